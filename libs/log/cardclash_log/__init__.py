@@ -1,0 +1,1 @@
+"""Match logs: engine events to bytes and back, the hash chain, and verification."""

@@ -1,0 +1,1 @@
+"""What every service needs: settings, database, bus, outbox, telemetry and life cycle."""

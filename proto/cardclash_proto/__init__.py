@@ -1,0 +1,1 @@
+"""Card Clash's protobuf messages, generated from the `.proto` files beside them."""

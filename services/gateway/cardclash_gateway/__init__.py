@@ -1,0 +1,1 @@
+"""The only public door: it authenticates, validates, limits, forwards and streams."""

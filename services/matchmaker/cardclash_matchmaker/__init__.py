@@ -1,0 +1,1 @@
+"""Decides who plays whom, and keeps each player to one activity."""

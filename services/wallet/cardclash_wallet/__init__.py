@@ -1,0 +1,1 @@
+"""The ledger: double entry, whole coins, append-only."""

@@ -1,0 +1,1 @@
+"""Auditors' tools: replay, export, verify, reconcile and report."""

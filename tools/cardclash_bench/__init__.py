@@ -1,0 +1,1 @@
+"""Load: paid matches through the public API, measured."""

@@ -1,0 +1,20 @@
+"""The `cardclash` command. Exit 0 is success, 1 a failed check, 2 a wrong call or unreadable input.
+
+Each command's module imports its heavy dependencies when it runs, so that the others start quickly.
+"""
+
+import typer
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Run, play, audit and operate a Card Clash server.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    return app
+
+
+def main() -> None:
+    build_app()()

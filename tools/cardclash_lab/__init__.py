@@ -1,0 +1,1 @@
+"""Offline tools on the engine: scenarios and simulations."""

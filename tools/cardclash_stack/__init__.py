@@ -1,0 +1,1 @@
+"""The local stack: PostgreSQL, nats-server and the four services as child processes."""

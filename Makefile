@@ -1,0 +1,4 @@
+.PHONY: proto
+
+proto:
+	.venv/bin/python scripts/generate_proto.py

@@ -5,6 +5,8 @@ Each command's module imports its heavy dependencies when it runs, so that the o
 
 import typer
 
+from cardclash_cli import rules, simulate
+
 
 def build_app() -> typer.Typer:
     app = typer.Typer(
@@ -13,6 +15,8 @@ def build_app() -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
+    app.add_typer(rules.app, name="rules")
+    app.add_typer(simulate.app, name="simulate")
     return app
 
 

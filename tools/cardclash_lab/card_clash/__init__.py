@@ -1,0 +1,1 @@
+"""Card Clash offline: scenarios, rival policies, simulations and the search for exploits."""

@@ -1,4 +1,69 @@
-.PHONY: proto
+# Every target installs what it needs first, into .venv/ and .tools/. See docs/development.md.
 
-proto:
-	.venv/bin/python scripts/generate_proto.py
+# The Python that a new .venv is made from: a version, a range or a path.
+PYTHON_VERSION ?= >=3.11
+BIN := .venv/bin
+UV := scripts/uv
+INSTALL := $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python \
+	--constraints requirements.lock --editable .
+COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	pyproject.toml --group dev
+PRODUCT := .venv/.product-installed
+DEV := .venv/.dev-installed
+
+.PHONY: help install run demo test lint format proto proto-check lock lock-check
+.NOTPARALLEL:
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+
+install: $(DEV) ## Install the product and the development tools
+
+run: $(PRODUCT) ## Start the local stack (ARGS="--port 0" passes options to `cardclash up`)
+	@exec $(BIN)/cardclash up $(ARGS)
+
+demo: $(PRODUCT) ## Play one narrated match
+	@exec $(BIN)/cardclash demo $(ARGS)
+
+test: $(DEV) ## Run the tests (ARGS passes options to pytest)
+	@scripts/install-test-tools
+	PATH="$$PATH:$(CURDIR)/.tools/bin" $(BIN)/pytest $(ARGS)
+
+lint: $(DEV) ## Check style, types and import rules
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(DEV) ## Format the Python and .proto files
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format .
+	$(BIN)/buf format --write proto
+
+proto: $(DEV) ## Generate the Python code for the .proto files
+	$(BIN)/python scripts/generate_proto.py
+
+proto-check: $(DEV) ## Lint the .proto files and check that their generated code is current
+	$(BIN)/buf lint proto
+	$(BIN)/buf format --diff --exit-code proto
+	$(BIN)/python scripts/generate_proto.py --check
+
+lock: ## Pin new dependencies in requirements.lock (ARGS=--upgrade moves the old ones too)
+	$(COMPILE) --output-file requirements.lock $(ARGS)
+
+lock-check: ## Check that requirements.lock matches pyproject.toml
+	@$(COMPILE) --constraints requirements.lock | diff requirements.lock - \
+		|| { echo 'requirements.lock is out of date: run `make lock`' >&2; exit 1; }
+
+$(BIN)/python:
+	$(UV) venv --quiet --allow-existing --python '$(PYTHON_VERSION)' .venv
+
+$(PRODUCT): pyproject.toml requirements.lock | $(BIN)/python
+	@echo 'Installing the Python packages into .venv' >&2
+	@$(INSTALL)
+	@touch $@
+
+$(DEV): pyproject.toml requirements.lock | $(BIN)/python
+	@echo 'Installing the Python packages and development tools into .venv' >&2
+	@$(INSTALL) --group dev
+	@touch $@ $(PRODUCT)

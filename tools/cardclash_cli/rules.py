@@ -16,8 +16,8 @@ def run(
     ],
 ) -> None:
     """Print each scenario's outcome as a line of JSON. docs/scenarios.md gives the format."""
+    from cardclash_cards.textfile import InputError
     from cardclash_lab.scenario_file import run_file
-    from cardclash_lab.textfile import InputError
 
     try:
         for outcome in run_file(file):

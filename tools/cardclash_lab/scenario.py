@@ -6,9 +6,9 @@ from typing import Annotated, Any, TypeAlias, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
+from cardclash_cards.textfile import InputError
 from cardclash_engine.game import Result
 from cardclash_engine.randomness import MAX_ENTROPY_BYTES, SEED_BYTES, derive_key
-from cardclash_lab.textfile import InputError
 
 JsonObject: TypeAlias = dict[str, Any]
 

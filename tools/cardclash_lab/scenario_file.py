@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from cardclash_cards.textfile import MIB, InputError, display_name, read_text
 from cardclash_lab.card_clash.scenario import run_card_clash
 from cardclash_lab.scenario import JsonObject, quote
-from cardclash_lab.textfile import MIB, InputError, display_name, read_text
 
 MAX_FILE_BYTES = 256 * MIB
 

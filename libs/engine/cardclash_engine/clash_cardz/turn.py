@@ -71,7 +71,7 @@ def _act(owner: Seat, phase: _Phase) -> None:
 
 
 def _a_pile_is_empty(seats: list[Seat]) -> bool:
-    return not all([seat.draw_pile for seat in seats])
+    return not all(seat.draw_pile for seat in seats)
 
 
 def _winner(one: Seat, other: Seat) -> Seat | None:

@@ -45,6 +45,11 @@ def read_text(path: str | Path, *, max_bytes: int) -> str:
         raise InputError(
             f"{name}, line {line}: not valid {encoding.upper()} text; save the file as UTF-8"
         ) from None
+    return plain_lines(text)
+
+
+def plain_lines(text: str) -> str:
+    """The text with no byte order mark, and every line ending in "\\n"."""
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -3,8 +3,9 @@
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from cardclash_engine.game import MadeBy
 from cardclash_engine.table.clock import closes_at_ms, forfeits_at_ms
-from cardclash_engine.table.events import MatchEnded
+from cardclash_engine.table.events import MatchEnded, Moved
 from cardclash_engine.table.state import Table
 
 
@@ -39,9 +40,12 @@ class View(NamedTuple):
     own_move: Any  # for the open turn
     game: Any  # the game's own view, from the deal on
     disclosure: Disclosure | None
+    # By seat, whether the clock moved, for each of the last finished turns that were asked for.
+    timed_out: tuple[tuple[bool, ...], ...]
 
 
-def view(table: Table, seat: int) -> View:
+def view(table: Table, seat: int, turns_known: int = 0) -> View:
+    """`turns_known` finished turns are not told again."""
     own = table.moves[seat]
     return View(
         _phase(table),
@@ -52,7 +56,12 @@ def view(table: Table, seat: int) -> View:
         own.move if own else None,
         None if table.state is None else table.game.view(table.state, seat),
         Disclosure(table.ending, table.start.seed, table.entropy) if table.ending else None,
+        tuple([_timed_out(moves) for moves in table.past_moves[turns_known:]]),
     )
+
+
+def _timed_out(moves: tuple[Moved | None, ...]) -> tuple[bool, ...]:
+    return tuple([not m or m.made_by not in (MadeBy.PLAYER, MadeBy.BOT) for m in moves])
 
 
 def _phase(table: Table) -> Phase:

@@ -8,8 +8,8 @@ from google.protobuf.message import DecodeError
 from cardclash_engine.game import Result
 from cardclash_engine.table import events as ev
 from cardclash_log.enums import END_REASONS, KINDS, MADE_BY, OUTAGE_CAUSES, OUTCOMES
-from cardclash_log.games import BY_FIELD, GameMessages
-from cardclash_log.games.messages import Codec
+from cardclash_log.games import BY_FIELD
+from cardclash_log.games.messages import Codec, GameMessages
 from cardclash_proto.log.v1 import log_pb2
 from cardclash_proto.v1 import common_pb2, match_pb2
 

@@ -5,7 +5,7 @@ Each command's module imports its heavy dependencies when it runs, so that the o
 
 import typer
 
-from cardclash_cli import rules, simulate
+from cardclash_cli import migrate, rules, serve, simulate, status, up
 
 
 def build_app() -> typer.Typer:
@@ -15,6 +15,10 @@ def build_app() -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
+    app.command()(up.up)
+    app.command()(status.status)
+    app.command()(serve.serve)
+    app.command()(migrate.migrate)
     app.add_typer(rules.app, name="rules")
     app.add_typer(simulate.app, name="simulate")
     return app

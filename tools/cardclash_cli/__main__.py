@@ -1,0 +1,3 @@
+from cardclash_cli.main import main
+
+main()

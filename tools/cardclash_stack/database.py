@@ -1,0 +1,104 @@
+"""Brings a database to where the services can use it: schemas, roles and passwords."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+import psycopg
+from cardclash_runtime.schema import migrate
+from psycopg import sql
+
+from cardclash_stack.directory import DataDirectory
+from cardclash_stack.errors import StackError
+
+CONNECT_TIMEOUT_S = 5
+UNSETTLED = """
+    SELECT account FROM wallet.ledger
+    WHERE account IN (SELECT 'pot:' || match_id FROM match.results)
+    GROUP BY account HAVING sum(amount) <> 0
+"""
+
+
+def create_database(admin_url: str, *, statement_statistics: bool) -> None:
+    parts = urlsplit(admin_url)
+    name = parts.path.lstrip("/")
+    with _connected(parts._replace(path="/postgres").geturl()) as connection:
+        if not connection.execute("SELECT FROM pg_database WHERE datname = %s", [name]).rowcount:
+            connection.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
+    if statement_statistics:
+        # In a schema of its own, which only the superuser can enter.
+        with _connected(admin_url) as connection:
+            connection.execute("CREATE SCHEMA IF NOT EXISTS monitoring")
+            connection.execute(
+                "CREATE EXTENSION IF NOT EXISTS pg_stat_statements SCHEMA monitoring"
+            )
+
+
+def migrate_services(admin_url: str, services: Iterable[str]) -> None:
+    from alembic.util import CommandError
+    from sqlalchemy.exc import DBAPIError
+
+    # Connecting first gives a wrong URL the driver's plain message.
+    with _connected(admin_url):
+        for service in services:
+            try:
+                migrate(admin_url, service)
+            except (CommandError, DBAPIError) as error:
+                cause = _first_line(error.orig if isinstance(error, DBAPIError) else error)
+                raise StackError(f"cannot migrate the {service} schema: {cause}") from None
+
+
+def allow_logins(admin_url: str, directory: DataDirectory, users: Iterable[str]) -> None:
+    """Give each role `cardclash_<user>` the password that `login_url` has for it."""
+    with _connected(admin_url) as connection, connection.transaction():
+        for user in users:
+            role, password = _login(directory, user)
+            # Hashed here, so that the password is in no statement that the server could log.
+            hashed = connection.pgconn.encrypt_password(
+                password.encode(), role.encode(), b"scram-sha-256"
+            )
+            connection.execute(
+                sql.SQL("ALTER ROLE {} LOGIN PASSWORD {}").format(
+                    sql.Identifier(role), hashed.decode()
+                )
+            )
+
+
+def login_url(admin_url: str, directory: DataDirectory, user: str) -> str:
+    parts = urlsplit(admin_url)
+    role, password = _login(directory, user)
+    host = parts.netloc.rpartition("@")[2]
+    # The query may name the administrator too, and with no database named it is their namesake.
+    query = [pair for pair in parts.query.split("&") if not pair.startswith(("user=", "password="))]
+    path = parts.path if parts.path.strip("/") else f"/{parts.username or ''}"
+    return parts._replace(
+        netloc=f"{role}:{password}@{host}", path=path, query="&".join(query)
+    ).geturl()
+
+
+def wait_for_settlement(url: str, timeout_s: float) -> list[str]:
+    """Wait until no ended match holds a pot. Returns the pots that are left at the timeout."""
+    deadline = time.monotonic() + timeout_s
+    with _connected(url) as connection:
+        connection.execute(sql.SQL("SET statement_timeout = {}").format(int(timeout_s * 1000)))
+        while (pots := connection.execute(UNSETTLED).fetchall()) and time.monotonic() < deadline:
+            time.sleep(0.05)
+    return [account for (account,) in pots]
+
+
+def _login(directory: DataDirectory, user: str) -> tuple[str, str]:
+    return f"cardclash_{user}", directory.secret(f"postgres-{user}")
+
+
+@contextmanager
+def _connected(url: str) -> Iterator[psycopg.Connection]:
+    try:
+        with psycopg.connect(url, autocommit=True, connect_timeout=CONNECT_TIMEOUT_S) as connection:
+            yield connection
+    except psycopg.Error as error:
+        raise StackError(f"cannot use the database: {_first_line(error)}") from None
+
+
+def _first_line(error: BaseException | None) -> str:
+    return str(error).partition("\n")[0]

@@ -1,0 +1,2 @@
+class StackError(Exception):
+    """Something that the user can put right. The message is one line and names the cause."""

@@ -20,19 +20,11 @@ UNSETTLED = """
 """
 
 
-def create_database(admin_url: str, *, statement_statistics: bool) -> None:
-    parts = urlsplit(admin_url)
-    name = parts.path.lstrip("/")
-    with _connected(parts._replace(path="/postgres").geturl()) as connection:
-        if not connection.execute("SELECT FROM pg_database WHERE datname = %s", [name]).rowcount:
-            connection.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
-    if statement_statistics:
-        # In a schema of its own, which only the superuser can enter.
-        with _connected(admin_url) as connection:
-            connection.execute("CREATE SCHEMA IF NOT EXISTS monitoring")
-            connection.execute(
-                "CREATE EXTENSION IF NOT EXISTS pg_stat_statements SCHEMA monitoring"
-            )
+def expose_statement_statistics(admin_url: str) -> None:
+    """In a schema of their own, which only the superuser can enter."""
+    with _connected(admin_url) as connection:
+        connection.execute("CREATE SCHEMA IF NOT EXISTS monitoring")
+        connection.execute("CREATE EXTENSION IF NOT EXISTS pg_stat_statements SCHEMA monitoring")
 
 
 def migrate_services(admin_url: str, services: Iterable[str]) -> None:

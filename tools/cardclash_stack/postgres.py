@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -19,13 +20,13 @@ from cardclash_stack.status import Process
 from cardclash_stack.supervisor import Child, StopRank, Supervisor
 
 SUPERUSER = "postgres"
-DATABASE = "cardclash"
+SYNC_THREADS = 32
 ENVIRONMENT = {"PATH": os.defpath, "LC_ALL": "C"}
 
 
 def admin_url(directory: DataDirectory, port: int) -> str:
     password = directory.secret("postgres-superuser")
-    return f"postgresql://{SUPERUSER}:{password}@{LOOPBACK}:{port}/{DATABASE}"
+    return f"postgresql://{SUPERUSER}:{password}@{LOOPBACK}:{port}/postgres"
 
 
 def suits(program: Path, directory: DataDirectory) -> bool:
@@ -62,6 +63,9 @@ def start_postgres(
         # The detail of an error can quote a row, and a live match's rows are secret.
         "log_error_verbosity": "terse",
     }
+    if sys.platform == "linux" and float((cluster / "PG_VERSION").read_text()) >= 14:
+        # After a crash, one call in place of one for each file.
+        settings["recovery_init_sync_method"] = "syncfs"
     if has_statement_statistics(program):
         settings["shared_preload_libraries"] = "pg_stat_statements"
     path, descriptors = supervisor.resources.enter_context(_handed_over(cluster))
@@ -98,6 +102,7 @@ def _create_cluster(
             f"--pwfile=/dev/fd/{password.fileno()}",
             "--auth=scram-sha-256",
             "--encoding=UTF8",
+            "--no-sync",
             "--locale=C.UTF-8" if sys.platform == "linux" else "--locale=C",
         ]
         supervisor.run_once(
@@ -110,7 +115,19 @@ def _create_cluster(
                 popen_options={**_run_options(), "pass_fds": [*descriptors, password.fileno()]},
             )
         )
+    # initdb would sync its thousand files one by one, which takes seconds.
+    with ThreadPoolExecutor(SYNC_THREADS) as pool:
+        list(pool.map(_sync, [*draft.rglob("*"), draft]))
     draft.rename(cluster)
+    _sync(cluster.parent)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _remove_dead_pid_file(pid_file: Path) -> None:

@@ -145,7 +145,8 @@ def _provide_database(
     port = ports.reserve()
     supervisor.wait_until_ready([postgres.start_postgres(supervisor, directory, program, port)])
     url = postgres.admin_url(directory, port)
-    database.create_database(url, statement_statistics=postgres.has_statement_statistics(program))
+    if postgres.has_statement_statistics(program):
+        database.expose_statement_statistics(url)
     return url
 
 

@@ -2,6 +2,7 @@
 
 from cardclash_engine.card_clash import rules
 from cardclash_engine.card_clash.easy import easy_v1
+from cardclash_engine.card_clash.house import house_v1
 from cardclash_engine.game import Game
 
 CARD_CLASH = Game(
@@ -17,7 +18,7 @@ CARD_CLASH = Game(
     result=rules.result,
     totals=rules.totals,
     view=rules.view,
-    bots={"easy/1": easy_v1},
-    strong_bot="easy/1",
+    bots={"easy/1": easy_v1, "house/1": house_v1},
+    strong_bot="house/1",
     easy_bot="easy/1",
 )

@@ -163,3 +163,15 @@ def view(state: State, seat: int) -> View:
     if state.mode is Mode.BLIND:
         hand = tuple(Hidden.FACE_DOWN if card else None for card in hand)
     return View(state.mode, seat, hand, state.boosts, state.score, len(state.deck), state.reveals)
+
+
+def legal_picks(seen: View) -> list[Pick]:
+    """What `check` accepts from this seat: in slot order, each slot plain and then boosted."""
+    picks = []
+    for slot, card in enumerate(seen.hand):
+        if card is None:
+            continue
+        picks.append(Pick(slot))
+        if seen.boosts[seen.seat] and (isinstance(card, Hidden) or takes_boost(card)):
+            picks.append(Pick(slot, boost=True))
+    return picks

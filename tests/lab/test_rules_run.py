@@ -53,6 +53,8 @@ SAVED = {
     "UTF-16": f"{LINE}\r\n{LINE}\r\n".encode("utf-16"),
     "UTF-16 big-endian": codecs.BOM_UTF16_BE + f"{LINE}\n{LINE}".encode("utf-16-be"),
     "UTF-16 without a BOM": f"{LINE}\n{LINE}".encode("utf-16-le"),
+    "numbers with a point": (LINE.replace(": 0}", ": 0.0}") * 2).encode(),
+    "null for an absent key": (changed(entropy=None, moves=[[{"slot": 0, "bot": None}] * 2]) * 2),
     "indented": (json.dumps(SCENARIO, indent=2) * 2).encode(),
 }
 
@@ -88,6 +90,7 @@ BAD = {
     "moves[0][0].bost: unknown key": move({"slot": 0, "bost": True}),
     "moves[0][0].slot: should be a valid integer, not true": move({"slot": True}),
     'moves[0][0].boost: should be a valid boolean, not "no"': move({"slot": 0, "boost": "no"}),
+    "moves[0][0].slot: should be a valid integer, not 0.5": move({"slot": 0.5}),
     "boost needs a slot": move({"highlight": 0, "boost": True}),
     "only one of slot, highlight and bot": move({"slot": 0, "highlight": 1}),
     "moves[0][0].bot: should be one of house, easy": move({"bot": "house/0"}),

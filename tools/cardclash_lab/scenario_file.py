@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 
 from cardclash_cards.textfile import MIB, InputError, display_name, read_text
 from cardclash_lab.card_clash.scenario import run_card_clash
+from cardclash_lab.clash_cardz.scenario import run_clash_cardz
 from cardclash_lab.scenario import JsonObject, quote
 
 MAX_FILE_BYTES = 256 * MIB
@@ -14,6 +15,7 @@ MAX_FILE_BYTES = 256 * MIB
 # From a scenario to its outcome. A runner raises InputError for a scenario that it cannot read.
 RUNNERS: dict[str, Callable[[JsonObject], JsonObject]] = {
     "card-clash": run_card_clash,
+    "clash-cardz": run_clash_cardz,
 }
 
 # The mark comes back mid-file when files that start with one are joined.
@@ -24,7 +26,7 @@ def run_file(path: str) -> Iterator[JsonObject]:
     """Each scenario's outcome in turn, until the end or the first that cannot be read."""
     name = display_name(path)
     text = read_text(path, max_bytes=MAX_FILE_BYTES)
-    decoder = json.JSONDecoder(object_pairs_hook=_without_repeated_keys)
+    decoder = json.JSONDecoder(object_pairs_hook=_without_repeated_keys, parse_float=_number)
     start = _skip_gap(text, 0)
     if start == len(text):
         raise InputError(f"{name} holds no scenario")
@@ -57,6 +59,12 @@ def _decode(decoder: json.JSONDecoder, text: str, start: int) -> tuple[object, i
         raise InputError(f"not JSON: {error.msg.removesuffix(' at')} at {place}") from None
     except (RecursionError, ValueError):
         raise InputError("the JSON is nested too deeply or has too long a number") from None
+
+
+def _number(text: str) -> float:
+    """Some languages write every number with a point, so 2.0 is the integer 2."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 def _without_repeated_keys(pairs: list[tuple[str, object]]) -> JsonObject:

@@ -9,7 +9,6 @@ from cardclash_cli.output import fail
 @contextmanager
 def reporting_stack_errors() -> Iterator[None]:
     from cardclash_runtime.settings import SettingsError
-
     from cardclash_stack.errors import StackError
 
     try:

@@ -25,7 +25,6 @@ def status(
 ) -> None:
     """Show the local stack's addresses and processes. Exit 1 unless all of it is ready."""
     from cardclash_runtime.settings import load_settings
-
     from cardclash_stack.status import read_status
 
     with reporting_stack_errors():

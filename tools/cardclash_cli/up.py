@@ -33,7 +33,6 @@ def up(
 ) -> None:
     """Run PostgreSQL, NATS and the four services on this machine, until Ctrl-C."""
     from cardclash_runtime.settings import load_settings
-
     from cardclash_stack.plan import Plan, parse_replicas
 
     with reporting_stack_errors():

@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import psycopg
-from cardclash_runtime.schema import migrate
 from psycopg import sql
+from psycopg.conninfo import conninfo_to_dict
 
+from cardclash_runtime.schema import SchemaError, migrate, revisions, role_of
 from cardclash_stack.directory import DataDirectory
 from cardclash_stack.errors import StackError
 
@@ -27,18 +28,26 @@ def expose_statement_statistics(admin_url: str) -> None:
         connection.execute("CREATE EXTENSION IF NOT EXISTS pg_stat_statements SCHEMA monitoring")
 
 
-def migrate_services(admin_url: str, services: Iterable[str]) -> None:
-    from alembic.util import CommandError
+def is_up_to_date(admin_url: str, service: str) -> bool:
+    """Far cheaper than importing Alembic to have it find nothing to do."""
+    query = sql.SQL("SELECT version_num FROM {}.alembic_version").format(sql.Identifier(service))
+    with _connected(admin_url) as connection:
+        table = connection.execute("SELECT to_regclass(%s)", [f"{service}.alembic_version"])
+        if table.fetchone() == (None,):
+            return False
+        return connection.execute(query).fetchall() == [(revisions(service)[-1],)]
+
+
+def migrate_service(admin_url: str, service: str) -> None:
     from sqlalchemy.exc import DBAPIError
 
-    # Connecting first gives a wrong URL the driver's plain message.
+    # Connecting first tells a wrong URL from a failed migration.
     with _connected(admin_url):
-        for service in services:
-            try:
-                migrate(admin_url, service)
-            except (CommandError, DBAPIError) as error:
-                cause = _first_line(error.orig if isinstance(error, DBAPIError) else error)
-                raise StackError(f"cannot migrate the {service} schema: {cause}") from None
+        try:
+            migrate(admin_url, service)
+        except (SchemaError, DBAPIError) as error:
+            cause = _first_line(error.orig if isinstance(error, DBAPIError) else error)
+            raise StackError(f"cannot migrate {service}: {cause}") from None
 
 
 def allow_logins(admin_url: str, directory: DataDirectory, users: Iterable[str]) -> None:
@@ -80,11 +89,16 @@ def wait_for_settlement(url: str, timeout_s: float) -> list[str]:
 
 
 def _login(directory: DataDirectory, user: str) -> tuple[str, str]:
-    return f"cardclash_{user}", directory.secret(f"postgres-{user}")
+    return role_of(user), directory.secret(f"postgres-{user}")
 
 
 @contextmanager
 def _connected(url: str) -> Iterator[psycopg.Connection]:
+    try:
+        conninfo_to_dict(url)
+    except psycopg.Error:
+        # The driver's own message may quote the password.
+        raise StackError("CARDCLASH_DATABASE_URL is not a valid PostgreSQL URL") from None
     try:
         with psycopg.connect(url, autocommit=True, connect_timeout=CONNECT_TIMEOUT_S) as connection:
             yield connection

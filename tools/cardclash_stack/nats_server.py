@@ -7,7 +7,6 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from cardclash_runtime.subjects import PERMISSIONS
-
 from cardclash_stack.directory import DataDirectory, write_private
 from cardclash_stack.errors import StackError
 from cardclash_stack.ports import LOOPBACK, Ports

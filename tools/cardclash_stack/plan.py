@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from cardclash_runtime.subjects import SERVICES
 from cardclash_stack.errors import StackError
 
-SERVICES = ("gateway", "matchmaker", "match", "wallet")
 MAX_REPLICAS = 8
 NATS_NODES = (1, 3)
 

@@ -21,7 +21,7 @@ class Ports(ExitStack):
         except OSError as error:
             cause = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
             raise StackError(f"cannot listen on port {port} of {host}: {cause}{advice}") from None
-        port = reservation.getsockname()[1]
+        port = int(reservation.getsockname()[1])
         # Linux lets a child listen beside a socket that is only bound, and meanwhile gives the
         # port to no outgoing connection. Other systems would refuse the child.
         if sys.platform != "linux":

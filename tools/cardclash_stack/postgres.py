@@ -16,12 +16,12 @@ from typing import Any
 from cardclash_stack.directory import DataDirectory, is_alive
 from cardclash_stack.errors import StackError
 from cardclash_stack.ports import LOOPBACK
+from cardclash_stack.programs import environment_for
 from cardclash_stack.status import Process
 from cardclash_stack.supervisor import Child, StopRank, Supervisor
 
 SUPERUSER = "postgres"
 SYNC_THREADS = 32
-ENVIRONMENT = {"PATH": os.defpath, "LC_ALL": "C"}
 
 
 def admin_url(directory: DataDirectory, port: int) -> str:
@@ -33,7 +33,11 @@ def suits(program: Path, directory: DataDirectory) -> bool:
     """Whether this copy of `postgres` can run here, and is of the version that wrote the data."""
     try:
         version = subprocess.run(
-            [program, "--version"], capture_output=True, text=True, **_run_options()
+            [program, "--version"],
+            capture_output=True,
+            text=True,
+            env=environment_for(program),
+            **_run_options(),
         ).stdout
         written_by = directory.path / "postgres" / "PG_VERSION"
         return not written_by.exists() or f") {written_by.read_text().strip()}" in version
@@ -74,7 +78,7 @@ def start_postgres(
             name="postgres", address=f"{LOOPBACK}:{port}", health=str(cluster / "postmaster.pid")
         ),
         [program, "-D", path, *(f"--{name}={value}" for name, value in settings.items())],
-        ENVIRONMENT,
+        environment_for(program),
         StopRank.SERVER,
         # Unlike SIGKILL, this lets it end its backends and free its shared memory.
         abort_signal=signal.SIGQUIT,
@@ -110,7 +114,7 @@ def _create_cluster(
                 Process(name="initdb"),
                 [program.with_name("initdb"), *options],
                 # Without a time zone, initdb reads every zone's file to guess one.
-                {**ENVIRONMENT, "TZ": "UTC"},
+                {**environment_for(program), "TZ": "UTC"},
                 StopRank.SERVER,
                 popen_options={**_run_options(), "pass_fds": [*descriptors, password.fileno()]},
             )

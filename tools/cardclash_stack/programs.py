@@ -15,6 +15,9 @@ from pathlib import Path
 from cardclash_stack.errors import StackError
 
 APT_TIMEOUT_S = 300
+UNPACKED_MARK = ".unpacked-by-cardclash"
+# PostgreSQL's package also wants these, for its JIT compiler and Debian's wrapper scripts.
+UNNEEDED_LIBRARY = re.compile("llvm|libz3|perl")
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,16 @@ def find_program(
     return next(filter(prefer, found), found[0])
 
 
+def environment_for(program: Path) -> dict[str, str]:
+    """A server inherits nothing. One that was unpacked finds the libraries unpacked with it."""
+    environment = {"PATH": os.defpath, "LC_ALL": "C"}
+    for tree in program.parents:
+        if os.path.exists(tree / UNPACKED_MARK):
+            folders = [*tree.glob("usr/lib/*-linux-*"), *tree.glob("lib/*-linux-*")]
+            environment["LD_LIBRARY_PATH"] = os.pathsep.join(map(str, folders))
+    return environment
+
+
 def _folders(program: Program, *roots: Path) -> list[Path]:
     """Within each location, the newest version comes first."""
     return [
@@ -135,9 +148,7 @@ def _unpack(program: Program, target: Path, say: Callable[[str], None]) -> None:
                 for package in Path(scratch).glob("*.deb"):
                     _run(["dpkg", "--extract", package.name, "root"], Path(scratch))
                 tree = Path(scratch, "root")
-                for path in _copies(program, _folders(program, tree)):
-                    # The loader names any library that the package needs and the machine lacks.
-                    _run([str(path), "--version"], tree)
+                (tree / UNPACKED_MARK).touch()
                 tree.rename(target)
     except OSError as error:
         raise _missing(program, f"cannot unpack it into {target}: {error.strerror}") from None
@@ -153,7 +164,11 @@ def _download(program: Program, scratch: Path) -> None:
         # Debian's `postgresql` is empty, and depends on the package of the current version.
         depends = _run(["apt-cache", *options, "depends", package], scratch)
         versioned = re.search(rf"Depends: ({package}-\d+)$", depends, re.MULTILINE)
-        _run(["apt-get", *options, "download", versioned[1] if versioned else package], scratch)
+        package = versioned[1] if versioned else package
+        rehearsal = ["apt-get", *options, "--simulate", "--no-install-recommends", "install"]
+        lacking = re.findall(r"^Inst (lib\S+)", _run([*rehearsal, package], scratch), re.MULTILINE)
+        libraries = [name for name in lacking if not UNNEEDED_LIBRARY.search(name)]
+        _run(["apt-get", *options, "download", package, *libraries], scratch)
 
     try:
         fetch([])

@@ -6,16 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from cardclash_runtime.settings import Settings
-
+from cardclash_runtime.subjects import SERVICES
 from cardclash_stack.directory import DataDirectory
 from cardclash_stack.errors import StackError
-from cardclash_stack.plan import SERVICES, Plan
+from cardclash_stack.plan import Plan
 from cardclash_stack.ports import LOOPBACK, Ports
 from cardclash_stack.status import Credentials, Process
 from cardclash_stack.supervisor import Child, StopRank
-
-GRPC_PORT = 50051
-WEB_PORT = 8080
 
 
 @dataclass(frozen=True)
@@ -24,17 +21,23 @@ class Door:
 
     grpc: str
     web: str
+    tls: bool
+
+    @property
+    def web_url(self) -> str:
+        return f"{'https' if self.tls else 'http'}://{_dialled(self.web)}"
 
 
 def reserve_doors(plan: Plan, settings: Settings, ports: Ports) -> list[Door]:
     if plan.servers_only:
         return []
-    grpc_host, grpc_port = _chosen(settings, "grpc_address", GRPC_PORT)
-    web_host, web_port = _chosen(settings, "web_address", WEB_PORT)
+    grpc_host, grpc_port = _split(settings.grpc_address)
+    web_host, web_port = _split(settings.web_address)
     if plan.port is not None:
         grpc_port = plan.port
     grpc_port = ports.reserve(grpc_port, host=grpc_host, advice="; choose another with --port")
-    if plan.web_port is None and plan.port is not None and not _is_set(settings, "web_address"):
+    web_is_chosen = plan.web_port is not None or "web_address" in settings.model_fields_set
+    if plan.port is not None and not web_is_chosen:
         web_port = _beside(plan.port, ports)
     else:
         if plan.web_port is not None:
@@ -42,10 +45,11 @@ def reserve_doors(plan: Plan, settings: Settings, ports: Ports) -> list[Door]:
         if web_port == grpc_port:
             raise StackError(f"gRPC and the web cannot share port {web_port}; set --web-port")
         web_port = ports.reserve(web_port, host=web_host, advice="; choose another with --web-port")
-    doors = [Door(f"{grpc_host}:{grpc_port}", f"{web_host}:{web_port}")]
+    pairs = [(grpc_port, web_port)]
     for _ in range(1, plan.replicas.get("gateway", 1)):
-        doors.append(Door(*(f"{h}:{ports.reserve(host=h)}" for h in (grpc_host, web_host))))
-    return doors
+        pairs.append((ports.reserve(host=grpc_host), ports.reserve(host=web_host)))
+    tls = settings.tls_cert_file is not None
+    return [Door(f"{grpc_host}:{grpc}", f"{web_host}:{web}", tls) for grpc, web in pairs]
 
 
 def service_children(
@@ -75,7 +79,7 @@ def service_children(
             }
             if service == "gateway":
                 door = doors[replica - 1]
-                process.grpc, process.web = _dialled(door.grpc), f"http://{_dialled(door.web)}"
+                process.grpc, process.web = _dialled(door.grpc), door.web_url
                 environment = _for_gateway(environment, door, doors[0], token_keys)
             # -P keeps a file in the user's working directory from standing in for a module.
             command = [sys.executable, "-P", "-m", f"cardclash_{service}"]
@@ -88,7 +92,7 @@ def _for_gateway(
     environment: Mapping[str, str], door: Door, first: Door, token_keys: str
 ) -> dict[str, str]:
     return {
-        "CARDCLASH_PUBLIC_URL": f"http://{_dialled(first.web)}",
+        "CARDCLASH_PUBLIC_URL": first.web_url,
         "CARDCLASH_UNLIMITED_ADDRESSES": "127.0.0.1,::1",
         **environment,
         "CARDCLASH_GRPC_ADDRESS": door.grpc,
@@ -97,15 +101,9 @@ def _for_gateway(
     }
 
 
-def _is_set(settings: Settings, name: str) -> bool:
-    return name in settings.model_fields_set
-
-
-def _chosen(settings: Settings, name: str, default_port: int) -> tuple[str, int]:
-    """The stack stays on loopback unless the user set the address."""
-    if not _is_set(settings, name):
-        return LOOPBACK, default_port
-    host, _, port = str(getattr(settings, name)).rpartition(":")
+def _split(address: str) -> tuple[str, int]:
+    """An IPv6 host keeps its brackets, to be joined to another port."""
+    host, _, port = address.rpartition(":")
     return host, int(port)
 
 
@@ -120,5 +118,5 @@ def _beside(grpc_port: int, ports: Ports) -> int:
 
 def _dialled(address: str) -> str:
     """The address at which a client on this machine reaches a listener."""
-    host, _, port = address.rpartition(":")
+    host, port = _split(address)
     return f"{LOOPBACK}:{port}" if host in ("0.0.0.0", "[::]") else address

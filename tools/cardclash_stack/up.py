@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import NoReturn
 
 from cardclash_runtime.settings import Settings
-
+from cardclash_runtime.subjects import SERVICES
 from cardclash_stack import database, nats_server, postgres
 from cardclash_stack.directory import DataDirectory
 from cardclash_stack.errors import StackError
-from cardclash_stack.plan import SERVICES, Plan
+from cardclash_stack.plan import Plan
 from cardclash_stack.ports import Ports
 from cardclash_stack.programs import NATS_SERVER, POSTGRES, default_cache_dir, find_program
 from cardclash_stack.services import reserve_doors, service_children
@@ -38,7 +38,7 @@ def run(
     stop_on_eof: bool = False,
 ) -> None:
     """Returns once a signal, or with `stop_on_eof` the end of standard input, has stopped it."""
-    directory = DataDirectory(settings.data_dir.expanduser().absolute())
+    directory = DataDirectory(settings.data_dir.absolute())
     for number in STOP_SIGNALS:
         # nohup asks for SIGHUP to be ignored. A shell ignores SIGINT for `&` without being asked.
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
@@ -85,7 +85,9 @@ def _start(
     doors = reserve_doors(plan, settings, ports)
     nats_urls = _provide_nats(plan, settings, directory, ports, supervisor, say)
     admin_url = _provide_database(settings, directory, ports, supervisor, say)
-    database.migrate_services(admin_url, SERVICES)
+    for service in SERVICES:
+        if not database.is_up_to_date(admin_url, service):
+            database.migrate_service(admin_url, service)
     database.allow_logins(admin_url, directory, [*SERVICES, "auditor"])
     supervisor.wait_until_ready(supervisor.children)
 
@@ -119,7 +121,8 @@ def _provide_nats(
     say: Say,
 ) -> dict[str, str]:
     """Each service's URL."""
-    if external := os.environ.get("CARDCLASH_NATS_URL"):
+    if settings.nats_url:
+        external = settings.nats_url.get_secret_value()
         if plan.nats_nodes > 1:
             raise StackError("--nats-nodes starts NATS, but CARDCLASH_NATS_URL names another")
         nats_server.check_reachable(external)
@@ -133,8 +136,8 @@ def _provide_database(
     settings: Settings, directory: DataDirectory, ports: Ports, supervisor: Supervisor, say: Say
 ) -> str:
     """The administrator's URL."""
-    if external := os.environ.get("CARDCLASH_DATABASE_URL"):
-        return external
+    if settings.database_url:
+        return settings.database_url.get_secret_value()
     program = find_program(
         POSTGRES,
         settings.postgres_bin_dir / POSTGRES.name if settings.postgres_bin_dir else None,

@@ -1,9 +1,10 @@
 """Each game's messages."""
 
 from cardclash_log.games.card_clash import CARD_CLASH_MESSAGES
+from cardclash_log.games.clash_cardz import CLASH_CARDZ_MESSAGES
 from cardclash_log.games.messages import GameMessages
 
-_ALL: tuple[GameMessages, ...] = (CARD_CLASH_MESSAGES,)
+_ALL: tuple[GameMessages, ...] = (CARD_CLASH_MESSAGES, CLASH_CARDZ_MESSAGES)
 
 BY_NAME = {game.name: game for game in _ALL}
 BY_FIELD = {game.field: game for game in _ALL}

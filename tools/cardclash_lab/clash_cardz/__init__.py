@@ -1,0 +1,1 @@
+"""Clash Cardz offline: scenarios, simulations and the search for strong decks."""

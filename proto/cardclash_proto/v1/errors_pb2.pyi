@@ -145,6 +145,8 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     """FAILED_PRECONDITION. The player can pay the lowest fee, has coins in a pot, or has had today's
     top-up.
     """
+    ERROR_REASON_INTERNAL: _ErrorReason.ValueType  # 55
+    """INTERNAL. The server has a bug."""
 
 class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
     """Why a call failed. Each comment starts with the gRPC status code.
@@ -279,6 +281,8 @@ ERROR_REASON_TOP_UP_NOT_DUE: ErrorReason.ValueType  # 54
 """FAILED_PRECONDITION. The player can pay the lowest fee, has coins in a pot, or has had today's
 top-up.
 """
+ERROR_REASON_INTERNAL: ErrorReason.ValueType  # 55
+"""INTERNAL. The server has a bug."""
 Global___ErrorReason: _TypeAlias = ErrorReason  # noqa: Y015
 
 @_typing.final

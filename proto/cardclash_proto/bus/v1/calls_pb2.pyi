@@ -524,3 +524,87 @@ class Presence(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Presence: _TypeAlias = Presence  # noqa: Y015
+
+@_typing.final
+class ListSetAside(_message.Message):
+    """To the matchmaker, the match service or the wallet: which events could you not handle?"""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REDRIVE_FIELD_NUMBER: _builtins.int
+    redrive: _builtins.bool
+    """Try each of them again first."""
+    def __init__(
+        self,
+        *,
+        redrive: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["redrive", b"redrive"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListSetAside: _TypeAlias = ListSetAside  # noqa: Y015
+
+@_typing.final
+class SetAsideList(_message.Message):
+    """The answer to ListSetAside."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EVENTS_FIELD_NUMBER: _builtins.int
+    REDRIVEN_FIELD_NUMBER: _builtins.int
+    redriven: _builtins.int
+    """How many were tried again and handled."""
+    @_builtins.property
+    def events(self) -> _containers.RepeatedCompositeFieldContainer[Global___SetAside]:
+        """The oldest 100 that are still set aside."""
+
+    def __init__(
+        self,
+        *,
+        events: _abc.Iterable[Global___SetAside] | None = ...,
+        redriven: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "redriven", b"redriven"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetAsideList: _TypeAlias = SetAsideList  # noqa: Y015
+
+@_typing.final
+class SetAside(_message.Message):
+    """An event that its consumer could not handle."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONSUMER_FIELD_NUMBER: _builtins.int
+    MATCH_ID_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    AT_MS_FIELD_NUMBER: _builtins.int
+    consumer: _builtins.str
+    """The consumer's name."""
+    match_id: _builtins.str
+    """The match that it concerns, if it can be read."""
+    error: _builtins.str
+    """Why it failed."""
+    at_ms: _builtins.int
+    """When it first failed."""
+    def __init__(
+        self,
+        *,
+        consumer: _builtins.str = ...,
+        match_id: _builtins.str = ...,
+        error: _builtins.str = ...,
+        at_ms: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at_ms", b"at_ms", "consumer", b"consumer", "error", b"error", "match_id", b"match_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetAside: _TypeAlias = SetAside  # noqa: Y015

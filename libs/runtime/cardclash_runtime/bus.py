@@ -1,0 +1,125 @@
+"""Core NATS: messages that may be lost, and calls between services."""
+
+import asyncio
+import ssl
+from collections.abc import Callable
+from typing import TypeVar
+
+import nats.errors
+import structlog
+from google.protobuf.message import DecodeError, Message
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.aio.subscription import Subscription
+
+from cardclash_proto.bus.v1 import calls_pb2
+from cardclash_runtime import subjects
+from cardclash_runtime.errors import UnavailableError, from_proto
+from cardclash_runtime.settings import Settings, SettingsError, required, variable
+
+CALL_TIMEOUT_S = 4.0
+
+M = TypeVar("M", bound=Message)
+
+log = structlog.get_logger()
+
+
+class Bus:
+    def __init__(self, service: str) -> None:
+        self.service = service
+        self.client = Client()
+        self.on_reconnect: list[Callable[[], None]] = []
+        # nats-py gives up for good after most errors from the server.
+        self.closed = asyncio.Event()
+        self._last_complaint = ""
+
+    async def connect(self, settings: Settings) -> None:
+        """Waits for as long as NATS is away."""
+        urls = [url.strip() for url in required(settings.nats_url, "nats_url").split(",")]
+        try:
+            ca_file = settings.nats_ca_file
+            tls = ssl.create_default_context(cafile=ca_file) if ca_file else None
+        except OSError as error:
+            raise SettingsError(f"{variable('nats_ca_file')}: {error}") from None
+        try:
+            await self.client.connect(
+                urls,
+                name=f"cardclash-{self.service}",
+                tls=tls,
+                inbox_prefix=subjects.inbox_prefix(self.service),
+                max_reconnect_attempts=-1,
+                reconnect_time_wait=0.2,  # type: ignore[arg-type]
+                ping_interval=1,
+                max_outstanding_pings=4,
+                # No buffer while disconnected, or stale commands would arrive after the outage.
+                pending_size=0,
+                skip_subject_validation=True,
+                error_cb=self._complain,
+                reconnected_cb=self._reconnected,
+                closed_cb=self._closed,
+            )
+        except nats.errors.Error as error:
+            raise SettingsError(f"{variable('nats_url')}: {error}") from None
+        self._last_complaint = ""
+
+    async def _complain(self, error: Exception) -> None:
+        # Once for each kind of trouble, not for each of five attempts a second.
+        if type(error).__name__ != self._last_complaint:
+            self._last_complaint = type(error).__name__
+            log.warning("waiting for NATS", cause=str(error) or type(error).__name__)
+
+    async def _reconnected(self) -> None:
+        log.info("NATS is back")
+        self._last_complaint = ""
+        for callback in self.on_reconnect:
+            callback()
+
+    async def _closed(self) -> None:
+        self.closed.set()
+
+    async def send(self, subject: str, data: bytes) -> None:
+        """At most once. While NATS is away the message is dropped."""
+        if self.client.is_connected:
+            await self.client.publish(subject, data)
+
+    async def publish(self, subject: str, message: Message) -> None:
+        await self.send(subject, message.SerializeToString())
+
+    async def subscribe(
+        self, subject: str, kind: type[M], handle: Callable[[M], None], queue: str = ""
+    ) -> Subscription:
+        """A bug in `handle` closes the bus, and with it the process."""
+
+        async def deliver(received: Msg) -> None:
+            try:
+                message = kind.FromString(received.data)
+            except DecodeError:
+                log.error("unreadable message dropped", subject=subject)
+                return
+            try:
+                handle(message)
+            except Exception:
+                log.exception("a handler failed", subject=subject)
+                self.closed.set()
+
+        return await self.client.subscribe(subject, queue=queue, cb=deliver)
+
+    async def call(
+        self,
+        service: subjects.ServiceName,
+        request: Message,
+        response: type[M],
+        caller: calls_pb2.Caller | None = None,
+        timeout_s: float = CALL_TIMEOUT_S,
+    ) -> M:
+        """Ask any replica of `service`. Raises the ApiError that it answers with."""
+        call = calls_pb2.Call(caller=caller, request=request.SerializeToString())
+        subject = subjects.call(service, request.DESCRIPTOR.name)
+        try:
+            answer = await self.client.request(subject, call.SerializeToString(), timeout_s)
+        except nats.errors.Error as error:
+            raise UnavailableError(f"the {service} service is not answering") from error
+        reply = calls_pb2.Reply.FromString(answer.data)
+        if reply.HasField("error"):
+            raise from_proto(reply.error)
+        return response.FromString(reply.response)

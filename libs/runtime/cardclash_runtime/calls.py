@@ -1,0 +1,72 @@
+"""Answers other services' calls."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+import structlog
+from google.protobuf.message import Message
+from nats.aio.msg import Msg
+from nats.aio.subscription import Subscription
+
+from cardclash_proto.bus.v1.calls_pb2 import Call, Caller, Reply
+from cardclash_runtime import metrics, subjects
+from cardclash_runtime.bus import CALL_TIMEOUT_S, Bus
+from cardclash_runtime.errors import ApiError, UnavailableError
+
+M = TypeVar("M", bound=Message)
+
+log = structlog.get_logger()
+
+
+class Calls:
+    def __init__(self, bus: Bus, max_waiting: int) -> None:
+        self._bus = bus
+        self._max_waiting = max_waiting
+        self._handlers: dict[str, tuple[type[Message], Callable[..., Awaitable[Message]]]] = {}
+        self._running: set[asyncio.Task[None]] = set()
+        self._subscription: Subscription | None = None
+
+    def answer(self, kind: type[M], handle: Callable[[M, Caller], Awaitable[Message]]) -> None:
+        self._handlers[subjects.call(self._bus.service, kind.DESCRIPTOR.name)] = kind, handle
+
+    async def start(self) -> None:
+        service = self._bus.service
+        self._subscription = await self._bus.client.subscribe(
+            subjects.call(service, "*"), queue=service, cb=self._receive
+        )
+
+    async def finish(self) -> None:
+        """Leave new calls to the other replicas, and answer those already here."""
+        if self._subscription:
+            await self._subscription.unsubscribe()
+        if self._running:
+            await asyncio.wait(self._running, timeout=CALL_TIMEOUT_S)
+
+    async def _receive(self, message: Msg) -> None:
+        if len(self._running) >= self._max_waiting:
+            busy = UnavailableError(f"the {self._bus.service} service is too busy", 1)
+            await self._bus.publish(message.reply, Reply(error=busy.proto))
+            return
+        # nats-py runs one callback at a time.
+        task = asyncio.create_task(self._reply(message))
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)
+
+    async def _reply(self, message: Msg) -> None:
+        context: dict[str, Any] = {"subject": message.subject}
+        try:
+            call = Call.FromString(message.data)
+            context["request_id"] = call.caller.trace_id
+            kind, handle = self._handlers[message.subject]
+            response = await handle(kind.FromString(call.request), call.caller)
+            reply = Reply(response=response.SerializeToString())
+        except ApiError as error:
+            log.debug("call refused", reason=error.reason, **context)
+            reply = Reply(error=error.proto)
+        except Exception:
+            # One request's bug must not take down the others'. An alert watches this counter.
+            log.exception("a call failed", **context)
+            metrics.BUGS.inc()
+            reply = Reply(error=ApiError("INTERNAL", "the server has a bug").proto)
+        await self._bus.publish(message.reply, reply)

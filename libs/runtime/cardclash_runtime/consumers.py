@@ -1,0 +1,107 @@
+"""The JetStream stream, and the durable consumers that feed a service's inbox.
+
+They are push consumers shared by a queue group: one event costs one message and its
+acknowledgement, where a pull costs three round trips more.
+"""
+
+import asyncio
+
+import nats.errors
+from nats.aio.msg import Msg
+from nats.aio.subscription import Subscription
+from nats.js import api
+from nats.js.errors import NotFoundError
+
+from cardclash_runtime import metrics, subjects
+from cardclash_runtime.batcher import Backlog
+from cardclash_runtime.bus import Bus
+from cardclash_runtime.errors import UnavailableError
+from cardclash_runtime.inbox import Inbox
+from cardclash_runtime.settings import Settings
+
+CHECK_S = 2.0
+_ACK_WAIT_S = 4
+_MAX_UNACKNOWLEDGED = 4000
+# PostgreSQL is the truth, and sweepers announce again whatever is dropped past these.
+_KEEP_S = 3600
+_KEEP_BYTES = 256 * 2**20
+
+
+class Consumers:
+    def __init__(self, bus: Bus, inbox: Inbox, settings: Settings) -> None:
+        self._bus = bus
+        self._inbox = inbox
+        self._settings = settings
+        self._manager = bus.client.jsm(timeout=2)
+        self._subscriptions: list[Subscription] = []
+
+    async def check(self) -> None:
+        """Make whatever is missing, as after NATS's store was wiped, and measure the lag."""
+        try:
+            for subject in self._inbox.handlers:
+                name = subjects.consumer(self._bus.service, subject)
+                try:
+                    info = await self._manager.consumer_info(subjects.STREAM, name)
+                except NotFoundError:
+                    info = await self._create(subject, name)
+                waiting = (info.num_pending or 0) + (info.num_ack_pending or 0)
+                metrics.CONSUMER_LAG.labels(name).set(waiting)
+        except nats.errors.Error as error:
+            raise UnavailableError("JetStream is not answering") from error
+
+    async def _create(self, subject: str, name: str) -> api.ConsumerInfo:
+        try:
+            await self._manager.stream_info(subjects.STREAM)
+        except NotFoundError:
+            await self._manager.add_stream(
+                name=subjects.STREAM,
+                subjects=[subjects.EVENTS],
+                max_age=_KEEP_S,
+                max_bytes=_KEEP_BYTES,
+                num_replicas=self._settings.nats_stream_replicas,
+            )
+        config = api.ConsumerConfig(
+            name=name,
+            durable_name=name,
+            filter_subject=subject,
+            deliver_subject=subjects.deliveries(self._bus.service, subject),
+            deliver_group=name,
+            ack_wait=_ACK_WAIT_S,
+            max_ack_pending=_MAX_UNACKNOWLEDGED,
+            # Past a cap an event would just stop coming, and it may carry a payout.
+            max_deliver=-1,
+        )
+        return await self._manager.add_consumer(subjects.STREAM, config)
+
+    async def run(self, subject: str) -> None:
+        name = subjects.consumer(self._bus.service, subject)
+        redeliveries = metrics.REDELIVERIES.labels(name)
+        backlog: Backlog[Msg] = Backlog(self._settings.batch_interval_s)
+        held: set[bytes] = set()
+
+        async def receive(message: Msg) -> None:
+            if message.metadata.num_delivered > 1:
+                redeliveries.inc()
+            # While the database is away, redeliveries of what is already here would pile up.
+            if message.data not in held:
+                held.add(message.data)
+                backlog.put(message)
+
+        deliveries = subjects.deliveries(self._bus.service, subject)
+        self._subscriptions.append(await self._bus.client.subscribe(deliveries, name, receive))
+        while True:
+            batch = await backlog.take()
+            bodies = [message.data for message in batch]
+            try:
+                await self._inbox.deliver(subject, bodies)
+            except UnavailableError:
+                await asyncio.sleep(0.2)  # unacknowledged, so they come again
+            else:
+                for message in batch:
+                    await self._bus.send(message.reply, b"")
+            held.difference_update(bodies)
+
+    async def finish(self) -> None:
+        """Leave new events to the other replicas."""
+        while self._subscriptions:
+            await self._subscriptions.pop().unsubscribe()

@@ -1,0 +1,47 @@
+"""Failures that a caller is told about. cardclash_proto/v1/errors.proto describes each reason."""
+
+import math
+from typing import TypeAlias
+
+from cardclash_proto.v1 import errors_pb2
+
+Reason: TypeAlias = errors_pb2.ErrorReason.ValueType
+
+_PREFIX = "ERROR_REASON_"
+
+
+def reason_number(name: str) -> Reason:
+    return errors_pb2.ErrorReason.Value(_PREFIX + name)
+
+
+def reason_name(number: Reason) -> str:
+    return errors_pb2.ErrorReason.Name(number).removeprefix(_PREFIX)
+
+
+class ApiError(Exception):
+    def __init__(self, reason: str, message: str, retry_after_s: float = 0) -> None:
+        super().__init__(message)
+        self.reason = reason
+        self.retry_after_s = retry_after_s
+        self.proto = errors_pb2.Error(
+            reason=reason_number(reason),
+            message=message,
+            retry_after_ms=math.ceil(retry_after_s * 1000),
+        )
+
+
+class UnavailableError(ApiError):
+    """The database, the bus or a service is away. What was asked may still have been done."""
+
+    def __init__(self, message: str, retry_after_s: float = 0.5) -> None:
+        super().__init__("UNAVAILABLE", message, retry_after_s)
+
+
+def from_proto(error: errors_pb2.Error) -> ApiError:
+    if error.reason == errors_pb2.ERROR_REASON_UNAVAILABLE:
+        return UnavailableError(error.message, error.retry_after_ms / 1000)
+    return ApiError(reason_name(error.reason), error.message, error.retry_after_ms / 1000)
+
+
+def invalid(message: str) -> ApiError:
+    return ApiError("INVALID_REQUEST", message)

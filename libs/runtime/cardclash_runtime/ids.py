@@ -1,0 +1,26 @@
+"""Ids, and the wall clock."""
+
+import os
+import re
+import time
+from datetime import datetime
+
+_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def unix_ms(moment: datetime) -> int:
+    return round(moment.timestamp() * 1000)
+
+
+def new_id() -> str:
+    """A version 7 UUID. These sort by time, so an index grows at one end whatever its size."""
+    at, rest = f"{now_ms():012x}", os.urandom(9).hex()
+    return f"{at[:8]}-{at[8:]}-7{rest[:3]}-a{rest[3:6]}-{rest[6:]}"
+
+
+def is_id(text: str) -> bool:
+    return _ID.fullmatch(text) is not None

@@ -1,0 +1,100 @@
+"""Hands events to their handlers, and sets aside the ones that can never be handled.
+
+A handler takes a batch, commits its effects, and is idempotent on each event's match id. It raises
+UnavailableError to have the batch delivered again later. Any other exception is the event's fault.
+"""
+
+import hashlib
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, TypeVar
+
+import structlog
+from google.protobuf.message import DecodeError, Message
+
+from cardclash_proto.bus.v1 import calls_pb2, events_pb2
+from cardclash_runtime import metrics, subjects
+from cardclash_runtime.database import Database
+from cardclash_runtime.errors import UnavailableError
+from cardclash_runtime.ids import unix_ms
+
+M = TypeVar("M", bound=Message)
+
+_MAX_LISTED = 100
+_MAX_ERROR_CHARS = 500
+
+log = structlog.get_logger()
+
+
+class Inbox:
+    def __init__(self, db: Database, service: str) -> None:
+        self._db = db
+        self._service = service
+        self._table = f"{service}.set_aside"
+        self.handlers: dict[str, tuple[type[Message], Callable[[Any], Awaitable[None]]]] = {}
+
+    def on(self, subject: str, kind: type[M], handle: Callable[[list[M]], Awaitable[None]]) -> None:
+        self.handlers[subject] = kind, handle
+
+    async def deliver(self, subject: str, bodies: Sequence[bytes]) -> None:
+        """When this returns, every event has been handled or set aside."""
+        error = await self._try(subject, bodies)
+        if error is None:
+            return
+        if len(bodies) > 1:
+            half = len(bodies) // 2
+            await self.deliver(subject, bodies[:half])
+            await self.deliver(subject, bodies[half:])
+            return
+        match_id = self._match_id(subject, bodies[0])
+        log.error("event set aside", subject=subject, match_id=match_id, exc_info=error)
+        await self._db.fetch(
+            f"INSERT INTO {self._table} (subject, digest, body, error) VALUES ($1, $2, $3, $4) "
+            "ON CONFLICT DO NOTHING",
+            subject,
+            hashlib.sha256(bodies[0]).digest(),
+            bodies[0],
+            ascii(error)[:_MAX_ERROR_CHARS],
+        )
+
+    async def _try(self, subject: str, bodies: Sequence[bytes]) -> Exception | None:
+        kind, handle = self.handlers[subject]
+        try:
+            await handle([kind.FromString(body) for body in bodies])
+        except UnavailableError:
+            raise
+        except Exception as error:  # noqa: BLE001 - the caller records it
+            return error
+        return None
+
+    def _match_id(self, subject: str, body: bytes) -> str:
+        try:
+            event: Any = self.handlers[subject][0].FromString(body)
+        except DecodeError:
+            return ""
+        return str(event.summary.id if isinstance(event, events_pb2.MatchEnded) else event.match_id)
+
+    async def measure(self) -> None:
+        metrics.SET_ASIDE.set(await self._db.value(f"SELECT count(*) FROM {self._table}"))
+
+    async def list_set_aside(
+        self, request: calls_pb2.ListSetAside, caller: calls_pb2.Caller
+    ) -> calls_pb2.SetAsideList:
+        answer = calls_pb2.SetAsideList()
+        rows = await self._db.fetch(
+            f"SELECT subject, digest, body, error, at FROM {self._table} ORDER BY at LIMIT $1",
+            _MAX_LISTED,
+        )
+        for subject, digest, body, error, at in rows:
+            if request.redrive and await self._try(subject, [body]) is None:
+                await self._db.fetch(
+                    f"DELETE FROM {self._table} WHERE subject = $1 AND digest = $2", subject, digest
+                )
+                answer.redriven += 1
+                continue
+            answer.events.add(
+                consumer=subjects.consumer(self._service, subject),
+                match_id=self._match_id(subject, body),
+                error=error,
+                at_ms=unix_ms(at),
+            )
+        return answer

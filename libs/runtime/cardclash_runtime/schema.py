@@ -1,0 +1,121 @@
+"""Each service's schema: migrating it, and checking at start that the code knows it.
+
+A service's revisions are the files `migrations/NNNN_what.py` in its package.
+"""
+
+import importlib.util
+from pathlib import Path
+
+from asyncpg import exceptions as pg
+
+from cardclash_runtime.database import Database
+
+AUDITOR_ROLE = "cardclash_auditor"
+
+_MIGRATION_LOCK = 0x636C617368
+
+
+class SchemaError(Exception):
+    """The database is at a revision that this version of the code does not know."""
+
+
+def role_of(service: str) -> str:
+    return f"cardclash_{service}"
+
+
+def revisions(service: str) -> list[str]:
+    return sorted(file.name[:4] for file in _migrations(service).glob("[0-9]*.py"))
+
+
+def _migrations(service: str) -> Path:
+    package = importlib.util.find_spec(f"cardclash_{service}")
+    assert package and package.origin, f"no service is called {service}"
+    return Path(package.origin).parent / "migrations"
+
+
+def _refuse_unknown(service: str, found: str | None) -> None:
+    if found is not None and found not in revisions(service):
+        raise SchemaError(
+            f"the {service} schema is at revision {found!a}, which this version does not know; "
+            "run the version that migrated it, or a later one"
+        )
+
+
+def migrate(admin_url: str, service: str) -> None:
+    """Bring one service's schema up to date, in one transaction. Safe to run many at once."""
+    # Only this command needs them, and they take longer to import than a service takes to start.
+    import alembic.command
+    import alembic.config
+    import alembic.migration
+    import psycopg
+    import sqlalchemy
+
+    config = alembic.config.Config()
+    config.set_main_option("path_separator", "newline")
+    for option, path in (
+        ("script_location", Path(__file__).parent / "alembic_env"),
+        ("version_locations", _migrations(service)),
+    ):
+        config.set_main_option(option, str(path).replace("%", "%%"))
+    engine = sqlalchemy.create_engine(
+        "postgresql+psycopg://",
+        creator=lambda: psycopg.connect(admin_url, connect_timeout=10),
+        poolclass=sqlalchemy.NullPool,
+    )
+    with engine.begin() as connection:
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+        for role in (role_of(service), AUDITOR_ROLE):
+            connection.exec_driver_sql(_create_role(role))
+        connection.exec_driver_sql(f"CREATE SCHEMA IF NOT EXISTS {service}")
+        current = alembic.migration.MigrationContext.configure(
+            connection, opts={"version_table_schema": service}
+        )
+        _refuse_unknown(service, current.get_current_revision())
+        config.attributes.update(connection=connection, schema=service)
+        alembic.command.upgrade(config, "head")
+        connection.exec_driver_sql(
+            f"GRANT USAGE ON SCHEMA {service} TO {role_of(service)};"
+            f"GRANT SELECT ON {service}.alembic_version TO {role_of(service)}"
+        )
+
+
+def _create_role(role: str) -> str:
+    # Roles belong to the cluster, so the lock above does not stop another database's migration.
+    return f"""
+        DO $$ BEGIN
+            IF NOT EXISTS (SELECT FROM pg_roles WHERE rolname = '{role}') THEN
+                CREATE ROLE {role} NOLOGIN;
+            END IF;
+        EXCEPTION WHEN duplicate_object OR unique_violation THEN NULL;
+        END $$"""
+
+
+async def is_migrated(db: Database, service: str) -> bool:
+    try:
+        found = await db.value(f"SELECT version_num FROM {service}.alembic_version")
+    except (pg.UndefinedTableError, pg.InvalidSchemaNameError):
+        return False
+    _refuse_unknown(service, found)
+    return bool(found == revisions(service)[-1])
+
+
+def messaging_tables_v1(service: str) -> str:
+    """The outbox and the set-aside events. Released migrations call this, so it never changes."""
+    return f"""
+        CREATE TABLE {service}.outbox (
+            id uuid PRIMARY KEY,
+            subject text NOT NULL,
+            body bytea NOT NULL,
+            at timestamptz NOT NULL DEFAULT now()
+        );
+        CREATE TABLE {service}.set_aside (
+            subject text NOT NULL,
+            digest bytea NOT NULL,
+            body bytea NOT NULL,
+            error text NOT NULL,
+            at timestamptz NOT NULL DEFAULT now(),
+            PRIMARY KEY (subject, digest)
+        );
+        GRANT SELECT, INSERT, DELETE ON {service}.outbox, {service}.set_aside
+            TO {role_of(service)};
+    """

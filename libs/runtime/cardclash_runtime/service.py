@@ -1,0 +1,236 @@
+"""A service's life cycle.
+
+It waits for its database and NATS, serves until a signal, and exits. SIGTERM drains, and SIGINT or
+a second SIGTERM stops at once. A bug in a background task ends the process: whatever it held is in
+PostgreSQL, and another replica or its successor carries on from there.
+"""
+
+import asyncio
+import gc
+import os
+import signal
+import sys
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Any, NoReturn
+
+import structlog
+import uvloop
+from asyncpg import exceptions as pg
+
+from cardclash_proto.bus.v1 import calls_pb2
+from cardclash_runtime import consumers, metrics, outbox, schema
+from cardclash_runtime.bus import Bus
+from cardclash_runtime.calls import Calls
+from cardclash_runtime.database import Database
+from cardclash_runtime.errors import UnavailableError
+from cardclash_runtime.ids import new_id
+from cardclash_runtime.inbox import Inbox
+from cardclash_runtime.settings import Settings, SettingsError, load_settings, required, variable
+from cardclash_runtime.subjects import ServiceName
+from cardclash_runtime.telemetry import configure_logging, serve_probes
+
+_LAG_PROBE_S = 0.2
+_HEALTH_S = 1.0
+_RETRY_S = 0.25
+
+log = structlog.get_logger()
+
+
+class Service:
+    def __init__(self, name: ServiceName, settings: Settings, db: Database) -> None:
+        self.name = name
+        self.id = new_id()
+        self.settings = settings
+        self.db = db
+        self.bus = Bus(name)
+        self.calls = Calls(self.bus, settings.max_waiting_calls)
+        self.outbox = outbox.Outbox(db, name)
+        self.inbox = Inbox(db, name)
+        self.leaving = asyncio.Event()
+        self.hurried = asyncio.Event()
+        self.lag_s = 0.0  # how late the event loop has been running of late
+        self.failed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._consumers = consumers.Consumers(self.bus, self.inbox, settings)
+        self._relay = outbox.Relay(self.outbox, self.bus)
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._serving = False
+        self._database_up = False
+
+    @property
+    def is_ready(self) -> bool:
+        connected = self._database_up and self.bus.client.is_connected
+        return self._serving and connected and not self.leaving.is_set()
+
+    @property
+    def is_overloaded(self) -> bool:
+        return self.lag_s > self.settings.overload_lag_s
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._task_done)
+
+    def _task_done(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()) and not self.failed.done():
+            self.failed.set_exception(error)
+
+    def every(self, interval_s: float, step: Callable[[], Awaitable[object]]) -> None:
+        """Run `step` now and then again and again. An outage only skips a run."""
+
+        async def repeat() -> None:
+            while True:
+                with suppress(UnavailableError):
+                    await step()
+                await asyncio.sleep(interval_s)
+
+        self.spawn(repeat())
+
+    async def connect(self) -> None:
+        metrics.INFO.labels(self.name, version("cardclash")).set(1)
+        metrics.READY.set_function(lambda: self.is_ready)
+        metrics.DEPENDENCY_UP.labels("database").set_function(lambda: self._database_up)
+        metrics.DEPENDENCY_UP.labels("nats").set_function(lambda: self.bus.client.is_connected)
+        await wait_for("the database", self._check_schema)
+        self._database_up = True
+        await self.bus.connect(self.settings)
+        self.spawn(self._watch_bus())
+        self.spawn(self._measure_lag())
+        self.every(_HEALTH_S, self._check_database)
+
+    async def _check_schema(self) -> None:
+        try:
+            migrated = await schema.is_migrated(self.db, self.name)
+        except (pg.PostgresError, pg.ClientConfigurationError, ValueError) as error:
+            # A driver's own message may quote the URL, and so the password.
+            cause = str(error) if isinstance(error, pg.PostgresError) else "it cannot be read"
+            raise SettingsError(f"{variable('database_url')}: {cause}") from None
+        if not migrated:
+            raise UnavailableError("the schema is not up to date: run `cardclash migrate`")
+
+    async def start_backend(self) -> None:
+        """Start answering calls, consuming events and relaying the outbox."""
+        await wait_for("JetStream", self._consumers.check)
+        self.every(consumers.CHECK_S, self._consumers.check)
+        self.spawn(self._relay.run())
+        self.every(outbox.SWEEP_S, self._relay.sweep)
+        self.every(self.settings.sweep_s, self.inbox.measure)
+        for subject in self.inbox.handlers:
+            self.spawn(self._consumers.run(subject))
+        self.calls.answer(calls_pb2.ListSetAside, self.inbox.list_set_aside)
+        await self.calls.start()
+
+    async def until_signalled(self) -> None:
+        # What start-up allocated stays for good, so the collector need not look at it again.
+        gc.freeze()
+        gc.set_threshold(50_000, 20, 100)
+        self._serving = True
+        log.info("ready")
+        await self.leaving.wait()
+        log.info("stopping" if self.hurried.is_set() else "draining")
+        await self._consumers.finish()
+
+    async def finish_backend(self) -> None:
+        await self.calls.finish()
+        # Long enough for a last batch to be handled and relayed. The rest comes again anyway.
+        await asyncio.sleep(2 * self.settings.batch_interval_s)
+
+    def signalled(self, number: int) -> None:
+        if number == signal.SIGINT or self.leaving.is_set():
+            self.hurried.set()
+        self.leaving.set()
+        if not self._serving and not self.failed.done():
+            self.failed.set_result(None)
+
+    async def _watch_bus(self) -> None:
+        await self.bus.closed.wait()
+        raise RuntimeError(f"the bus has closed for good: {self.bus.client.last_error}")
+
+    async def _measure_lag(self) -> None:
+        loop = asyncio.get_running_loop()
+        while True:
+            due = loop.time() + _LAG_PROBE_S
+            await asyncio.sleep(_LAG_PROBE_S)
+            lag_s = max(0.0, loop.time() - due)
+            metrics.LOOP_LAG.observe(lag_s)
+            # Capped, so that one long stall does not read as seconds of overload.
+            self.lag_s += 0.2 * (min(lag_s, 3 * self.settings.overload_lag_s) - self.lag_s)
+
+    async def _check_database(self) -> None:
+        was_up = self._database_up
+        try:
+            async with self.db.connection(timeout_s=2 * _HEALTH_S) as sql:
+                self._database_up = await sql.fetchval("SELECT true")
+        except UnavailableError as error:
+            self._database_up = False
+            if was_up:
+                log.warning("waiting for the database", cause=_cause(error))
+        if self._database_up and not was_up:
+            log.info("the database is back")
+
+
+async def wait_for(what: str, attempt: Callable[[], Awaitable[object]]) -> None:
+    """Try until `attempt` succeeds, with one log line for each different cause."""
+    said = ""
+    while True:
+        try:
+            await attempt()
+            return
+        except UnavailableError as error:
+            if _cause(error) != said:
+                said = _cause(error)
+                log.warning(f"waiting for {what}", cause=said)
+        await asyncio.sleep(_RETRY_S)
+
+
+def _cause(error: UnavailableError) -> str:
+    cause = error.__cause__ or error
+    return str(cause) or type(cause).__name__
+
+
+def run_service(name: ServiceName, serve: Callable[[Service], Awaitable[None]]) -> NoReturn:
+    try:
+        settings = load_settings()
+    except SettingsError as error:
+        _exit(2, f"cardclash {name}: {error}")
+    uvloop.run(_run(name, settings, serve))
+
+
+async def _run(
+    name: ServiceName, settings: Settings, serve: Callable[[Service], Awaitable[None]]
+) -> NoReturn:
+    try:
+        url = required(settings.database_url, "database_url")
+        required(settings.nats_url, "nats_url")
+        service = Service(
+            name, settings, await Database.open(url, name, settings.database_connections)
+        )
+        configure_logging(name, service.id, settings.log_level)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, service.signalled, number)
+        await serve_probes(settings.metrics_address, lambda: service.is_ready)
+
+        async def live() -> None:
+            await service.connect()
+            await serve(service)
+
+        ends = (asyncio.create_task(live()), service.failed)
+        done, _ = await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+        done.pop().result()
+    except (SettingsError, schema.SchemaError) as error:
+        _exit(2, f"cardclash {name}: {error}")
+    except Exception:
+        log.exception("crashed")
+        _exit(1)
+    log.info("stopped")
+    _exit(0)
+
+
+def _exit(code: int, message: str = "") -> NoReturn:
+    if message:
+        print(message, file=sys.stderr)
+    sys.stderr.flush()
+    # Not a clean shutdown of the loop: nats-py swallows cancellation, and nothing is unsaved.
+    os._exit(code)

@@ -1,7 +1,7 @@
 """Paged lists. A page token is the sort key of the last row that was shown."""
 
 from collections.abc import Callable, Sequence
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from cardclash_runtime.errors import invalid
 from cardclash_runtime.ids import is_id
@@ -19,7 +19,7 @@ class PagedRequest(Protocol):
     page_token: str
 
 
-class Page(Generic[RowT]):
+class Page:
     """A list's page, ordered by a number, an id, or both. Fetch `limit` rows after the key."""
 
     def __init__(self, request: PagedRequest) -> None:

@@ -1,0 +1,3 @@
+from cardclash_wallet.main import main
+
+main()

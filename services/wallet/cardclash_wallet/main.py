@@ -1,0 +1,48 @@
+"""Wires up the wallet."""
+
+from cardclash_proto.bus.v1 import calls_pb2, events_pb2
+from cardclash_proto.v1 import wallet_pb2
+from cardclash_runtime import subjects
+from cardclash_runtime.service import Service, run_service, wait_for
+from cardclash_runtime.sweeper import Sweeper
+from cardclash_wallet import metrics
+from cardclash_wallet.accounts import Accounts
+from cardclash_wallet.credits import Credits
+from cardclash_wallet.pots import Pots
+
+
+async def serve(service: Service) -> None:
+    settings, calls = service.settings, service.calls
+    accounts = Accounts(service.db)
+    credits = Credits(service.db, settings)
+    pots = Pots(service.outbox, settings)
+    sweeper = Sweeper(
+        service.bus,
+        service.outbox,
+        service.inbox,
+        "wallet.open_pots",
+        lambda _: subjects.POT_OPENED,
+        settings.sweep_s,
+    )
+
+    service.inbox.on(subjects.PAIRED, events_pb2.Pairing, pots.open)
+    service.inbox.on(subjects.MATCH_ENDED, events_pb2.MatchEnded, pots.settle)
+    calls.answer(calls_pb2.OpenAccounts, credits.open_accounts)
+    calls.answer(calls_pb2.CheckFunds, accounts.check_funds)
+    calls.answer(calls_pb2.Adjust, credits.adjust)
+    calls.answer(wallet_pb2.GetBalanceRequest, accounts.balance)
+    calls.answer(wallet_pb2.GetStatementRequest, accounts.statement)
+    calls.answer(wallet_pb2.GetSettlementRequest, accounts.settlement)
+    calls.answer(wallet_pb2.ClaimTopUpRequest, credits.claim_top_up)
+    calls.answer(wallet_pb2.SetLossLimitRequest, accounts.set_loss_limit)
+
+    await wait_for("the house's grant", credits.open_house)
+    await service.start_backend()
+    service.every(settings.sweep_s, sweeper.sweep)
+    service.every(settings.sweep_s, lambda: metrics.measure(service.db))
+    await service.until_signalled()
+    await service.finish_backend()
+
+
+def main() -> None:
+    run_service("wallet", serve)

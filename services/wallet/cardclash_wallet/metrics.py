@@ -1,0 +1,28 @@
+"""The wallet's metrics."""
+
+from prometheus_client import Counter, Gauge
+
+from cardclash_engine.table.events import HOUSE_ACCOUNT
+from cardclash_runtime.database import Database
+
+TRANSFERS = Counter("cardclash_transfers_total", "Transfers written to the ledger.", ["kind"])
+POTS_REFUSED = Counter("cardclash_pots_refused_total", "Pots that a seat could not pay into.")
+CONFLICTS = Counter("cardclash_key_conflicts_total", "A pot's key came again with other contents.")
+OPEN_POTS = Gauge("cardclash_open_pots", "Pots not yet settled.")
+COINS_IN_POTS = Gauge("cardclash_pot_coins", "Coins in pots not yet settled.")
+OLDEST_POT = Gauge("cardclash_oldest_pot_age_seconds", "Age of the oldest unsettled pot, or 0.")
+HOUSE_BALANCE = Gauge("cardclash_house_coins", "The house's balance.")
+
+
+async def measure(db: Database) -> None:
+    [(pots, coins, age_s, house)] = await db.fetch(
+        """
+        SELECT count(*), coalesce(sum(coins), 0), coalesce(extract(epoch FROM now() - min(at)), 0),
+            coalesce((SELECT balance FROM wallet.accounts WHERE account = $1), 0)
+        FROM wallet.open_pots""",
+        HOUSE_ACCOUNT,
+    )
+    OPEN_POTS.set(pots)
+    COINS_IN_POTS.set(coins)
+    OLDEST_POT.set(age_s)
+    HOUSE_BALANCE.set(house)

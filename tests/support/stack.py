@@ -15,11 +15,11 @@ import atexit
 import functools
 import shutil
 import tempfile
+from collections import namedtuple
 from contextlib import ExitStack
 from pathlib import Path
 
 import psycopg
-from psycopg.rows import namedtuple_row
 
 from cardclash_stack.control import RunningStack
 from cardclash_stack.database import wait_for_settlement
@@ -147,6 +147,9 @@ class Servers(Stack):
 
 
 def _run_sql(url, query, parameters):
-    with psycopg.connect(url, autocommit=True, row_factory=namedtuple_row) as connection:
+    with psycopg.connect(url, autocommit=True) as connection:
         cursor = connection.execute(query, parameters or None)
-        return cursor.fetchall() if cursor.description else []
+        if cursor.description is None:
+            return []
+        row = namedtuple("Row", [column.name for column in cursor.description], rename=True)
+        return [row(*values) for values in cursor]

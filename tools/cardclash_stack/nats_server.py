@@ -38,9 +38,9 @@ def start_nats(
             config["cluster"] = _cluster(directory, routes[node - 1], routes)
         # The server's parser knows no \u escapes.
         write_private(home / "nats.conf", json.dumps(config, indent=2, ensure_ascii=False))
-        process = Process(
-            name="nats", replica=node, address=address, health=f"http://{monitor}/healthz"
-        )
+        # After a restart, 2.9's full check calls an idle consumer stale until it gets a message.
+        health = f"http://{monitor}/healthz?js-server-only=true"
+        process = Process(name="nats", replica=node, address=address, health=health)
         child = Child(process, [program, "--config", home / "nats.conf"], {}, StopRank.SERVER)
         supervisor.start(child)
         children.append(child)

@@ -99,7 +99,7 @@ def _answers_ok(url: str) -> bool:
     parts = urlsplit(url)
     connection = http.client.HTTPConnection(parts.netloc, timeout=PROBE_TIMEOUT_S)
     try:
-        connection.request("GET", parts.path)
+        connection.request("GET", parts._replace(scheme="", netloc="").geturl())
         return connection.getresponse().status == 200
     except (OSError, http.client.HTTPException):
         return False

@@ -5,7 +5,17 @@ Each command's module imports its heavy dependencies when it runs, so that the o
 
 import typer
 
-from cardclash_cli import migrate, rules, serve, simulate, status, up
+from cardclash_cli import (
+    cards,
+    decks,
+    migrate,
+    rules,
+    serve,
+    simulate,
+    simulate_clash_cardz,
+    status,
+    up,
+)
 
 
 def build_app() -> typer.Typer:
@@ -21,6 +31,10 @@ def build_app() -> typer.Typer:
     app.command()(migrate.migrate)
     app.add_typer(rules.app, name="rules")
     app.add_typer(simulate.app, name="simulate")
+    simulate.app.command()(simulate_clash_cardz.clash_cardz)
+    simulate.app.command()(simulate_clash_cardz.deck_search)
+    app.add_typer(cards.app, name="cards")
+    app.add_typer(decks.app, name="decks")
     return app
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from cardclash_cards.problems import MAX_PROBLEMS, Invalid, Problem, fold, quote, suggestion
+from cardclash_cards.problems import Invalid, Problem, fold, quote, suggestion
 from cardclash_engine.clash_cardz.cards import Card
 from cardclash_engine.clash_cardz.model import Deck, Setup
 from cardclash_engine.clash_cardz.rules import SEAT_COUNTS
@@ -22,6 +22,9 @@ class PublishedDeck(NamedTuple):
     plan: str  # a sentence for players; may be empty
     counts: Counts
 
+    def is_called(self, name: str) -> bool:
+        return fold(name) in (fold(self.id), fold(self.name))
+
 
 @dataclass(frozen=True)
 class CardSet:
@@ -32,14 +35,13 @@ class CardSet:
 
     def starter_deck(self, name: str) -> PublishedDeck | None:
         """The starter deck with this id or name."""
-        wanted = fold(name)
-        return next((d for d in self.starter_decks if wanted in (fold(d.id), fold(d.name))), None)
+        return next((deck for deck in self.starter_decks if deck.is_called(name)), None)
 
 
 def check_deck(counts: Counts, card_set: CardSet) -> list[Problem]:
     """Every reason why these cards are no legal deck; none for a legal one."""
-    if len(counts) > MAX_PROBLEMS:
-        return [Problem(f"the deck has {len(counts)} different cards, and must have {DECK_SIZE}")]
+    if len(counts) > 2 * DECK_SIZE:  # too far off for each card to be worth a look
+        return [Problem(f"the deck has {len(counts)} different cards, and may have {DECK_SIZE}")]
     problems = []
     for card_id, copies in counts.items():
         subject = f"card {quote(card_id)}"

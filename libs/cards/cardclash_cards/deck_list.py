@@ -12,7 +12,7 @@ from cardclash_cards.textfile import MIB, plain_lines, read_text
 from cardclash_engine.clash_cardz.cards import Card
 
 MAX_DECK_CHARS = 20_000
-MAX_DECK_LINES = 300
+MAX_DECK_LINES = 100  # not counting blank lines and comments
 MAX_LINE_CHARS = 200
 MAX_TITLE_CHARS = 60
 

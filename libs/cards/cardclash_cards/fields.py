@@ -77,7 +77,8 @@ class Fields:
         if isinstance(value, str) and fold(value) in known:
             return known[fold(value)]
         if value is not None:
-            hint = suggestion(str(value), known) or f"; it is one of {', '.join(choices)}"
+            near = suggestion(value, known) if isinstance(value, str) else ""
+            hint = near or f"; it is one of {', '.join(choices)}"
             self.fault(key, f"{quote(value)} is unknown{hint}")
         return None
 

@@ -37,10 +37,10 @@ class Invalid(Exception):
 
 def quote(value: object) -> str:
     """A value from the input, short enough for a message."""
-    return clip(json.dumps(value, ensure_ascii=False, default=str))
-
-
-def clip(text: str) -> str:
+    try:
+        text = json.dumps(value, ensure_ascii=False, default=str)
+    except (ValueError, RecursionError):  # a number or a nesting that is too large to print
+        return "…"
     return text if len(text) <= _MAX_QUOTED_CHARS else text[:_MAX_QUOTED_CHARS] + "…"
 
 

@@ -1,0 +1,59 @@
+"""Runs the `cardclash` command as a user would, and watches the processes that it starts."""
+
+import os
+import subprocess
+import sys
+import time
+
+import psutil
+
+from cardclash_stack.launch import setting_variables
+
+CARDCLASH = [sys.executable, "-m", "cardclash_cli"]
+
+
+def environment(**settings):
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("CARDCLASH_")}
+    return inherited | setting_variables(settings)
+
+
+def cardclash(*arguments, **settings):
+    return subprocess.run(
+        [*CARDCLASH, *arguments],
+        env=environment(**settings),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+
+
+def refusal(*arguments, **settings):
+    """The one line with which a wrong call ends."""
+    result = cardclash(*arguments, **settings)
+    assert result.returncode == 2, result.stderr
+    (line,) = result.stderr.splitlines()
+    return line
+
+
+def family(pid):
+    process = psutil.Process(pid)
+    return [process, *process.children(recursive=True)]
+
+
+def survivors(processes):
+    def is_alive(process):
+        try:
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return [process for process in processes if is_alive(process)]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return value

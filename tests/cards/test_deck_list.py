@@ -35,6 +35,8 @@ def problems(text):
         "3\tShorty",
         '3,"Shorty",,',
         "Shorty;3",
+        "3.0,Shorty",
+        "```\n3 Shorty\n-----",
         "- 3 Shorty",
         "  3\u00a0 Shorty\u200b  # the best",
         "3 Shorty // the best",
@@ -65,6 +67,10 @@ def test_a_single_card_on_the_first_line_is_no_title():
 @pytest.mark.parametrize("text", ["Shorti\n2 Shorty\n" + REST, "3 Shorti\n" + TEXT])
 def test_a_typo_on_the_first_line_is_no_title(text):
     assert problems(text)[0] == 'line 1: there is no card named "Shorti"; did you mean "Shorty"?'
+
+
+def test_a_list_of_nothing_but_unknown_names_is_not_all_title():
+    assert problems("Qqq\n" * 6)[0] == 'line 6: there is no card named "Qqq"'
 
 
 def test_a_name_with_a_number_is_not_split():

@@ -31,7 +31,7 @@ def problems(text):
         ({"group": '["A"]'}, 'unknown field "group"; did you mean "groups"?'),
         ({"groups": '"A"'}, 'groups should be a list, not "A"'),
         ({"name": '"A #1"'}, "name needs a letter or digit, and no # or //"),
-        ({"name": '"A\\u001b[2J"'}, "name has a control character"),
+        ({"name": '"A\\u001b[2J"'}, "name has an invisible or control character"),
         ({"name": f'"{"A" * 41}"'}, "name has 41 characters, and the limit is 40"),
         ({"name": '"SHORTY!"'}, 'duplicate name: "SHORTY!" is taken by card "shorty" on line'),
         ({"effect": '{ kind = "hunt" }'}, 'effect.kind "hunt" is unknown; did you mean "haunt"?'),

@@ -15,10 +15,11 @@ MAX_DECK_CHARS = 20_000
 MAX_DECK_LINES = 100  # not counting blank lines and comments
 MAX_LINE_CHARS = 200
 MAX_TITLE_CHARS = 60
+MAX_HEADING_LINES = 5
 
 COMMENT = re.compile(r"#|//")
 _BULLET = re.compile(r"^[-*•–]\s+")
-_COUNT = r"(?P<count>-?[0-9]{1,9})"
+_COUNT = r"(?P<count>-?[0-9]{1,9})(?:\.0+)?"
 # Tried in this order. The separators let rows pasted from a spreadsheet through.
 _COUNT_FIRST = (
     re.compile(rf"[x×]?{_COUNT}\s?[x×*][\s,;:]+(?P<name>.+)", re.IGNORECASE),
@@ -59,7 +60,8 @@ def parse_deck(text: str, card_set: CardSet) -> DeckList:
             [Problem(f"the list is longer than the limit of {MAX_DECK_CHARS} characters")]
         )
     lines = [(n, _tidy(line)) for n, line in enumerate(plain_lines(text).split("\n"), 1)]
-    lines = [(n, line) for n, line in lines if line]
+    # A line with no letter or digit is blank, a rule, or a chat program's code fence.
+    lines = [(n, line) for n, line in lines if fold(line)]
     if len(lines) > MAX_DECK_LINES:
         raise Invalid([Problem(f"the list has more than the limit of {MAX_DECK_LINES} lines")])
     cards = {fold(name): card for card in card_set.cards.values() for name in (card.id, card.name)}
@@ -96,7 +98,7 @@ def _read_entry(line: int, text: str, cards: dict[str, Card]) -> _Entry:
 def _heading_length(entries: list[_Entry], names: dict[str, str]) -> int:
     """How many lines at the top are a title and not cards, mistyped or otherwise."""
     length = 0
-    for entry in entries:
+    for entry in entries[:MAX_HEADING_LINES]:
         rest_is_a_deck = sum(e.copies for e in entries[length + 1 :] if e.card) == DECK_SIZE
         if entry.card:
             is_title = length == 0 and entry.name == entry.text and rest_is_a_deck

@@ -66,7 +66,7 @@ class Fields:
         elif len(text) > max_chars:
             self.fault(key, f"has {len(text)} characters, and the limit is {max_chars}")
         elif not text.isprintable():
-            self.fault(key, f"has a control character: {quote(text)}")
+            self.fault(key, f"has an invisible or control character: {quote(text)}")
         else:
             return text
         return ""

@@ -45,3 +45,8 @@ def from_proto(error: errors_pb2.Error) -> ApiError:
 
 def invalid(message: str) -> ApiError:
     return ApiError("INVALID_REQUEST", message)
+
+
+def no_such_match() -> ApiError:
+    # The same for another player's match, so that nobody learns which ids exist.
+    return ApiError("NO_SUCH_MATCH", "you have no seat in a match with that id")

@@ -18,6 +18,8 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from cardclash_engine.table.events import Clocks
+
 PREFIX = "CARDCLASH_"
 MAX_COINS = 10**12
 MIN_TOKEN_KEY_CHARS = 32
@@ -208,6 +210,9 @@ class Recovery(BaseModel):
     batch_interval_s: SecondsOrZero = _setting(
         0.1, "Joins, pairings, pots and endings are each handled at most this often, in batches."
     )
+    commit_linger_s: SecondsOrZero = _setting(
+        0.02, "How long a pick that reveals nothing may wait, to share another's commit."
+    )
     stall_s: Seconds = _setting(1.5, "Silence from a gateway or the database that is an outage.")
     lease_s: Seconds = _setting(10, "Silence from a match worker after which another takes over.")
     sweep_s: Seconds = _setting(5, "How often unfinished work is announced again.")
@@ -228,6 +233,11 @@ class Settings(BaseSettings, Connections, Gateway, Play, Money, Limits, Recovery
     model_config = SettingsConfigDict(
         env_prefix=PREFIX, env_ignore_empty=True, frozen=True, allow_inf_nan=False
     )
+
+    @property
+    def clocks(self) -> Clocks:
+        seconds = self.ready_s, self.turn_s, self.reveal_pause_s, self.grace_s, self.bot_pause_s
+        return Clocks(*(round(s * 1000) for s in seconds))
 
     @model_validator(mode="after")
     def _agree(self) -> Self:

@@ -97,7 +97,7 @@ class Books:
     def transfer(
         self, kind: TransferKind, amounts: Mapping[str, int], match_id: str | None = None
     ) -> None:
-        """Add `amounts` to locked accounts. They come from, or go to, the match's pot or the mint."""
+        """Add `amounts` to locked accounts. The other side is the match's pot, or the mint."""
         self._kinds.append(kind)
         number = len(self._kinds)
         for name, amount in amounts.items():

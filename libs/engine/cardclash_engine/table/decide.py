@@ -33,7 +33,7 @@ from cardclash_engine.table.events import (
     SeatLeft,
     SeatReadied,
 )
-from cardclash_engine.table.state import Table, evolve
+from cardclash_engine.table.state import Seat, Table, evolve
 
 # Two connections that one cause breaks are never noticed in the same millisecond.
 TOGETHER_MS = 250
@@ -64,7 +64,7 @@ def decide(table: Table, command: Command, at_ms: int) -> Decision:
             return _go_on(_then(nothing, SeatReadied(seat, entropy), at_ms), at_ms)
         case Connect(seat) if table.seats[seat].away_since_ms is not None:
             return _then(nothing, SeatConnected(seat), at_ms)
-        case Disconnect(seat, cut_off) if table.seats[seat].away_since_ms is None:
+        case Disconnect(seat, cut_off) if _is_news(table.seats[seat], cut_off):
             return _then(nothing, SeatDisconnected(seat, cut_off), at_ms)
         case Leave(seat) if not table.seats[seat].left:
             return _leave(table, seat, at_ms)
@@ -80,6 +80,11 @@ def decide(table: Table, command: Command, at_ms: int) -> Decision:
             ending = endings.played_out(table, result) if result else endings.void(table, reason)
             return _then(nothing, ending, at_ms)
     return nothing
+
+
+def _is_news(seat: Seat, cut_off: bool) -> bool:
+    # A seat that has not yet arrived can be cut off too: its gateway may be what keeps it.
+    return seat.away_since_ms is None or (cut_off and seat.away_since_ms == 0 and not seat.cut_off)
 
 
 def check_move(table: Table, command: Move) -> Refusal | None:

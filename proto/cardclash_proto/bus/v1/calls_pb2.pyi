@@ -429,6 +429,56 @@ class Fates(_message.Message):
 Global___Fates: _TypeAlias = Fates  # noqa: Y015
 
 @_typing.final
+class RebuildProgress(_message.Message):
+    """To the match service: derive the history of the next few finished matches from their logs again.
+    After the last of them it adds up XP and records afresh.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AFTER_MATCH_ID_FIELD_NUMBER: _builtins.int
+    after_match_id: _builtins.str
+    """From the previous answer. Empty at first."""
+    def __init__(
+        self,
+        *,
+        after_match_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_match_id", b"after_match_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RebuildProgress: _TypeAlias = RebuildProgress  # noqa: Y015
+
+@_typing.final
+class ProgressRebuilt(_message.Message):
+    """The answer to RebuildProgress."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AFTER_MATCH_ID_FIELD_NUMBER: _builtins.int
+    MATCHES_FIELD_NUMBER: _builtins.int
+    after_match_id: _builtins.str
+    """Empty when all is done."""
+    matches: _builtins.int
+    """The matches read in this step."""
+    def __init__(
+        self,
+        *,
+        after_match_id: _builtins.str = ...,
+        matches: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_match_id", b"after_match_id", "matches", b"matches"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ProgressRebuilt: _TypeAlias = ProgressRebuilt  # noqa: Y015
+
+@_typing.final
 class GetActivity(_message.Message):
     """To the matchmaker: the caller has opened a stream. The answer is a cardclash.v1.Snapshot."""
 

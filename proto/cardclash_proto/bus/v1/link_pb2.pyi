@@ -114,7 +114,7 @@ class ToWorker(_message.Message):
     echo: _builtins.int
     """The last probe received. Whatever players sent before that is in this message or earlier ones."""
     lost: _builtins.bool
-    """The gateway has missed messages, or was stalled."""
+    """The gateway has missed messages."""
     @_builtins.property
     def requests(self) -> _containers.RepeatedCompositeFieldContainer[Global___SeatRequest]:
         """In order."""
@@ -195,7 +195,7 @@ class ToGateway(_message.Message):
     number: _builtins.int
     """Counts from 1 on this link."""
     probe: _builtins.int
-    """If not 0, the gateway echoes it at once."""
+    """If not 0, the gateway echoes it."""
     overloaded: _builtins.bool
     """With a probe: the worker is falling behind."""
     @_builtins.property

@@ -1,0 +1,3 @@
+from cardclash_match.main import main
+
+main()

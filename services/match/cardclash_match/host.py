@@ -1,0 +1,156 @@
+"""The matches that this worker owns, and what their seats ask of them. It knows no game's rules."""
+
+import heapq
+import math
+from collections.abc import Callable, Iterator
+
+from cardclash_engine.game import MadeBy, Refusal
+from cardclash_engine.table import commands
+from cardclash_engine.table.clock import due_ms
+from cardclash_engine.table.events import Moved, MoveRefusedLate, Revealed
+from cardclash_match import metrics
+from cardclash_match.journal import Journal
+from cardclash_match.live import LiveMatch
+from cardclash_proto.bus.v1.link_pb2 import SeatRequest
+from cardclash_proto.v1.play_pb2 import AttachRequest
+from cardclash_runtime.errors import ApiError, no_such_match
+
+_REFUSALS = {
+    Refusal.MATCH_OVER: "the match has ended",
+    Refusal.CLASH_NOT_OPEN: "that clash or turn has not opened yet",
+    Refusal.CLASH_CLOSED: "that clash or turn is over",
+    Refusal.ALREADY_LOCKED: "this seat has already locked in",
+    Refusal.SEAT_LEFT: "you have left this match",
+    Refusal.NO_SUCH_CARD: "there is no card in that slot",
+    Refusal.NO_BOOSTS_LEFT: "this seat has no Boost left",
+    Refusal.BOOST_NOT_OFFERED: "an Ace or a Joker takes no Boost",
+}
+
+
+class Host:
+    def __init__(
+        self, matches: dict[str, LiveMatch], journal: Journal, now_s: Callable[[], float]
+    ) -> None:
+        self.matches = matches
+        self.now_s = now_s
+        self._journal = journal
+        self._alarms: list[tuple[float, str]] = []
+
+    def add(self, match: LiveMatch) -> None:
+        self.matches[match.id] = match
+        self._set_alarm(match)
+
+    def apply(self, match: LiveMatch, command: commands.Command) -> Refusal | None:
+        now_s = self.now_s()
+        before = match.logged.table
+        table, events, refusal = match.apply(command, now_s)
+        if not events:
+            return refusal
+        # Even an update with nothing new in it would tell the opponent of the late pick.
+        secret = isinstance(events[0], MoveRefusedLate)
+        self._journal.changed(match, None if secret else len(before.past_moves))
+        for event in events:
+            if isinstance(event, Revealed):
+                self._journal.revealed(now_s)
+            elif isinstance(event, Moved) and event.made_by not in (MadeBy.PLAYER, MadeBy.BOT):
+                metrics.CLOCK_MOVES.inc()
+        if table.ending:
+            self._journal.hurry()
+        self._set_alarm(match)
+        return refusal
+
+    def handle(self, gateway_id: str, request: SeatRequest) -> None:
+        player_id, kind = request.player_id, request.WhichOneof("kind")
+        match = self.matches.get(request.match_id)
+        if match and player_id not in match.seat_of:
+            match = None
+        if kind == "command":
+            command = request.command
+            error = (
+                self._command(match, match.seat_of[player_id], command)
+                if match
+                else no_such_match()
+            )
+            answer = self._journal.mail_for(gateway_id).answers.add(id=command.id)
+            if error:
+                answer.error.CopyFrom(error.proto)
+        elif kind == "subscribe" and match:
+            match.watchers[player_id].add(gateway_id)
+            self.apply(match, commands.Connect(match.seat_of[player_id]))
+            self._journal.introduce(match, player_id, gateway_id)
+        elif kind == "subscribe":
+            mail = self._journal.mail_for(gateway_id)
+            mail.deliveries.add(player_id=player_id, unknown_match_id=request.match_id)
+        elif match and gateway_id in match.watchers[player_id]:
+            self._unwatch(match, player_id, gateway_id, request.unsubscribe_cut_off)
+
+    def _command(self, match: LiveMatch, seat: int, request: AttachRequest) -> ApiError | None:
+        kind = request.WhichOneof("command")
+        if kind == "ready":
+            refusal = self.apply(match, commands.Ready(seat, request.ready.entropy))
+        elif kind == "leave":
+            refusal = self.apply(match, commands.Leave(seat))
+        elif (move := match.game.read_command(request)) is None:
+            return ApiError("WRONG_GAME", f"{match.game.name} has no such command")
+        elif kind == "highlight":
+            refusal = match.highlight(commands.Move(seat, *move), request.highlight.order)
+        else:
+            refusal = self.apply(match, commands.Move(seat, *move))
+        if refusal is None:
+            return None
+        pause_ms = max(0, match.table.opens_at_ms - match.at_ms(self.now_s()))
+        wait_s = pause_ms / 1000 if refusal is Refusal.CLASH_NOT_OPEN else 0
+        return ApiError(refusal.value, _REFUSALS[refusal], wait_s)
+
+    def _unwatch(self, match: LiveMatch, player_id: str, gateway_id: str, cut_off: bool) -> None:
+        seat, gateways = match.seat_of[player_id], match.watchers[player_id]
+        gateways.remove(gateway_id)
+        if cut_off:
+            metrics.CUT_OFF.inc()
+        if cut_off or not gateways:
+            self.apply(match, commands.Disconnect(seat, cut_off))
+        if cut_off and gateways:
+            # Already back by another gateway, but it lost time, so the turn opens afresh.
+            self.apply(match, commands.Connect(seat))
+
+    def cut_off(self, gateway_id: str) -> None:
+        for match in self.matches.values():
+            for player_id, gateways in match.watchers.items():
+                if gateway_id in gateways:
+                    self._unwatch(match, player_id, gateway_id, cut_off=True)
+
+    def absentees(self) -> Iterator[tuple[LiveMatch, str]]:
+        for match in self.matches.values():
+            for player_id, gateways in match.watchers.items():
+                if not gateways:
+                    yield match, player_id
+
+    def _due_s(self, match: LiveMatch) -> float:
+        due = due_ms(match.logged.table)
+        # The extra half keeps a rounding error from making the Tick a millisecond early.
+        return math.inf if due is None else match.origin_s + (due + 0.5) / 1000
+
+    def _set_alarm(self, match: LiveMatch) -> None:
+        # An alarm that has become too early is left to go off: most turns end before theirs does.
+        if (due_s := self._due_s(match)) < match.wakes_at_s:
+            match.wakes_at_s = due_s
+            heapq.heappush(self._alarms, (due_s, match.id))
+
+    def next_due(self, by_s: float) -> LiveMatch | None:
+        """A match with something that fell due by then."""
+        while self._alarms and self._alarms[0][0] <= by_s:
+            alarm_s, match_id = self._alarms[0]
+            match = self.matches.get(match_id)
+            is_current = match is not None and match.wakes_at_s == alarm_s
+            if match and is_current and self._due_s(match) <= by_s:
+                return match
+            heapq.heappop(self._alarms)
+            if match and is_current:
+                match.wakes_at_s = math.inf
+                self._set_alarm(match)
+        return None
+
+    def tick(self, by_s: float) -> None:
+        while match := self.next_due(by_s):
+            metrics.TIMER_LAG.observe(self.now_s() - self._due_s(match))
+            self.apply(match, match.tick())

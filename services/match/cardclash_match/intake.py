@@ -1,0 +1,123 @@
+"""How matches come to this worker: from a pairing, or from a worker that is gone."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+
+import structlog
+
+from cardclash_engine.games import CURRENT
+from cardclash_engine.table import events
+from cardclash_engine.table.commands import Abort, ResumeClock, StopClock
+from cardclash_engine.table.state import begin
+from cardclash_log import chain, codec, views
+from cardclash_log.enums import KINDS
+from cardclash_match import metrics
+from cardclash_match.host import Host
+from cardclash_match.live import LiveMatch, LogRow
+from cardclash_match.logs import read_logs
+from cardclash_match.store import Store
+from cardclash_proto.bus.v1.events_pb2 import Pairing
+from cardclash_proto.log.v1.log_pb2 import Append
+from cardclash_runtime.errors import UnavailableError
+from cardclash_runtime.ids import now_ms
+from cardclash_runtime.settings import Settings
+
+_LOGS_PER_READ = 100
+
+log = structlog.get_logger()
+
+
+class Intake:
+    def __init__(
+        self,
+        host: Host,
+        store: Store,
+        summon: Callable[[Iterable[tuple[str, str]]], Awaitable[None]],
+        settings: Settings,
+        draw_seed: Callable[[], bytes],
+    ) -> None:
+        self._host = host
+        self._store = store
+        self._summon = summon
+        self._settings = settings
+        self._draw_seed = draw_seed
+        # Between its claim and its arrival in memory, a new match would look like an orphan.
+        self._lock = asyncio.Lock()
+        self._open = True
+
+    async def close(self) -> None:
+        async with self._lock:
+            self._open = False
+
+    async def start(self, pairings: list[Pairing]) -> None:
+        host = self._host
+        async with self._lock:
+            if not self._open:
+                raise UnavailableError("this worker is stopping")
+            fresh = {p.match_id: p for p in pairings if p.match_id not in host.matches}
+            starts = [self._prepare(pairing) for pairing in fresh.values()]
+            won = await self._store.claim(starts)
+            started = [match for match, _ in starts if match.id in won]
+            for match in started:
+                self._admit(match, fresh[match.id])
+        await self._summon((player_id, m.id) for m in started for player_id in m.seat_of)
+
+    def _prepare(self, pairing: Pairing) -> tuple[LiveMatch, LogRow]:
+        messages, setup = codec.game_part(pairing.setup)
+        game = CURRENT[messages.name]
+        if len(pairing.players) != messages.seats.get(pairing.format.mode):
+            raise ValueError("the pairing has the wrong number of seats for its mode")
+        if any(player.bot and player.bot not in game.bots for player in pairing.players):
+            raise ValueError("the pairing names a bot that this version does not have")
+        start = events.MatchStarted(
+            match_id=pairing.match_id,
+            game=game.name,
+            rules_version=game.rules_version,
+            setup=messages.setup.read(setup),
+            kind=KINDS.member[pairing.kind],
+            occupants=tuple(events.Occupant(player.id, player.bot) for player in pairing.players),
+            fee=pairing.format.fee,
+            earns_xp=pairing.earns_xp,
+            seed=self._draw_seed(),
+            clocks=self._settings.clocks,
+            started_at_ms=now_ms(),
+        )
+        stored = codec.encode(messages, start, at_ms=0)
+        logged = views.Logged(begin(start), chain.head_of([stored]), at_ms=0)
+        match = LiveMatch(logged, 1, self._host.now_s(), [p.name for p in pairing.players])
+        return match, LogRow(match.id, 0, logged.head, Append(events=[stored]).SerializeToString())
+
+    def _admit(self, match: LiveMatch, pairing: Pairing) -> None:
+        host, start = self._host, match.table.start
+        host.add(match)
+        metrics.STARTED.labels(start.game, start.kind.value).inc()
+        log.info("match started", match_id=match.id, game=start.game, fee=start.fee)
+        if start.started_at_ms > pairing.expires_at_ms:
+            host.apply(match, Abort(events.EndReason.EXPIRED))
+        elif host.now_s() - match.origin_s > self._settings.stall_s:
+            host.apply(match, StopClock(events.OutageCause.DATABASE, since_ms=0))
+            host.apply(match, ResumeClock())
+
+    async def take_over(self, may_revoke: bool) -> None:
+        """End every match that is nobody's, or is ours in the database but not in memory."""
+        if may_revoke:
+            await self._store.revoke_lapsed_leases(self._settings.lease_s)
+        async with self._lock:
+            if not self._open:
+                return
+            hosted = set(self._host.matches)
+            orphans = [m for m in await self._store.adopt_orphans() if m not in hosted]
+            for start in range(0, len(orphans), _LOGS_PER_READ):
+                logs = await read_logs(self._store.db, orphans[start : start + _LOGS_PER_READ])
+                for stored in logs.values():
+                    self._end_orphan(stored)
+
+    def _end_orphan(self, stored: list[bytes]) -> None:
+        logged = views.read_log(stored)
+        # Another host's clock began this log, so its age is only a guide: time never runs back.
+        age_s = (now_ms() - logged.table.start.started_at_ms) / 1000
+        match = LiveMatch(logged, len(stored), self._host.now_s() - age_s, names=())
+        self._host.add(match)
+        self._host.apply(match, Abort(events.EndReason.SERVER_RESTARTED))
+        metrics.TAKEN_OVER.inc()
+        log.warning("match taken over", match_id=match.id)

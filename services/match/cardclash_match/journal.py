@@ -1,0 +1,147 @@
+"""Shares commits between matches, and tells players nothing until it is durable.
+
+Matches run ahead in memory. Each round cuts a batch: the new log rows of every changed match, and
+the views and answers as they stand at that moment. The mail goes out once the rows are committed.
+"""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+
+import structlog
+
+from cardclash_log import codec, views
+from cardclash_match import metrics
+from cardclash_match.live import LiveMatch, LogRow
+from cardclash_match.store import Store
+from cardclash_proto.bus.v1.events_pb2 import MatchEnded
+from cardclash_proto.bus.v1.link_pb2 import ToGateway
+from cardclash_runtime.errors import UnavailableError
+
+_RETRY_S = 0.1
+
+log = structlog.get_logger()
+
+
+@dataclass
+class _Batch:
+    # For each match with news for its players, the finished turns that they already know.
+    turns_known: dict[LiveMatch, int] = field(default_factory=dict)
+    changed: set[LiveMatch] = field(default_factory=set)
+    # Those who need the whole match: (match, player, gateway).
+    newcomers: set[tuple[LiveMatch, str, str]] = field(default_factory=set)
+    mail: dict[str, ToGateway] = field(default_factory=lambda: defaultdict(ToGateway))
+    revealed_at_s: list[float] = field(default_factory=list)
+    saved: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Journal:
+    def __init__(
+        self,
+        store: Store,
+        matches: dict[str, LiveMatch],
+        send: Callable[[Mapping[str, ToGateway]], Awaitable[None]],
+        linger_s: float,
+    ) -> None:
+        self._store = store
+        self._matches = matches
+        self._send = send
+        self._linger_s = linger_s
+        self._batch = _Batch()
+        self._number = 0
+        self._due = asyncio.Event()
+        self._lingering: asyncio.TimerHandle | None = None
+
+    def changed(self, match: LiveMatch, turns_known: int | None) -> None:
+        """`turns_known` is None if the change is nothing that players are told."""
+        self._batch.changed.add(match)
+        if turns_known is not None:
+            self._batch.turns_known.setdefault(match, turns_known)
+        self._linger()
+
+    def revealed(self, now_s: float) -> None:
+        self._batch.revealed_at_s.append(now_s)
+        self.hurry()
+
+    def introduce(self, match: LiveMatch, player_id: str, gateway_id: str) -> None:
+        self._batch.newcomers.add((match, player_id, gateway_id))
+        self._linger()
+
+    def mail_for(self, gateway_id: str) -> ToGateway:
+        self._linger()
+        return self._batch.mail[gateway_id]
+
+    def hurry(self) -> asyncio.Event:
+        """Commit now. The event is set once all that has happened so far is durable and sent."""
+        self._due.set()
+        return self._batch.saved
+
+    def _linger(self) -> None:
+        if self._lingering is None and not self._due.is_set():
+            self._lingering = asyncio.get_running_loop().call_later(self._linger_s, self._due.set)
+
+    async def run(self) -> None:
+        while True:
+            await self._due.wait()
+            await self.flush()
+
+    async def flush(self) -> None:
+        self._due.clear()
+        if self._lingering:
+            self._lingering.cancel()
+            self._lingering = None
+        batch, self._batch = self._batch, _Batch()
+        rows = [row for match in batch.changed if (row := match.take_unsaved())]
+        ended = [match for match in batch.changed if match.table.ending]
+        _write_mail(batch)
+        await self._commit(rows, [_announcement(match) for match in ended])
+        await self._send(batch.mail)
+        batch.saved.set()
+        now_s = asyncio.get_running_loop().time()
+        for since_s in batch.revealed_at_s:
+            metrics.REVEAL.observe(now_s - since_s)
+        for match in ended:
+            self._forget(match)
+
+    async def _commit(self, rows: list[LogRow], endings: list[MatchEnded]) -> None:
+        self._number += 1
+        loop = asyncio.get_running_loop()
+        started_s = loop.time()
+        while True:
+            try:
+                await self._store.commit(self._number, rows, endings)
+                break
+            except UnavailableError:
+                await asyncio.sleep(_RETRY_S)
+        if rows:
+            metrics.COMMIT.observe(loop.time() - started_s)
+            metrics.COMMIT_SIZE.observe(len(rows))
+
+    def _forget(self, match: LiveMatch) -> None:
+        del self._matches[match.id]
+        assert match.table.ending
+        reason = match.table.ending.reason.value
+        metrics.ENDED.labels(match.game.name, reason).inc()
+        log.info("match ended", match_id=match.id, reason=reason)
+
+
+def _write_mail(batch: _Batch) -> None:
+    for match, turns_known in batch.turns_known.items():
+        for player_id, gateways in match.watchers.items():
+            for gateway_id in gateways:
+                if (match, player_id, gateway_id) not in batch.newcomers:
+                    update = batch.mail[gateway_id].deliveries.add(player_id=player_id).update
+                    match.write_state(match.seat_of[player_id], turns_known, update.match_state)
+    for match, player_id, gateway_id in batch.newcomers:
+        update = batch.mail[gateway_id].deliveries.add(player_id=player_id).update
+        match.write_match(match.seat_of[player_id], update.match)
+
+
+def _announcement(match: LiveMatch) -> MatchEnded:
+    assert match.table.ending
+    return MatchEnded(
+        summary=views.summary(match.logged),
+        head=match.logged.head,
+        payouts=codec.payouts(match.table.ending),
+    )

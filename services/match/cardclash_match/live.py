@@ -1,0 +1,102 @@
+"""One match in its worker's memory: the table, what is not yet saved, and who is watching."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from cardclash_engine.game import Refusal
+from cardclash_engine.table.commands import Command, Move, Tick
+from cardclash_engine.table.decide import Decision, check_move, decide
+from cardclash_engine.table.state import Table
+from cardclash_log import chain, codec, views
+from cardclash_log.games import BY_NAME
+from cardclash_log.views import Logged
+from cardclash_proto.log.v1.log_pb2 import Append
+from cardclash_proto.v1 import match_pb2
+
+# The log keeps times in 32 bits. Only a match recovered after seven weeks could pass that.
+_MAX_AT_MS = 2**32 - 1
+
+
+class LogRow(NamedTuple):
+    match_id: str
+    seq: int
+    head: bytes
+    events: bytes
+
+
+class Highlight(NamedTuple):
+    turn: int
+    order: int
+    move: Any
+
+
+class LiveMatch:
+    def __init__(self, logged: Logged, length: int, origin_s: float, names: Sequence[str]) -> None:
+        """`length` events are already saved. `origin_s` is the start, by the monotonic clock."""
+        start = logged.table.start
+        self.id = start.match_id
+        self.logged = logged
+        self.origin_s = origin_s
+        self.game = BY_NAME[start.game]
+        self.seat_of = {who.player_id: n for n, who in enumerate(start.occupants) if not who.bot}
+        # For each player, the gateways that hold its streams.
+        self.watchers: dict[str, set[str]] = {player_id: set() for player_id in self.seat_of}
+        self.wakes_at_s = math.inf
+        self._names = names
+        self._length = length
+        self._unsaved: list[bytes] = []
+        self._highlights: dict[int, Highlight] = {}
+
+    @property
+    def table(self) -> Table:
+        return self.logged.table
+
+    def at_ms(self, now_s: float) -> int:
+        return min(max(self.logged.at_ms, int((now_s - self.origin_s) * 1000)), _MAX_AT_MS)
+
+    def apply(self, command: Command, now_s: float) -> Decision:
+        at_ms = self.at_ms(now_s)
+        decision = decide(self.logged.table, command, at_ms)
+        if decision.events:
+            head = self.logged.head
+            for event in decision.events:
+                stored = codec.encode(self.game, event, at_ms)
+                self._unsaved.append(stored)
+                head = chain.link(head, stored)
+            self.logged = Logged(decision.table, head, at_ms)
+        return decision
+
+    def highlight(self, command: Move, order: int) -> Refusal | None:
+        if refusal := check_move(self.table, command):
+            return refusal
+        last = self._highlights.get(command.seat)
+        if not (last and last.turn == command.turn and 0 < order < last.order):
+            self._highlights[command.seat] = Highlight(command.turn, order, command.move)
+        return None
+
+    def tick(self) -> Tick:
+        moves = {seat: self._highlighted(seat) for seat in self._highlights}
+        return Tick({seat: move for seat, move in moves.items() if move is not None})
+
+    def _highlighted(self, seat: int) -> Any:
+        last = self._highlights.get(seat)
+        return last.move if last and last.turn == self.table.turn else None
+
+    def take_unsaved(self) -> LogRow | None:
+        if not self._unsaved:
+            return None
+        events = Append(events=self._unsaved).SerializeToString()
+        row = LogRow(self.id, self._length, self.logged.head, events)
+        self._length += len(self._unsaved)
+        self._unsaved = []
+        return row
+
+    def write_match(self, seat: int, out: match_pb2.Match) -> None:
+        views.write_match(self.logged, seat, out, self._highlighted(seat))
+        for player, name in zip(out.players, self._names, strict=False):
+            if not player.bot:
+                player.name = name
+
+    def write_state(self, seat: int, turns_known: int, out: match_pb2.MatchState) -> None:
+        views.write_state(self.logged, seat, out, self._highlighted(seat), turns_known)

@@ -1,0 +1,29 @@
+"""The match service's metrics."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+from cardclash_runtime.metrics import LATENCY_BUCKETS_S
+
+LIVE = Gauge("cardclash_live_matches", "Matches that this worker hosts.")
+STARTED = Counter("cardclash_matches_started_total", "Matches started.", ["game", "kind"])
+ENDED = Counter("cardclash_matches_ended_total", "Matches ended.", ["game", "reason"])
+TAKEN_OVER = Counter(
+    "cardclash_matches_taken_over_total", "Matches ended for a worker that is gone."
+)
+CLOCK_MOVES = Counter("cardclash_clock_moves_total", "Moves that the clock made for a player.")
+CUT_OFF = Counter("cardclash_seats_cut_off_total", "Seats that lost their gateway.")
+OUTAGE = Gauge("cardclash_clocks_stopped", "1 while an outage has stopped this worker's clocks.")
+REVEAL = Histogram(
+    "cardclash_reveal_seconds",
+    "From the deciding move's arrival here until its reveal is durable and sent.",
+    buckets=LATENCY_BUCKETS_S,
+)
+TIMER_LAG = Histogram(
+    "cardclash_timer_lag_seconds", "How late a deadline is acted on.", buckets=LATENCY_BUCKETS_S
+)
+COMMIT = Histogram("cardclash_commit_seconds", "One shared commit.", buckets=LATENCY_BUCKETS_S)
+COMMIT_SIZE = Histogram(
+    "cardclash_commit_matches",
+    "Matches that share one commit.",
+    buckets=(1, 2, 5, 10, 25, 50, 100, 250, 1000),
+)

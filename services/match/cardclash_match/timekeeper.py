@@ -1,0 +1,117 @@
+"""Moves the matches' clocks, but only across time in which the players could have played.
+
+No deadline is acted on by the clock alone. A round first sends a probe through the database and
+through every gateway. When they have all answered, whatever players sent before the round began
+has arrived, and what they should have been shown has gone out; only then does time move up to the
+round's start. A gateway that does not answer has its seats cut off. If the database does not, no
+gateway is left, or this worker itself stalls, every clock stops.
+"""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+import structlog
+
+from cardclash_engine.table.commands import Disconnect, ResumeClock, StopClock
+from cardclash_engine.table.events import OutageCause
+from cardclash_match import metrics
+from cardclash_match.host import Host
+from cardclash_match.journal import Journal
+from cardclash_match.links import Links
+
+_POLL_S = 0.04
+# Rounds also renew the lease, so there is one this often even when nothing is due.
+_ROUND_S = 0.5
+# How long after a gateway goes quiet a seat that has not arrived may be one of its clients.
+_SUSPECT_S = 10
+
+log = structlog.get_logger()
+
+
+class Timekeeper:
+    def __init__(
+        self,
+        host: Host,
+        journal: Journal,
+        links: Links,
+        stall_s: float,
+        is_overloaded: Callable[[], bool],
+    ) -> None:
+        self._host = host
+        self._journal = journal
+        self._links = links
+        self._stall_s = stall_s
+        self._is_overloaded = is_overloaded
+        self._confirmed_s = self._database_good_since_s = host.now_s()
+        self._stopped = False
+
+    @property
+    def database_good_for_s(self) -> float:
+        return self._host.now_s() - self._database_good_since_s
+
+    async def run(self) -> None:
+        now_s = self._host.now_s
+        next_round_s = 0.0
+        while True:
+            slept_from_s = now_s()
+            await asyncio.sleep(_POLL_S)
+            woke_s = now_s()
+            if woke_s - slept_from_s > self._stall_s:
+                self._stop(OutageCause.WORKER)
+            if woke_s >= next_round_s:
+                next_round_s = woke_s + _ROUND_S
+                await self._round()
+                await self._summon_absentees()
+            elif self._host.next_due(woke_s):
+                await self._round()
+
+    async def _round(self) -> None:
+        host = self._host
+        started_s = host.now_s()
+        saved = self._journal.hurry()
+        echoed = await self._links.probe(self._is_overloaded())
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._stall_s):
+                await saved.wait()
+                await echoed.wait()
+        for gateway_id in self._links.give_up_on_silent():
+            host.cut_off(gateway_id)
+        if host.now_s() - started_s > self._stall_s + _ROUND_S:
+            self._stop(OutageCause.WORKER)
+        elif not saved.is_set():
+            self._stop(OutageCause.DATABASE)
+        elif not any(s <= self._stall_s + _ROUND_S for s in self._links.silences_s()):
+            self._stop(OutageCause.GATEWAYS)
+        else:
+            self._confirmed_s = started_s
+            self._resume()
+        # A stopped clock falls due only when its outage has lasted long enough to void the match.
+        host.tick(started_s)
+
+    def _stop(self, cause: OutageCause) -> None:
+        host = self._host
+        if cause is not OutageCause.GATEWAYS:
+            self._database_good_since_s = host.now_s()
+        if host.matches and not self._stopped:
+            log.warning("clocks stopped", cause=cause.value, matches=len(host.matches))
+            metrics.OUTAGE.set(1)
+            self._stopped = True
+        for match in host.matches.values():
+            since_ms = max(0, int((self._confirmed_s - match.origin_s) * 1000))
+            host.apply(match, StopClock(cause, since_ms))
+
+    def _resume(self) -> None:
+        if self._stopped:
+            log.info("clocks resumed")
+            metrics.OUTAGE.set(0)
+            self._stopped = False
+            for match in self._host.matches.values():
+                self._host.apply(match, ResumeClock())
+
+    async def _summon_absentees(self) -> None:
+        absentees = list(self._host.absentees())
+        if any(self._stall_s < s < _SUSPECT_S for s in self._links.silences_s()):
+            for match, player_id in absentees:
+                self._host.apply(match, Disconnect(match.seat_of[player_id], cut_off=True))
+        await self._links.summon((player_id, match.id) for match, player_id in absentees)

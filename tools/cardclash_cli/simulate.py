@@ -65,12 +65,15 @@ def card_clash(
 def train(
     against: Annotated[
         Sparring,
-        typer.Option(help="house searches for an exploit; self trains a new house from nothing."),
+        typer.Option(help="house searches for an exploit; self trains a new house."),
     ] = Sparring.HOUSE,
     mode: CardClashMode = Mode.REVEALED,
     steps: Annotated[
         int, typer.Option(min=1, max=MAX_STEPS, help="Each is one clash of 512 matches.")
     ] = 10_000,
+    warm: Annotated[
+        bool, typer.Option("--warm", help="Start from the house's weights, not from nothing.")
+    ] = False,
     out: Annotated[
         Path | None, typer.Option(help="A new file for the weights, as a Python module.")
     ] = None,
@@ -90,10 +93,10 @@ def train(
 
     if out:
         _check_can_create(out)
-    weights = run.train(mode, steps, seed, against_house=against is Sparring.HOUSE)
+    weights = run.train(mode, steps, seed, against_house=against is Sparring.HOUSE, warm=warm)
     if out:
         options = f"--against {against} --mode {mode} --steps {steps} --seed {seed}"
-        out.write_text(run.weights_module(weights, options))
+        out.write_text(run.weights_module(weights, options + " --warm" * warm))
     trained = TrainedPolicy({mode: weights})
     tally = simulate(trained, policy_named("house"), mode, matches, seed=seed, jobs=jobs)
     _report(tally, ("trained", "house"), mode, seed, as_json)

@@ -31,11 +31,11 @@ _LEARNING_RATE = 0.003
 # The share of the run in which only the critic learns.
 _WARM_UP = 0.04
 # What a nat of entropy is worth in chance of winning, at the start and at the end of a run.
-_ENTROPY_BONUS = {"self": (0.01, 0.001), "opponent": (0.004, 0.0002)}
+_ENTROPY_BONUS = {"self": (0.015, 0.0015), "opponent": (0.01, 0.0002)}
 # Self-play left alone circles for ever, as in rock-paper-scissors. A cost for straying from a
 # running average of the policy's own past makes it spiral inwards.
-_ANCHOR_PULL = 0.03
-_ANCHOR_STEPS = 200
+_ANCHOR_PULL = 0.06
+_ANCHOR_STEPS = 120
 
 
 class Learner:

@@ -8,10 +8,12 @@ from cardclash_lab.parallel import progress_bar
 _STEPS_PER_REFRESH = 20
 
 
-def train(mode: Mode, steps: int, seed: int, *, against_house: bool) -> str:
-    """The new policy's weights. An exploiter starts as a copy of the house that it plays."""
-    house = house_v1.weights[mode] if against_house else None
-    learner = Learner(mode, seed, opponent=house, start=house)
+def train(mode: Mode, steps: int, seed: int, *, against_house: bool, warm: bool) -> str:
+    """The new policy's weights. A warm start is from the house's, and a cold one from nothing."""
+    house = house_v1.weights[mode]
+    learner = Learner(
+        mode, seed, opponent=house if against_house else None, start=house if warm else None
+    )
     with progress_bar() as progress:
         task = progress.add_task("Training", total=steps)
         for step in range(steps):

@@ -9,7 +9,7 @@ from operator import mul
 PLACES = 8
 ONE = 1 << PLACES
 
-_LANE_BITS = 32
+_LANE_BITS = 64
 _LANE_ZERO = 1 << (_LANE_BITS - 1)
 
 Rows = list[list[int]]
@@ -38,8 +38,8 @@ class Network:
 class _Layer:
     """Output `j` is `(sum(inputs[i] * rows[i][j]) >> PLACES) + biases[j]`.
 
-    Each row is packed into one long integer, an output to a 32-bit lane, so that a single
-    multiplication serves every output. That is ten times as fast as a loop over the weights.
+    Each row is packed into one long integer, an output to a 64-bit lane, so that a single
+    multiplication serves every output. That is much faster than a loop over the weights.
     """
 
     def __init__(self, rows: Rows) -> None:
@@ -47,7 +47,7 @@ class _Layer:
         self._rows = [_pack(row) for row in weights]
         # Counting from the middle of a lane keeps a negative sum from borrowing from the next.
         self._start = _pack([_LANE_ZERO + bias * ONE for bias in biases])
-        self._lanes = struct.Struct(f"<{len(biases)}I")
+        self._lanes = struct.Struct(f"<{len(biases)}Q")
 
     def __call__(self, inputs: Sequence[int]) -> list[int]:
         total: int = sum(map(mul, filter(None, inputs), compress(self._rows, inputs)), self._start)

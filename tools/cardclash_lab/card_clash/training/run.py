@@ -26,5 +26,5 @@ def weights_module(weights: str, options: str) -> str:
     """Python source, since the engine reads no files."""
     return (
         f'"""Written by `cardclash simulate train {options}`."""\n\n'
-        f'WEIGHTS = """\n{weights}\n"""  # noqa: E501\n'
+        f'WEIGHTS = """\n{weights}\n"""  # noqa: E501, RUF100\n'
     )

@@ -105,10 +105,21 @@ def decode_all(events: Iterable[bytes]) -> Iterator[tuple[int, ev.Event]]:
 
 def decode(stored: bytes) -> tuple[int, ev.Event]:
     """The event's time, in milliseconds since its match started, and the event."""
+    message = parse(stored)
+    return message.at_ms, read_event(message)
+
+
+def parse(stored: bytes) -> log_pb2.Event:
     try:
-        message = log_pb2.Event.FromString(stored)
-        return message.at_ms, _read(message)
-    except (DecodeError, KeyError, ValueError, IndexError) as error:
+        return log_pb2.Event.FromString(stored)
+    except DecodeError as error:
+        raise UnreadableEventError("its bytes are not an event") from error
+
+
+def read_event(message: log_pb2.Event) -> ev.Event:
+    try:
+        return _read(message)
+    except (KeyError, ValueError, IndexError) as error:
         raise UnreadableEventError(f"not a known event: {error!r}") from error
 
 

@@ -1,0 +1,178 @@
+"""The export format: match logs as JSON Lines. docs/log-format.md is its definition."""
+
+import json
+from binascii import a2b_base64, b2a_base64
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from cardclash_engine.randomness import fingerprint
+from cardclash_log import chain, codec
+from cardclash_log.payments import Entry, Ledger
+from cardclash_log.readable import Json, readable
+
+FORMAT = "cardclash-log"
+VERSION = 1
+MAX_EVENTS = 100_000
+
+_dump = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_load = json.JSONDecoder().decode
+
+
+class UnreadableExportError(ValueError):
+    """The text is not an export that this version can read."""
+
+
+class CutShortError(Exception):
+    """Every line could be read, but some are missing."""
+
+
+class EventLine(NamedTuple):
+    seq: int
+    hash: str
+    stored: bytes
+    readable: Json
+
+
+@dataclass
+class ExportedMatch:
+    """What a file says about one match. None of it has been checked."""
+
+    match_id: str
+    fingerprint: bytes
+    head: bytes
+    length: int
+    ledger: Ledger | None
+    events: list[EventLine] = field(default_factory=list)
+
+
+def first_line() -> str:
+    return _dump({"type": "export", "format": FORMAT, "version": VERSION}) + "\n"
+
+
+def last_line(matches: int) -> str:
+    return _dump({"type": "end", "matches": matches}) + "\n"
+
+
+def match_lines(match_id: str, events: Sequence[bytes], ledger: Ledger | None = None) -> str:
+    """A damaged log is written as it stands, for verification to find."""
+    lines, head, seed = [], chain.ORIGIN, b""
+    for seq, stored in enumerate(events):
+        head = chain.link(head, stored)
+        try:
+            message = codec.parse(stored)
+            shown, seed = readable(message), seed or message.match_started.seed
+        except codec.UnreadableEventError:
+            shown = {}
+        text = b2a_base64(stored, newline=False).decode()
+        line = {"type": "event", "seq": seq, "event": shown, "bytes": text, "hash": head.hex()}
+        lines.append(_dump(line))
+    header: Json = {
+        "type": "match",
+        "match_id": match_id,
+        "fingerprint": fingerprint(seed).hex(),
+        "events": len(events),
+        "head": head.hex(),
+    }
+    if ledger:
+        header["ledger"] = {
+            "head": None if ledger.head is None else ledger.head.hex(),
+            "entries": [entry._asdict() for entry in ledger.entries],
+        }
+    return "\n".join([_dump(header), *lines, ""])
+
+
+def export_one(match_id: str, events: Sequence[bytes], ledger: Ledger | None = None) -> str:
+    """The whole text of an export of one match."""
+    return first_line() + match_lines(match_id, events, ledger) + last_line(1)
+
+
+def read_export(lines: Iterable[str]) -> Iterator[ExportedMatch]:
+    """One match at a time. Several exports may follow each other."""
+    match: ExportedMatch | None = None
+    count: int | None = None  # of matches since the first line; None outside an export
+    is_empty = True
+    for number, text in enumerate(lines, 1):
+        if not (text := text.strip().lstrip("\ufeff")):
+            continue
+        try:
+            line = _load(text)
+            kind = line["type"]
+            if kind == "event" and match:
+                _add_event(match, line)
+                continue
+            if count is None:
+                _check_first_line(line)
+                count, is_empty = 0, False
+                continue
+            if kind not in ("match", "end"):
+                raise UnreadableExportError(f"a line of type {kind!a:.40} does not belong here")
+            following = _read_match(line) if kind == "match" else None
+            promised = None if following else _typed(line, "matches", int)
+        except UnreadableExportError as error:
+            raise UnreadableExportError(f"line {number}: {error}") from None
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
+            raise UnreadableExportError(f"line {number}: {_cause(error, count)}") from None
+        if match:
+            yield match
+        match = following
+        if following:
+            count += 1
+        elif promised != count:
+            raise CutShortError(f"the export should hold {promised} matches, but holds {count}")
+        else:
+            count = None
+    if match:
+        yield match
+    if is_empty:
+        raise UnreadableExportError("it is empty")
+    if count is not None:
+        raise CutShortError('the export is cut short: its "end" line is missing')
+
+
+def _cause(error: Exception, count: int | None) -> str:
+    if count is None:
+        return "this is not a Card Clash export; `cardclash audit export` makes one"
+    if isinstance(error, json.JSONDecodeError):
+        return "it is not whole JSON, so the file is truncated or damaged"
+    return f"{error} is missing" if isinstance(error, KeyError) else f"it is malformed: {error}"
+
+
+def _check_first_line(line: Json) -> None:
+    if (line["type"], line["format"]) != ("export", FORMAT):
+        raise ValueError
+    if line["version"] != VERSION:
+        raise UnreadableExportError(
+            f"the export has version {line['version']!a:.20}, and this program reads version {VERSION}"
+        )
+
+
+def _add_event(match: ExportedMatch, line: Json) -> None:
+    if len(match.events) == MAX_EVENTS:
+        raise UnreadableExportError(f"a match may have at most {MAX_EVENTS:,} events")
+    stored = a2b_base64(line["bytes"], strict_mode=True)
+    match.events.append(EventLine(line["seq"], line["hash"], stored, line["event"]))
+
+
+def _read_match(line: Json) -> ExportedMatch:
+    return ExportedMatch(
+        _typed(line, "match_id", str),
+        bytes.fromhex(line["fingerprint"]),
+        bytes.fromhex(line["head"]),
+        _typed(line, "events", int),
+        _read_ledger(line["ledger"]) if "ledger" in line else None,
+    )
+
+
+def _read_ledger(ledger: Json) -> Ledger:
+    entries = [
+        Entry._make(_typed(entry, name, kind) for name, kind in Entry.__annotations__.items())
+        for entry in ledger["entries"]
+    ]
+    return Ledger(entries, None if ledger["head"] is None else bytes.fromhex(ledger["head"]))
+
+
+def _typed(line: Json, name: str, kind: type) -> Any:
+    if type(line[name]) is not kind:
+        raise TypeError(f"{name!r} must be {'a whole number' if kind is int else 'text'}")
+    return line[name]

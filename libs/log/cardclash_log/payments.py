@@ -1,0 +1,81 @@
+"""Holds a match's ledger entries against its log."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from cardclash_engine.table.events import MatchEnded, MatchStarted
+
+
+class Entry(NamedTuple):
+    """One signed row of the ledger."""
+
+    transfer_id: int
+    kind: str
+    account: str
+    amount: int
+    at_ms: int
+
+
+class Ledger(NamedTuple):
+    """What the wallet holds about one match."""
+
+    entries: Sequence[Entry]
+    head: bytes | None  # the log's head as the settlement recorded it; None until then
+
+
+class Mismatch(NamedTuple):
+    code: str  # such as "double_payout"
+    detail: str
+
+
+def mismatches(
+    start: MatchStarted, ending: MatchEnded | None, entries: Sequence[Entry]
+) -> Iterator[Mismatch]:
+    """Without an `ending`, only the fees should have moved."""
+    owed = _owed(start, ending)
+    for kind in dict.fromkeys([*owed, *(entry.kind for entry in entries)]):
+        right = owed.get(kind, {})
+        found = _totals((entry.account, entry.amount) for entry in entries if entry.kind == kind)
+        if found != right:
+            detail = f"the log calls for {_tell(kind, right)}; the ledger has {_tell(kind, found)}"
+            yield Mismatch(f"{_how_wrong(found, right)}_{kind}", detail)
+
+
+def _owed(start: MatchStarted, ending: MatchEnded | None) -> dict[str, dict[str, int]]:
+    """For each kind of transfer, the coins that each account gains."""
+    if not start.fee:
+        return {}
+    fees = [(who.account, start.fee) for who in start.occupants]
+    moves = {"fee": [(account, -coins) for account, coins in fees]}
+    if ending:
+        moves["payout" if ending.payouts else "refund"] = [*ending.payouts] or fees
+    pot = f"pot:{start.match_id}"
+    return {
+        kind: _totals([*amounts, (pot, -sum(coins for _, coins in amounts))])
+        for kind, amounts in moves.items()
+    }
+
+
+def _totals(amounts: Iterable[tuple[str, int]]) -> dict[str, int]:
+    totals: dict[str, int] = {}
+    for account, coins in amounts:
+        totals[account] = totals.get(account, 0) + coins
+    return totals
+
+
+def _how_wrong(found: dict[str, int], right: dict[str, int]) -> str:
+    if not found:
+        return "missing"
+    if not right:
+        return "unexpected"
+    return "double" if found == {name: 2 * coins for name, coins in right.items()} else "wrong"
+
+
+def _tell(kind: str, totals: dict[str, int]) -> str:
+    if not totals:
+        return f"no {kind}"
+    shown = [
+        f"{name.partition(':')[0] if name.startswith('pot:') else name} {coins:+,}"
+        for name, coins in totals.items()
+    ]
+    return f"a {kind} of {', '.join(shown)}"

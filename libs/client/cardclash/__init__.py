@@ -1,1 +1,64 @@
-"""The Card Clash SDK."""
+"""The Card Clash SDK. Start with `Client`; docs/sdk.md is the manual."""
+
+from cardclash.activity import Lobby, Ticket
+from cardclash.caller import paged
+from cardclash.client import Client
+from cardclash.enums import (
+    BotLevel,
+    EndReason,
+    Game,
+    LobbyState,
+    Mode,
+    Outcome,
+    Phase,
+    TicketState,
+)
+from cardclash.errors import (
+    AuthenticationError,
+    CardClashError,
+    InvalidRequestError,
+    LimitError,
+    NotFoundError,
+    PermissionDeniedError,
+    RefusedError,
+    ServerError,
+    UnavailableError,
+    UnreachableError,
+)
+from cardclash.fairness import Fairness
+from cardclash.gateways import Tls
+from cardclash.match import FairnessError, Match, Result
+from cardclash.retry import Retry
+from cardclash.turn import Turn
+
+__all__ = [
+    "AuthenticationError",
+    "BotLevel",
+    "CardClashError",
+    "Client",
+    "EndReason",
+    "Fairness",
+    "FairnessError",
+    "Game",
+    "InvalidRequestError",
+    "LimitError",
+    "Lobby",
+    "LobbyState",
+    "Match",
+    "Mode",
+    "NotFoundError",
+    "Outcome",
+    "PermissionDeniedError",
+    "Phase",
+    "RefusedError",
+    "Result",
+    "Retry",
+    "ServerError",
+    "Ticket",
+    "TicketState",
+    "Tls",
+    "Turn",
+    "UnavailableError",
+    "UnreachableError",
+    "paged",
+]

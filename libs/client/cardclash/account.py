@@ -1,0 +1,68 @@
+"""Accounts and log-ins."""
+
+from contextlib import suppress
+
+from cardclash.caller import new_request_id
+from cardclash.errors import AuthenticationError
+from cardclash.tracker import Tracker
+from cardclash_proto.v1 import account_pb2 as api
+from cardclash_proto.v1.account_pb2_grpc import AccountServiceStub as Stub
+
+
+class Account:
+    def __init__(self, tracker: Tracker) -> None:
+        self._tracker = tracker
+        self._caller = tracker.caller
+        self._call = tracker.caller.call
+
+    @property
+    def session(self) -> api.Session:
+        """The log-in. Keep its `refresh_token` for `resume`: a guest has no other way back in."""
+        if self._caller.session is None:
+            raise AuthenticationError("TOKEN_MISSING", "sign in first")
+        return self._caller.session
+
+    async def sign_in_as_guest(self, name: str = "") -> api.Profile:
+        request = api.SignInAsGuestRequest(request_id=new_request_id(), name=name)
+        answer = await self._call(Stub, lambda s: s.SignInAsGuest, request, authenticated=False)
+        return await self._use(answer.session)
+
+    async def register(self, username: str, password: str, name: str = "") -> api.Profile:
+        """A guest that is signed in keeps all it has. Otherwise this makes a new account."""
+        request = api.RegisterRequest(username=username, password=password, name=name)
+        signed_in = self._caller.session is not None
+        answer = await self._call(Stub, lambda s: s.Register, request, authenticated=signed_in)
+        return await self._use(answer.session)
+
+    async def log_in(self, username: str, password: str) -> api.Profile:
+        request = api.LogInRequest(username=username, password=password)
+        answer = await self._call(Stub, lambda s: s.LogIn, request, authenticated=False)
+        return await self._use(answer.session)
+
+    async def resume(self, refresh_token: str) -> api.Profile:
+        """Go on with an earlier log-in."""
+        request = api.RefreshRequest(refresh_token=refresh_token)
+        answer = await self._call(Stub, lambda s: s.Refresh, request, authenticated=False)
+        return await self._use(answer.session)
+
+    async def log_out(self) -> None:
+        # A repeat of a LogOut whose answer was lost finds the token already dead.
+        with suppress(AuthenticationError):
+            await self._call(Stub, lambda s: s.LogOut, api.LogOutRequest())
+        await self._tracker.stop(AuthenticationError("TOKEN_INVALID", "the player has logged out"))
+        self._caller.use(None)
+
+    async def profile(self) -> api.Profile:
+        return (await self._call(Stub, lambda s: s.GetProfile, api.GetProfileRequest())).profile
+
+    async def server_config(self) -> api.GetServerConfigResponse:
+        """The fees, clocks and limits. It needs no log-in."""
+        request = api.GetServerConfigRequest()
+        return await self._call(Stub, lambda s: s.GetServerConfig, request, authenticated=False)
+
+    async def _use(self, session: api.Session) -> api.Profile:
+        earlier = self._caller.session
+        if earlier and earlier.profile.player.id != session.profile.player.id:
+            await self._tracker.stop(AuthenticationError("TOKEN_INVALID", "another has signed in"))
+        self._caller.use(session)
+        return session.profile

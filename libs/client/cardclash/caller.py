@@ -1,0 +1,140 @@
+"""Unary calls: the token, retries and fail-over."""
+
+import asyncio
+import math
+import time
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from typing import Protocol, TypeVar, cast
+
+import grpc
+
+from cardclash.errors import (
+    AuthenticationError,
+    UnavailableError,
+    UnreachableError,
+    from_rpc,
+    unreachable,
+)
+from cardclash.gateways import Gateways, task_is_cancelled
+from cardclash.retry import Retry
+from cardclash_proto.v1.account_pb2 import RefreshRequest, Session
+from cardclash_proto.v1.account_pb2_grpc import AccountServiceStub
+
+StubT = TypeVar("StubT")
+RequestT = TypeVar("RequestT")
+ResponseT = TypeVar("ResponseT")
+ItemT = TypeVar("ItemT")
+PageT = TypeVar("PageT", bound="Page")
+
+Metadata = tuple[tuple[str, str], ...]
+
+PAGE_SIZE = 100
+_REFRESH_AFTER = 0.8  # of an access token's life
+
+
+class Page(Protocol):
+    @property
+    def next_page_token(self) -> str: ...
+
+
+def new_request_id() -> str:
+    return str(uuid.uuid4())
+
+
+async def paged(
+    fetch: Callable[[str], Awaitable[PageT]], items: Callable[[PageT], Iterable[ItemT]]
+) -> AsyncIterator[ItemT]:
+    """Every item of a list. `fetch` is given each page's token, which is empty for the first."""
+    token = ""
+    while True:
+        page = await fetch(token)
+        for item in items(page):
+            yield item
+        if not (token := page.next_page_token):
+            return
+
+
+class Caller:
+    def __init__(self, gateways: Gateways, retry: Retry) -> None:
+        self.gateways = gateways
+        self.retry = retry
+        self.session: Session | None = None
+        self.closed = False
+        self._refresh_at_s = math.inf
+        self._refreshing = asyncio.Lock()
+
+    def use(self, session: Session | None) -> None:
+        self.session = session
+        self._refresh_at_s = math.inf
+        if session and session.refresh_token:
+            self._refresh_at_s = time.monotonic() + session.expires_in_s * _REFRESH_AFTER
+
+    async def call(
+        self,
+        stub: type[StubT],
+        method: "Callable[[StubT], grpc.UnaryUnaryMultiCallable[RequestT, ResponseT]]",
+        request: RequestT,
+        *,
+        authenticated: bool = True,
+    ) -> ResponseT:
+        def attempt(metadata: Metadata = ()) -> Awaitable[ResponseT]:
+            return self._attempt(stub, method, request, metadata)
+
+        return await self.retry.run(
+            (lambda: self.with_token(attempt)) if authenticated else attempt
+        )
+
+    async def with_token(self, attempt: Callable[[Metadata], Awaitable[ResponseT]]) -> ResponseT:
+        """One attempt, and a second with a new access token if the first is turned down."""
+        if time.monotonic() >= self._refresh_at_s:
+            await self._refresh(self.session)
+        session = self.session
+        try:
+            return await attempt(self._metadata())
+        except AuthenticationError:
+            # Not only on expiry: a token whose signing key has been retired is invalid.
+            if not session or not session.refresh_token:
+                raise
+        await self._refresh(session)
+        return await attempt(self._metadata())
+
+    def _metadata(self) -> Metadata:
+        if self.session is None:
+            raise AuthenticationError("TOKEN_MISSING", "sign in first")
+        return (("authorization", f"Bearer {self.session.access_token}"),)
+
+    async def _refresh(self, stale: Session | None) -> None:
+        async with self._refreshing:
+            if stale is None or self.session is not stale:
+                return
+            request = RefreshRequest(refresh_token=stale.refresh_token)
+            answer = await self._attempt(AccountServiceStub, lambda s: s.Refresh, request, ())
+            if self.session is stale:
+                self.use(answer.session)
+
+    async def _attempt(
+        self,
+        stub: type[StubT],
+        method: "Callable[[StubT], grpc.UnaryUnaryMultiCallable[RequestT, ResponseT]]",
+        request: RequestT,
+        metadata: Metadata,
+    ) -> ResponseT:
+        if self.closed:
+            raise UnavailableError("CLIENT_CLOSED", "the client has been closed")
+        connection = self.gateways.connection()
+        # A stub's class is typed as blocking. On this channel its calls are awaited.
+        send = cast("Callable[..., Awaitable[ResponseT]]", method(connection.stub(stub)))
+        try:
+            return await send(request, metadata=metadata, timeout=self.retry.attempt_s)
+        except grpc.aio.AioRpcError as failure:
+            error = from_rpc(failure, connection.address)
+        except asyncio.CancelledError:
+            if task_is_cancelled() or not connection.closed:
+                raise
+            error = unreachable(connection.address, "the connection was given up")
+        another_may_do = error.reason == "UNAVAILABLE" and len(self.gateways.addresses) > 1
+        # An open stream is the better judge of its gateway, and moving would cut it.
+        if (another_may_do or isinstance(error, UnreachableError)) and not connection.has_stream:
+            await self.gateways.fail_over(connection)
+        raise error

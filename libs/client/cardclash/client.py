@@ -1,0 +1,156 @@
+"""One player's client."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Self
+
+from cardclash.account import Account
+from cardclash.activity import Ticket
+from cardclash.caller import Caller, new_request_id
+from cardclash.decks import Decks
+from cardclash.enums import BotLevel, Mode
+from cardclash.errors import CardClashError, UnavailableError
+from cardclash.feed import Feed
+from cardclash.friends import Friends
+from cardclash.gateways import Gateways, Tls
+from cardclash.history import History
+from cardclash.lobbies import Lobbies
+from cardclash.match import Match
+from cardclash.retry import Retry
+from cardclash.tracker import Tracker
+from cardclash.wallet import Wallet
+from cardclash_proto.v1 import queue_pb2
+from cardclash_proto.v1.account_pb2 import Session
+from cardclash_proto.v1.common_pb2 import Player
+from cardclash_proto.v1.matchmaking_pb2_grpc import MatchmakingServiceStub
+
+_CANCEL_WITHIN_S = 2
+
+
+class Client:
+    """Use it as `async with Client("HOST:PORT") as client`, on one event loop.
+
+    `addresses` are gateways, tried in order. With `unary` it uses Watch and one call per command,
+    in place of Attach. `access_token` is for a token that was issued elsewhere.
+
+    `call` makes any unary call, with the token, the retries and the fail-over:
+
+        await client.call(WalletServiceStub, lambda stub: stub.GetBalance, GetBalanceRequest())
+    """
+
+    def __init__(
+        self,
+        addresses: str | Sequence[str] = "127.0.0.1:50051",
+        *,
+        tls: Tls | None = None,
+        retry: Retry | None = None,
+        unary: bool = False,
+        auto_ready: bool = True,
+        access_token: str | None = None,
+    ) -> None:
+        self._caller = caller = Caller(Gateways(addresses, tls), retry or Retry())
+        self._tracker = Tracker(caller, unary=unary, auto_ready=auto_ready)
+        if access_token:
+            caller.use(Session(access_token=access_token))
+        self.call = caller.call
+        self.account = Account(self._tracker)
+        self.lobbies = Lobbies(self._tracker)
+        self.friends = Friends(caller)
+        self.decks = Decks(caller)
+        self.wallet = Wallet(caller)
+        self.history = History(caller)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    @property
+    def player(self) -> Player:
+        """Who is signed in."""
+        return self.account.session.profile.player
+
+    @property
+    def address(self) -> str:
+        """The gateway in use."""
+        return self._caller.gateways.address
+
+    @property
+    def connected(self) -> bool:
+        return self._tracker.stream.connected
+
+    @property
+    def match(self) -> Match | None:
+        """The player's live match. After `connect`, this is how a restarted program finds it."""
+        match = self._tracker.match
+        return match if match and not match.ended else None
+
+    def server_time_ms(self) -> int:
+        """The server's time now, to compare with deadlines. It needs an open stream."""
+        return int(self._tracker.stream.server_time_ms())
+
+    async def connect(self) -> None:
+        """Open the stream, and keep it open. Whatever needs the stream does this by itself."""
+        await self._tracker.stream.open()
+
+    async def disconnect(self) -> None:
+        """Close the stream until the next `connect`. That leaves no match, but its clocks run."""
+        await self._tracker.stream.close()
+
+    async def close(self) -> None:
+        """The log-in stays valid. Whatever still waits on this client raises."""
+        self._caller.closed = True
+        await self._tracker.stop(UnavailableError("CLIENT_CLOSED", "the client has been closed"))
+        await self._caller.gateways.close()
+
+    @asynccontextmanager
+    async def updates(self) -> AsyncIterator[Feed]:
+        """Every update while the block lasts: `async with client.updates() as updates`."""
+        feed = Feed()
+        self._tracker.listeners.append(feed._put)
+        try:
+            await self.connect()
+            yield feed
+        finally:
+            self._tracker.listeners.remove(feed._put)
+
+    async def join_queue(self, mode: Mode, *, fee: int, deck_id: str = "") -> Ticket:
+        """Queue for a paid match. Clash Cardz needs a `deck_id`."""
+        request = queue_pb2.JoinQueueRequest(
+            request_id=new_request_id(), format=mode.at_fee(fee), deck_id=deck_id
+        )
+
+        async def join() -> queue_pb2.Ticket:
+            return (await self.call(MatchmakingServiceStub, lambda s: s.JoinQueue, request)).ticket
+
+        return await Ticket._begin(self._tracker, join)
+
+    async def quick_match(self, mode: Mode, *, fee: int, deck_id: str = "") -> Match:
+        """Queue and wait for the match. Cancelling the wait cancels the ticket, if it still can."""
+        ticket = await self.join_queue(mode, fee=fee, deck_id=deck_id)
+        try:
+            return await ticket.match()
+        except asyncio.CancelledError:
+            with suppress(CardClashError, TimeoutError):
+                async with asyncio.timeout(_CANCEL_WITHIN_S):
+                    await ticket.cancel()
+            raise
+
+    async def practice(
+        self, mode: Mode, *, level: BotLevel = BotLevel.EASY, deck_id: str = ""
+    ) -> Match:
+        """A free match against Blib Bot."""
+        request = queue_pb2.StartPracticeRequest(
+            request_id=new_request_id(),
+            format=mode.at_fee(0),
+            level=queue_pb2.BotLevel.ValueType(level),
+            deck_id=deck_id,
+        )
+
+        async def start() -> queue_pb2.Ticket:
+            answer = await self.call(MatchmakingServiceStub, lambda s: s.StartPractice, request)
+            return answer.ticket
+
+        return await (await Ticket._begin(self._tracker, start)).match()

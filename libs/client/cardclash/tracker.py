@@ -1,0 +1,150 @@
+"""Keeps what the stream has said, and hands each update to whatever it concerns."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from cardclash.caller import Caller
+from cardclash.errors import CardClashError
+from cardclash.match import Match
+from cardclash.stream import Stream
+from cardclash.waiting import News
+from cardclash_proto.v1 import lobby_pb2, match_pb2, queue_pb2
+from cardclash_proto.v1.play_pb2 import Snapshot, Update
+
+if TYPE_CHECKING:
+    from cardclash.activity import Activity
+
+log = logging.getLogger("cardclash")
+
+T = TypeVar("T")
+
+# Late and repeated updates concern the last few activities.
+_MATCHES_KEPT = 4
+_STANDINGS_KEPT = 8
+_INVITATIONS_KEPT = 100
+
+
+class Tracker:
+    def __init__(self, caller: Caller, *, unary: bool, auto_ready: bool) -> None:
+        self.caller = caller
+        self.stream = Stream(caller, unary, self._receive, self.fail)
+        self.listeners: list[Callable[[Update | CardClashError], None]] = []
+        self._auto_ready = auto_ready
+        self._readying: set[asyncio.Task[None]] = set()
+        self._forget()
+
+    def _forget(self) -> None:
+        self.match: Match | None = None  # the newest
+        self.activity: Activity[Any] | None = None  # the ticket or lobby that awaits its match
+        self.matches: dict[str, Match] = {}
+        self.standings: dict[str, queue_pb2.Ticket | lobby_pb2.Lobby] = {}
+        self.invitations: dict[str, lobby_pb2.Invitation] = {}
+        self.invitation_news = News(self.caller.retry.poll_s)
+
+    def fail(self, error: CardClashError) -> None:
+        """No more updates will come, so nothing may go on waiting for them."""
+        for match in self.matches.values():
+            match._news.fail(error)
+        if self.activity:
+            self.activity._news.fail(error)
+        self.invitation_news.fail(error)
+        for listener in self.listeners:
+            listener(error)
+        for task in self._readying:
+            task.cancel()
+        self._forget()
+
+    async def stop(self, why: CardClashError) -> None:
+        self.fail(why)
+        await self.stream.close()
+
+    def add_match(self, info: match_pb2.Match) -> Match:
+        if match := self.matches.get(info.id):
+            match._replace(info)
+            return match
+        match = Match(info, self.caller, self.stream)
+        _keep(self.matches, match.id, match, _MATCHES_KEPT)
+        if not match.ended:
+            self._begin(match)
+        elif self.activity:
+            # It may be an older match, sent again: only the server knows.
+            self.activity._news.doubt()
+        return match
+
+    def _begin(self, match: Match) -> None:
+        self.match = match
+        if self.activity:
+            self.activity._start(match)
+        state = match.state
+        is_awaited = state.turn == 0 and not state.seats[match.seat].acted
+        if self._auto_ready and is_awaited:
+            task = asyncio.create_task(_ready(match), name="cardclash-ready")
+            self._readying.add(task)
+            task.add_done_callback(self._readying.discard)
+
+    def add_standing(self, standing: queue_pb2.Ticket | lobby_pb2.Lobby) -> None:
+        known = self.standings.get(standing.id)
+        if known is None or standing.revision >= known.revision:
+            _keep(self.standings, standing.id, standing, _STANDINGS_KEPT)
+            if self.activity and self.activity.id == standing.id:
+                self.activity._update(standing)
+
+    def _receive(self, update: Update) -> None:
+        match update.WhichOneof("kind"):
+            case "match_state":
+                state = update.match_state
+                if match := self.matches.get(state.match_id):
+                    match._update(state)
+            case "match":
+                self.add_match(update.match)
+            case "settlement":
+                if match := self.matches.get(update.settlement.match_id):
+                    match._settle(update.settlement)
+            case "ticket":
+                self.add_standing(update.ticket)
+            case "lobby":
+                self.add_standing(update.lobby)
+            case "invitation":
+                self._add_invitation(update.invitation)
+            case "snapshot":
+                self._start_afresh(update.snapshot)
+        for listener in self.listeners:
+            listener(update)
+
+    def _start_afresh(self, snapshot: Snapshot) -> None:
+        if snapshot.HasField("ticket"):
+            self.add_standing(snapshot.ticket)
+        if snapshot.HasField("lobby"):
+            self.add_standing(snapshot.lobby)
+        live = self.add_match(snapshot.match) if snapshot.HasField("match") else None
+        for match in self.matches.values():
+            if match is not live:
+                match._news.doubt()
+        if self.activity and self.activity.id not in (snapshot.ticket.id, snapshot.lobby.id):
+            self.activity._news.doubt()
+        self.invitations.clear()
+        for invitation in reversed(snapshot.invitations):
+            self._add_invitation(invitation)
+
+    def _add_invitation(self, invitation: lobby_pb2.Invitation) -> None:
+        if invitation.state == lobby_pb2.INVITATION_STATE_PENDING:
+            _keep(self.invitations, invitation.lobby.id, invitation, _INVITATIONS_KEPT)
+            self.invitation_news.announce()
+        else:
+            self.invitations.pop(invitation.lobby.id, None)
+
+
+async def _ready(match: Match) -> None:
+    try:
+        await match.ready()
+    except CardClashError as error:
+        # The deal goes ahead without it, and the check at the end says so.
+        log.info("Ready did not reach match %s: %s", match.id, error)
+
+
+def _keep(newest: dict[str, T], key: str, value: T, most: int) -> None:
+    newest[key] = value
+    if len(newest) > most:
+        del newest[next(iter(newest))]

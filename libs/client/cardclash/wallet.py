@@ -1,0 +1,46 @@
+"""A player's coins."""
+
+from collections.abc import AsyncIterator
+
+from cardclash.caller import PAGE_SIZE, Caller, new_request_id, paged
+from cardclash_proto.v1 import wallet_pb2 as api
+from cardclash_proto.v1.wallet_pb2_grpc import WalletServiceStub as Stub
+
+
+class Wallet:
+    def __init__(self, caller: Caller) -> None:
+        self._call = caller.call
+
+    async def balance(self) -> int:
+        """The coins that the player can spend."""
+        return (await self.overview()).balance
+
+    async def overview(self) -> api.GetBalanceResponse:
+        """The balance, the fees in unsettled pots, and the loss limit."""
+        return await self._call(Stub, lambda s: s.GetBalance, api.GetBalanceRequest())
+
+    def statement(self, *, page_size: int = PAGE_SIZE) -> AsyncIterator[api.StatementEntry]:
+        """Every change to the balance, newest first."""
+
+        async def fetch(token: str) -> api.GetStatementResponse:
+            request = api.GetStatementRequest(page_size=page_size, page_token=token)
+            return await self._call(Stub, lambda s: s.GetStatement, request)
+
+        return paged(fetch, lambda page: page.entries)
+
+    async def settlement(self, match_id: str) -> api.Settlement:
+        request = api.GetSettlementRequest(match_id=match_id)
+        return (await self._call(Stub, lambda s: s.GetSettlement, request)).settlement
+
+    async def claim_top_up(self) -> api.ClaimTopUpResponse:
+        request = api.ClaimTopUpRequest(request_id=new_request_id())
+        return await self._call(Stub, lambda s: s.ClaimTopUp, request)
+
+    async def set_loss_limit(self, coins: int | None) -> api.LossLimit:
+        """None lifts the limit. A lower one holds at once, and a higher one from tomorrow."""
+        request = (
+            api.SetLossLimitRequest(unlimited=True)
+            if coins is None
+            else api.SetLossLimitRequest(coins=coins)
+        )
+        return (await self._call(Stub, lambda s: s.SetLossLimit, request)).loss_limit

@@ -22,6 +22,10 @@ class Mode(StrEnum):
     ONE_VS_ONE = "1v1"
     TWO_VS_TWO = "2v2"
 
+    @property
+    def seats(self) -> int:
+        return 2 if self is Mode.ONE_VS_ONE else 4
+
 
 def _pairing_matches(name: str, help_text: str) -> typer.models.OptionInfo:
     option: typer.models.OptionInfo = typer.Option(
@@ -73,8 +77,7 @@ def clash_cardz(
         field = field_of(names, card_set)
     except InputError as error:
         fail(str(error))
-    seats = 2 if mode is Mode.ONE_VS_ONE else 4
-    results = simulate(card_set, field, matches, seats=seats, seed=seed, jobs=jobs)
+    results = simulate(card_set, field, matches, seats=mode.seats, seed=seed, jobs=jobs)
     if as_json:
         print_json({"game": "clash-cardz", "mode": mode, **report.to_json(results)})
     else:
@@ -112,6 +115,9 @@ def deck_search(
         str | None,
         typer.Option("--from", metavar="DECK", help="Improve this deck, and start nowhere else."),
     ] = None,
+    mode: Annotated[
+        Mode, typer.Option(help="In 2v2 the opponent also has the teammate's seat.")
+    ] = Mode.ONE_VS_ONE,
     even: Annotated[bool, typer.Option("--even", help="Hold ten cards of each element.")] = False,
     cards: SetOption = None,
     seed: Seed = 0,
@@ -128,15 +134,15 @@ def deck_search(
     card_set = usable_set(cards)
     try:
         opponent = contender_named(against, card_set)
-        scope = Scope(None if start is None else contender_named(start, card_set), even)
+        scope = Scope(contender_named(start, card_set) if start else None, even, mode.seats)
         counts, record = search(
             card_set, opponent, scope, matches, test_matches=test_matches, seed=seed, jobs=jobs
         )
     except InputError as error:
         fail(str(error))
     if as_json:
-        found = {"against": opponent.name, "cards": dict(sorted(counts.items()))}
+        found = {"mode": mode, "against": opponent.name, "cards": dict(sorted(counts.items()))}
         print_json(found | record_json(record))
     else:
-        verdict = f"# Wins {record.win_rate} of {record.matches:,} fresh matches"
+        verdict = f"# Wins {record.win_rate} of {record.matches:,} fresh {mode} matches"
         typer.echo(f"{verdict} against {opponent.name}\n{format_deck(counts, card_set)}", nl=False)

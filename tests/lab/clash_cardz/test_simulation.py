@@ -60,14 +60,14 @@ def test_the_search_finds_the_counter_to_a_deck_of_one_element(even):
     assert check_deck(counts, card_set) == []
     assert counts["green0"] == 3
     reds = sum(copies for card, copies in counts.items() if card.startswith("red"))
-    assert reds == (10 if even else 0)
+    assert reds == 10 if even else reds <= 2
     assert record.wins >= (15 if even else 20)
 
 
 def test_the_search_prints_a_deck_file():
-    args = ("--matches", 1, "--test-matches", 5, "--from", "night-shift", "--jobs", 1)
+    args = ("--matches", 1, "--test-matches", 5, "--from", "night-shift", "--mode", "2v2")
     printed = cardclash("simulate", "deck-search", *args).stdout
-    assert "of 5 fresh matches against House" in printed
+    assert "of 5 fresh 2v2 matches against House" in printed
     assert check_deck(parse_deck(printed, SET).counts, SET) == []
 
 

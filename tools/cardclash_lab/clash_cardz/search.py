@@ -2,47 +2,53 @@
 
 A candidate is a weight for each card. In a round it plays many matches, each with a new deck drawn
 by those weights, and then moves each weight by how well its card's copies went with the score.
-Candidates start from all cards alike, from each element and from each published deck. The worse
-half drop out after each stage, and the last one's deck is measured on matches that it has not seen.
+Candidates start from all cards alike, from each element and from each starter deck. After a stage
+of rounds their typical decks race, and only the best go on. The last one's deck is then measured
+on matches that played no part in choosing it.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
 from itertools import count
-from math import ceil, exp, log2, sqrt
+from math import exp, sqrt
 from random import Random
 from statistics import fmean, linear_regression, pstdev
 from typing import NamedTuple, TypeAlias
 
 from cardclash_cards import DECK_SIZE, MAX_COPIES, CardSet, Counts
-from cardclash_cards.card_set import listed
 from cardclash_cards.textfile import InputError
 from cardclash_engine.clash_cardz.cards import BEATS, Element
 from cardclash_engine.clash_cardz.model import State
 from cardclash_engine.randomness import Stream
-from cardclash_lab.clash_cardz.contenders import Contender, Listed, house, play, starters
-from cardclash_lab.clash_cardz.simulation import RUNS_PER_SEED, Record, simulate
+from cardclash_lab.clash_cardz.contenders import Contender, Listed, play, starters
+from cardclash_lab.clash_cardz.simulation import RUNS_PER_SEED, Record
 from cardclash_lab.parallel import run_matches
 
 Weights: TypeAlias = Mapping[str, float]
 # Groups of card ids, each of which fills an equal part of a deck.
 _Pools: TypeAlias = list[list[str]]
+_Draw: TypeAlias = Callable[[Random], Listed]
 
-_MIN_STAGES = 4
-_ROUNDS_PER_STAGE = 3
+# Each stage's share of the matches, and how many candidates survive it.
+_STAGES = ((0.6, 3), (0.25, 1), (0.15, 1))
+_ROUNDS_PER_STAGE = 6
 _MIN_ROUND_MATCHES = 10
-# The head start of an element's cards, and of a published deck's for each copy.
-_ELEMENT_LEAD = 2.5
+# The head start of an element's cards, and of a deck's for each copy.
+_ELEMENT_LEAD = 3.5
 _COPY_LEAD = 1.2
 # A weight moves by this much for each standard error of evidence, counting at most _MAX_ERRORS.
 _STEP = 0.5
 _MAX_ERRORS = 3.0
+# A margin tells more than a win does, but only up to a point: the aim is to win often, not big.
+_MAX_MARGIN = 600
 
 
 class Scope(NamedTuple):
     start: Contender | None = None  # the only decks to start from
     even: bool = False  # whether a deck must hold as many of one element as of another
+    seats: int = 2  # in 2v2 the opponent has the three other seats, as the house would
 
 
 class Found(NamedTuple):
@@ -50,15 +56,23 @@ class Found(NamedTuple):
     record: Record
 
 
-class _Candidate(NamedTuple):
-    weights: Weights
-    score: float = 0.0
-
-
 class _Trial(NamedTuple):
     deck: Listed
     margin: int
     luck: float
+
+
+@dataclass(frozen=True)
+class _Arena:
+    card_set: CardSet
+    opponent: Contender
+    seats: int
+
+    def trial(self, draw: _Draw, index: int, key: bytes) -> _Trial:
+        deck, stream = draw(Random(key)), Stream(key, "simulated-decks")
+        others = [self.opponent.draw(self.card_set, stream) for _ in range(self.seats - 1)]
+        end = play(self.card_set, (deck, *others), key)
+        return _Trial(deck, end.hp[0] - end.hp[1], _luck(end))
 
 
 def search(
@@ -72,30 +86,32 @@ def search(
     jobs: int | None = None,
 ) -> Found:
     """Spend about `matches` on the search, and then `test_matches` on measuring its deck."""
-    pools = _pools(card_set, scope.even)
-    candidates = list(map(_Candidate, _starts(card_set, scope.start)))
-    stages = max(_MIN_STAGES, ceil(log2(len(candidates))) + 1)
-    # Run 0 is the final measurement's.
-    seeds = count(seed * RUNS_PER_SEED + 1)
-    for stage in range(1, stages + 1):
-        size = max(_MIN_ROUND_MATCHES, matches // (stages * len(candidates) * _ROUNDS_PER_STAGE))
-        for i in range(len(candidates)):
+    arena, pools = _Arena(card_set, opponent, scope.seats), _pools(card_set, scope.even)
+    seeds = count(seed * RUNS_PER_SEED)
+
+    def run(draw: _Draw, size: int, label: str) -> list[_Trial]:
+        trial = partial(arena.trial, draw)
+        return sorted(run_matches(trial, size, seed=next(seeds), jobs=jobs, label=label).elements())
+
+    candidates = list(_starts(card_set, scope.start))
+    for stage, (share, survivors) in enumerate(_STAGES, 1):
+        size = max(
+            _MIN_ROUND_MATCHES, int(matches * share / len(candidates) / (_ROUNDS_PER_STAGE + 1))
+        )
+        raced = []
+        for number, weights in enumerate(candidates, 1):
+            label = f"Stage {stage} of {len(_STAGES)}, candidate {number} of {len(candidates)}"
             for _ in range(_ROUNDS_PER_STAGE):
-                weights = candidates[i].weights
-                trials = run_matches(
-                    partial(_try_a_deck, card_set, pools, weights, opponent),
-                    size,
-                    seed=next(seeds),
-                    jobs=jobs,
-                    label=f"Stage {stage} of {stages}, candidate {i + 1} of {len(candidates)}",
-                )
-                candidates[i] = _learn(weights, sorted(trials.elements()))
-        candidates.sort(key=lambda candidate: -candidate.score)
-        del candidates[ceil(len(candidates) / 2) :]
-    counts = _typical_deck(pools, candidates[0].weights, Random(seed))
-    pair = (Contender("found", (listed(counts),)), opponent._replace(name="opponent"))
-    test = simulate(card_set, pair, test_matches, seed=seed, jobs=jobs)
-    return Found(counts, test.decks["found"])
+                weights = _learn(weights, run(partial(_draw_deck, pools, weights), size, label))
+            deck = _typical_deck(pools, weights, Random(seed))
+            raced.append((fmean(_scores(run(partial(_always, deck), size, label))), deck, weights))
+        raced.sort(key=lambda entry: -entry[0])
+        candidates = [weights for _, _, weights in raced[:survivors]]
+    _, best, _ = raced[0]
+    record = Record()
+    for trial in run(partial(_always, best), test_matches, "Measuring"):
+        record.add(trial.margin, times=1)
+    return Found(Counter(best), record)
 
 
 def _pools(card_set: CardSet, even: bool) -> _Pools:
@@ -114,7 +130,7 @@ def _starts(card_set: CardSet, only: Contender | None) -> Iterator[Weights]:
     if only is None:
         for element in Element:
             yield {card.id: _ELEMENT_LEAD * (card.element is element) for card in cards.values()}
-    for contender in [only] if only else [*starters(card_set), house(card_set)]:
+    for contender in [only] if only else starters(card_set):
         for deck in contender.decks:
             yield {card: _COPY_LEAD * deck.count(card) for card in cards}
 
@@ -128,7 +144,7 @@ def _draw_deck(pools: _Pools, weights: Weights, random: Random) -> Listed:
     return tuple(deck)
 
 
-def _typical_deck(pools: _Pools, weights: Weights, random: Random, draws: int = 500) -> Counts:
+def _typical_deck(pools: _Pools, weights: Weights, random: Random, draws: int = 300) -> Listed:
     """The copies that drawn decks hold most often."""
     held = Counter(
         (card, copy)
@@ -138,34 +154,39 @@ def _typical_deck(pools: _Pools, weights: Weights, random: Random, draws: int = 
     )
     ranked = [card for (card, _), _ in held.most_common()]
     size = DECK_SIZE // len(pools)
-    return Counter(card for pool in pools for card in [c for c in ranked if c in pool][:size])
+    return tuple(card for pool in pools for card in [c for c in ranked if c in pool][:size])
 
 
-def _try_a_deck(
-    card_set: CardSet, pools: _Pools, weights: Weights, opponent: Contender, index: int, key: bytes
-) -> _Trial:
-    deck = _draw_deck(pools, weights, Random(key))
-    end = play(card_set, (deck, opponent.draw(card_set, Stream(key, "simulated-decks"))), key)
-    return _Trial(deck, end.hp[0] - end.hp[1], _luck(end))
+def _always(deck: Listed, random: Random) -> Listed:
+    return deck
 
 
 def _luck(end: State) -> float:
-    """How many more flips seat 0's elements won than the two deck lists predict."""
+    """How many more flips side 0's elements won than the deck lists predict."""
 
     def edge(own: Element, other: Element) -> int:
         return (BEATS[own] is other) - (BEATS[other] is own)
 
-    own, other = (Counter(end.cards[card].element for card in deck) for deck in end.decks)
-    expected = sum(edge(a, b) * own[a] * other[b] for a in own for b in other) / DECK_SIZE**2
-    flips = (reveal.flipped for reveal in end.reveals if reveal.flipped)
-    return sum(edge(end.cards[a].element, end.cards[b].element) - expected for a, b in flips)
+    luck = 0.0
+    for seat in range(0, len(end.decks), 2):
+        lane = slice(seat, seat + 2)
+        own, other = (Counter(end.cards[card].element for card in d) for d in end.decks[lane])
+        expected = sum(edge(a, b) * own[a] * other[b] for a in own for b in other) / DECK_SIZE**2
+        flips = (reveal.flipped[lane] for reveal in end.reveals if reveal.flipped)
+        luck += sum(edge(end.cards[a].element, end.cards[b].element) - expected for a, b in flips)
+    return luck
 
 
-def _learn(weights: Weights, trials: list[_Trial]) -> _Candidate:
-    # Most of a margin is luck of the flips. Taking that out leaves the same mean and less noise.
-    lucks, margins = [trial.luck for trial in trials], [trial.margin for trial in trials]
-    per_flip = linear_regression(lucks, margins).slope if len(set(lucks)) > 1 else 0.0
-    scores = [trial.margin - per_flip * trial.luck for trial in trials]
+def _scores(trials: list[_Trial]) -> list[float]:
+    # Most of a margin is luck of the flips. Taking that out leaves much less noise.
+    lucks = [trial.luck for trial in trials]
+    margins = [max(-_MAX_MARGIN, min(trial.margin, _MAX_MARGIN)) for trial in trials]
+    per_flip = linear_regression(lucks, margins).slope if pstdev(lucks) > 0.01 else 0.0
+    return [margin - per_flip * luck for margin, luck in zip(margins, lucks, strict=True)]
+
+
+def _learn(weights: Weights, trials: list[_Trial]) -> Weights:
+    scores = _scores(trials)
     mean, spread = fmean(scores), pstdev(scores) or 1.0
     evidence, copies, squares = (dict.fromkeys(weights, 0.0) for _ in range(3))
     for trial, score in zip(trials, scores, strict=True):
@@ -178,4 +199,4 @@ def _learn(weights: Weights, trials: list[_Trial]) -> _Candidate:
         # The 1 keeps a card that hardly ever varied from counting as evidence.
         errors = evidence[card] / sqrt(squares[card] - copies[card] ** 2 / len(trials) + 1)
         moved[card] = weight + _STEP * max(-_MAX_ERRORS, min(errors, _MAX_ERRORS))
-    return _Candidate(moved, mean)
+    return moved

@@ -143,7 +143,7 @@ def _check_first_line(line: Json) -> None:
         raise ValueError
     if line["version"] != VERSION:
         raise UnreadableExportError(
-            f"the export has version {line['version']!a:.20}, and this program reads version {VERSION}"
+            f"the export has version {line['version']!a:.20}, and this program reads {VERSION}"
         )
 
 

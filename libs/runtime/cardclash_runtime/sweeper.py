@@ -9,13 +9,17 @@ again.
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from cardclash_proto.bus.v1.calls_pb2 import Fates, GetFates
+from cardclash_proto.bus.v1.calls_pb2 import Caller, Fates, GetFates
 from cardclash_proto.bus.v1.events_pb2 import Pairing
+from cardclash_proto.v1.admin_pb2 import ListStuckRequest, ListStuckResponse
 from cardclash_runtime import metrics, subjects
 from cardclash_runtime.batcher import MAX_BATCH
 from cardclash_runtime.bus import Bus
+from cardclash_runtime.ids import now_ms, unix_ms
 from cardclash_runtime.inbox import Inbox
 from cardclash_runtime.outbox import Outbox
+
+_MAX_LISTED = 100
 
 
 @dataclass(frozen=True)
@@ -51,3 +55,24 @@ class Sweeper:
                 pairing = Pairing.FromString(body)
                 tx.announce(self.subject_of(pairing), pairing)
                 metrics.SWEPT.inc()
+
+    async def list_stuck(self, request: ListStuckRequest, caller: Caller) -> ListStuckResponse:
+        """The oldest matches that are waited on but are not being played."""
+        answer = ListStuckResponse()
+        rows = await self.outbox.db.fetch(
+            f"SELECT match_id, at FROM {self.table} "
+            "WHERE at < now() - make_interval(secs => $1) ORDER BY at",
+            request.older_than_s,
+        )
+        while rows and len(answer.stuck) < _MAX_LISTED:
+            since, rows = dict(map(tuple, rows[:MAX_BATCH])), rows[MAX_BATCH:]
+            fates = await self.bus.call("match", GetFates(match_ids=since), Fates)
+            # A match that has only just ended is about to be closed.
+            ended = {end.summary.id: end.summary.ending.ended_at_ms for end in fates.ended}
+            overdue_ms = now_ms() - 1000 * request.older_than_s
+            for match_id, at in since.items():
+                if match_id not in fates.live and ended.get(match_id, 0) <= overdue_ms:
+                    kind = "not_closed" if match_id in ended else "not_started"
+                    answer.stuck.add(kind=kind, match_id=match_id, since_ms=unix_ms(at))
+        del answer.stuck[_MAX_LISTED:]
+        return answer

@@ -1,12 +1,13 @@
 """Wires up the wallet."""
 
 from cardclash_proto.bus.v1 import calls_pb2, events_pb2
-from cardclash_proto.v1 import wallet_pb2
+from cardclash_proto.v1 import admin_pb2, wallet_pb2
 from cardclash_runtime import subjects
 from cardclash_runtime.service import Service, run_service, wait_for
 from cardclash_runtime.sweeper import Sweeper
 from cardclash_wallet import metrics
 from cardclash_wallet.accounts import Accounts
+from cardclash_wallet.audit import Audit
 from cardclash_wallet.credits import Credits
 from cardclash_wallet.pots import Pots
 
@@ -35,6 +36,8 @@ async def serve(service: Service) -> None:
     calls.answer(wallet_pb2.GetSettlementRequest, accounts.settlement)
     calls.answer(wallet_pb2.ClaimTopUpRequest, credits.claim_top_up)
     calls.answer(wallet_pb2.SetLossLimitRequest, accounts.set_loss_limit)
+    calls.answer(admin_pb2.ListStuckRequest, sweeper.list_stuck)
+    Audit(service.db).answer_on(calls)
 
     await wait_for("the house's grant", credits.open_house)
     await service.start_backend()

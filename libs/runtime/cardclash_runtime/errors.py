@@ -50,3 +50,7 @@ def invalid(message: str) -> ApiError:
 def no_such_match() -> ApiError:
     # The same for another player's match, so that nobody learns which ids exist.
     return ApiError("NO_SUCH_MATCH", "you have no seat in a match with that id")
+
+
+def overloaded() -> ApiError:
+    return ApiError("OVERLOADED", "the server is full; running matches come first", retry_after_s=3)

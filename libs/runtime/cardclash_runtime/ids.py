@@ -26,5 +26,11 @@ def new_id() -> str:
     return f"{at[:8]}-{at[8:]}-7{rest[:3]}-a{rest[3:6]}-{rest[6:]}"
 
 
+def first_id_at(at_ms: int) -> str:
+    """Ids made before that time sort below this one."""
+    at = f"{at_ms:012x}"
+    return f"{at[:8]}-{at[8:]}{FIRST_ID[13:]}"
+
+
 def is_id(text: str) -> bool:
     return _ID.fullmatch(text) is not None

@@ -42,3 +42,8 @@ class Page:
             return rows, ""
         number, row_id = key(rows[self.size - 1])
         return rows[: self.size], f"{number}_{row_id}"
+
+    def of(self, rows: Sequence[RowT]) -> tuple[Sequence[RowT], str]:
+        """This page of a short list that is all in memory, and the next page's token."""
+        start = self.number or 0
+        return self.cut(rows[start:], lambda _: (start + self.size, ""))

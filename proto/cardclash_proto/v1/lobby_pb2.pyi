@@ -113,7 +113,7 @@ class Lobby(_message.Message):
     match_id: _builtins.str
     """Set when started."""
     reason: _errors_pb2.ErrorReason.ValueType
-    """OTHER_CANNOT_PAY, if it was closed because a member could not pay."""
+    """OTHER_CANNOT_PAY or INVALID_DECK, if it was closed because a member could no longer play."""
     expires_at_ms: _builtins.int
     """When it expires if it is still open."""
     @_builtins.property

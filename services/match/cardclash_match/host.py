@@ -13,7 +13,7 @@ from cardclash_match.journal import Journal
 from cardclash_match.live import LiveMatch
 from cardclash_proto.bus.v1.link_pb2 import SeatRequest
 from cardclash_proto.v1.play_pb2 import AttachRequest
-from cardclash_runtime.errors import ApiError, no_such_match
+from cardclash_runtime.errors import ApiError
 
 _REFUSALS = {
     Refusal.MATCH_OVER: "the match has ended",
@@ -25,6 +25,7 @@ _REFUSALS = {
     Refusal.NO_BOOSTS_LEFT: "this seat has no Boost left",
     Refusal.BOOST_NOT_OFFERED: "an Ace or a Joker takes no Boost",
 }
+_OVER = ApiError(Refusal.MATCH_OVER.value, _REFUSALS[Refusal.MATCH_OVER])
 
 
 class Host:
@@ -66,11 +67,8 @@ class Host:
             match = None
         if kind == "command":
             command = request.command
-            error = (
-                self._command(match, match.seat_of[player_id], command)
-                if match
-                else no_such_match()
-            )
+            # A gateway sends only its players' own matches here, so one that is gone has ended.
+            error = self._command(match, match.seat_of[player_id], command) if match else _OVER
             answer = self._journal.mail_for(gateway_id).answers.add(id=command.id)
             if error:
                 answer.error.CopyFrom(error.proto)

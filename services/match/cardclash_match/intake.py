@@ -44,6 +44,7 @@ class Intake:
         # Between its claim and its arrival in memory, a new match would look like an orphan.
         self._lock = asyncio.Lock()
         self._open = True
+        self._silent_since_s: dict[tuple[str, int], float] = {}
 
     async def close(self) -> None:
         async with self._lock:
@@ -98,10 +99,21 @@ class Intake:
             host.apply(match, StopClock(events.OutageCause.DATABASE, since_ms=0))
             host.apply(match, ResumeClock())
 
-    async def take_over(self, may_revoke: bool) -> None:
+    async def _revoke_lapsed_leases(self) -> None:
+        # After an outage of the database every lease looks lapsed. So the last part of a lease's
+        # silence has to be watched from here, while the database is seen to answer.
+        watch_s = 2 * self._settings.stall_s
+        watched, self._silent_since_s = self._silent_since_s, {}
+        silent = await self._store.silent_workers(max(0, self._settings.lease_s - watch_s))
+        now_s = self._host.now_s()
+        self._silent_since_s = {worker: watched.get(worker, now_s) for worker in silent}
+        for worker, since_s in self._silent_since_s.items():
+            if now_s - since_s >= watch_s:
+                await self._store.revoke_lease(*worker)
+
+    async def take_over(self) -> None:
         """End every match that is nobody's, or is ours in the database but not in memory."""
-        if may_revoke:
-            await self._store.revoke_lapsed_leases(self._settings.lease_s)
+        await self._revoke_lapsed_leases()
         async with self._lock:
             if not self._open:
                 return

@@ -27,6 +27,10 @@ class _Link:
     received: int = 0
     has_seats: bool = False
 
+    def break_numbering(self) -> None:
+        """The gap tells the gateway to subscribe all of its seats again."""
+        self.sent += 1
+
 
 class Links:
     def __init__(self, bus: Bus, worker_id: str, now_s: Callable[[], float]) -> None:
@@ -47,6 +51,8 @@ class Links:
             if message.lost or message.number != link.received + 1:
                 log.warning("messages to or from a gateway were lost", gateway=gateway_id)
                 cut_off(gateway_id)
+                if not message.lost:
+                    link.break_numbering()
             link.received = message.number
             for request in message.requests:
                 link.has_seats = True
@@ -92,6 +98,7 @@ class Links:
         for gateway_id in silent:
             log.warning("a gateway is not answering", gateway=gateway_id)
             self._links[gateway_id].has_seats = False
+            self._links[gateway_id].break_numbering()
         forgotten_s = self._now_s() - _FORGET_AFTER_S
         self._links = {g: link for g, link in self._links.items() if link.heard_at_s > forgotten_s}
         return silent

@@ -42,7 +42,8 @@ _END = f"""
         DELETE FROM match.live WHERE match_id = ANY($7::uuid[]) AND EXISTS (SELECT FROM lease)
     ), played AS (
         INSERT INTO match.history ({progress.HISTORY_COLUMNS})
-        SELECT h.* FROM lease, unnest($15::uuid[], $16::bigint[], $17::uuid[], $18::int[], $19::text[]) h
+        SELECT h.* FROM lease,
+            unnest($15::uuid[], $16::bigint[], $17::uuid[], $18::int[], $19::text[]) h
         RETURNING *
     ), counted AS ({progress.add_to_standings("played")})"""
 
@@ -101,12 +102,20 @@ class Store:
         elif not await self.db.value("SELECT true FROM match.workers WHERE id = $1", self._id):
             raise LeaseLostError
 
-    async def revoke_lapsed_leases(self, lease_s: float) -> None:
-        await self.db.fetch(
-            "DELETE FROM match.workers "
+    async def silent_workers(self, for_s: float) -> list[tuple[str, int]]:
+        """Each with the number of its last commit."""
+        rows = await self.db.fetch(
+            "SELECT id, batch FROM match.workers "
             "WHERE id <> $1 AND renewed_at < now() - make_interval(secs => $2)",
             self._id,
-            lease_s,
+            for_s,
+        )
+        return [(worker_id, batch) for worker_id, batch in rows]
+
+    async def revoke_lease(self, worker_id: str, batch: int) -> None:
+        """Unless that worker has committed again since `batch`."""
+        await self.db.fetch(
+            "DELETE FROM match.workers WHERE id = $1 AND batch = $2", worker_id, batch
         )
 
     async def adopt_orphans(self) -> list[str]:
@@ -121,7 +130,8 @@ class Store:
                     AND (SELECT pg_try_advisory_xact_lock(hashtext('match.adopt')))
                 RETURNING match_id
             )
-            SELECT match_id FROM adopted UNION SELECT match_id FROM match.live WHERE worker_id = $1""",
+            SELECT match_id FROM adopted
+            UNION SELECT match_id FROM match.live WHERE worker_id = $1""",
             self._id,
         )
         return [row[0] for row in rows]

@@ -43,12 +43,8 @@ class Timekeeper:
         self._links = links
         self._stall_s = stall_s
         self._is_overloaded = is_overloaded
-        self._confirmed_s = self._database_good_since_s = host.now_s()
+        self._confirmed_s = host.now_s()
         self._stopped = False
-
-    @property
-    def database_good_for_s(self) -> float:
-        return self._host.now_s() - self._database_good_since_s
 
     async def run(self) -> None:
         now_s = self._host.now_s
@@ -91,8 +87,6 @@ class Timekeeper:
 
     def _stop(self, cause: OutageCause) -> None:
         host = self._host
-        if cause is not OutageCause.GATEWAYS:
-            self._database_good_since_s = host.now_s()
         if host.matches and not self._stopped:
             log.warning("clocks stopped", cause=cause.value, matches=len(host.matches))
             metrics.OUTAGE.set(1)

@@ -1,0 +1,3 @@
+from cardclash_matchmaker.main import main
+
+main()

@@ -1,0 +1,92 @@
+"""What can be played: the formats on offer, the current card set, and each game's setup."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import structlog
+
+from cardclash_cards.card_set import CardSet, Counts, build_setup, check_deck
+from cardclash_cards.problems import Invalid
+from cardclash_cards.set_file import load_card_set
+from cardclash_cards.textfile import InputError
+from cardclash_engine.card_clash import model as card_clash
+from cardclash_log.codec import write_part
+from cardclash_log.games import BY_API_GAME
+from cardclash_log.games.card_clash import MODES
+from cardclash_proto.log.v1.log_pb2 import Setup
+from cardclash_proto.v1.common_pb2 import GAME_CARD_CLASH, GAME_CLASH_CARDZ, Format
+from cardclash_runtime.errors import ApiError
+from cardclash_runtime.settings import Settings, SettingsError, variable
+
+log = structlog.get_logger()
+
+
+class _Game(NamedTuple):
+    has_decks: bool
+    # The engine's setup, from the mode, the card set and each seat's deck (None for a bot).
+    setup: Callable[[int, CardSet, Sequence[Counts | None]], Any]
+
+
+_GAMES = {
+    GAME_CARD_CLASH: _Game(False, lambda mode, _, __: card_clash.Setup(MODES.member[mode])),
+    GAME_CLASH_CARDZ: _Game(True, lambda _, cards, decks: build_setup(cards, decks)),
+}
+
+
+def seats_in(format: Format) -> int:
+    return BY_API_GAME[format.game].seats[format.mode]
+
+
+def has_decks(format: Format) -> bool:
+    return _GAMES[format.game].has_decks
+
+
+def check_game(format: Format) -> None:
+    if format.game not in _GAMES:
+        raise ApiError("INVALID_FORMAT", "format.game is missing or unknown")
+    if format.mode not in BY_API_GAME[format.game].seats:
+        raise ApiError("INVALID_FORMAT", "format.mode is missing, or is not a mode of this game")
+
+
+class Catalog:
+    def __init__(self, settings: Settings) -> None:
+        self._fees = sorted(settings.fees)
+        self._file = settings.card_set_file
+        self._file_version = _version_of(self._file)
+        try:
+            self.cards = load_card_set(self._file)
+        except (Invalid, InputError) as error:
+            raise SettingsError(f"{variable('card_set_file')}: {error}") from None
+
+    async def reload(self) -> None:
+        """Take up a changed card set file. A faulty one leaves the last good set in play."""
+        if (version := _version_of(self._file)) == self._file_version:
+            return
+        self._file_version = version
+        try:
+            self.cards = load_card_set(self._file)
+        except (Invalid, InputError) as error:
+            log.error("the changed card set is refused", cause=str(error))
+        else:
+            log.info("card set loaded", version=self.cards.version)
+
+    def check_format(self, format: Format, may_be_free: bool) -> None:
+        check_game(format)
+        offered = [0, *self._fees] if may_be_free else self._fees
+        if not format.HasField("fee") or format.fee not in offered:
+            raise ApiError("INVALID_FEE", f"format.fee must be one of {offered}")
+
+    def can_play(self, deck: Counts | None) -> bool:
+        return deck is None or not check_deck(deck, self.cards)
+
+    def write_setup(self, format: Format, decks: Sequence[Counts | None], out: Setup) -> None:
+        game = BY_API_GAME[format.game]
+        write_part(game, game.setup, _GAMES[format.game].setup(format.mode, self.cards, decks), out)
+
+
+def _version_of(file: Path | None) -> tuple[int, int] | None:
+    try:
+        return (file.stat().st_mtime_ns, file.stat().st_size) if file else None
+    except OSError:
+        return None

@@ -1,0 +1,97 @@
+"""Wires up the matchmaker."""
+
+from cardclash_matchmaker import presence, purge
+from cardclash_matchmaker.admission import Admission
+from cardclash_matchmaker.catalog import Catalog
+from cardclash_matchmaker.decks import Decks
+from cardclash_matchmaker.erasure import Eraser
+from cardclash_matchmaker.friends import Friends
+from cardclash_matchmaker.gate import Gate
+from cardclash_matchmaker.lobby_calls import LobbyCalls
+from cardclash_matchmaker.lobby_entry import LobbyEntry
+from cardclash_matchmaker.lobby_starter import LobbyStarter
+from cardclash_matchmaker.outcomes import Outcomes
+from cardclash_matchmaker.pairings import Pairer, subject_of
+from cardclash_matchmaker.pools import Pools
+from cardclash_matchmaker.queue import Queue
+from cardclash_matchmaker.snapshots import Snapshots
+from cardclash_proto.bus.v1 import calls_pb2, events_pb2
+from cardclash_proto.bus.v1.admin_pb2 import ForgetPlayer
+from cardclash_proto.v1 import admin_pb2, decks_pb2, friends_pb2, lobby_pb2, queue_pb2
+from cardclash_runtime import subjects
+from cardclash_runtime.service import Service, run_service, wait_for
+from cardclash_runtime.sweeper import Sweeper
+
+_LOOK_AGAIN_S = 0.3
+
+
+async def serve(service: Service) -> None:
+    settings, db, bus, outbox = service.settings, service.db, service.bus, service.outbox
+    catalog = Catalog(settings)
+    gate = Gate(db, settings, lambda: service.is_overloaded)
+    pairer = Pairer(catalog, settings.pairing_life_s)
+    outcomes = Outcomes(outbox, settings)
+    admission = Admission(db, bus, gate, outcomes.ended)
+    decks = Decks(db, catalog, settings.max_decks)
+    pools = Pools(outbox, catalog, pairer, gate)
+    queue = Queue(outbox, settings, catalog, decks, admission, pairer, pools)
+    starter = LobbyStarter(outbox, catalog, pairer, gate, settings.friend_xp_per_day)
+    entry = LobbyEntry(outbox, bus, settings, catalog, decks, admission, starter)
+    lobbies = LobbyCalls(outbox, starter)
+    friends = Friends(outbox, settings.max_friends)
+    snapshots = Snapshots(db)
+    roll = presence.RollKeeper(outbox, bus, settings.ticket_grace_s)
+    sweeper = Sweeper(
+        bus, outbox, service.inbox, "matchmaker.pairings", subject_of, settings.sweep_s
+    )
+
+    service.inbox.on(subjects.POT_REFUSED, events_pb2.PotRefused, outcomes.refused)
+    service.inbox.on(subjects.MATCH_ENDED, events_pb2.MatchEnded, outcomes.ended)
+    answer = service.calls.answer
+    answer(queue_pb2.JoinQueueRequest, queue.join)
+    answer(queue_pb2.CancelQueueRequest, queue.cancel)
+    answer(queue_pb2.StartPracticeRequest, queue.practise)
+    answer(lobby_pb2.CreateLobbyRequest, entry.create)
+    answer(lobby_pb2.PreviewLobbyRequest, entry.preview)
+    answer(lobby_pb2.JoinLobbyRequest, entry.join)
+    answer(lobby_pb2.RematchRequest, entry.rematch)
+    answer(lobby_pb2.SetTeamsRequest, lobbies.set_teams)
+    answer(lobby_pb2.CancelLobbyRequest, lobbies.cancel)
+    answer(lobby_pb2.InviteRequest, lobbies.invite)
+    answer(lobby_pb2.DeclineInvitationRequest, lobbies.decline)
+    answer(calls_pb2.Befriend, friends.add)
+    answer(friends_pb2.RemoveFriendRequest, friends.remove)
+    answer(friends_pb2.BlockRequest, friends.block)
+    answer(friends_pb2.UnblockRequest, friends.unblock)
+    answer(friends_pb2.ListFriendsRequest, friends.list)
+    answer(decks_pb2.ListCardsRequest, decks.list_cards)
+    answer(decks_pb2.SaveDeckRequest, decks.save)
+    answer(decks_pb2.ListDecksRequest, decks.list_decks)
+    answer(decks_pb2.DeleteDeckRequest, decks.delete)
+    answer(calls_pb2.GetActivity, snapshots.activity)
+    answer(calls_pb2.GetStanding, snapshots.standing)
+    answer(calls_pb2.SetPause, gate.set_pause)
+    answer(calls_pb2.ListPauses, gate.list_pauses)
+    answer(admin_pb2.ListStuckRequest, sweeper.list_stuck)
+    answer(ForgetPlayer, Eraser(outbox, lobbies).forget)
+
+    async def look_again() -> None:
+        await gate.refresh()
+        await pools.look_again()
+        await starter.look_again()
+
+    await wait_for("the database", gate.refresh)
+    service.spawn(queue.joins.run())
+    service.spawn(roll.run())
+    await service.start_backend()
+    service.every(_LOOK_AGAIN_S, look_again)
+    service.every(presence.ROLL_CALL_S, roll.call_roll)
+    service.every(settings.sweep_s, sweeper.sweep)
+    service.every(settings.sweep_s, catalog.reload)
+    service.every(purge.PURGE_S, lambda: purge.purge(db))
+    await service.until_signalled()
+    await service.finish_backend()
+
+
+def main() -> None:
+    run_service("matchmaker", serve)

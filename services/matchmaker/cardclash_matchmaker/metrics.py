@@ -1,0 +1,16 @@
+"""The matchmaker's metrics."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+WAITING = Gauge("cardclash_waiting_players", "Players not yet paired, in all.", ["place"])
+PAIRINGS = Gauge("cardclash_pairings", "Matches paired and not yet ended, in all.")
+PAUSES = Gauge("cardclash_pauses", "Operators' pauses in force.")
+QUEUE_WAIT = Histogram(
+    "cardclash_queue_wait_seconds",
+    "From joining the queue until being paired.",
+    buckets=(0.1, 0.25, 0.5, 1, 2.5, 5, 10, 12.5, 15, 30, 60, 300),
+)
+HOUSE_FILLS = Counter("cardclash_house_fills_total", "Quick-match seats given to the house.")
+HOUSE_REFUSALS = Counter(
+    "cardclash_house_refusals_total", "Pots that the house could not pay into."
+)

@@ -1,0 +1,14 @@
+"""Updates for players' streams, which go out if their transaction commits."""
+
+from collections.abc import Iterable
+
+from cardclash_proto.bus.v1.events_pb2 import Notice, Notices
+from cardclash_proto.v1.play_pb2 import Update
+from cardclash_runtime import subjects
+from cardclash_runtime.outbox import Transaction
+
+
+def tell(tx: Transaction, updates: Iterable[tuple[str, Update]]) -> None:
+    notices = [Notice(player_id=player_id, update=update) for player_id, update in updates]
+    if notices:
+        tx.announce(subjects.MATCHMAKER_NOTICES, Notices(notices=notices))

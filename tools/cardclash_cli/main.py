@@ -6,8 +6,10 @@ Each command's module imports its heavy dependencies when it runs, so that the o
 import typer
 
 from cardclash_cli import (
+    bench,
     cards,
     decks,
+    demo,
     migrate,
     rules,
     serve,
@@ -29,6 +31,8 @@ def build_app() -> typer.Typer:
     app.command()(status.status)
     app.command()(serve.serve)
     app.command()(migrate.migrate)
+    app.command()(demo.demo)
+    app.command()(bench.bench)
     app.add_typer(rules.app, name="rules")
     app.add_typer(simulate.app, name="simulate")
     simulate.app.command()(simulate_clash_cardz.clash_cardz)

@@ -1,0 +1,124 @@
+"""`cardclash bench`."""
+
+import re
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cardclash_cli.output import FAILED_CHECK, fail, print_json, printable
+from cardclash_cli.play_options import (
+    CaFileOption,
+    FeeOption,
+    ServerOption,
+    TlsOption,
+    find_target,
+    parse_modes,
+)
+from cardclash_cli.stack_errors import reporting_stack_errors
+
+if TYPE_CHECKING:
+    from cardclash_bench import Report
+
+_SECONDS = r"\s*([0-9]{1,4}(?:\.[0-9]*)?|\.[0-9]+)\s*"
+_MOST_MATCHES = 10**9
+_MOST_AT_ONCE = 100_000
+
+
+def bench(
+    matches: Annotated[
+        int, typer.Option(min=1, max=_MOST_MATCHES, help="How many to measure.")
+    ] = 200,
+    concurrency: Annotated[
+        int, typer.Option(min=1, max=_MOST_AT_ONCE, help="Matches at once.")
+    ] = 50,
+    think: Annotated[str, typer.Option(help="Seconds before each move, like 0.5-2.5 or 1.")] = "0",
+    game: Annotated[str | None, typer.Option(help="card-clash, clash-cardz or mix.")] = None,
+    mode: Annotated[
+        str | None, typer.Option(help="revealed, blind, 1v1 or 2v2; several with commas; or mix.")
+    ] = None,
+    fee: FeeOption = None,
+    unary: Annotated[
+        bool, typer.Option("--unary", help="Use Watch and unary commands, in place of Attach.")
+    ] = False,
+    verify: Annotated[bool, typer.Option("--verify", help="Check every shuffle.")] = False,
+    warm_up: Annotated[
+        int, typer.Option(min=0, max=_MOST_MATCHES, help="Matches to play first, unmeasured.")
+    ] = 0,
+    steady: Annotated[
+        bool, typer.Option("--steady", help="Stagger the start, then measure while all lanes play.")
+    ] = False,
+    stagger: Annotated[
+        str | None,
+        typer.Option(help="Seconds to spread the start over. With --steady, one match's length."),
+    ] = None,
+    server: ServerOption = None,
+    tls: TlsOption = False,
+    ca_file: CaFileOption = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Play paid quick matches through the public API, and measure the server. Exit 1 on errors."""
+    import gc
+
+    import uvloop
+
+    from cardclash_bench import BenchError, Crowd, Load, Window, measure
+
+    modes, think_s = parse_modes(game, mode), _parse_think(think)
+    if stagger is not None and not re.fullmatch(_SECONDS, stagger):
+        fail(f"--stagger: write seconds, like 27.5, not {stagger!r}")
+    window = Window(matches, warm_up, steady, None if stagger is None else float(stagger))
+    with reporting_stack_errors():
+        target = find_target(server, tls, ca_file)
+    if target is None:
+        fail("no stack is up: start one with `cardclash up`, or name a gateway with --server")
+    if not steady:
+        concurrency = min(concurrency, max(matches, warm_up, len(modes)))
+
+    async def run() -> "Report":
+        load = Load(concurrency, modes, think_s, fee, unary, verify)
+        async with Crowd(target.addresses, load, tls=target.tls) as crowd:
+            # A full collection over thousands of clients would show as the server's latency.
+            gc.freeze()
+            gc.set_threshold(20_000, 20, 100)
+            return await measure(crowd, window, target.stack)
+
+    try:
+        report = uvloop.run(run())
+    except BenchError as error:
+        fail(str(error))
+    if as_json:
+        print_json(asdict(report))
+    else:
+        _print_report(report)
+    if report.gave_up:
+        fail(f"the players gave up: {report.gave_up}", FAILED_CHECK)
+    if report.errors:
+        raise typer.Exit(FAILED_CHECK)
+
+
+def _parse_think(text: str) -> tuple[float, float]:
+    found = re.fullmatch(f"{_SECONDS}(?:[-–]{_SECONDS})?", text)
+    if not found or float(found[1]) > float(found[2] or found[1]):
+        fail(f"--think: write seconds, the shortest first, like 0.5-2.5, not {text!r}")
+    return float(found[1]), float(found[2] or found[1])
+
+
+def _print_report(report: "Report") -> None:
+    def row(name: str, value: object, unit: str = "") -> None:
+        typer.echo(f"{name:<24}{'-' if value is None else f'{value} {unit}'.rstrip()}")
+
+    row("Completed", report.completed, f"in {report.wall_s} s")
+    row("Voided", report.voided)
+    row("Forfeits", report.forfeits)
+    row("Picks lost to the clock", report.picks_lost_to_clock)
+    row("Refused for overload", report.overload_refusals)
+    row("Errors", report.errors)
+    for reason, count in report.error_reasons.items():
+        typer.echo(printable(f"  {count} × {reason}: {report.error_messages[reason]}"))
+    row("Pick to reveal, p50", report.p50_ms, "ms")
+    row("Pick to reveal, p99", report.p99_ms, "ms")
+    row("Server CPU per match", report.cpu_ms_per_match, "ms")
+    for name, cpu_ms in (report.cpu_ms_per_match_by_process or {}).items():
+        row(f"  {name}", cpu_ms, "ms")
+    row("Bench CPU per match", report.bench_cpu_ms_per_match, "ms")

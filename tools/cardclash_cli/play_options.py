@@ -1,0 +1,88 @@
+"""The options that `demo` and `bench` share: where to play, and what."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+import typer
+
+from cardclash_cli.output import fail
+
+if TYPE_CHECKING:
+    from cardclash import Mode, Tls
+    from cardclash_stack.control import RunningStack
+
+ServerOption = Annotated[
+    str | None,
+    typer.Option(
+        help="HOST:PORT of a gateway, or several with commas, in place of the local stack."
+    ),
+]
+TlsOption = Annotated[bool, typer.Option("--tls", help="Use TLS.")]
+CaFileOption = Annotated[Path | None, typer.Option(help="Use TLS, and trust this authority.")]
+FeeOption = Annotated[
+    int | None, typer.Option(min=1, max=10**9, help="The fee. The server's lowest by default.")
+]
+
+_MODES = {
+    "card-clash": {"revealed": "REVEALED", "blind": "BLIND"},
+    "clash-cardz": {"1v1": "ONE_VS_ONE", "2v2": "TWO_VS_TWO"},
+}
+
+
+class Target(NamedTuple):
+    addresses: list[str]
+    tls: "Tls | None"
+    stack: "RunningStack | None"
+
+
+def find_target(server: str | None, tls: bool, ca_file: Path | None) -> Target | None:
+    """None if no server is named and no local stack is up."""
+    from cardclash import Client, Tls
+    from cardclash_runtime.settings import load_settings
+    from cardclash_stack.control import RunningStack
+    from cardclash_stack.status import read_status
+
+    trust = Tls(ca_file) if tls or ca_file else None
+    if server is not None:
+        target = Target([address.strip() for address in server.split(",")], trust, None)
+    elif read_status(data_dir := load_settings().data_dir, probe=False):
+        target = stack_target(RunningStack(data_dir), trust)
+    else:
+        return None
+    try:
+        Client(target.addresses, tls=target.tls)
+    except ValueError as error:
+        fail(f"--server: {error}")
+    except OSError as error:
+        fail(f"cannot read {error.filename}: {error.strerror}")
+    return target
+
+
+def stack_target(stack: "RunningStack", trust: "Tls | None" = None) -> Target:
+    from cardclash import Tls
+    from cardclash_runtime.settings import load_settings
+
+    gateways = stack.processes("gateway")
+    if not gateways:
+        fail("the local stack has no gateway, since it was started with --servers-only")
+    if trust is None and (gateways[0].web or "").startswith("https:"):
+        trust = Tls(load_settings().tls_cert_file)
+    return Target([gateway.grpc for gateway in gateways if gateway.grpc], trust, stack)
+
+
+def parse_modes(game: str | None, mode: str | None) -> "tuple[Mode, ...]":
+    """`mix`, as the game or the mode, is every mode that the other option allows."""
+    from cardclash import Mode
+
+    game, mode = (text and text.strip().lower() for text in (game, mode))
+    if game not in (None, "mix", *_MODES):
+        fail(f"--game: choose from {', '.join(_MODES)}, not {game!r}")
+    offered = _MODES.get(game or "") or {k: v for m in _MODES.values() for k, v in m.items()}
+    if mode == "mix" or (mode is None and game == "mix"):
+        names = list(offered)
+    else:
+        names = list(offered)[:1] if mode is None else [name.strip() for name in mode.split(",")]
+    for name in names:
+        if name not in offered:
+            fail(f"--mode: choose from {', '.join(offered)}, not {name!r}")
+    return tuple(Mode[offered[name]] for name in dict.fromkeys(names))

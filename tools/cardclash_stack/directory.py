@@ -14,6 +14,8 @@ import psutil
 from cardclash_stack.errors import StackError
 
 HANDOVER_TIMEOUT_S = 10.0
+# The secret with which commands on this machine act as an operator.
+ADMIN_KEY = "admin-key"
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from cardclash_runtime.settings import Settings
 from cardclash_runtime.subjects import SERVICES
-from cardclash_stack.directory import DataDirectory
+from cardclash_stack.directory import ADMIN_KEY, DataDirectory
 from cardclash_stack.errors import StackError
 from cardclash_stack.plan import Plan
 from cardclash_stack.ports import LOOPBACK, Ports
@@ -59,6 +59,7 @@ def service_children(
         return []
     inherited = dict(os.environ)
     token_keys = inherited.pop("CARDCLASH_TOKEN_KEYS", "") or directory.secret("token-key")
+    admin_keys = f"{inherited.pop('CARDCLASH_ADMIN_KEYS', '')},{directory.secret(ADMIN_KEY)}"
     if plan.nats_nodes > 1:
         inherited.setdefault("CARDCLASH_NATS_STREAM_REPLICAS", str(plan.nats_nodes))
     children = []
@@ -81,6 +82,7 @@ def service_children(
                 door = doors[replica - 1]
                 process.grpc, process.web = _dialled(door.grpc), door.web_url
                 environment = _for_gateway(environment, door, doors[0], token_keys)
+                environment["CARDCLASH_ADMIN_KEYS"] = admin_keys
             # -P keeps a file in the user's working directory from standing in for a module.
             command = [sys.executable, "-P", "-m", f"cardclash_{service}"]
             rank = StopRank.MATCH_WORKER if service == "match" else StopRank.SERVICE

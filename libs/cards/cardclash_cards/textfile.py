@@ -37,7 +37,7 @@ def read_text(path: str | Path, *, max_bytes: int) -> str:
         raise InputError(f"cannot read {name}: {error.strerror}") from None
     if len(data) > max_bytes:
         raise InputError(f"{name} is larger than the limit of {max_bytes / MIB:g} MiB")
-    encoding = _encoding_of(data)
+    encoding = encoding_of(data)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
@@ -53,7 +53,7 @@ def plain_lines(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _encoding_of(data: bytes) -> str:
+def encoding_of(data: bytes) -> str:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return encoding

@@ -123,6 +123,9 @@ class Gateway(BaseModel):
             (), "Required. Secrets of 32+ characters: the first signs tokens, all verify them."
         )
     )
+    admin_keys: Annotated[tuple[SecretStr, ...], NoDecode, _Commas, AfterValidator(_long_keys)] = (
+        _setting((), "Secrets of 32+ characters, each a bearer token that acts as an operator.")
+    )
     access_token_s: Annotated[int, Field(ge=1, le=86_400)] = _setting(
         900, "An access token's life."
     )
@@ -227,6 +230,14 @@ class Tools(BaseModel):
     cache_dir: Path | None = _setting(None, "Where the local stack unpacks missing programs.")
     postgres_bin_dir: Path | None = _setting(None, "The folder with `postgres` and `initdb`.")
     nats_server_path: Path | None = _setting(None, "The `nats-server` program.")
+    server: str | None = _setting(
+        None, "The gateway that `audit` and `admin` call, as HOST:PORT, in place of the local one."
+    )
+    server_ca_file: Path | None = _setting(None, "The authority to trust for that gateway's TLS.")
+    server_plaintext: bool = _setting(False, "Call that gateway without TLS.")
+    username: str | None = _setting(None, "The account as which `audit` and `admin` log in.")
+    password: SecretStr | None = _setting(None, "Its password. Without it they ask.")
+    token: SecretStr | None = _setting(None, "An admin key or an access token, to use instead.")
 
 
 class Settings(BaseSettings, Connections, Gateway, Play, Money, Limits, Recovery, Tools):

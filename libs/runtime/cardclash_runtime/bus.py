@@ -3,6 +3,7 @@
 import asyncio
 import ssl
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 import nats.errors
@@ -76,6 +77,11 @@ class Bus:
 
     async def _closed(self) -> None:
         self.closed.set()
+
+    async def finish(self) -> None:
+        """Give what has been published a moment to reach NATS."""
+        with suppress(nats.errors.Error):
+            await self.client.flush(timeout=1)
 
     async def send(self, subject: str, data: bytes) -> None:
         """At most once. While NATS is away the message is dropped."""

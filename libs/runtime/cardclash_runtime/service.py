@@ -136,6 +136,7 @@ class Service:
         await self.calls.finish()
         # Long enough for a last batch to be handled and relayed. The rest comes again anyway.
         await asyncio.sleep(2 * self.settings.batch_interval_s)
+        await self.bus.finish()
 
     def signalled(self, number: int) -> None:
         if number == signal.SIGINT or self.leaving.is_set():

@@ -1,0 +1,3 @@
+from cardclash_gateway.main import main
+
+main()

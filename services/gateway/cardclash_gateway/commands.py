@@ -1,0 +1,89 @@
+"""Carries players' commands to the workers that own their matches."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any
+
+from google.protobuf.message import Message
+
+from cardclash_gateway import metrics
+from cardclash_gateway.limits import Limits
+from cardclash_gateway.links import Links
+from cardclash_gateway.seats import Seats
+from cardclash_gateway.streams import Stream
+from cardclash_gateway.validation import validate
+from cardclash_gateway.visitors import Visitor
+from cardclash_proto.bus.v1.calls_pb2 import Locate, Location
+from cardclash_proto.v1.errors_pb2 import Error
+from cardclash_proto.v1.play_pb2 import AttachRequest
+from cardclash_runtime.bus import Bus
+from cardclash_runtime.errors import ApiError, UnavailableError, from_proto, invalid, no_such_match
+
+Answer = Callable[[Error | None], None]
+
+
+class Commands:
+    def __init__(
+        self,
+        bus: Bus,
+        links: Links,
+        seats: Seats,
+        limits: Limits,
+        max_waiting: int,
+        spawn: Callable[[Coroutine[Any, Any, None]], None],
+    ) -> None:
+        self._bus = bus
+        self._links = links
+        self._players = seats.players
+        self._limits = limits
+        self._max_waiting = max_waiting
+        self._spawn = spawn
+
+    def from_stream(self, stream: Stream, request: AttachRequest) -> None:
+        if stream.closed:
+            return
+        try:
+            self._limits.count(stream.visitor)
+            validate(request)
+            request.DiscardUnknownFields()
+            self._send(stream.visitor, request, partial(stream.answer, request.id))
+        except ApiError as error:
+            metrics.REFUSALS.labels(error.reason).inc()
+            stream.answer(request.id, error.proto)
+
+    async def unary(self, field: str, request: Message, visitor: Visitor) -> None:
+        """`field` is the request's place in an AttachRequest."""
+        wrapped = AttachRequest()
+        getattr(wrapped, field).CopyFrom(request)
+        answered: asyncio.Future[Error | None] = asyncio.get_running_loop().create_future()
+        self._send(visitor, wrapped, lambda e: None if answered.done() else answered.set_result(e))
+        if error := await answered:
+            raise from_proto(error)
+
+    def _send(self, visitor: Visitor, request: AttachRequest, answer: Answer) -> None:
+        if (kind := request.WhichOneof("command")) is None:
+            raise invalid("command is required")
+        if self._links.unanswered >= self._max_waiting:
+            raise UnavailableError("too many commands are waiting for an answer")
+        player_id, match_id = visitor.identity.player_id, getattr(request, kind).match_id
+        player = self._players.get(player_id)
+        if player and (seat := player.seats.get(match_id)):
+            self._links.command(seat.worker_id, player_id, match_id, request, answer)
+        else:
+            self._spawn(self._locate_and_send(visitor, match_id, request, answer))
+
+    async def _locate_and_send(
+        self, visitor: Visitor, match_id: str, request: AttachRequest, answer: Answer
+    ) -> None:
+        caller = visitor.as_caller()
+        try:
+            location = await self._bus.call("match", Locate(match_id=match_id), Location, caller)
+            if location.HasField("ended"):
+                raise ApiError("MATCH_OVER", "the match has ended")
+            if not location.worker_id:
+                raise no_such_match()
+        except ApiError as error:
+            answer(error.proto)
+        else:
+            self._links.command(location.worker_id, caller.player_id, match_id, request, answer)

@@ -1,0 +1,91 @@
+"""Handlers that pass a request on to the service that owns it."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeAlias
+
+from google.protobuf.message import Message
+
+from cardclash_gateway.directory import Directory
+from cardclash_gateway.hub import Hub
+from cardclash_gateway.limits import Limits
+from cardclash_gateway.visitors import Visitor
+from cardclash_proto.bus.v1.calls_pb2 import Befriend
+from cardclash_proto.v1 import friends_pb2
+from cardclash_runtime.bus import Bus
+from cardclash_runtime.errors import ApiError, invalid, overloaded
+from cardclash_runtime.subjects import ServiceName
+
+Handle: TypeAlias = Callable[[Any, Visitor], Awaitable[Message]]
+
+
+class Forwarding:
+    def __init__(
+        self,
+        bus: Bus,
+        hub: Hub,
+        directory: Directory,
+        limits: Limits,
+        is_overloaded: Callable[[], bool],
+    ) -> None:
+        self._bus = bus
+        self._hub = hub
+        self._directory = directory
+        self._limits = limits
+        self._is_overloaded = is_overloaded
+
+    def to(self, service: ServiceName, response: type[Message]) -> Handle:
+        async def forward(request: Message, visitor: Visitor) -> Message:
+            caller = visitor.as_caller(self._hub.is_connected(visitor.identity.player_id))
+            return await self._bus.call(service, request, response, caller)
+
+        return forward
+
+    def with_names(self, handle: Handle) -> Handle:
+        async def name_players(request: Message, visitor: Visitor) -> Message:
+            response = await handle(request, visitor)
+            await self._directory.fill_names(response)
+            return response
+
+        return name_players
+
+    def unless_overloaded(self, handle: Handle) -> Handle:
+        async def shed(request: Message, visitor: Visitor) -> Message:
+            if self._is_overloaded():
+                raise overloaded()
+            return await handle(request, visitor)
+
+        return shed
+
+    def throttling_wrong_codes(self, handle: Handle) -> Handle:
+        async def throttle(request: Message, visitor: Visitor) -> Message:
+            rates = (
+                (self._limits.codes, visitor.identity.player_id),
+                (self._limits.address_codes, visitor.address),
+            )
+            # Paid first and refunded if right, or guesses sent all at once would all get through.
+            for rate, key in rates:
+                rate.spend(key)
+            was_wrong = True
+            try:
+                response = await handle(request, visitor)
+                was_wrong = False
+                return response
+            except ApiError as error:
+                was_wrong = error.reason == "NO_SUCH_LOBBY"
+                raise
+            finally:
+                for rate, key in () if was_wrong else rates:
+                    rate.give_back(key)
+
+        return throttle
+
+    async def add_friend(self, request: friends_pb2.AddFriendRequest, visitor: Visitor) -> Message:
+        if request.WhichOneof("who") is None:
+            raise invalid("give player_id or username")
+        other = await self._directory.find(request.player_id, request.username)
+        befriend = Befriend(player_id=other.id, name=other.name)
+        return await self.to("matchmaker", friends_pb2.AddFriendResponse)(befriend, visitor)
+
+    async def block(self, request: friends_pb2.BlockRequest, visitor: Visitor) -> Message:
+        await self._directory.find(request.player_id)
+        return await self.to("matchmaker", friends_pb2.BlockResponse)(request, visitor)

@@ -1,0 +1,167 @@
+"""The gRPC transport, with health and reflection."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any, TypeAlias, TypeVar
+from urllib.parse import unquote
+
+import grpc
+from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.message import DecodeError, Message
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from cardclash_gateway import api
+from cardclash_gateway.commands import Commands
+from cardclash_gateway.door import Door, Knock
+from cardclash_gateway.status import code_name, status_of
+from cardclash_gateway.streams import Stream
+from cardclash_proto.v1.play_pb2 import AttachRequest
+from cardclash_runtime.errors import ApiError, invalid
+from cardclash_runtime.settings import Settings, SettingsError, variable
+from cardclash_runtime.telemetry import cannot_listen
+
+Context: TypeAlias = "grpc.aio.ServicerContext[bytes, bytes]"
+M = TypeVar("M", bound=Message)
+
+_OPTIONS = {
+    # A silent client is dropped within 9 s, before the house would take the seat opposite it.
+    # Without the second time-out that takes over a minute.
+    "grpc.keepalive_time_ms": 5000,
+    "grpc.keepalive_timeout_ms": 4000,
+    "grpc.http2.ping_timeout_ms": 4000,
+    "grpc.http2.max_pings_without_data": 0,
+    # Clients may ping too.
+    "grpc.keepalive_permit_without_calls": 1,
+    "grpc.http2.min_ping_interval_without_data_ms": 1000,
+    # Otherwise a second gateway binds the same port without an error.
+    "grpc.so_reuseport": 0,
+    "grpc.max_concurrent_streams": 1000,
+    "grpc.max_connection_idle_ms": 300_000,
+    # Messages are small, and both of these cost CPU on each one.
+    "grpc.http2.bdp_probe": 0,
+    "grpc.enable_channelz": 0,
+}
+
+
+class GrpcServer:
+    def __init__(self, settings: Settings, door: Door, commands: Commands) -> None:
+        self._settings = settings
+        self._door = door
+        self._commands = commands
+        options = {**_OPTIONS, "grpc.max_receive_message_length": settings.max_message_bytes}
+        self._server = grpc.aio.server(options=list(options.items()))
+        self._health: Any = health.aio.HealthServicer()
+        self._names = [service.full_name for service in api.SERVICES]
+        self._serving: bool | None = None
+
+    async def start(self) -> None:
+        server = self._server
+        for service in api.SERVICES:
+            methods = {method.name: self._handler(method) for method in service.methods}
+            server.add_generic_rpc_handlers(
+                [grpc.method_handlers_generic_handler(service.full_name, methods)]
+            )
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
+        listed = [*self._names, health.SERVICE_NAME, reflection.SERVICE_NAME]
+        reflection.enable_server_reflection(listed, server)
+        await self.report_health(False)
+        self._listen()
+        await server.start()
+
+    def _listen(self) -> None:
+        address = self._settings.grpc_address
+        cert_file, key_file = self._settings.tls_cert_file, self._settings.tls_key_file
+        try:
+            if cert_file and key_file:
+                pair = key_file.read_bytes(), cert_file.read_bytes()
+                self._server.add_secure_port(address, grpc.ssl_server_credentials([pair]))
+            else:
+                self._server.add_insecure_port(address)
+        except OSError as error:
+            raise SettingsError(f"{variable('tls_cert_file')} or its key: {error}") from None
+        except RuntimeError:
+            cause = "the port is in use" + (", or the certificate is unusable" if cert_file else "")
+            raise cannot_listen("grpc_address", address, cause) from None
+
+    async def report_health(self, serving: bool) -> None:
+        if serving != self._serving:
+            self._serving = serving
+            statuses = health_pb2.HealthCheckResponse
+            for name in ("", *self._names):
+                await self._health.set(name, statuses.SERVING if serving else statuses.NOT_SERVING)
+
+    async def stop(self, grace_s: float) -> None:
+        """Refuse new calls at once, and give the open ones this long."""
+        await self.report_health(False)
+        await self._server.stop(grace_s)
+
+    def _handler(self, method: MethodDescriptor) -> "grpc.RpcMethodHandler[bytes, bytes]":
+        # Bytes in and out: gRPC reports a request that it cannot parse as an internal error.
+        kind = api.request_class(method)
+
+        async def unary(data: bytes, context: Context) -> bytes:
+            try:
+                response = await self._door.call(_knock(method, context), _parse(kind, data))
+            except ApiError as error:
+                _fail(context, error)
+                return b""
+            return response.SerializeToString()
+
+        async def watch(data: bytes, context: Context) -> None:
+            await self._stream(method, context, attached=False)
+
+        async def attach(requests: AsyncIterator[bytes], context: Context) -> None:
+            await self._stream(method, context, attached=True)
+
+        if method.client_streaming:
+            return grpc.stream_stream_rpc_method_handler(attach)
+        if method.server_streaming:
+            return grpc.unary_stream_rpc_method_handler(watch)
+        return grpc.unary_unary_rpc_method_handler(unary)
+
+    async def _stream(self, method: MethodDescriptor, context: Context, attached: bool) -> None:
+        reader = None
+        try:
+            async with self._door.stream(_knock(method, context)) as stream:
+                if attached:
+                    reader = asyncio.create_task(self._read_commands(stream, context))
+                # A client that has gone shows as a failed write, or as this task's cancellation.
+                with suppress(grpc.aio.BaseError, grpc.aio.InternalError):
+                    while True:
+                        await context.write((await stream.next()).SerializeToString())
+        except ApiError as error:
+            _fail(context, error)
+        finally:
+            if reader:
+                reader.cancel()
+
+    async def _read_commands(self, stream: Stream, context: Context) -> None:
+        # The end of the requests is never a Leave, and the updates go on.
+        with suppress(grpc.aio.BaseError):
+            while isinstance(data := await context.read(), bytes) and not stream.closed:
+                try:
+                    self._commands.from_stream(stream, _parse(AttachRequest, data))
+                except ApiError as error:
+                    stream.answer(0, error.proto)
+
+
+def _parse(kind: type[M], data: bytes) -> M:
+    try:
+        return kind.FromString(data)
+    except DecodeError:
+        raise invalid(f"the request is not a valid {kind.DESCRIPTOR.name}") from None
+
+
+def _knock(method: MethodDescriptor, context: Context) -> Knock:
+    # A peer reads "ipv4:203.0.113.7:5000" or "ipv6:%5B2001:db8::7%5D:5000".
+    host = unquote(context.peer().partition(":")[2].rpartition(":")[0]).strip("[]")
+    return Knock(method, host, dict(context.invocation_metadata() or ()))
+
+
+def _fail(context: Context, error: ApiError) -> None:
+    status = status_of(error)
+    context.set_code(grpc.StatusCode[code_name(error.reason)])
+    context.set_details(status.message)
+    context.set_trailing_metadata([("grpc-status-details-bin", status.SerializeToString())])

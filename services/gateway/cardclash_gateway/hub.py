@@ -1,0 +1,164 @@
+"""Opens and closes streams, and passes on what the matchmaker and the wallet tell players."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from cardclash_gateway import metrics
+from cardclash_gateway.links import BEAT_S
+from cardclash_gateway.seats import Player, Seats
+from cardclash_gateway.streams import Stream
+from cardclash_gateway.tokens import token_invalid
+from cardclash_gateway.visitors import Visitor
+from cardclash_proto.bus.v1.calls_pb2 import GetActivity, Locate, Location, Presence, RollCall
+from cardclash_proto.bus.v1.events_pb2 import Notices
+from cardclash_proto.v1.play_pb2 import Snapshot
+from cardclash_runtime import subjects
+from cardclash_runtime.batcher import Backlog
+from cardclash_runtime.bus import Bus
+from cardclash_runtime.errors import ApiError, UnavailableError
+from cardclash_runtime.ids import now_ms
+from cardclash_runtime.settings import Settings
+
+# Short, since the call may have gone to a frozen replica while a clock runs for the player.
+_ASK_TIMEOUT_S = 1.5
+_MATCH_TIMEOUT_S = 4.0
+_HANDED_OVER_PER_BEAT = 250
+
+
+class Hub:
+    def __init__(self, bus: Bus, seats: Seats, settings: Settings) -> None:
+        self._bus = bus
+        self._seats = seats
+        self._players = seats.players
+        self._settings = settings
+        # Until its transport lets go of it, even a closed stream holds memory, and so counts.
+        self._held: Counter[str] = Counter()
+        self._held_in_all = 0
+        self._reports: Backlog[Presence] = Backlog(interval_s=0.02)
+        self.accepting = True
+
+    def is_connected(self, player_id: str) -> bool:
+        return player_id in self._players
+
+    @asynccontextmanager
+    async def stream(self, visitor: Visitor) -> AsyncIterator[Stream]:
+        """The player is connected during the block. Its snapshot is the first message."""
+        player_id = visitor.identity.player_id
+        self._admit(player_id)
+        player = self._players.setdefault(player_id, Player(player_id))
+        stream = Stream(visitor, self._settings.max_unread_updates, self._too_slow)
+        player.streams.append(stream)
+        self._held[player_id] += 1
+        self._held_in_all += 1
+        metrics.STREAMS.inc()
+        try:
+            stream.begin_with(await self._snapshot(player, stream))
+            yield stream
+        except UnavailableError as error:
+            self._close(stream, error)
+            raise
+        finally:
+            self._close(stream, ApiError("NOT_CONNECTED", "the client has closed the stream"))
+            self._held[player_id] -= 1
+            if not self._held[player_id]:
+                del self._held[player_id]
+            self._held_in_all -= 1
+            metrics.STREAMS.dec()
+
+    def _admit(self, player_id: str) -> None:
+        if not self.accepting:
+            raise _going_away()
+        if self._held_in_all >= self._settings.max_streams:
+            raise UnavailableError("this gateway has all the streams that it can hold", 1)
+        if self._held[player_id] >= (most := self._settings.max_streams_per_player):
+            raise ApiError("LIMIT_REACHED", f"you already have {most} streams open")
+
+    async def _snapshot(self, player: Player, stream: Stream) -> Snapshot:
+        caller = stream.visitor.as_caller(connected=True)
+        location = await self._bus.call("match", Locate(), Location, caller, _ASK_TIMEOUT_S)
+        playing = bool(location.worker_id) and not stream.closed
+        if playing:
+            self._seats.follow(player, location.match_id, location.worker_id)
+        try:
+            patience_s = _ASK_TIMEOUT_S / 5 if playing else _ASK_TIMEOUT_S
+            snapshot = await self._bus.call(
+                "matchmaker", GetActivity(), Snapshot, caller, patience_s
+            )
+        except UnavailableError:
+            # A running match does not depend on the matchmaker. Only invitations are missed.
+            if not playing:
+                raise
+            snapshot = Snapshot()
+        try:
+            async with asyncio.timeout(_MATCH_TIMEOUT_S):
+                if playing:
+                    await stream.wait_for_match()
+        except TimeoutError:
+            raise UnavailableError("the match's server is not answering") from None
+        return snapshot
+
+    def _close(self, stream: Stream, reason: ApiError) -> None:
+        if stream.closed:
+            return
+        stream.close(reason)
+        player = self._players[stream.visitor.identity.player_id]
+        player.streams.remove(stream)
+        if not player.streams:
+            self._seats.forget(player, cut_off=isinstance(reason, UnavailableError))
+            self._reports.put(Presence(gone=[player.id]))
+
+    def _streams(self) -> list[Stream]:
+        return [stream for player in self._players.values() for stream in player.streams]
+
+    def _too_slow(self, stream: Stream) -> None:
+        self._close(stream, ApiError("SLOW_READER", "the stream was not being read"))
+
+    def close_sessions(self, session_ids: set[str]) -> None:
+        for stream in self._streams():
+            if stream.visitor.identity.session_id in session_ids:
+                self._close(stream, token_invalid())
+
+    def bus_is_back(self) -> None:
+        """Notices were lost, so a new snapshot is due. A match is put right by its own link."""
+        for stream in self._streams():
+            if not self._players[stream.visitor.identity.player_id].seats:
+                self._close(
+                    stream, UnavailableError("updates may have been missed; reconnect", 0.1)
+                )
+
+    async def hand_over(self, hurried: asyncio.Event) -> None:
+        """Send every client to another gateway, a few at a time, so as not to swamp it."""
+        self.accepting = False
+        while streams := self._streams():
+            for stream in streams if hurried.is_set() else streams[:_HANDED_OVER_PER_BEAT]:
+                self._close(stream, _going_away())
+            if self._players:
+                await asyncio.sleep(BEAT_S)
+
+    def notify(self, notices: Notices) -> None:
+        for notice in notices.notices:
+            if player := self._players.get(notice.player_id):
+                for stream in tuple(player.streams):
+                    stream.push(notice.update)
+
+    def answer_roll_call(self, roll: RollCall) -> None:
+        self._reports.put(Presence(present=[p for p in roll.player_ids if p in self._players]))
+
+    async def report_presence(self) -> None:
+        while True:
+            reports = await self._reports.take()
+            gone = [p for report in reports for p in report.gone if p not in self._players]
+            here = {p for report in reports for p in report.present if p in self._players}
+            await self._bus.publish(subjects.PRESENCE, Presence(present=here, gone=gone))
+
+    def beat(self) -> None:
+        quiet_since_ms = now_ms() - 1000 * (self._settings.heartbeat_s - BEAT_S)
+        for stream in self._streams():
+            if stream.written_at_ms <= quiet_since_ms:
+                stream.beat()
+
+
+def _going_away() -> UnavailableError:
+    return UnavailableError("this gateway is stopping; reconnect", retry_after_s=0.05)

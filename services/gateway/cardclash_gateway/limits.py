@@ -1,0 +1,75 @@
+"""Rate limits. Each gateway counts for itself, so that no call waits on another process."""
+
+import time
+from collections.abc import Callable
+
+from cardclash_gateway.visitors import Visitor
+from cardclash_runtime.errors import ApiError
+from cardclash_runtime.settings import Settings
+
+_BURST_S = 5
+_ADDRESS_CODES_FACTOR = 10
+
+
+class Rate:
+    """Allows `count` at once for each key, and earns them back evenly over `period_s`."""
+
+    def __init__(self, count: int, period_s: float, what: str, now_s: Callable[[], float]) -> None:
+        self._cost_s = period_s / count
+        self._period_s = period_s
+        self._what = what
+        self._now_s = now_s
+        self._paid_off_at_s: dict[str, float] = {}
+
+    def spend(self, key: str | None) -> None:
+        if not key:
+            return
+        now_s = self._now_s()
+        debt_s = max(self._paid_off_at_s.get(key, 0) - now_s, 0) + self._cost_s
+        if (wait_s := debt_s - self._period_s) > 1e-6:
+            raise ApiError("RATE_LIMITED", f"too many {self._what}", wait_s)
+        self._paid_off_at_s[key] = now_s + debt_s
+
+    def give_back(self, key: str | None) -> None:
+        if key in self._paid_off_at_s:
+            self._paid_off_at_s[key] -= self._cost_s
+
+    def forget_idle(self) -> None:
+        now_s = self._now_s()
+        self._paid_off_at_s = {key: at for key, at in self._paid_off_at_s.items() if at > now_s}
+
+
+class Limits:
+    def __init__(self, settings: Settings, now_s: Callable[[], float] = time.monotonic) -> None:
+        self._all: list[Rate] = []
+
+        def rate(count: int, period_s: float, what: str) -> Rate:
+            self._all.append(Rate(count, period_s, what, now_s))
+            return self._all[-1]
+
+        codes = settings.wrong_codes_per_hour
+        self.sign_ups = rate(settings.sign_ups_per_hour, 3600, "new accounts from this address")
+        self.log_ins = rate(settings.log_ins_per_minute, 60, "log-ins from this address")
+        self.guesses = rate(settings.log_ins_per_minute, 60, "wrong passwords for this username")
+        self.codes = rate(codes, 3600, "wrong codes")
+        self.address_codes = rate(
+            codes * _ADDRESS_CODES_FACTOR, 3600, "wrong codes from this address"
+        )
+        self._calls = rate(settings.calls_per_second * _BURST_S, _BURST_S, "calls")
+        self._address_calls = rate(
+            settings.address_calls_per_second * _BURST_S, _BURST_S, "calls from this address"
+        )
+
+    def count_address(self, address: str | None) -> None:
+        self._address_calls.spend(address)
+
+    def count_player(self, player_id: str) -> None:
+        self._calls.spend(player_id)
+
+    def count(self, visitor: Visitor) -> None:
+        self._calls.spend(visitor.identity.player_id)
+        self._address_calls.spend(visitor.address)
+
+    async def forget_idle(self) -> None:
+        for rate in self._all:
+            rate.forget_idle()

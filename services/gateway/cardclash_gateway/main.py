@@ -1,0 +1,85 @@
+"""Wires up the gateway."""
+
+import asyncio
+
+from cardclash_gateway import accounts, api, links, revocations, seats, welcome
+from cardclash_gateway.commands import Commands
+from cardclash_gateway.directory import Directory
+from cardclash_gateway.door import Door
+from cardclash_gateway.forwarding import Forwarding
+from cardclash_gateway.grpc_server import GrpcServer
+from cardclash_gateway.hub import Hub
+from cardclash_gateway.limits import Limits
+from cardclash_gateway.tokens import Tokens
+from cardclash_gateway.visitors import Addresses
+from cardclash_proto.bus.v1.calls_pb2 import RollCall
+from cardclash_proto.bus.v1.events_pb2 import Notices
+from cardclash_proto.bus.v1.link_pb2 import Summons
+from cardclash_runtime import subjects
+from cardclash_runtime.service import Service, run_service, wait_for
+from cardclash_runtime.settings import SettingsError, variable
+
+_DRAIN_GRACE_S = 60
+_LAST_CALLS_S = 5
+_FORGET_LIMITS_S = 30
+
+
+async def serve(service: Service) -> None:
+    settings, db, bus = service.settings, service.db, service.bus
+    if not settings.token_keys:
+        raise SettingsError(f"{variable('token_keys')} is not set")
+    tokens = Tokens(
+        [key.get_secret_value() for key in settings.token_keys], settings.access_token_s
+    )
+    limits = Limits(settings)
+    directory = Directory(db)
+    workers = links.Links(bus, service.id)
+    following = seats.Seats(bus, workers, directory)
+    hub = Hub(bus, following, settings)
+    revoked = revocations.Revocations(db, bus, settings.access_token_s, hub.close_sessions)
+    greeter = welcome.Welcome(db, bus, settings.welcome_grants_per_address)
+    people = accounts.Accounts(db, tokens, revoked, limits, greeter, settings.refresh_token_days)
+    commands = Commands(bus, workers, following, limits, settings.max_waiting_calls, service.spawn)
+    forward = Forwarding(
+        bus, hub, directory, limits, lambda: service.is_overloaded or workers.a_worker_is_overloaded
+    )
+    handlers = api.handlers(settings, people, commands, forward)
+    addresses = Addresses(settings.trusted_proxies, settings.unlimited_addresses)
+    door = Door(handlers, hub, tokens, revoked, limits, addresses)
+    grpc_server = GrpcServer(settings, door, commands)
+
+    await workers.listen(following.deliver, following.resubscribe)
+    await revoked.listen()
+    await bus.subscribe(subjects.SUMMONS, Summons, following.summoned)
+    await bus.subscribe(subjects.ROLL_CALL, RollCall, hub.answer_roll_call)
+    await bus.subscribe(subjects.MATCHMAKER_NOTICES, Notices, hub.notify)
+    await bus.subscribe(subjects.POT_SETTLED, Notices, hub.notify)
+    bus.on_reconnect.append(hub.bus_is_back)
+
+    async def beat() -> None:
+        hub.beat()
+        await workers.beat(hub.accepting)
+        await grpc_server.report_health(service.is_ready)
+
+    await wait_for("the database", revoked.poll)
+    await grpc_server.start()
+    service.spawn(workers.run())
+    service.spawn(hub.report_presence())
+    service.spawn(greeter.openings.run())
+    service.every(links.BEAT_S, beat)
+    service.every(seats.REPAIR_S, following.repair)
+    service.every(revocations.POLL_S, revoked.poll)
+    service.every(welcome.SWEEP_S, greeter.sweep)
+    service.every(accounts.PURGE_S, people.purge)
+    service.every(_FORGET_LIMITS_S, limits.forget_idle)
+    await service.until_signalled()
+
+    stopped = asyncio.create_task(grpc_server.stop(_DRAIN_GRACE_S))
+    await hub.hand_over(service.hurried)
+    await workers.flush()
+    await asyncio.wait([stopped], timeout=0.2 if service.hurried.is_set() else _LAST_CALLS_S)
+    await bus.finish()
+
+
+def main() -> None:
+    run_service("gateway", serve)

@@ -1,0 +1,16 @@
+"""The gateway's metrics."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+from cardclash_runtime.metrics import LATENCY_BUCKETS_S
+
+RPCS = Counter("cardclash_rpcs_total", "Calls ended, by gRPC status code.", ["method", "code"])
+RPC_TIME = Histogram(
+    "cardclash_rpc_seconds",
+    "A unary call, or a stream's opening.",
+    ["method"],
+    buckets=LATENCY_BUCKETS_S,
+)
+REFUSALS = Counter("cardclash_refusals_total", "Calls and commands refused.", ["reason"])
+COMMANDS = Counter("cardclash_commands_total", "Commands sent on to match workers.")
+STREAMS = Gauge("cardclash_open_streams", "Open Watch and Attach streams.")

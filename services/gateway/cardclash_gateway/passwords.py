@@ -1,0 +1,59 @@
+"""Argon2id, off the event loop."""
+
+import asyncio
+import unicodedata
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import argon2
+
+from cardclash_runtime.errors import ApiError, UnavailableError
+
+MIN_CHARS = 8
+MAX_CHARS = 128
+_MAX_WAITING = 50
+
+T = TypeVar("T")
+
+
+class Passwords:
+    def __init__(self) -> None:
+        self._hasher = argon2.PasswordHasher()
+        # One at a time: each takes 64 MiB, and live play needs the cores.
+        self._thread = ThreadPoolExecutor(max_workers=1)
+        self._waiting = 0
+
+    async def hash(self, password: str) -> str:
+        if not MIN_CHARS <= len(password) <= MAX_CHARS:
+            raise ApiError(
+                "INVALID_PASSWORD", f"a password is {MIN_CHARS} to {MAX_CHARS} characters"
+            )
+        return await self._run(lambda: self._hasher.hash(_normal(password)))
+
+    async def matches(self, password: str, stored: str | None) -> bool:
+        def verify() -> bool:
+            if stored is None:
+                # The same work, so that the time taken does not say which usernames exist.
+                self._hasher.hash(_normal(password))
+                return False
+            try:
+                return self._hasher.verify(stored, _normal(password))
+            except argon2.exceptions.VerifyMismatchError:
+                return False
+
+        return await self._run(verify)
+
+    async def _run(self, work: Callable[[], T]) -> T:
+        if self._waiting >= _MAX_WAITING:
+            raise UnavailableError("too many people are logging in", retry_after_s=2)
+        self._waiting += 1
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+        finally:
+            self._waiting -= 1
+
+
+def _normal(password: str) -> str:
+    # Two keyboards can send the same accented letter differently.
+    return unicodedata.normalize("NFKC", password)

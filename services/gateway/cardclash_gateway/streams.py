@@ -1,0 +1,84 @@
+"""One Watch or Attach stream, whatever carries it: what waits to be written, and why it ended."""
+
+import asyncio
+from collections.abc import Callable
+
+from cardclash_gateway.visitors import Visitor
+from cardclash_proto.v1.errors_pb2 import Error
+from cardclash_proto.v1.play_pb2 import Snapshot, Update, Updates
+from cardclash_runtime.errors import ApiError
+from cardclash_runtime.ids import now_ms
+
+
+class Stream:
+    """Everything that arrives while a write is under way goes out in the next one."""
+
+    def __init__(
+        self, visitor: Visitor, max_unread: int, too_slow: Callable[["Stream"], None]
+    ) -> None:
+        self.visitor = visitor
+        self.match_id = ""  # the match that it has been sent in full, and so can be sent news of
+        self.written_at_ms = now_ms()
+        self.closed: ApiError | None = None
+        self._max_unread = max_unread
+        self._too_slow = too_slow
+        self._waiting = Updates()
+        self._unread = 0
+        self._number = 0
+        self._news = asyncio.Event()
+
+    def push(self, update: Update) -> None:
+        self._waiting.updates.append(update)
+        self._added()
+
+    def answer(self, command_id: int, error: Error | None) -> None:
+        if not self.closed:
+            self._waiting.answers.add(id=command_id, error=error)
+            self._added()
+
+    def _added(self) -> None:
+        self._unread += 1
+        self._news.set()
+        if self._unread > self._max_unread:
+            self._too_slow(self)
+
+    def beat(self) -> None:
+        self._news.set()
+
+    def close(self, reason: ApiError) -> None:
+        self.closed = reason
+        self._waiting = Updates()
+        self._news.set()
+
+    async def wait_for_match(self) -> None:
+        while not self.match_id and not self.closed:
+            self._news.clear()
+            await self._news.wait()
+
+    def begin_with(self, snapshot: Snapshot) -> None:
+        """Put the snapshot ahead of what has arrived meanwhile, and move the match into it."""
+        arrived = list(self._waiting.updates)
+        wholes = [n for n, update in enumerate(arrived) if update.HasField("match")]
+        if wholes:
+            snapshot.match.CopyFrom(arrived[wholes[-1]].match)
+            snapshot.ClearField("ticket")
+            snapshot.ClearField("lobby")
+            earlier = arrived[: wholes[-1]]
+            arrived = [
+                *(u for u in earlier if u.WhichOneof("kind") not in ("match", "match_state")),
+                *arrived[wholes[-1] + 1 :],
+            ]
+        self._waiting = Updates(updates=[Update(snapshot=snapshot), *arrived])
+        self._news.set()
+
+    async def next(self) -> Updates:
+        """The next message to write. Raises the reason once the stream is closed."""
+        await self._news.wait()
+        if self.closed:
+            raise self.closed
+        self._news.clear()
+        message, self._waiting, self._unread = self._waiting, Updates(), 0
+        self._number += 1
+        message.number = self._number
+        message.server_time_ms = self.written_at_ms = now_ms()
+        return message

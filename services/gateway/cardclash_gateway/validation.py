@@ -1,0 +1,99 @@
+"""The limits that hold for every request, by each field's type and name.
+
+Whatever passes here is safe to store and to put on the bus. Its owner judges what it means.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
+from google.protobuf.message import Message
+
+from cardclash_engine.randomness import MAX_ENTROPY_BYTES
+from cardclash_runtime.errors import invalid
+from cardclash_runtime.ids import is_id
+
+MAX_ITEMS = 100
+MAX_CHARS = 128
+_LONGER = {"list": 8192, "code": 512, "reason": 512, "password": 1024}
+# Every other `..._id` is a UUID of ours, and is required unless it is declared optional.
+_FREE_FORM_IDS = ("request_id", "deck_id", "card_id")
+
+
+def validate(message: Message) -> None:
+    for check in _checks(message.DESCRIPTOR):
+        check(message)
+
+
+@cache
+def _checks(descriptor: Descriptor) -> list[Callable[[Any], None]]:
+    checks: list[Callable[[Any], None]] = []
+    for oneof in descriptor.oneofs:
+        members = {field.name: _value_check(field) for field in oneof.fields}
+        if any(members.values()):
+            checks.append(_of_oneof(oneof.name, members))
+    for field in descriptor.fields:
+        check = _value_check(field)
+        if field.is_repeated:
+            checks.append(_of_list(field.name, check))
+        elif check and not field.containing_oneof:
+            checks.append(_of_field(field.name, check))
+        elif field.name == "slot":
+            checks.append(_has_slot)
+    return checks
+
+
+def _has_slot(message: Any) -> None:
+    if not message.HasField("slot"):
+        raise invalid("slot is required")
+
+
+def _of_field(name: str, check: Callable[[Any], None]) -> Callable[[Any], None]:
+    return lambda message: check(getattr(message, name))
+
+
+def _of_oneof(name: str, members: dict[str, Callable[[Any], None] | None]) -> Callable[[Any], None]:
+    def check_member(message: Any) -> None:
+        if (member := message.WhichOneof(name)) and (check := members[member]):
+            check(getattr(message, member))
+
+    return check_member
+
+
+def _of_list(name: str, check: Callable[[Any], None] | None) -> Callable[[Any], None]:
+    def check_items(message: Any) -> None:
+        items = getattr(message, name)
+        if len(items) > MAX_ITEMS:
+            raise invalid(f"{name} may have at most {MAX_ITEMS} items")
+        for item in items if check else ():
+            assert check
+            check(item)
+
+    return check_items
+
+
+def _value_check(field: FieldDescriptor) -> Callable[[Any], None] | None:
+    name = field.name
+    most = _LONGER.get(name, MAX_CHARS)
+
+    def check_id(value: str) -> None:
+        if not is_id(value):
+            raise invalid(f"{name} must be a lower-case UUID" if value else f"{name} is required")
+
+    def check_text(value: str) -> None:
+        if len(value) > most:
+            raise invalid(f"{name} may have at most {most} characters")
+        # Legal in protobuf, but PostgreSQL cannot store it.
+        if "\0" in value:
+            raise invalid(f"{name} has a NUL character")
+
+    def check_bytes(value: bytes) -> None:
+        if len(value) > MAX_ENTROPY_BYTES:
+            raise invalid(f"{name} may have at most {MAX_ENTROPY_BYTES} bytes")
+
+    if field.type == field.TYPE_STRING:
+        return check_id if name.endswith("_id") and name not in _FREE_FORM_IDS else check_text
+    if field.type == field.TYPE_BYTES:
+        return check_bytes
+    return validate if field.type == field.TYPE_MESSAGE else None

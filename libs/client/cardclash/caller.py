@@ -11,8 +11,8 @@ import grpc
 
 from cardclash.errors import (
     AuthenticationError,
-    UnavailableError,
     UnreachableError,
+    client_closed,
     from_rpc,
     unreachable,
 )
@@ -63,6 +63,10 @@ class Caller:
         self.closed = False
         self._refresh_at_s = math.inf
         self._refreshing = asyncio.Lock()
+
+    def check_open(self) -> None:
+        if self.closed:
+            raise client_closed()
 
     def use(self, session: Session | None) -> None:
         self.session = session
@@ -120,8 +124,7 @@ class Caller:
         request: RequestT,
         metadata: Metadata,
     ) -> ResponseT:
-        if self.closed:
-            raise UnavailableError("CLIENT_CLOSED", "the client has been closed")
+        self.check_open()
         connection = self.gateways.connection()
         # A stub's class is typed as blocking. On this channel its calls are awaited.
         send = cast("Callable[..., Awaitable[ResponseT]]", method(connection.stub(stub)))

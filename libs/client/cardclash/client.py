@@ -10,7 +10,7 @@ from cardclash.activity import Ticket
 from cardclash.caller import Caller, new_request_id
 from cardclash.decks import Decks
 from cardclash.enums import BotLevel, Mode
-from cardclash.errors import CardClashError, UnavailableError
+from cardclash.errors import CardClashError, UnavailableError, client_closed
 from cardclash.feed import Feed
 from cardclash.friends import Friends
 from cardclash.gateways import Gateways, Tls
@@ -97,12 +97,12 @@ class Client:
 
     async def disconnect(self) -> None:
         """Close the stream until the next `connect`. That leaves no match, but its clocks run."""
-        await self._tracker.stream.close()
+        await self._tracker.stream.close(UnavailableError("DISCONNECTED", "the stream was closed"))
 
     async def close(self) -> None:
         """The log-in stays valid. Whatever still waits on this client raises."""
         self._caller.closed = True
-        await self._tracker.stop(UnavailableError("CLIENT_CLOSED", "the client has been closed"))
+        await self._tracker.stop(client_closed())
         await self._caller.gateways.close()
 
     @asynccontextmanager

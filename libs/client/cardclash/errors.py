@@ -87,6 +87,10 @@ def unreachable(address: str, cause: str) -> UnreachableError:
     return UnreachableError("UNAVAILABLE", f"no answer from {address}: {cause}")
 
 
+def client_closed() -> UnavailableError:
+    return UnavailableError("CLIENT_CLOSED", "the client has been closed")
+
+
 def from_reason(number: int, message: str, retry_after_s: float = 0) -> CardClashError:
     known = errors_pb2.ErrorReason.DESCRIPTOR.values_by_number.get(number)
     reason = known.name.removeprefix("ERROR_REASON_") if known else f"REASON_{number}"

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeAlias
 
 import grpc
 
@@ -14,7 +14,6 @@ from cardclash.errors import (
     AuthenticationError,
     CardClashError,
     PermissionDeniedError,
-    UnavailableError,
     from_reason,
     from_rpc,
     unreachable,
@@ -38,6 +37,9 @@ _UNARY = {
     "flip": "Flip",
     "leave": "Leave",
 }
+
+# None if the time ran out.
+_Reply: TypeAlias = Answer | CardClashError | None
 
 
 class LostUpdateError(Exception):
@@ -65,7 +67,7 @@ class Stream:
         self._server_time_ms = 0
         self._watchdog: asyncio.TimerHandle | None = None
         self._last_id = 0
-        self._unanswered: dict[int, tuple[AttachRequest, asyncio.Future[Answer | None]]] = {}
+        self._unanswered: dict[int, tuple[AttachRequest, asyncio.Future[_Reply]]] = {}
         self._outgoing: asyncio.Queue[AttachRequest] | None = None
 
     def server_time_ms(self) -> float:
@@ -74,17 +76,18 @@ class Stream:
 
     async def open(self) -> None:
         """Returns once the first snapshot is in. From then on the stream reopens by itself."""
+        self._caller.check_open()
         if self._task is None or self._task.done():
             self._opening = asyncio.get_running_loop().create_future()
             self._task = asyncio.create_task(self._run(), name="cardclash-stream")
         if self._opening and (error := await asyncio.shield(self._opening)):
             raise error
 
-    async def close(self) -> None:
+    async def close(self, why: CardClashError) -> None:
         task, self._task = self._task, None
         if task:
             task.cancel()
-            self._end_opening(UnavailableError("DISCONNECTED", "the stream has been closed"))
+            self._give_up(why)
             await asyncio.wait([task])
 
     async def command(self, request: AttachRequest) -> None:
@@ -97,13 +100,11 @@ class Stream:
         return None
 
     async def _ask(self, request: AttachRequest) -> None:
-        if self._caller.closed:
-            raise UnavailableError("CLIENT_CLOSED", "the client has been closed")
         if not self.connected:
             await self.open()
         loop = asyncio.get_running_loop()
         request.id = self._last_id = self._last_id + 1
-        waiter: asyncio.Future[Answer | None] = loop.create_future()
+        waiter: asyncio.Future[_Reply] = loop.create_future()
         self._unanswered[request.id] = request, waiter
         if self._outgoing:
             self._outgoing.put_nowait(request)
@@ -115,11 +116,13 @@ class Stream:
             self._unanswered.pop(request.id, None)
         if answer is None:
             raise unreachable(self._caller.gateways.address, "a command went unanswered")
+        if isinstance(answer, CardClashError):
+            raise answer
         if answer.HasField("error"):
             error = answer.error
             raise from_reason(error.reason, error.message, error.retry_after_ms / 1000)
 
-    def _answer(self, command_id: int, answer: Answer | None) -> None:
+    def _answer(self, command_id: int, answer: _Reply) -> None:
         asked = self._unanswered.pop(command_id, None)
         if asked and not asked[1].done():
             asked[1].set_result(answer)
@@ -144,10 +147,12 @@ class Stream:
         except CardClashError as error:
             if not self._opening:
                 self._on_failure(error)
-            self._end_opening(error)
-        finally:
-            for command_id in list(self._unanswered):
-                self._answer(command_id, None)
+            self._give_up(error)
+
+    def _give_up(self, why: CardClashError) -> None:
+        self._end_opening(why)
+        for command_id in list(self._unanswered):
+            self._answer(command_id, why)
 
     async def _hold_first(self) -> None:
         try:

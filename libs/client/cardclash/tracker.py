@@ -58,7 +58,7 @@ class Tracker:
 
     async def stop(self, why: CardClashError) -> None:
         self.fail(why)
-        await self.stream.close()
+        await self.stream.close(why)
 
     def add_match(self, info: match_pb2.Match) -> Match:
         if match := self.matches.get(info.id):

@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import pytest
 from typer.testing import CliRunner
@@ -30,6 +31,16 @@ def test_each_match_is_played_once_with_its_own_key_on_any_number_of_cores(jobs)
     played = run_matches(numbered_key, 601, seed=5, jobs=jobs)
     assert played == {(index, match_key(5, index)): 1 for index in range(601)}
     assert len({key for _, key in played} | {match_key(6, 0)}) == 602
+
+
+def test_the_house_gives_the_same_figures_on_one_core_and_on_two():
+    call = "card-clash house easy --mode blind --matches 260 --json --jobs"
+    one, two = (json.loads(cardclash_simulate(f"{call} {jobs}").stdout) for jobs in (1, 2))
+    assert one == two
+
+
+def test_every_policy_can_be_sent_to_another_process():
+    assert pickle.loads(pickle.dumps(POLICIES)).keys() == POLICIES.keys()
 
 
 def test_seats_alternate():

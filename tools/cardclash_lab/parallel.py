@@ -1,8 +1,10 @@
 """Plays many seeded matches on all cores. The outcome does not depend on how many there are."""
 
 import hashlib
+import multiprocessing
 import os
 import signal
+import threading
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -74,15 +76,24 @@ def _map(
     if workers <= 1:
         yield from map(work, batches)
         return
-    pool = ProcessPoolExecutor(workers, initializer=_leave_ctrl_c_to_the_parent)
+    pool = ProcessPoolExecutor(workers, initializer=_follow_the_parent)
     try:
         yield from pool.map(work, batches)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _leave_ctrl_c_to_the_parent() -> None:
+def _follow_the_parent() -> None:
+    """A worker leaves Ctrl-C to its parent, and ends when the parent does, even if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_the_parent, daemon=True).start()
+
+
+def _exit_with_the_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent, "only workers call this"
+    parent.join()
+    os._exit(1)
 
 
 def _usable_cores() -> int:

@@ -47,11 +47,12 @@ class _Layer:
         self._rows = [_pack(row) for row in weights]
         # Counting from the middle of a lane keeps a negative sum from borrowing from the next.
         self._start = _pack([_LANE_ZERO + bias * ONE for bias in biases])
-        self._lanes = struct.Struct(f"<{len(biases)}Q")
+        self._outputs = len(biases)
 
     def __call__(self, inputs: Sequence[int]) -> list[int]:
         total: int = sum(map(mul, filter(None, inputs), compress(self._rows, inputs)), self._start)
-        lanes = self._lanes.unpack(total.to_bytes(self._lanes.size, "little"))
+        packed = total.to_bytes(self._outputs * _LANE_BITS // 8, "little")
+        lanes = struct.unpack(f"<{self._outputs}Q", packed)
         return [(lane - _LANE_ZERO) >> PLACES for lane in lanes]
 
 

@@ -1,0 +1,1 @@
+"""Operating an installation: its key figures, backup and restore."""

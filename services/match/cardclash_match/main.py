@@ -10,6 +10,7 @@ from cardclash_engine.randomness import SEED_BYTES
 from cardclash_engine.table.commands import Abort
 from cardclash_engine.table.events import EndReason
 from cardclash_match import metrics
+from cardclash_match.audit import Audit
 from cardclash_match.history import History
 from cardclash_match.host import Host
 from cardclash_match.intake import Intake
@@ -51,17 +52,14 @@ async def serve(service: Service, draw_seed: Callable[[], bytes]) -> None:
     calls.answer(history_pb2.GetMatchLogRequest, history.get_log)
     calls.answer(history_pb2.GetProgressRequest, history.get_progress)
     calls.answer(history_pb2.GetLeaderboardRequest, history.leaderboard)
-
-    async def take_over() -> None:
-        # After an outage of the database every lease looks lapsed. Give the others time to renew.
-        await intake.take_over(may_revoke=timekeeper.database_good_for_s > 3 * settings.stall_s)
+    Audit(service.db).answer_on(calls)
 
     metrics.LIVE.set_function(lambda: len(matches))
     await links.listen(host.handle, host.cut_off)
     service.spawn(journal.run())
     service.spawn(timekeeper.run())
     await service.start_backend()
-    service.every(_TAKE_OVER_S, take_over)
+    service.every(_TAKE_OVER_S, intake.take_over)
     await service.until_signalled()
 
     await asyncio.sleep(2 * settings.batch_interval_s)  # for pairings that are already here

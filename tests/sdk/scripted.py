@@ -1,4 +1,4 @@
-"""A gRPC gateway that says what a test tells it to, for orders and lies that a real one rarely has."""
+"""A gRPC gateway that says what a test tells it to, such as a rare order of updates, or a lie."""
 
 import asyncio
 from collections import defaultdict, deque

@@ -10,8 +10,8 @@ from cardclash_cli.output import FAILED_CHECK, fail, print_json, printable
 from cardclash_cli.play_options import (
     CaFileOption,
     FeeOption,
+    PlaintextOption,
     ServerOption,
-    TlsOption,
     find_target,
     parse_modes,
 )
@@ -53,7 +53,7 @@ def bench(
         typer.Option(help="Seconds to spread the start over. With --steady, one match's length."),
     ] = None,
     server: ServerOption = None,
-    tls: TlsOption = False,
+    plaintext: PlaintextOption = False,
     ca_file: CaFileOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
@@ -69,7 +69,7 @@ def bench(
         fail(f"--stagger: write seconds, like 27.5, not {stagger!r}")
     window = Window(matches, warm_up, steady, None if stagger is None else float(stagger))
     with reporting_stack_errors():
-        target = find_target(server, tls, ca_file)
+        target = find_target(server, plaintext, ca_file)
     if target is None:
         fail("no stack is up: start one with `cardclash up`, or name a gateway with --server")
     if not steady:

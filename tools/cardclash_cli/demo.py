@@ -9,8 +9,8 @@ from cardclash_cli.output import FAILED_CHECK, WRONG_CALL, fail, printable
 from cardclash_cli.play_options import (
     CaFileOption,
     FeeOption,
+    PlaintextOption,
     ServerOption,
-    TlsOption,
     find_target,
     parse_modes,
     stack_target,
@@ -18,7 +18,7 @@ from cardclash_cli.play_options import (
 from cardclash_cli.stack_errors import reporting_stack_errors
 
 # Long enough to follow the narration, and short enough to watch it to the end.
-_THROWAWAY_SETTINGS = {"reveal_pause_s": 0.25}
+_REVEAL_PAUSE_S = 0.25
 
 
 def demo(
@@ -28,7 +28,7 @@ def demo(
     ] = None,
     fee: FeeOption = None,
     server: ServerOption = None,
-    tls: TlsOption = False,
+    plaintext: PlaintextOption = False,
     ca_file: CaFileOption = None,
 ) -> None:
     """Play one narrated, paid match between SDK clients, on a throwaway stack if none is up."""
@@ -36,16 +36,19 @@ def demo(
 
     from cardclash import CardClashError, InvalidRequestError
     from cardclash_demo.play import play_demo
+    from cardclash_runtime.settings import load_settings
     from cardclash_stack.launch import throwaway_stack
 
     modes = parse_modes(game, mode)
     if len(modes) > 1:
         fail("the demo plays one match, so choose one game and one mode")
     with reporting_stack_errors(), ExitStack() as running:
-        target = find_target(server, tls, ca_file)
+        target = find_target(server, plaintext, ca_file)
         if target is None:
             _say("No stack is up, so starting a throwaway one: PostgreSQL, NATS and four services.")
-            stack = running.enter_context(throwaway_stack(settings=_THROWAWAY_SETTINGS))
+            is_chosen = "reveal_pause_s" in load_settings().model_fields_set
+            settings = {} if is_chosen else {"reveal_pause_s": _REVEAL_PAUSE_S}
+            stack = running.enter_context(throwaway_stack(settings=settings))
             target = stack_target(stack)
         try:
             fair = asyncio.run(play_demo(target.addresses, target.tls, modes[0], fee, _say))

@@ -17,8 +17,12 @@ ServerOption = Annotated[
         help="HOST:PORT of a gateway, or several with commas, in place of the local stack."
     ),
 ]
-TlsOption = Annotated[bool, typer.Option("--tls", help="Use TLS.")]
-CaFileOption = Annotated[Path | None, typer.Option(help="Use TLS, and trust this authority.")]
+PlaintextOption = Annotated[
+    bool, typer.Option("--plaintext", help="Call a remote server without TLS.")
+]
+CaFileOption = Annotated[
+    Path | None, typer.Option(help="The authority to trust for the server's TLS.")
+]
 FeeOption = Annotated[
     int | None, typer.Option(min=1, max=10**9, help="The fee. The server's lowest by default.")
 ]
@@ -35,18 +39,20 @@ class Target(NamedTuple):
     stack: "RunningStack | None"
 
 
-def find_target(server: str | None, tls: bool, ca_file: Path | None) -> Target | None:
+def find_target(server: str | None, plaintext: bool, ca_file: Path | None) -> Target | None:
     """None if no server is named and no local stack is up."""
-    from cardclash import Client, Tls
+    from cardclash import Client
+    from cardclash_audit.connection import Access
     from cardclash_runtime.settings import load_settings
     from cardclash_stack.control import RunningStack
     from cardclash_stack.status import read_status
 
-    trust = Tls(ca_file) if tls or ca_file else None
     if server is not None:
-        target = Target([address.strip() for address in server.split(",")], trust, None)
+        addresses = [address.strip() for address in server.split(",")]
+        trusts = (Access.remote(address, ca_file, plaintext).tls for address in addresses)
+        target = Target(addresses, next(filter(None, trusts), None), None)
     elif read_status(data_dir := load_settings().data_dir, probe=False):
-        target = stack_target(RunningStack(data_dir), trust)
+        target = stack_target(RunningStack(data_dir), ca_file)
     else:
         return None
     try:
@@ -58,15 +64,16 @@ def find_target(server: str | None, tls: bool, ca_file: Path | None) -> Target |
     return target
 
 
-def stack_target(stack: "RunningStack", trust: "Tls | None" = None) -> Target:
+def stack_target(stack: "RunningStack", ca_file: Path | None = None) -> Target:
     from cardclash import Tls
     from cardclash_runtime.settings import load_settings
 
     gateways = stack.processes("gateway")
     if not gateways:
         fail("the local stack has no gateway, since it was started with --servers-only")
-    if trust is None and (gateways[0].web or "").startswith("https:"):
-        trust = Tls(load_settings().tls_cert_file)
+    trust = None
+    if (gateways[0].web or "").startswith("https:"):
+        trust = Tls(ca_file or load_settings().tls_cert_file)
     return Target([gateway.grpc for gateway in gateways if gateway.grpc], trust, stack)
 
 

@@ -9,6 +9,7 @@ from cardclash_wallet import metrics
 from cardclash_wallet.accounts import Accounts
 from cardclash_wallet.audit import Audit
 from cardclash_wallet.credits import Credits
+from cardclash_wallet.ledger_check import LedgerCheck
 from cardclash_wallet.pots import Pots
 
 
@@ -43,6 +44,7 @@ async def serve(service: Service) -> None:
     await service.start_backend()
     service.every(settings.sweep_s, sweeper.sweep)
     service.every(settings.sweep_s, lambda: metrics.measure(service.db))
+    service.every(settings.sweep_s, LedgerCheck(service.db).run)
     await service.until_signalled()
     await service.finish_backend()
 

@@ -12,6 +12,8 @@ OPEN_POTS = Gauge("cardclash_open_pots", "Pots not yet settled.")
 COINS_IN_POTS = Gauge("cardclash_pot_coins", "Coins in pots not yet settled.")
 OLDEST_POT = Gauge("cardclash_oldest_pot_age_seconds", "Age of the oldest unsettled pot, or 0.")
 HOUSE_BALANCE = Gauge("cardclash_house_coins", "The house's balance.")
+LEDGER_FAULTS = Gauge("cardclash_ledger_faults", "Transfers and accounts that fail the check.")
+LEDGER_CHECKS = Counter("cardclash_ledger_checks_total", "Runs of the ledger check.")
 
 
 async def measure(db: Database) -> None:

@@ -6,6 +6,10 @@ Each command's module imports its heavy dependencies when it runs, so that the o
 import typer
 
 from cardclash_cli import (
+    admin,
+    admin_operations,
+    audit,
+    audit_books,
     bench,
     cards,
     decks,
@@ -39,6 +43,12 @@ def build_app() -> typer.Typer:
     simulate.app.command()(simulate_clash_cardz.deck_search)
     app.add_typer(cards.app, name="cards")
     app.add_typer(decks.app, name="decks")
+    app.add_typer(audit.app, name="audit")
+    for command in (audit_books.reconcile, audit_books.report, audit_books.calls):
+        audit.app.command()(command)
+    app.add_typer(admin.app, name="admin")
+    for command in admin_operations.COMMANDS:
+        admin.app.command()(command)
     return app
 
 

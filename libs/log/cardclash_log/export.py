@@ -13,7 +13,7 @@ from cardclash_log.readable import Json, readable
 
 FORMAT = "cardclash-log"
 VERSION = 1
-MAX_EVENTS = 100_000
+MAX_MATCH_CHARS = 50_000_000
 
 _dump = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _load = json.JSONDecoder().decode
@@ -44,6 +44,7 @@ class ExportedMatch:
     length: int
     ledger: Ledger | None
     events: list[EventLine] = field(default_factory=list)
+    chars: int = 0
 
 
 def first_line() -> str:
@@ -99,7 +100,7 @@ def read_export(lines: Iterable[str]) -> Iterator[ExportedMatch]:
             line = _load(text)
             kind = line["type"]
             if kind == "event" and match:
-                _add_event(match, line)
+                _add_event(match, line, len(text))
                 continue
             if count is None:
                 _check_first_line(line)
@@ -147,9 +148,10 @@ def _check_first_line(line: Json) -> None:
         )
 
 
-def _add_event(match: ExportedMatch, line: Json) -> None:
-    if len(match.events) == MAX_EVENTS:
-        raise UnreadableExportError(f"a match may have at most {MAX_EVENTS:,} events")
+def _add_event(match: ExportedMatch, line: Json, chars: int) -> None:
+    match.chars += chars
+    if match.chars > MAX_MATCH_CHARS:
+        raise UnreadableExportError(f"a match may take at most {MAX_MATCH_CHARS:,} characters")
     stored = a2b_base64(line["bytes"], strict_mode=True)
     match.events.append(EventLine(line["seq"], line["hash"], stored, line["event"]))
 

@@ -307,7 +307,7 @@ class FindMatchesRequest(_message.Message):
     def __init__(
         self,
         *,
-        player_id: _builtins.str = ...,
+        player_id: _builtins.str | None = ...,
         period: Global___Period | None = ...,
         game: _common_pb2.Game.ValueType = ...,
         fee: _builtins.int | None = ...,
@@ -315,13 +315,18 @@ class FindMatchesRequest(_message.Message):
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_fee", b"_fee", "fee", b"fee", "period", b"period"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_fee", b"_fee", "_player_id", b"_player_id", "fee", b"fee", "period", b"period", "player_id", b"player_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fee", b"_fee", "endings", b"endings", "fee", b"fee", "game", b"game", "page_size", b"page_size", "page_token", b"page_token", "period", b"period", "player_id", b"player_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fee", b"_fee", "_player_id", b"_player_id", "endings", b"endings", "fee", b"fee", "game", b"game", "page_size", b"page_size", "page_token", b"page_token", "period", b"period", "player_id", b"player_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__fee: _TypeAlias = _typing.Literal["fee"]  # noqa: Y015
     _WhichOneofArgType__fee: _TypeAlias = _typing.Literal["_fee", b"_fee"]  # noqa: Y015
+    _WhichOneofReturnType__player_id: _TypeAlias = _typing.Literal["player_id"]  # noqa: Y015
+    _WhichOneofArgType__player_id: _TypeAlias = _typing.Literal["_player_id", b"_player_id"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__fee) -> _WhichOneofReturnType__fee | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__player_id) -> _WhichOneofReturnType__player_id | None: ...
 
 Global___FindMatchesRequest: _TypeAlias = FindMatchesRequest  # noqa: Y015
 

@@ -36,9 +36,8 @@ def _profile(account: Row) -> api.Profile:
     )
 
 
-def _refuse_suspended(account: Row) -> None:
-    if account["suspended_at"]:
-        raise ApiError("SUSPENDED", "this account is suspended")
+def _suspended() -> ApiError:
+    return ApiError("SUSPENDED", "this account is suspended")
 
 
 class Accounts:
@@ -119,8 +118,8 @@ class Accounts:
             _digest(request.refresh_token),
             self._session_days,
         )
-        if account:
-            _refuse_suspended(account)
+        if account and account["suspended_at"]:
+            raise _suspended()
         if account is None or account["revoked_at"]:
             raise token_invalid()
         session = self._session(account, account["session_id"], request.refresh_token)
@@ -196,15 +195,18 @@ class Accounts:
         return account
 
     async def _log_in(self, account: Row) -> api.Session:
-        _refuse_suspended(account)
         session_id, refresh_token = new_id(), secrets.token_urlsafe(32)
-        await self._db.fetch(
-            "INSERT INTO gateway.sessions VALUES ($1, $2, $3, now() + make_interval(days => $4))",
+        # Under the row's lock, or a suspension at this very moment would miss the new log-in.
+        admitted = await self._db.value(
+            "INSERT INTO gateway.sessions SELECT $1, id, $3, now() + make_interval(days => $4) "
+            "FROM gateway.accounts WHERE id = $2 AND suspended_at IS NULL FOR SHARE RETURNING true",
             session_id,
             account["id"],
             _digest(refresh_token),
             self._session_days,
         )
+        if not admitted:
+            raise _suspended()
         return self._session(account, session_id, refresh_token)
 
     def _session(self, account: Row, session_id: str, refresh_token: str) -> api.Session:

@@ -10,7 +10,14 @@ from cardclash_gateway.door import Handler, Token
 from cardclash_gateway.forwarding import Forwarding, Handle
 from cardclash_gateway.visitors import Visitor
 from cardclash_log.codec import clocks_message
-from cardclash_proto.v1 import account_pb2, history_pb2, matchmaking_pb2, play_pb2, wallet_pb2
+from cardclash_proto.v1 import (
+    account_pb2,
+    admin_pb2,
+    history_pb2,
+    matchmaking_pb2,
+    play_pb2,
+    wallet_pb2,
+)
 from cardclash_runtime.ids import now_ms
 from cardclash_runtime.settings import Settings
 
@@ -19,8 +26,9 @@ MATCHMAKING = matchmaking_pb2.DESCRIPTOR.services_by_name["MatchmakingService"]
 PLAY = play_pb2.DESCRIPTOR.services_by_name["PlayService"]
 WALLET = wallet_pb2.DESCRIPTOR.services_by_name["WalletService"]
 HISTORY = history_pb2.DESCRIPTOR.services_by_name["HistoryService"]
+ADMIN = admin_pb2.DESCRIPTOR.services_by_name["AdminService"]
 
-SERVICES = (ACCOUNT, MATCHMAKING, PLAY, WALLET, HISTORY)
+SERVICES = (ACCOUNT, MATCHMAKING, PLAY, WALLET, HISTORY, ADMIN)
 
 _BEGIN_ACTIVITY = ("JoinQueue", "StartPractice", "CreateLobby", "JoinLobby", "Rematch")
 _TAKE_CODE = ("PreviewLobby", "JoinLobby")

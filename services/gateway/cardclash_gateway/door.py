@@ -19,7 +19,7 @@ from cardclash_gateway.status import code_name
 from cardclash_gateway.streams import Stream
 from cardclash_gateway.tokens import Tokens, token_invalid
 from cardclash_gateway.validation import validate
-from cardclash_gateway.visitors import NOBODY, Addresses, Visitor
+from cardclash_gateway.visitors import ADMIN_KEY, NOBODY, Addresses, Visitor
 from cardclash_runtime.errors import ApiError
 from cardclash_runtime.metrics import BUGS
 
@@ -31,6 +31,7 @@ log = structlog.get_logger()
 
 class Token(Enum):
     REQUIRED = "required"
+    REQUIRED_OR_ADMIN_KEY = "required or admin key"
     OPTIONAL = "optional"
     IGNORED = "ignored"
 
@@ -96,6 +97,8 @@ class Door:
         authorization = knock.headers.get("authorization", "")
         if token is Token.IGNORED or (token is Token.OPTIONAL and not authorization):
             return Visitor(NOBODY, address, trace_id)
+        if token is Token.REQUIRED_OR_ADMIN_KEY and self._tokens.is_admin_key(authorization):
+            return Visitor(ADMIN_KEY, address, trace_id)
         identity = self._tokens.identify(authorization)
         if identity.session_id in self._revocations:
             raise token_invalid()

@@ -1,6 +1,7 @@
 """Short-lived signed access tokens. Any gateway checks one without asking anybody."""
 
 import hashlib
+import hmac
 import time
 from collections.abc import Sequence
 from functools import lru_cache
@@ -20,10 +21,11 @@ def token_invalid() -> ApiError:
 
 
 class Tokens:
-    def __init__(self, keys: Sequence[str], life_s: int) -> None:
+    def __init__(self, keys: Sequence[str], life_s: int, admin_keys: Sequence[str] = ()) -> None:
         """The first key signs and all of them verify, so that keys can be rotated."""
         self._keys = {hashlib.sha256(f"id:{key}".encode()).hexdigest()[:12]: key for key in keys}
         self.life_s = life_s
+        self._admin_keys = [key.encode() for key in admin_keys]
         self._read = lru_cache(maxsize=_REMEMBERED)(self._verify)
 
     def issue(self, identity: Identity) -> str:
@@ -35,6 +37,12 @@ class Tokens:
             "exp": int(time.time()) + self.life_s + 1,
         }
         return jwt.encode(claims, key, _ALGORITHM, headers={"kid": key_id})
+
+    def is_admin_key(self, authorization: str) -> bool:
+        scheme, _, token = authorization.strip().partition(" ")
+        offered = token.strip().encode(errors="replace")
+        is_key = any(hmac.compare_digest(offered, key) for key in self._admin_keys)
+        return is_key and scheme.lower() == "bearer"
 
     def identify(self, authorization: str) -> Identity:
         scheme, _, token = authorization.strip().partition(" ")

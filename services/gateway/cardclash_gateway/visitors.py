@@ -19,6 +19,8 @@ class Identity(NamedTuple):
 
 
 NOBODY = Identity("", "", "")
+# Whoever holds one of the admin keys. It has no account.
+ADMIN_KEY = Identity("admin-key", "", "")
 
 
 class Visitor(NamedTuple):

@@ -45,6 +45,19 @@ CREATE TABLE gateway.welcomes (
     PRIMARY KEY (day, address)
 );
 
+-- Every call that staff make to the Admin API, written before it is carried out.
+CREATE TABLE gateway.admin_calls (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    at timestamptz NOT NULL DEFAULT now(),
+    changes boolean NOT NULL,
+    caller text NOT NULL,
+    role text NOT NULL,
+    method text NOT NULL,
+    request text NOT NULL
+);
+CREATE TABLE gateway.admin_outcomes (id bigint PRIMARY KEY, outcome text NOT NULL);
+
+GRANT SELECT, INSERT ON gateway.admin_calls, gateway.admin_outcomes TO cardclash_gateway;
 GRANT SELECT, INSERT, UPDATE ON gateway.accounts TO cardclash_gateway;
 GRANT SELECT, INSERT, UPDATE, DELETE ON gateway.sessions, gateway.welcomes TO cardclash_gateway;
 """

@@ -1,0 +1,77 @@
+"""Pausing new matches, finding stuck work, and rebuilding the projections."""
+
+from collections.abc import Iterator
+
+from cardclash_gateway.visitors import Visitor
+from cardclash_log.games import BY_API_GAME
+from cardclash_proto.bus.v1 import calls_pb2 as calls
+from cardclash_proto.v1 import admin_pb2 as api
+from cardclash_runtime.bus import Bus
+from cardclash_runtime.errors import invalid
+from cardclash_runtime.ids import is_id
+from cardclash_runtime.subjects import ServiceName
+
+_CONSUMERS: tuple[ServiceName, ...] = ("matchmaker", "match", "wallet")
+_WAITERS: tuple[ServiceName, ...] = ("matchmaker", "wallet")
+
+
+def _scopes(pauses: calls.Pauses) -> Iterator[api.PauseScope]:
+    for pause in pauses.pauses:
+        yield api.PauseScope(**{field.name: value for field, value in pause.ListFields()})
+
+
+class Operations:
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+
+    async def pauses(
+        self, request: api.GetPausesRequest, visitor: Visitor
+    ) -> api.GetPausesResponse:
+        pauses = await self._bus.call("matchmaker", calls.ListPauses(), calls.Pauses)
+        return api.GetPausesResponse(pauses=_scopes(pauses))
+
+    async def set_paused(
+        self, request: api.SetPausedRequest, visitor: Visitor
+    ) -> api.SetPausedResponse:
+        if not request.HasField("paused"):
+            raise invalid("paused is required")
+        if request.scope.HasField("game") and request.scope.game not in BY_API_GAME:
+            raise invalid("game is not one that this server knows")
+        pause = calls.Pause(**{field.name: value for field, value in request.scope.ListFields()})
+        change = calls.SetPause(pause=pause, paused=request.paused)
+        return api.SetPausedResponse(
+            pauses=_scopes(await self._bus.call("matchmaker", change, calls.Pauses))
+        )
+
+    async def stuck(self, request: api.ListStuckRequest, visitor: Visitor) -> api.ListStuckResponse:
+        answer = api.ListStuckResponse()
+        for service in _CONSUMERS:
+            aside = await self._bus.call(service, calls.ListSetAside(), calls.SetAsideList)
+            for event in aside.events:
+                answer.stuck.add(
+                    service=service,
+                    kind="set_aside",
+                    match_id=event.match_id,
+                    detail=f"{event.consumer}: {event.error}",
+                    since_ms=event.at_ms,
+                )
+        for service in _WAITERS:
+            for waiting in (await self._bus.call(service, request, api.ListStuckResponse)).stuck:
+                waiting.service = service
+                answer.stuck.append(waiting)
+        return answer
+
+    async def redrive(self, request: api.RedriveRequest, visitor: Visitor) -> api.RedriveResponse:
+        answer, again = api.RedriveResponse(), calls.ListSetAside(redrive=True)
+        for service in _CONSUMERS:
+            answer.redriven += (await self._bus.call(service, again, calls.SetAsideList)).redriven
+        return answer
+
+    async def rebuild(
+        self, request: api.RebuildHistoryRequest, visitor: Visitor
+    ) -> api.RebuildHistoryResponse:
+        if request.page_token and not is_id(request.page_token):
+            raise invalid("page_token is not one that this server gave")
+        step = calls.RebuildProgress(after_match_id=request.page_token)
+        done = await self._bus.call("match", step, calls.ProgressRebuilt)
+        return api.RebuildHistoryResponse(matches=done.matches, next_page_token=done.after_match_id)

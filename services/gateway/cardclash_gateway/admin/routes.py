@@ -1,0 +1,53 @@
+"""Each call of the Admin API: who may make it, and what handles it."""
+
+from google.protobuf.message import Message
+
+from cardclash_gateway.admin.books import Books
+from cardclash_gateway.admin.operations import Operations
+from cardclash_gateway.admin.players import Players
+from cardclash_gateway.admin.staff import Staff
+from cardclash_gateway.door import Handler, Token
+from cardclash_gateway.forwarding import Forwarding, Handle
+from cardclash_gateway.revocations import Revocations
+from cardclash_proto.v1 import admin_pb2 as api
+from cardclash_runtime.bus import Bus
+from cardclash_runtime.database import Database
+
+
+def admin_handlers(
+    db: Database, bus: Bus, forward: Forwarding, revocations: Revocations
+) -> dict[type[Message], Handler]:
+    staff, players = Staff(db), Players(db, bus, revocations)
+    books, operations = Books(bus), Operations(bus)
+    by_role: dict[api.Role.ValueType, dict[type[Message], Handle]] = {
+        api.ROLE_SUPPORT: {
+            api.FindPlayersRequest: players.find,
+            api.GetPlayerRequest: forward.with_names(players.get),
+            api.FindMatchesRequest: forward.with_names(
+                forward.to("match", api.FindMatchesResponse)
+            ),
+            api.GetMatchRecordsRequest: forward.with_names(books.records),
+            api.GetPausesRequest: operations.pauses,
+        },
+        api.ROLE_AUDITOR: {
+            api.ExportMatchesRequest: books.export,
+            api.ScanLedgerRequest: books.scan,
+            api.CheckBalancesRequest: forward.to("wallet", api.CheckBalancesResponse),
+            api.ListAdminCallsRequest: staff.list_calls,
+            api.ListStuckRequest: operations.stuck,
+        },
+        api.ROLE_OPERATOR: {
+            api.AdjustBalanceRequest: books.adjust,
+            api.SetSuspendedRequest: players.set_suspended,
+            api.ErasePlayerRequest: players.erase,
+            api.SetRoleRequest: players.set_role,
+            api.SetPausedRequest: operations.set_paused,
+            api.RedriveRequest: operations.redrive,
+            api.RebuildHistoryRequest: operations.rebuild,
+        },
+    }
+    return {
+        kind: Handler(staff.only(role, handle), Token.REQUIRED_OR_ADMIN_KEY)
+        for role, handles in by_role.items()
+        for kind, handle in handles.items()
+    }

@@ -1,0 +1,117 @@
+"""Plain lines to paste to a player: why a match ended so, and where the coins went."""
+
+from collections.abc import Iterator
+
+from cardclash_audit.dates import iso
+from cardclash_audit.timeline import CLOCK_RULES, Timeline, seconds
+from cardclash_engine.table.events import EndReason, MatchEnded, Outcome
+from cardclash_log.payments import Ledger
+
+# More of one seat's missed deadlines than this are counted, and not told one by one.
+_MISSED_TOLD = 3
+
+_WHY = {
+    EndReason.WON: "{winners} won, with {high} {totals} to {low} after {turn} {turns}.",
+    EndReason.DRAWN: "It was a draw, at {high} {totals} each after {turn} {turns}.",
+    EndReason.LEFT: "{forfeiter} left after {turn} {turns}, which concedes, so {winners} won.",
+    EndReason.DISCONNECTED: (
+        "{forfeiter} was disconnected for {grace} seconds in a row, which forfeits, "
+        "so {winners} won."
+    ),
+    EndReason.LEFT_EARLY: (
+        "{forfeiter} left before any cards were turned over. "
+        "That is a loss on their record, but nobody wins the pot."
+    ),
+    EndReason.ABANDONED: (
+        "The match is void: {away} stayed disconnected for {grace} seconds, {when_away}."
+    ),
+    EndReason.SERVER_RESTARTED: "The match is void: our server restarted during play.",
+    EndReason.OUTAGE: "The match is void: an outage on our side lasted over {grace} seconds.",
+    EndReason.EXPIRED: "The match is void: our server took too long to start it.",
+}
+
+
+def explain(timeline: Timeline, ledger: Ledger | None) -> list[str]:
+    start, ending = timeline.table.start, timeline.table.ending
+    assert ending, "only a finished match can be explained"
+    began = iso(start.started_at_ms // 1000 * 1000).replace("T", " at ").replace("Z", " UTC")
+    return [
+        f"Match {start.match_id} ({timeline.format}) began on {began}.",
+        *_missed_deadlines(timeline),
+        *_departures(timeline),
+        _why(timeline, ending),
+        _coins(timeline, ending, ledger),
+    ]
+
+
+def _names(timeline: Timeline, seats: list[int]) -> str:
+    return " and ".join(map(timeline.name, seats))
+
+
+def _winners(ending: MatchEnded) -> list[int]:
+    return [n for n, seat in enumerate(ending.seats) if seat.outcome is Outcome.WIN]
+
+
+def _why(timeline: Timeline, ending: MatchEnded) -> str:
+    table = timeline.table
+    totals = (0, 0) if table.state is None else table.game.totals(table.state)
+    away = [n for n, seat in enumerate(table.seats) if seat.away_since_ms is not None]
+    return _WHY[ending.reason].format(
+        winners=_names(timeline, _winners(ending)),
+        forfeiter=_names(timeline, [n for n, seat in enumerate(ending.seats) if seat.forfeited]),
+        away=_names(timeline, away),
+        when_away="together" if table.past_moves else "before any cards were turned over",
+        high=max(totals),
+        low=min(totals),
+        totals=timeline.narrator.totals,
+        turn=timeline.narrator.turn,
+        turns=len(table.past_moves),
+        grace=f"{table.start.clocks.grace_ms / 1000:g}",
+    )
+
+
+def _departures(timeline: Timeline) -> Iterator[str]:
+    seats = timeline.table.seats
+    for number, seat in enumerate(seats):
+        if seat.left and len(seats) > 2:
+            yield f"{timeline.name(number)} left, and the clock flipped for them from then on."
+
+
+def _missed_deadlines(timeline: Timeline) -> Iterator[str]:
+    words = timeline.narrator
+    for seat in range(len(timeline.table.seats)):
+        missed = [
+            one
+            for (whose, _), one in timeline.missed.items()
+            if whose == seat and one.moved.made_by in CLOCK_RULES
+        ]
+        told = [one for one in missed if one.late or len(missed) <= _MISSED_TOLD]
+        for deadline_ms, state, moved, late in told:
+            # The match is over, so the cards may be named even in Blind.
+            played = words.move(state, seat, moved.move, None)
+            arrival = "had sent no pick by the deadline"
+            if late:
+                picked, late_ms = words.move(state, seat, late[1], None), late[0] - deadline_ms
+                arrival = f"picked {picked}, but that reached us {seconds(late_ms)} too late"
+            yield (
+                f"In {words.turn} {moved.turn}, {timeline.name(seat)} {arrival}, "
+                f"so the clock played {played}: {CLOCK_RULES[moved.made_by]}."
+            )
+        if len(told) < len(missed):
+            turns = ", ".join(str(one.moved.turn) for one in missed)
+            yield f"The clock picked for {timeline.name(seat)} in each {words.turn} of: {turns}."
+
+
+def _coins(timeline: Timeline, ending: MatchEnded, ledger: Ledger | None) -> str:
+    fee = timeline.table.start.fee
+    if not fee:
+        return "There was no fee, so no coins moved."
+    went = "is on its way" if ledger and ledger.head is None else "went"
+    if not ending.payouts:
+        return f"Each player's fee of {fee:,} coins {went} back in full."
+    winners = _winners(ending)
+    shares = f", {ending.seats[winners[0]].coins:,} each" if len(winners) > 1 else ""
+    return (
+        f"Each player paid {fee:,} coins, and the pot of {fee * len(ending.seats):,} "
+        f"{went} to {_names(timeline, winners)}{shares}."
+    )

@@ -1,0 +1,139 @@
+"""The Admin API's answers as plain rows, for a table, CSV or JSON."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias, TypeVar
+
+from cardclash_audit.connection import Admin
+from cardclash_audit.dates import iso
+from cardclash_audit.records import KIND_NAMES
+from cardclash_log.enums import END_REASONS, KINDS
+from cardclash_log.games import BY_API_GAME
+from cardclash_proto.v1 import admin_pb2 as api
+from cardclash_proto.v1 import common_pb2
+from cardclash_proto.v1.admin_pb2_grpc import AdminServiceStub
+from cardclash_proto.v1.history_pb2 import MatchSummary
+from cardclash_proto.v1.match_pb2 import OUTCOME_WIN
+from cardclash_runtime.paging import MAX_PAGE_SIZE
+
+Row: TypeAlias = dict[str, Any]
+T = TypeVar("T")
+
+_MODES = {
+    common_pb2.MODE_REVEALED: "revealed",
+    common_pb2.MODE_BLIND: "blind",
+    common_pb2.MODE_ONE_VS_ONE: "1v1",
+    common_pb2.MODE_TWO_VS_TWO: "2v2",
+}
+
+
+async def first(
+    limit: int,
+    admin: Admin,
+    method: Callable[[AdminServiceStub], Any],
+    request: Any,
+    items: Callable[[Any], Iterable[T]],
+) -> list[T]:
+    """Up to `limit` items of a paged list."""
+    found: list[T] = []
+    while len(found) < limit:
+        request.page_size = min(MAX_PAGE_SIZE, limit - len(found))
+        page: Any = await admin.call(method, request)
+        found += items(page)
+        request.page_token = page.next_page_token
+        if not page.next_page_token:
+            break
+    return found
+
+
+def _time(at_ms: int) -> str | None:
+    return iso(at_ms) if at_ms else None
+
+
+def _role(role: "api.Role.ValueType") -> str:
+    return api.Role.Name(role).removeprefix("ROLE_").lower()
+
+
+def match_row(match: MatchSummary) -> Row:
+    seats = match.ending.seats
+    return {
+        "match_id": match.id,
+        "ended_at": iso(match.ending.ended_at_ms),
+        "game": BY_API_GAME[match.format.game].name,
+        "mode": _MODES[match.format.mode],
+        "kind": KINDS.member[match.kind].value,
+        "fee": match.format.fee,
+        "ending": END_REASONS.member[match.ending.reason].value,
+        "winning_seats": [n for n, seat in enumerate(seats) if seat.outcome == OUTCOME_WIN],
+        "player_ids": [player.id or player.bot for player in match.players],
+        "names": [player.name for player in match.players],
+    }
+
+
+def account_row(account: api.PlayerAccount) -> Row:
+    return {
+        "player_id": account.id,
+        "username": account.username or None,
+        "role": _role(account.role),
+        "created_at": iso(account.created_at_ms),
+        "suspended_at": _time(account.suspended_at_ms),
+        "erased_at": _time(account.erased_at_ms),
+        "name": account.name,
+    }
+
+
+def player_row(player: api.GetPlayerResponse) -> Row:
+    progress, limit = player.progress, player.coins.loss_limit
+    doing = [("match", player.match_id), ("lobby", player.lobby_id), ("queue", player.ticket_id)]
+    activity, activity_id = next((one for one in doing if one[1]), ("idle", None))
+    return account_row(player.account) | {
+        "balance": player.coins.balance,
+        "in_pots": player.coins.in_pots,
+        "loss_limit": limit.today if limit.HasField("today") else None,
+        "activity": activity,
+        "activity_id": activity_id,
+        "cooldown_ends_at": _time(player.cooldown_ends_at_ms),
+        "xp": progress.xp,
+        "wins": progress.wins,
+        "losses": progress.losses,
+        "draws": progress.draws,
+        "recent_matches": [match_row(match) for match in player.recent_matches],
+        "recent_entries": [
+            {
+                "at": iso(entry.at_ms),
+                "transfer_id": entry.transfer_id,
+                "kind": KIND_NAMES[entry.kind],
+                "amount": entry.amount,
+                "balance": entry.balance,
+                "match_id": entry.match_id or None,
+            }
+            for entry in player.recent_entries
+        ],
+    }
+
+
+def call_row(call: api.AdminCall) -> Row:
+    return {
+        "at": iso(call.at_ms),
+        "caller": call.caller,
+        "role": _role(call.role),
+        "method": call.method,
+        "outcome": call.outcome or None,
+        "request": call.request,
+    }
+
+
+def pause_row(scope: api.PauseScope) -> Row:
+    return {
+        "game": BY_API_GAME[scope.game].name if scope.HasField("game") else None,
+        "fee": scope.fee if scope.HasField("fee") else None,
+    }
+
+
+def stuck_row(stuck: api.Stuck) -> Row:
+    return {
+        "since": iso(stuck.since_ms),
+        "service": stuck.service,
+        "kind": stuck.kind,
+        "match_id": stuck.match_id or None,
+        "detail": stuck.detail or None,
+    }

@@ -1,0 +1,173 @@
+"""Holds the match logs against the ledger, through the Admin API.
+
+The wallet first fixes the period's end, so that no entry can still be added to it. The ledger is
+then added up, which also finds the pots of matches that did not end in the period. Last, every
+match that did is read. Only findings and pots that straddle a boundary stay in memory.
+"""
+
+import asyncio
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from cardclash_audit import match_check, records
+from cardclash_audit.connection import Access, Admin, connect
+from cardclash_audit.match_check import Ends
+from cardclash_audit.progress import Progress, silent
+from cardclash_log.payments import Entry
+from cardclash_proto.v1 import admin_pb2 as api
+
+HOLDERS = ("player", "house", "pot", "mint")
+KINDS = ("grant", "adjustment", "fee", "payout", "refund")
+PATIENCE_S = 60
+
+
+class Problem(NamedTuple):
+    code: str
+    match_id: str
+    account: str
+    detail: str
+
+
+class OpenPot(NamedTuple):
+    """A pot that held coins at the period's start, at its end, or both."""
+
+    match_id: str
+    opening: int
+    closing: int
+    state: str  # now: "starting", "live", "settling", "settled" or "in doubt"
+
+
+@dataclass
+class Books:
+    from_ms: int = 0
+    to_ms: int = 0
+    matches: int = 0  # that ended in the period
+    # By holder: "opening", and each kind's signed sum in the period.
+    ledger: dict[str, Counter[str]] = field(default_factory=lambda: {h: Counter() for h in HOLDERS})
+    # The same for the pots, but from what the logs call for.
+    logs: Counter[str] = field(default_factory=Counter)
+    open_pots: list[OpenPot] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+
+def reconcile_stack(data_dir: Path, *, deep: bool = False, patience_s: float = PATIENCE_S) -> Books:
+    """All of a local stack's books. It blocks: from asyncio, use `reconcile`."""
+
+    async def run() -> Books:
+        async with connect(Access.local(data_dir)) as admin:
+            return await reconcile(admin, deep=deep, patience_s=patience_s)
+
+    return asyncio.run(run())
+
+
+async def reconcile(
+    admin: Admin,
+    period: api.Period | None = None,
+    *,
+    deep: bool = False,
+    patience_s: float = PATIENCE_S,
+    progress: Progress = silent,
+) -> Books:
+    """`deep` also verifies each log. A pot may lag behind its match by `patience_s`."""
+    books = Books()
+    checker = _Checker(books, deep, overdue_ms=round((time.time() - patience_s) * 1000))
+    others = await _scan_ledger(admin, period or api.Period(), books, progress)
+    async for record in records.by_id(admin, sorted(others)):
+        checker.check(record)
+    fixed = api.Period(from_ms=books.from_ms, to_ms=books.to_ms)
+    async for record in records.ended_in(admin, fixed, progress):
+        books.matches += 1
+        if record.match_id not in others:
+            checker.check(record)
+    await _check_balances(admin, books)
+    if books.ok and books.logs != books.ledger["pot"]:
+        detail = "the pots' totals in the ledger are not those that the logs call for"
+        books.problems.append(Problem("wrong_totals", "", "", detail))
+    return books
+
+
+async def _scan_ledger(
+    admin: Admin, period: api.Period, books: Books, progress: Progress
+) -> set[str]:
+    """Returns the matches that have a part in the period's books without ending in it."""
+    others: set[str] = set()
+    request = api.ScanLedgerRequest(period=period)
+    while True:
+        page = await admin.call(lambda stub: stub.ScanLedger, request)
+        books.from_ms, books.to_ms = page.period.from_ms, page.period.to_ms
+        for part in page.sums:
+            column = records.KIND_NAMES[part.kind] if part.in_period else "opening"
+            books.ledger.setdefault(part.holder, Counter())[column] += part.amount
+        books.problems += map(_problem, page.flaws)
+        others.update(page.other_match_ids)
+        progress("adding up the ledger", page.done)
+        if not page.next_page_token:
+            return others
+        request = api.ScanLedgerRequest(period=page.period, page_token=page.next_page_token)
+
+
+async def _check_balances(admin: Admin, books: Books) -> None:
+    request = api.CheckBalancesRequest()
+    while True:
+        page = await admin.call(lambda stub: stub.CheckBalances, request)
+        books.problems += map(_problem, page.flaws)
+        if not page.next_page_token:
+            return
+        request = api.CheckBalancesRequest(page_token=page.next_page_token)
+
+
+def _problem(flaw: api.LedgerFlaw) -> Problem:
+    return Problem(flaw.code, flaw.match_id, flaw.account, flaw.detail)
+
+
+@dataclass
+class _Checker:
+    books: Books
+    deep: bool
+    overdue_ms: int
+
+    def check(self, record: api.MatchRecord) -> None:
+        books, entries = self.books, records.entries_of(record.pot)
+        ends = match_check.read_ends(record.events)
+        if record.HasField("result"):
+            found = [*match_check.check_finished(record, ends, entries, self.overdue_ms)]
+            if self.deep and ends:
+                found += match_check.check_rules(record)
+            state = "settling" if record.pot.open else "settled"
+        else:
+            found = [*match_check.check_unfinished(record, entries, self.overdue_ms)]
+            state = "live" if record.live else "starting"
+        books.problems += [Problem(code, record.match_id, "", detail) for code, detail in found]
+        own = [entry for entry in entries if entry.account == f"pot:{record.match_id}"]
+        opening = sum(entry.amount for entry in own if entry.at_ms < books.from_ms)
+        closing = sum(entry.amount for entry in own if entry.at_ms < books.to_ms)
+        if opening or closing:
+            state = "in doubt" if found else state
+            books.open_pots.append(OpenPot(record.match_id, opening, closing, state))
+        if ends:
+            self._add_logged(ends, own, is_due=bool(found))
+        elif not found:
+            # A live log is secret, so for its fees the ledger's word stands.
+            for entry in own:
+                self._add(entry.kind, entry.amount, entry.at_ms)
+
+    def _add_logged(self, ends: Ends, own: list[Entry], is_due: bool) -> None:
+        """The amounts are the log's. The ledger says only in which period each one fell."""
+        pot = ends.start.fee * len(ends.start.occupants)
+        paid = sum(payout.coins for payout in ends.ending.payouts)
+        when = {entry.kind: entry.at_ms for entry in reversed(own)}
+        self._add("fee", pot, when.get("fee", ends.start.started_at_ms))
+        kind = "payout" if paid else "refund"
+        if kind in when or is_due:
+            self._add(kind, -(paid or pot), when.get(kind, ends.ended_at_ms))
+
+    def _add(self, kind: str, amount: int, at_ms: int) -> None:
+        if at_ms < self.books.to_ms:
+            self.books.logs["opening" if at_ms < self.books.from_ms else kind] += amount

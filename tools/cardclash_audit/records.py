@@ -1,0 +1,108 @@
+"""Fetches stored matches through the API, a page at a time."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+
+from cardclash import PermissionDeniedError, paged
+from cardclash_audit.connection import Admin
+from cardclash_audit.dates import iso
+from cardclash_audit.progress import Progress, silent
+from cardclash_cards.textfile import InputError
+from cardclash_log.payments import Entry, Ledger
+from cardclash_proto.v1 import admin_pb2 as api
+from cardclash_proto.v1 import history_pb2
+from cardclash_proto.v1.history_pb2_grpc import HistoryServiceStub
+from cardclash_proto.v1.wallet_pb2 import TransferKind
+
+_IDS_PER_CALL = 100
+
+KIND_NAMES = {n: name.removeprefix("TRANSFER_KIND_").lower() for name, n in TransferKind.items()}
+
+
+def entries_of(pot: api.Pot) -> list[Entry]:
+    return [
+        Entry(e.transfer_id, KIND_NAMES[e.kind], e.account, e.amount, e.at_ms) for e in pot.entries
+    ]
+
+
+def ledger_of(record: api.MatchRecord) -> Ledger | None:
+    """None if the wallet has, and should have, nothing."""
+    if not record.HasField("pot") and not record.result.fee:
+        return None
+    return Ledger(entries_of(record.pot), record.pot.head if record.pot.HasField("head") else None)
+
+
+async def by_id(admin: Admin, match_ids: Sequence[str]) -> AsyncIterator[api.MatchRecord]:
+    done = 0
+    while done < len(match_ids):
+        request = api.GetMatchRecordsRequest(match_ids=match_ids[done : done + _IDS_PER_CALL])
+        for record in (await admin.call(lambda stub: stub.GetMatchRecords, request)).records:
+            done += 1
+            yield record
+
+
+async def finished(admin: Admin, match_id: str) -> api.MatchRecord:
+    """Any match for staff, and for a player one of its own, without the ledger."""
+    try:
+        [record] = [found async for found in by_id(admin, [match_id])]
+    except PermissionDeniedError as error:
+        if error.reason != "FORBIDDEN":
+            raise
+        return await _own(admin, match_id)
+    if record.live:
+        raise InputError(f"match {match_id} is live; its log stays secret until it has ended")
+    if not record.HasField("result"):
+        opened = record.pot.entries
+        pot = f", though its pot was opened at {iso(opened[0].at_ms)}" if opened else ""
+        raise InputError(f"there is no finished match {match_id}{pot}")
+    return record
+
+
+async def _own(admin: Admin, match_id: str) -> api.MatchRecord:
+    log = await admin.client.history.match_log(match_id)
+    return api.MatchRecord(match_id=match_id, events=log.events)
+
+
+async def own_in(
+    admin: Admin, period: api.Period, progress: Progress = silent
+) -> AsyncIterator[api.MatchRecord]:
+    """The caller's own matches, newest first."""
+
+    async def fetch(token: str) -> history_pb2.ListMatchesResponse:
+        request = history_pb2.ListMatchesRequest(page_size=_IDS_PER_CALL, page_token=token)
+        return await admin.client.call(HistoryServiceStub, lambda stub: stub.ListMatches, request)
+
+    done = 0
+    async for summary in paged(fetch, lambda page: page.matches):
+        if summary.ending.ended_at_ms < period.from_ms:
+            return
+        if not period.HasField("to_ms") or summary.ending.ended_at_ms < period.to_ms:
+            yield await _own(admin, summary.id)
+            done += 1
+            progress(f"{done:,} matches", None)
+
+
+async def ended_in(
+    admin: Admin, period: api.Period, progress: Progress = silent
+) -> AsyncIterator[api.MatchRecord]:
+    """Oldest first. The server reads the next page while the caller works on this one."""
+
+    async def fetch(token: str) -> api.ExportMatchesResponse:
+        request = api.ExportMatchesRequest(period=period, page_token=token)
+        return await admin.call(lambda stub: stub.ExportMatches, request)
+
+    page = await fetch("")
+    total, done = max(1, page.total), 0
+    while page.next_page_token:
+        coming = asyncio.create_task(fetch(page.next_page_token))
+        try:
+            for record in page.records:
+                await asyncio.sleep(0)
+                yield record
+            done += len(page.records)
+            progress(f"{done:,} matches", done / total)
+            page = await coming
+        finally:
+            coming.cancel()
+    for record in page.records:
+        yield record

@@ -1,0 +1,189 @@
+"""Looks over many matches for what no single log can show. Each section is a list of rows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import product
+from math import sqrt
+from statistics import fmean, pvariance
+from typing import Any, TypeAlias
+
+from cardclash_audit.narration import NARRATORS
+from cardclash_audit.significance import Shuffles, chi_squared_p, low_mean_p, sign_test_p
+from cardclash_engine.card_clash import model as clash
+from cardclash_engine.card_clash.cards import DECK
+from cardclash_engine.card_clash.rules import SLOTS
+from cardclash_engine.game import side_of
+from cardclash_engine.table import events as ev
+from cardclash_engine.table.state import Table
+from cardclash_log import codec
+from cardclash_log.rerun import WrongEventError, rerun
+
+Row: TypeAlias = dict[str, Any]
+
+SUSPICIOUS_P = 0.001
+MAX_LISTED = 50
+# A pair is listed from this many decided matches on, if this much of the coins went one way.
+PAIR_MATCHES = 5
+ONE_WAY_SHARE = 0.8
+
+_RANKS = [int(card.rank) for card in DECK]
+FAIR_HAND = fmean(_RANKS)
+# Of the mean of four cards, drawn without putting them back.
+_HAND_DEVIATION = sqrt(pvariance(_RANKS) / SLOTS * (len(DECK) - SLOTS) / (len(DECK) - 1))
+_LEADERS = ("house_ahead", "house_behind", "player_ahead", "level")
+
+
+class Report:
+    def __init__(self) -> None:
+        self.matches = 0
+        self.invalid = 0
+        self._shuffles: dict[tuple[str, int], Shuffles] = {}
+        self._house: dict[tuple[str, str, int], Counter[str]] = defaultdict(Counter)
+        self._voids: dict[str, Counter[str]] = defaultdict(Counter)
+        # By player, and "" for all of them: how often it left early, and its hands' summed means.
+        self._exits: dict[str, list[float]] = defaultdict(lambda: [0, 0.0])
+        # By loser and winner: matches, and coins.
+        self._flows: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0])
+
+    def add(self, events: Sequence[bytes]) -> None:
+        try:
+            log = list(codec.decode_all(events))
+            table = rerun(log)
+        except (codec.UnreadableEventError, WrongEventError):
+            self.invalid += 1
+            return
+        ending = table.ending
+        assert ending
+        self.matches += 1
+        for _, event in log:
+            if isinstance(event, ev.Dealt):
+                self._add_deal(table.start.game, event.deal)
+        house = _house_side(table.start)
+        if house is not None:
+            self._add_house(table.start, ending, house)
+        if ending.reason is ev.EndReason.LEFT_EARLY:
+            self._add_exit(table)
+        elif ending.result is None:
+            self._voids[ending.reason.value][_leader(table, house)] += 1
+        if ending.payouts:
+            self._add_flows(table.start, ending)
+
+    def _add_deal(self, game: str, deal: Any) -> None:
+        orders = [deal.deck] if isinstance(deal, clash.Deal) else [s.order for s in deal.seats]
+        for order in orders:
+            if (game, len(order)) not in self._shuffles:
+                self._shuffles[game, len(order)] = Shuffles(order)
+            self._shuffles[game, len(order)].add(order)
+
+    def _add_house(self, start: ev.MatchStarted, ending: ev.MatchEnded, side: int) -> None:
+        tally = self._house[start.game, NARRATORS[start.game].mode(start.setup).lower(), start.fee]
+        tally[ending.seats[side].outcome if ending.result else ev.Outcome.VOID] += 1
+        for who, seat in zip(start.occupants, ending.seats, strict=True):
+            tally["coins"] += seat.coins - start.fee if who.bot else 0
+
+    def _add_exit(self, table: Table) -> None:
+        state = table.state
+        # Elsewhere a leaver has seen no hand, and without a fee there is nothing to shop for.
+        if isinstance(state, clash.State) and state.mode is clash.Mode.REVEALED and table.start.fee:
+            seat = next(n for n, one in enumerate(table.seats) if one.left)
+            for player_id in ("", table.start.occupants[seat].player_id):
+                self._exits[player_id][0] += 1
+                self._exits[player_id][1] += fmean(card.rank for card in state.hands[seat] if card)
+
+    def _add_flows(self, start: ev.MatchStarted, ending: ev.MatchEnded) -> None:
+        people = [
+            (who.player_id, s.coins)
+            for who, s in zip(start.occupants, ending.seats, strict=True)
+            if not who.bot
+        ]
+        for (loser, nothing), (winner, coins) in product(people, repeat=2):
+            if coins and not nothing:
+                self._flows[loser, winner][0] += 1
+                self._flows[loser, winner][1] += start.fee * 2 // len(start.occupants)
+
+    def sections(self) -> dict[str, list[Row]]:
+        return {
+            "shuffles": [*self._shuffle_rows()],
+            "house": [*self._house_rows()],
+            "voids": [*self._void_rows()],
+            "early_leavers": _least_likely([*self._exit_rows()]),
+            "one_way_pairs": _least_likely([*self._pair_rows()]),
+        }
+
+    def _shuffle_rows(self) -> Iterator[Row]:
+        for (game, _), shuffles in sorted(self._shuffles.items()):
+            row = {"game": game, "shuffles": shuffles.count, "degrees_of_freedom": shuffles.freedom}
+            if shuffles.count < shuffles.needed or not shuffles.freedom:
+                verdict = f"too few: the test needs {shuffles.needed}"
+                yield row | {"chi_squared": None, "p": None, "verdict": verdict}
+                continue
+            statistic = shuffles.statistic()
+            p = chi_squared_p(statistic, shuffles.freedom)
+            verdict = "not uniform" if p < SUSPICIOUS_P else "no sign of bias"
+            yield row | {"chi_squared": round(statistic, 1), "p": p, "verdict": verdict}
+
+    def _house_rows(self) -> Iterator[Row]:
+        for (game, mode, fee), tally in sorted(self._house.items()):
+            won, lost = tally[ev.Outcome.WIN], tally[ev.Outcome.LOSS]
+            yield {
+                "game": game,
+                "mode": mode,
+                "fee": fee,
+                "won": won,
+                "lost": lost,
+                "drawn": tally[ev.Outcome.DRAW],
+                "void": tally[ev.Outcome.VOID],
+                "win_rate": round(won / (won + lost), 3) if won + lost else None,
+                "net_coins": tally["coins"],
+            }
+
+    def _void_rows(self) -> Iterator[Row]:
+        for reason, tally in sorted(self._voids.items()):
+            ahead, behind = tally["house_ahead"], tally["house_behind"]
+            p = sign_test_p(ahead, behind) if ahead + behind else None
+            yield {"ending": reason, **{leader: tally[leader] for leader in _LEADERS}, "p": p}
+
+    def _exit_rows(self) -> Iterator[Row]:
+        for player_id, (exits, strengths) in self._exits.items():
+            if exits > 1 or not player_id:
+                yield {
+                    "player_id": player_id or "all",
+                    "exits": exits,
+                    "mean_card": round(strengths / exits, 2),
+                    "fair_mean_card": round(FAIR_HAND, 2),
+                    "p": low_mean_p(strengths / exits, int(exits), FAIR_HAND, _HAND_DEVIATION),
+                }
+
+    def _pair_rows(self) -> Iterator[Row]:
+        for (giver, taker), (lost, given) in self._flows.items():
+            won, taken = self._flows.get((taker, giver), (0, 0))
+            if lost + won >= PAIR_MATCHES and given >= ONE_WAY_SHARE * (given + taken):
+                yield {
+                    "from_player_id": giver,
+                    "to_player_id": taker,
+                    "lost": lost,
+                    "won": won,
+                    "net_coins": given - taken,
+                    "p": sign_test_p(lost, won),
+                }
+
+
+def _house_side(start: ev.MatchStarted) -> int | None:
+    """The side on which the house has more seats, and so wants to win."""
+    if start.kind is not ev.Kind.QUICK:
+        return None
+    bots = Counter(side_of(seat) for seat, who in enumerate(start.occupants) if who.bot)
+    return None if bots[0] == bots[1] else int(bots[1] > bots[0])
+
+
+def _leader(table: Table, house: int | None) -> str:
+    totals = (0, 0) if table.state is None else table.game.totals(table.state)
+    if totals[0] == totals[1]:
+        return "level"
+    if house is None:
+        return "player_ahead"
+    return "house_ahead" if totals[house] == max(totals) else "house_behind"
+
+
+def _least_likely(rows: Sequence[Row]) -> list[Row]:
+    return sorted(rows, key=lambda row: (row.get("player_id") != "all", row["p"]))[:MAX_LISTED]

@@ -1,0 +1,168 @@
+"""A log as a timeline that a person can read, through an auditor's eyes or one seat's."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from cardclash_audit.narration import NARRATORS
+from cardclash_engine.game import MadeBy
+from cardclash_engine.randomness import fingerprint
+from cardclash_engine.table import events as ev
+from cardclash_engine.table.clock import closes_at_ms, forfeits_at_ms
+from cardclash_engine.table.state import Table, begin, evolve
+from cardclash_log.views import HOUSE_NAME, PRACTICE_BOT_NAME
+
+CLOCK_RULES = {
+    MadeBy.CLOCK_HIGHLIGHT: "the highlighted card",
+    MadeBy.CLOCK_WEAKEST: "the weakest card, since none was highlighted",
+    MadeBy.CLOCK_RANDOM: "a random card, since none was highlighted",
+}
+_KINDS = {
+    ev.Kind.QUICK: "quick match",
+    ev.Kind.FRIENDS: "with friends",
+    ev.Kind.PRACTICE: "practice",
+}
+
+
+class Moment(NamedTuple):
+    seq: int
+    at_ms: int
+    text: str
+    details: list[str]
+
+
+class Missed(NamedTuple):
+    """A turn that the clock played for a person."""
+
+    deadline_ms: int
+    state: Any
+    moved: ev.Moved
+    late: tuple[int, Any] | None = None  # when the person's own move arrived, and what it was
+
+
+def seconds(at_ms: int) -> str:
+    return f"{at_ms / 1000:.3f} s"
+
+
+class Timeline:
+    """Feed it a valid log's events in order. `names` are people's, by id."""
+
+    def __init__(
+        self, start: ev.MatchStarted, viewer: int | None, names: Mapping[str, str]
+    ) -> None:
+        self.table = begin(start)
+        self.viewer = viewer
+        self.narrator = NARRATORS[start.game]
+        self.missed: dict[tuple[int, int], Missed] = {}  # by seat and turn
+        self._names = names
+        self.moments = [Moment(0, 0, f"The match starts: {self.format}", [*self._start_details()])]
+
+    @property
+    def format(self) -> str:
+        start, words = self.table.start, self.narrator
+        fee = f"fee {start.fee:,}" if start.fee else "no fee"
+        return f"{words.title}, {words.mode(start.setup)}, {_KINDS[start.kind]}, {fee}"
+
+    def name(self, seat: int) -> str:
+        start = self.table.start
+        who = start.occupants[seat]
+        if who.bot:
+            name = PRACTICE_BOT_NAME if start.kind is ev.Kind.PRACTICE else HOUSE_NAME
+        else:
+            name = self._names.get(who.player_id, "")
+        return f"{name} (seat {seat})" if name else f"Seat {seat}"
+
+    def add(self, seq: int, at_ms: int, event: ev.Event) -> None:
+        before = self.table
+        self.table = evolve(before, event, at_ms)
+        if lines := self._tell(before, event, at_ms):
+            self.moments.append(Moment(seq, at_ms, lines[0], [*lines[1:], *self._deadline(before)]))
+
+    def _start_details(self) -> Iterator[str]:
+        start = self.table.start
+        for seat, who in enumerate(start.occupants):
+            yield f"{self.name(seat)}: " + (
+                f"bot {who.bot}" if who.bot else f"player {who.player_id}"
+            )
+        yield f"fingerprint {fingerprint(start.seed).hex()}"
+        if self.viewer is None:
+            yield f"seed {start.seed.hex()}"
+
+    def _deadline(self, before: Table) -> Iterator[str]:
+        table = self.table
+        is_new = (table.turn, closes_at_ms(table)) != (before.turn, closes_at_ms(before))
+        if is_new and table.state is not None and table.game.result(table.state) is None:
+            yield (
+                f"{self.narrator.turn} {table.turn} opens at {seconds(table.opens_at_ms)}, "
+                f"with its deadline at {seconds(closes_at_ms(table))}"
+            )
+
+    def _sees(self, seat: int) -> bool:
+        return self.viewer in (None, seat)
+
+    def _tell(self, before: Table, event: ev.Event, at_ms: int) -> list[str]:
+        table, words, is_auditor = self.table, self.narrator, self.viewer is None
+        match event:
+            case ev.Moved():
+                return [self._moved(before, event)]
+            case ev.Revealed():
+                first, *rest = words.reveal(before.state, event.reveal)
+                totals = "{} to {}".format(*table.game.totals(table.state))
+                told = f"{words.turn.title()} {event.turn}: {first} ({words.totals}: {totals})"
+                is_over = table.game.result(table.state)
+                return [told, *rest, *([] if is_over else words.position(table.state, self.viewer))]
+            case ev.Dealt():
+                return ["The cards are dealt", *words.dealt(table.state, self.viewer)]
+            case ev.MoveRefusedLate() if self._sees(event.seat):
+                return [self._late(event, at_ms)]
+            case ev.SeatReadied() if self._sees(event.seat):
+                entropy = f"the entropy {event.entropy.hex()}" if event.entropy else "no entropy"
+                return [f"Seat {event.seat} is ready, with {entropy}"]
+            case ev.SeatReadied():
+                return [f"Seat {event.seat} is ready"]
+            case ev.SeatConnected():
+                return [f"Seat {event.seat} connects"]
+            case ev.SeatDisconnected():
+                ours = event.cut_off and is_auditor
+                how = "is cut off by a fault of the server" if ours else "disconnects"
+                due_ms = forfeits_at_ms(table, event.seat)
+                limit = "" if due_ms is None else f", and must be back by {seconds(due_ms)}"
+                return [f"Seat {event.seat} {how}{limit}"]
+            case ev.SeatLeft():
+                return [f"Seat {event.seat} leaves"]
+            case ev.ClockStopped():
+                cause = f" ({event.cause}, since {seconds(event.since_ms)})" if is_auditor else ""
+                return [f"The clocks stop for an outage of the server{cause}"]
+            case ev.ClockResumed():
+                return ["The outage is over, and the clocks start afresh"]
+            case ev.MatchEnded():
+                return [f"The match ends: {event.reason}", *self._ending_details(event)]
+        return []
+
+    def _moved(self, before: Table, moved: ev.Moved) -> str:
+        seat, has_choices = moved.seat, before.game.has_choices
+        if not self._sees(seat):
+            return f"Seat {seat} has {'locked in' if has_choices else 'flipped'}"
+        what = self.narrator.move(before.state, seat, moved.move, self.viewer)
+        if moved.made_by in (MadeBy.PLAYER, MadeBy.BOT):
+            who = before.seats[seat].bot or "the player"
+            return f"Seat {seat} {'locks in' if has_choices else 'flips'} {what} (by {who})"
+        self.missed[seat, moved.turn] = Missed(closes_at_ms(before), before.state, moved)
+        if rule := CLOCK_RULES.get(moved.made_by):
+            return f"Time is up for seat {seat}, and the clock plays {what}: {rule}"
+        return f"The clock flips for seat {seat}"
+
+    def _late(self, late: ev.MoveRefusedLate, at_ms: int) -> str:
+        missed = self.missed[late.seat, late.turn]
+        self.missed[late.seat, late.turn] = missed._replace(late=(at_ms, late.move))
+        what = self.narrator.move(missed.state, late.seat, late.move, self.viewer)
+        return (
+            f"Refused as late: seat {late.seat} sent {what} for {self.narrator.turn} {late.turn}, "
+            f"{seconds(at_ms - missed.deadline_ms)} after its deadline"
+        )
+
+    def _ending_details(self, ending: ev.MatchEnded) -> Iterator[str]:
+        for seat, (outcome, forfeited, coins, xp) in enumerate(ending.seats):
+            result = f"{outcome}{', forfeited' if forfeited else ''}"
+            yield f"seat {seat}: {result}, {coins:,} coins from the pot, {xp} XP"
+        if self.viewer is not None:
+            yield f"seed {self.table.start.seed.hex()}"

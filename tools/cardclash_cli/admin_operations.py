@@ -1,0 +1,129 @@
+"""`cardclash admin pause`, `resume`, `pauses`, `stuck` and `rebuild`."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cardclash_cli import admin_options as options
+from cardclash_cli.admin_access import Remote, with_remote
+from cardclash_cli.admin_output import print_fields, print_table
+from cardclash_cli.output import FAILED_CHECK, print_json
+
+if TYPE_CHECKING:
+    from cardclash_audit.connection import Admin
+    from cardclash_proto.v1.admin_pb2 import PauseScope
+
+
+@with_remote
+def pause(
+    remote: Remote,
+    game: options.Game = None,
+    fee: options.Fee = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Start no new matches: of one game, at one fee, or at all. Those in play go on."""
+    _set_paused(remote, game, fee, True, as_json)
+
+
+@with_remote
+def resume(
+    remote: Remote,
+    game: options.Game = None,
+    fee: options.Fee = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Lift every pause of that game or fee, or all of them."""
+    _set_paused(remote, game, fee, False, as_json)
+
+
+@with_remote
+def pauses(remote: Remote, as_json: options.AsJson = False) -> None:
+    """List what is paused."""
+    from cardclash_proto.v1.admin_pb2 import GetPausesRequest
+
+    found = remote.run(lambda admin: admin.call(lambda s: s.GetPauses, GetPausesRequest()))
+    _print_pauses(found.pauses, as_json)
+
+
+def _set_paused(
+    remote: Remote, game: str | None, fee: int | None, paused: bool, as_json: bool
+) -> None:
+    from cardclash_log.games import BY_NAME
+    from cardclash_proto.v1.admin_pb2 import PauseScope, SetPausedRequest
+
+    scope = PauseScope(game=BY_NAME[game].api_game if game else None, fee=fee)
+    request = SetPausedRequest(scope=scope, paused=paused)
+    _print_pauses(
+        remote.run(lambda admin: admin.call(lambda s: s.SetPaused, request)).pauses, as_json
+    )
+
+
+def _print_pauses(scopes: "Iterable[PauseScope]", as_json: bool) -> None:
+    from cardclash_audit.listings import pause_row
+
+    rows = [pause_row(scope) for scope in scopes]
+    if as_json:
+        print_json({"pauses": rows})
+        return
+    for row in rows:
+        fee = "every fee" if row["fee"] is None else f"fee {row['fee']:,}"
+        typer.echo(f"Paused: {row['game'] or 'every game'}, {fee}")
+    if not rows:
+        typer.echo("Nothing is paused.")
+
+
+@with_remote
+def stuck(
+    remote: Remote,
+    redrive: Annotated[
+        bool, typer.Option("--redrive", help="First try the events that were set aside again.")
+    ] = False,
+    older_than: Annotated[
+        int, typer.Option(min=0, max=10**8, metavar="SECONDS", help="For pairings and pots.")
+    ] = 60,
+    as_json: options.AsJson = False,
+) -> None:
+    """List events set aside, and old pairings and pots with no live match. Exit 1 if any."""
+    from cardclash_audit.listings import stuck_row
+    from cardclash_proto.v1.admin_pb2 import ListStuckRequest, RedriveRequest
+
+    async def work(admin: "Admin") -> None:
+        redriven = (
+            (await admin.call(lambda s: s.Redrive, RedriveRequest())).redriven if redrive else 0
+        )
+        found = await admin.call(lambda s: s.ListStuck, ListStuckRequest(older_than_s=older_than))
+        rows = [stuck_row(one) for one in found.stuck]
+        if as_json:
+            print_json({"redriven": redriven, "stuck": rows})
+        else:
+            if redrive:
+                typer.echo(f"Events handled on this try: {redriven}")
+            print_table(rows, "Nothing is stuck.")
+        if rows:
+            raise typer.Exit(FAILED_CHECK)
+
+    remote.run(work)
+
+
+@with_remote
+def rebuild(remote: Remote, as_json: options.AsJson = False) -> None:
+    """Derive history, XP and the leaderboard from the logs again, while matches go on."""
+    from cardclash_audit import progress
+    from cardclash_proto.v1.admin_pb2 import RebuildHistoryRequest
+
+    async def work(admin: "Admin") -> int:
+        request, done = RebuildHistoryRequest(), 0
+        with progress.shown() as tell:
+            while True:
+                step = await admin.call(lambda s: s.RebuildHistory, request)
+                done += step.matches
+                tell(f"{done:,} matches", None)
+                if not step.next_page_token:
+                    return done
+                request.page_token = step.next_page_token
+
+    print_fields({"matches": remote.run(work)}, as_json)
+
+
+COMMANDS = (pause, resume, pauses, stuck, rebuild)

@@ -1,0 +1,178 @@
+"""`cardclash audit`: find, replay, export and verify matches."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cardclash_cli import admin_options as options
+from cardclash_cli.admin_access import Remote, reporting_bad_input, with_remote
+from cardclash_cli.admin_output import one_format, print_lines, print_rows
+from cardclash_cli.output import FAILED_CHECK, fail, print_json
+from cardclash_engine.table.events import EndReason
+
+if TYPE_CHECKING:
+    from cardclash_audit.connection import Admin
+    from cardclash_log.export import ExportedMatch
+
+app = typer.Typer(help="Replay, verify and reconcile finished matches.", no_args_is_help=True)
+
+InFile = Annotated[
+    str | None, typer.Option("--match", metavar="MATCH", help="One of several in the file.")
+]
+
+
+@app.command()
+@with_remote
+def find(
+    remote: Remote,
+    player: Annotated[str | None, typer.Option(help="An id, a username or a name.")] = None,
+    start: options.From = None,
+    end: options.To = None,
+    during: options.During = None,
+    game: options.Game = None,
+    fee: options.Fee = None,
+    ending: Annotated[
+        list[EndReason] | None, typer.Option(case_sensitive=False, help="It may be repeated.")
+    ] = None,
+    limit: options.Limit = 50,
+    as_json: options.AsJson = False,
+    as_csv: options.AsCsv = False,
+) -> None:
+    """List finished matches, newest first."""
+    from cardclash_audit import listings
+    from cardclash_log.enums import END_REASONS
+    from cardclash_log.games import BY_NAME
+    from cardclash_proto.v1.admin_pb2 import FindMatchesRequest
+    from cardclash_proto.v1.common_pb2 import GAME_UNSPECIFIED
+
+    one_format(as_json, as_csv)
+    request = FindMatchesRequest(
+        period=options.period_of(start, end, during),
+        game=BY_NAME[game].api_game if game else GAME_UNSPECIFIED,
+        fee=fee,
+        endings=[END_REASONS.number[reason] for reason in ending or ()],
+    )
+
+    async def work(admin: "Admin") -> None:
+        if player is not None:
+            request.player_id = (await options.find_player(admin, player, by_name=True)).id
+        found = await listings.first(
+            limit, admin, lambda s: s.FindMatches, request, lambda page: page.matches
+        )
+        print_rows("matches", [listings.match_row(match) for match in found], as_json, as_csv)
+
+    remote.run(work)
+
+
+@app.command()
+@with_remote
+def replay(
+    remote: Remote,
+    source: Annotated[str, typer.Argument(metavar="MATCH|FILE", help="An id, or an export.")],
+    at: Annotated[int | None, typer.Option(min=0, metavar="N", help="Stop at event N.")] = None,
+    as_seat: Annotated[
+        int | None, typer.Option(min=0, metavar="SEAT", help="Show only what this seat could see.")
+    ] = None,
+    match: InFile = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Tell a finished match event by event, with lines to paste to the player."""
+    from cardclash_audit import replay as replays
+    from cardclash_audit.files import read_one
+
+    names: dict[str, str] = {}
+    match_id = None if os.path.exists(source) else options.as_id(source)
+    if match_id:
+        exported, names = _fetch(remote, match_id)
+    elif source != "-" and not os.path.exists(source):
+        fail(f"{source!r} is neither a match id nor a file")
+    with reporting_bad_input():
+        if not match_id:
+            exported = read_one(source, match and options.match_id_of(match))
+        told = replays.replay(exported, at, as_seat, names)
+    if as_json:
+        print_json(told.as_json())
+    else:
+        print_lines(told.lines())
+    if told.problem:
+        fail(f"the match does not verify: {told.problem}", FAILED_CHECK)
+
+
+def _fetch(remote: Remote, match_id: str) -> tuple["ExportedMatch", dict[str, str]]:
+    from cardclash_audit import records
+    from cardclash_log.export import export_one, read_export
+
+    record = remote.run(lambda admin: records.finished(admin, match_id))
+    [exported] = read_export(
+        export_one(match_id, record.events, records.ledger_of(record)).splitlines()
+    )
+    return exported, {player.id: player.name for player in record.result.summary.players}
+
+
+@app.command()
+@with_remote
+def export(
+    remote: Remote,
+    match: Annotated[str | None, typer.Argument(metavar="[MATCH]", help="An id.")] = None,
+    start: options.From = None,
+    end: options.To = None,
+    during: options.During = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every finished match.")] = False,
+    mine: Annotated[bool, typer.Option("--mine", help="Only those of --username.")] = False,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A file.", show_default="standard output")
+    ] = None,
+) -> None:
+    """Write one match, or those that ended in a period, as JSON Lines (docs/log-format.md)."""
+    from cardclash_audit import progress, records
+    from cardclash_audit.files import writing
+    from cardclash_log.export import export_one, first_line, last_line, match_lines
+
+    if (match is None) != (everything or mine or (start, end, during) != (None, None, None)):
+        fail("name either one match, or a period with --from, --to, --during, --mine or --all")
+    match_id = None if match is None else options.match_id_of(match)
+    period = options.period_of(start, end, during)
+
+    async def work(admin: "Admin") -> None:
+        with writing(output) as out, progress.shown() as tell:
+            if match_id:
+                record = await records.finished(admin, match_id)
+                out.write(export_one(match_id, record.events, records.ledger_of(record)))
+                return
+            count = 0
+            async for record in (records.own_in if mine else records.ended_in)(admin, period, tell):
+                out.write("" if count else first_line())
+                out.write(match_lines(record.match_id, record.events, records.ledger_of(record)))
+                count += 1
+            out.write(("" if count else first_line()) + last_line(count))
+
+    remote.run(work)
+
+
+@app.command()
+def verify(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="An export; - for standard input.")],
+    head: Annotated[
+        str | None, typer.Option(metavar="HEX", help="The head that the player got at the end.")
+    ] = None,
+    fingerprint: Annotated[
+        str | None, typer.Option(metavar="HEX", help="The one that the player got at the start.")
+    ] = None,
+    match: InFile = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Check an export offline. Exit 1 names each wrong match's first wrong event."""
+    from cardclash_audit import progress
+    from cardclash_audit.verification import read_hash, verify_file
+
+    with reporting_bad_input(), progress.shown() as tell:
+        pins = read_hash("--head", head), read_hash("--fingerprint", fingerprint)
+        verdict = verify_file(file, match and options.match_id_of(match), *pins, tell)
+    if as_json:
+        print_json(verdict.as_json())
+    else:
+        print_lines(verdict.lines())
+    if not verdict.ok:
+        raise typer.Exit(FAILED_CHECK)

@@ -1,0 +1,181 @@
+"""`cardclash audit reconcile`, `report` and `calls`: the checks over many matches."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from cardclash_cli import admin_options as options
+from cardclash_cli.admin_access import Remote, reporting_bad_input, with_remote
+from cardclash_cli.admin_output import one_format, print_csv, print_rows, print_table
+from cardclash_cli.output import FAILED_CHECK, fail, print_json
+
+if TYPE_CHECKING:
+    from cardclash_audit.connection import Admin
+    from cardclash_audit.reconcile import Books
+
+_MOVES = {f"{kind}s": kind for kind in ("grant", "adjustment", "fee", "payout", "refund")}
+_HOLDERS = {"player": "players", "pot": "pots"}
+_CSV_COLUMNS = (
+    *("section", "from", "to", "account", "match_id"),
+    *("opening", *_MOVES, "closing", "state", "code", "detail"),
+)
+_TITLES = {
+    "shuffles": "Shuffles: is each card as likely in every place?",
+    "house": "The house's results",
+    "voids": "Voids, by who was leading",
+    "early_leavers": "Early leavers' opening hands (paid matches of Revealed)",
+    "one_way_pairs": "Pairs between whom coins flow one way",
+}
+
+
+@with_remote
+def reconcile(
+    remote: Remote,
+    start: options.From = None,
+    end: options.To = None,
+    during: options.During = None,
+    deep: Annotated[bool, typer.Option("--deep", help="Also verify every log.")] = False,
+    patience: Annotated[
+        int, typer.Option(min=0, max=86_400, metavar="SECONDS", help="How long a pot may lag.")
+    ] = 60,
+    as_json: options.AsJson = False,
+    as_csv: options.AsCsv = False,
+) -> None:
+    """Hold the match logs against the ledger. Exit 1 if they disagree."""
+    from cardclash_audit import progress
+    from cardclash_audit import reconcile as reconciling
+
+    one_format(as_json, as_csv)
+    period = options.period_of(start, end, during)
+
+    async def work(admin: "Admin") -> "Books":
+        with progress.shown() as tell:
+            return await reconciling.reconcile(
+                admin, period, deep=deep, patience_s=patience, progress=tell
+            )
+
+    books = _as_json(remote.run(work))
+    if as_json:
+        print_json(books)
+    elif as_csv:
+        _print_books_as_csv(books)
+    else:
+        _print_books(books)
+    if not books["ok"]:
+        raise typer.Exit(FAILED_CHECK)
+
+
+def _as_json(books: "Books") -> dict[str, Any]:
+    from cardclash_audit.dates import iso
+
+    def balances(account: str, sums: Counter[str]) -> dict[str, Any]:
+        moves = {column: sums[kind] for column, kind in _MOVES.items()}
+        return {"account": account, "opening": sums["opening"], **moves, "closing": sums.total()}
+
+    return {
+        "ok": books.ok,
+        "from": iso(books.from_ms),
+        "to": iso(books.to_ms),
+        "matches": books.matches,
+        "ledger": [balances(_HOLDERS.get(name, name), sums) for name, sums in books.ledger.items()],
+        "logs": balances("pots", books.logs),
+        "open_pots": [pot._asdict() for pot in books.open_pots],
+        "problems": [problem._asdict() for problem in books.problems],
+    }
+
+
+def _print_books(books: dict[str, Any]) -> None:
+    typer.echo(f"From {books['from']} until {books['to']}, {books['matches']:,} matches ended.\n")
+    print_table([*books["ledger"], books["logs"] | {"account": "pots, by the logs"}])
+    typer.echo("\nPots that were open at the start or the end")
+    print_table(books["open_pots"])
+    if books["problems"]:
+        typer.echo("\nProblems")
+        print_table(books["problems"])
+    found = f"FAILED: problems found: {len(books['problems']):,}."
+    typer.echo("\n" + ("OK: the logs and the ledger agree." if books["ok"] else found))
+
+
+def _print_books_as_csv(books: dict[str, Any]) -> None:
+    sections = books | {"logs": [books["logs"]]}
+    rows = [
+        {"section": name, "from": books["from"], "to": books["to"], **row}
+        for name in ("ledger", "logs", "open_pots", "problems")
+        for row in sections[name]
+    ]
+    print_csv(rows, _CSV_COLUMNS)
+
+
+@with_remote
+def report(
+    remote: Remote,
+    file: Annotated[
+        str | None, typer.Argument(metavar="[FILE]", help="An export, in place of the server.")
+    ] = None,
+    start: options.From = None,
+    end: options.To = None,
+    during: options.During = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Look for bias and abuse over many matches."""
+    from cardclash_audit import progress, records
+    from cardclash_audit.files import read_matches
+    from cardclash_audit.report import Report
+    from cardclash_log.export import CutShortError
+
+    if file is not None and (start, end, during) != (None, None, None):
+        fail("give either a file or a period")
+    period, found = options.period_of(start, end, during), Report()
+
+    async def work(admin: "Admin") -> None:
+        with progress.shown() as tell:
+            async for record in records.ended_in(admin, period, tell):
+                found.add(record.events)
+
+    if file is None:
+        remote.run(work)
+    else:
+        try:
+            with reporting_bad_input(), progress.shown() as tell:
+                for match in read_matches(file, tell):
+                    found.add([line.stored for line in match.events])
+        except CutShortError as error:
+            fail(f"{file}: {error}")
+    sections = found.sections()
+    if as_json:
+        print_json({"matches": found.matches, "invalid": found.invalid, **sections})
+    else:
+        typer.echo(f"{found.matches:,} matches")
+        for name, rows in sections.items():
+            typer.echo(f"\n{_TITLES[name]}")
+            print_table(rows)
+    if found.invalid:
+        fail(f"{found.invalid:,} logs break the rules and are left out; verify them", FAILED_CHECK)
+
+
+@with_remote
+def calls(
+    remote: Remote,
+    start: options.From = None,
+    end: options.To = None,
+    during: options.During = None,
+    changes: Annotated[bool, typer.Option("--changes", help="Leave out mere reading.")] = False,
+    limit: options.Limit = 50,
+    as_json: options.AsJson = False,
+    as_csv: options.AsCsv = False,
+) -> None:
+    """List the calls that staff have made, newest first."""
+    from cardclash_audit import listings
+    from cardclash_proto.v1.admin_pb2 import ListAdminCallsRequest
+
+    one_format(as_json, as_csv)
+    request = ListAdminCallsRequest(
+        period=options.period_of(start, end, during), changes_only=changes
+    )
+    found = remote.run(
+        lambda admin: listings.first(
+            limit, admin, lambda s: s.ListAdminCalls, request, lambda page: page.calls
+        )
+    )
+    print_rows("calls", [listings.call_row(call) for call in found], as_json, as_csv)

@@ -60,6 +60,7 @@ def service_children(
     inherited = dict(os.environ)
     token_keys = inherited.pop("CARDCLASH_TOKEN_KEYS", "") or directory.secret("token-key")
     admin_keys = f"{inherited.pop('CARDCLASH_ADMIN_KEYS', '')},{directory.secret(ADMIN_KEY)}"
+    inherited["CARDCLASH_PUBLIC_URL"] = inherited.get("CARDCLASH_PUBLIC_URL") or doors[0].web_url
     if plan.nats_nodes > 1:
         inherited.setdefault("CARDCLASH_NATS_STREAM_REPLICAS", str(plan.nats_nodes))
     children = []
@@ -81,7 +82,7 @@ def service_children(
             if service == "gateway":
                 door = doors[replica - 1]
                 process.grpc, process.web = _dialled(door.grpc), door.web_url
-                environment = _for_gateway(environment, door, doors[0], token_keys)
+                environment = _for_gateway(environment, door, token_keys)
                 environment["CARDCLASH_ADMIN_KEYS"] = admin_keys
             # -P keeps a file in the user's working directory from standing in for a module.
             command = [sys.executable, "-P", "-m", f"cardclash_{service}"]
@@ -90,11 +91,8 @@ def service_children(
     return children
 
 
-def _for_gateway(
-    environment: Mapping[str, str], door: Door, first: Door, token_keys: str
-) -> dict[str, str]:
+def _for_gateway(environment: Mapping[str, str], door: Door, token_keys: str) -> dict[str, str]:
     return {
-        "CARDCLASH_PUBLIC_URL": first.web_url,
         "CARDCLASH_UNLIMITED_ADDRESSES": "127.0.0.1,::1",
         **environment,
         "CARDCLASH_GRPC_ADDRESS": door.grpc,

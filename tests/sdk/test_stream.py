@@ -200,6 +200,21 @@ async def test_a_log_out_elsewhere_ends_every_wait(gateway, client):
             await wait
 
 
+async def test_an_update_that_makes_no_sense_is_an_error_and_no_hang(gateway, client):
+    gateway.snapshot = Snapshot(match=Dealer().match())
+    gateway.snapshot.match.seat = 9
+    with pytest.raises(cardclash.ServerError, match="could not be read"):
+        await client.connect()
+
+
+async def test_a_match_that_the_snapshot_lacks_is_no_longer_the_live_one(gateway, client):
+    await seated(gateway, client, Dealer().deal())
+    await client.disconnect()
+    gateway.snapshot = Snapshot()
+    await client.connect()
+    assert client.match is None
+
+
 async def test_closing_the_client_ends_every_wait_and_leaves_no_task(gateway, client):
     match, stream = await seated(gateway, client, Dealer().deal())
     waits = [asyncio.create_task(wait) for wait in (match.result(), match.lock_in(1, 0))]

@@ -1,15 +1,16 @@
 """A ticket or a lobby: the two ways to wait for a match."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
-from typing import Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from cardclash.enums import LobbyState, TicketState
 from cardclash.errors import CardClashError, RefusedError, from_reason
 from cardclash.history import History
 from cardclash.match import Match
 from cardclash.tracker import Tracker
-from cardclash.waiting import News
+from cardclash.waiting import News, abandon
 from cardclash_proto.v1 import lobby_pb2, queue_pb2
 from cardclash_proto.v1.matchmaking_pb2_grpc import MatchmakingServiceStub
 
@@ -18,6 +19,8 @@ InfoT = TypeVar("InfoT", queue_pb2.Ticket, lobby_pb2.Lobby)
 # A poll that is turned away for these says nothing about the activity.
 _NO_NEWS = frozenset({"OVERLOADED", "RATE_LIMITED", "MATCHMAKING_PAUSED"})
 _NOT_ENDED = frozenset({"MATCH_LIVE", "NO_SUCH_MATCH"})
+# How long a match that has begun waits for the answer to the call that led to it.
+_ANSWER_GRACE_S = 1.0
 
 
 class Activity(ABC, Generic[InfoT]):
@@ -37,8 +40,8 @@ class Activity(ABC, Generic[InfoT]):
     async def _begin(cls, tracker: Tracker, call: Callable[[], Awaitable[InfoT]]) -> Self:
         """`call` has a request id, so that making it again tells how the activity stands."""
         await tracker.stream.open()
-        earlier, opened = tracker.match, tracker.stream.opened
-        activity = cls(tracker, await call(), call)
+        earlier, opened = set(tracker.matches), tracker.stream.opened
+        activity = cls(tracker, await cls._answer(tracker, call), call)
         if overtaking := tracker.standings.get(activity.id):
             activity._update(overtaking)
         if tracker.activity:
@@ -46,11 +49,38 @@ class Activity(ABC, Generic[InfoT]):
         tracker.activity = activity
         # A player has one activity at a time, so a live match that came meanwhile is this one's.
         arrived = tracker.match
-        if arrived and arrived is not earlier and not arrived.ended and not activity._failure():
+        if arrived and arrived.id not in earlier and not arrived.ended:
             activity._start(arrived)
         elif tracker.stream.opened != opened or activity.info.match_id in tracker.matches:
             activity._news.doubt()
         return activity
+
+    @classmethod
+    async def _answer(cls, tracker: Tracker, call: Callable[[], Awaitable[InfoT]]) -> InfoT:
+        """The matchmaker can fail between pairing and answering, and the match's clock runs."""
+        earlier = set(tracker.matches)
+        arrived: asyncio.Future[Match] = asyncio.get_running_loop().create_future()
+
+        def notice_match(_: object) -> None:
+            if tracker.match and tracker.match.id not in earlier and not arrived.done():
+                arrived.set_result(tracker.match)
+
+        answer = asyncio.ensure_future(call())
+        either: list[asyncio.Future[Any]] = [answer, arrived]
+        tracker.listeners.append(notice_match)
+        try:
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            if not answer.done():
+                await asyncio.wait([answer], timeout=_ANSWER_GRACE_S)
+            return answer.result() if answer.done() else cls._info_from(arrived.result())
+        finally:
+            tracker.listeners.remove(notice_match)
+            abandon(answer)
+
+    @staticmethod
+    @abstractmethod
+    def _info_from(match: Match) -> InfoT:
+        """All that its match says about an activity. That leaves out the id."""
 
     async def match(self) -> Match:
         """Wait for the match. Raises RefusedError if none will come."""
@@ -101,6 +131,8 @@ class Ticket(Activity[queue_pb2.Ticket]):
 
     async def cancel(self) -> bool:
         """False if it is too late: `match()` then gives the match, whose fee is due."""
+        if self._match:
+            return False
         request = queue_pb2.CancelQueueRequest(ticket_id=self.id)
         try:
             answer = await self._tracker.caller.call(
@@ -112,6 +144,11 @@ class Ticket(Activity[queue_pb2.Ticket]):
             raise
         self._update(answer.ticket)
         return True
+
+    @staticmethod
+    def _info_from(match: Match) -> queue_pb2.Ticket:
+        matched = queue_pb2.TICKET_STATE_MATCHED
+        return queue_pb2.Ticket(state=matched, format=match.info.format, match_id=match.id)
 
     def _failure(self) -> CardClashError | None:
         if self.info.state == queue_pb2.TICKET_STATE_CANCELLED:
@@ -150,6 +187,8 @@ class Lobby(Activity[lobby_pb2.Lobby]):
 
     async def cancel(self) -> bool:
         """The host closes the lobby, and a guest gives up its seat. False if it is too late."""
+        if self._match:
+            return False
         request = lobby_pb2.CancelLobbyRequest(lobby_id=self.id)
         try:
             await self._tracker.caller.call(
@@ -162,6 +201,15 @@ class Lobby(Activity[lobby_pb2.Lobby]):
         self._left = True
         self._news.announce()
         return True
+
+    @staticmethod
+    def _info_from(match: Match) -> lobby_pb2.Lobby:
+        return lobby_pb2.Lobby(
+            state=lobby_pb2.LOBBY_STATE_STARTED,
+            format=match.info.format,
+            members=match.players,
+            match_id=match.id,
+        )
 
     def _failure(self) -> CardClashError | None:
         if self.info.state == lobby_pb2.LOBBY_STATE_EXPIRED:

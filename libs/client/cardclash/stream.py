@@ -14,6 +14,7 @@ from cardclash.errors import (
     AuthenticationError,
     CardClashError,
     PermissionDeniedError,
+    ServerError,
     from_reason,
     from_rpc,
     unreachable,
@@ -145,9 +146,15 @@ class Stream:
             await self._caller.retry.run(self._hold_first)
             await self._keep_reopening()
         except CardClashError as error:
-            if not self._opening:
-                self._on_failure(error)
-            self._give_up(error)
+            self._fail(error)
+        except Exception as error:
+            log.exception("the stream has stopped")
+            self._fail(ServerError("INTERNAL", f"an update could not be read: {error!r}"))
+
+    def _fail(self, error: CardClashError) -> None:
+        if not self._opening:
+            self._on_failure(error)
+        self._give_up(error)
 
     def _give_up(self, why: CardClashError) -> None:
         self._end_opening(why)

@@ -63,6 +63,8 @@ class Tracker:
     def add_match(self, info: match_pb2.Match) -> Match:
         if match := self.matches.get(info.id):
             match._replace(info)
+            if not match.ended:
+                self.match = match
             return match
         match = Match(info, self.caller, self.stream)
         _keep(self.matches, match.id, match, _MATCHES_KEPT)
@@ -118,9 +120,9 @@ class Tracker:
             self.add_standing(snapshot.ticket)
         if snapshot.HasField("lobby"):
             self.add_standing(snapshot.lobby)
-        live = self.add_match(snapshot.match) if snapshot.HasField("match") else None
+        self.match = self.add_match(snapshot.match) if snapshot.HasField("match") else None
         for match in self.matches.values():
-            if match is not live:
+            if match is not self.match:
                 match._news.doubt()
         if self.activity and self.activity.id not in (snapshot.ticket.id, snapshot.lobby.id):
             self.activity._news.doubt()

@@ -32,8 +32,10 @@ class Turn:
 
     def can_boost(self, slot: int) -> bool:
         view = self.state.card_clash
-        card = BY_CODE.get(view.hand[slot])
-        return view.boosts[self.match.seat] > 0 and (card is None or takes_boost(card))
+        if slot not in self.hand or not view.boosts[self.match.seat]:
+            return False
+        face_up = BY_CODE.get(view.hand[slot])
+        return face_up is None or takes_boost(face_up)
 
     async def highlight(self, slot: int) -> bool:
         """Card Clash: mark the card that the clock plays if time runs out."""

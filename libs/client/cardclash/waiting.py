@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 from cardclash.errors import CardClashError
 
@@ -32,12 +33,24 @@ class News:
         self.announce()
 
     async def until(self, known: Callable[[], object], ask: Callable[[], Awaitable[None]]) -> None:
-        while not known():
-            if self._failure:
-                raise self._failure
-            if self._doubted or not await self._next():
-                self._doubted = False
-                await ask()
+        # Beside the wait, not in its place: a turn may open while a slow service is being asked.
+        asking: asyncio.Future[None] | None = None
+        try:
+            while not known():
+                if self._failure:
+                    raise self._failure
+                if asking and asking.done():
+                    asking.result()
+                    asking = None
+                elif asking:
+                    await self._next()
+                elif self._doubted or not await self._next():
+                    self._doubted = False
+                    asking = asyncio.ensure_future(ask())
+                    asking.add_done_callback(lambda _: self.announce())
+        finally:
+            if asking:
+                abandon(asking)
 
     async def _next(self) -> bool:
         loop = asyncio.get_running_loop()
@@ -51,6 +64,12 @@ class News:
             timer.cancel()
             if waiter in self._waiters:
                 self._waiters.remove(waiter)
+
+
+def abandon(work: asyncio.Future[Any]) -> None:
+    """Its outcome no longer matters, even if that is an error."""
+    if not work.cancel() and not work.cancelled():
+        work.exception()
 
 
 def _wake(waiter: asyncio.Future[bool], announced: bool) -> None:

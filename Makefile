@@ -10,8 +10,11 @@ COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 --no-head
 	pyproject.toml --group dev
 PRODUCT := .venv/.product-installed
 DEV := .venv/.dev-installed
+WEB := services/gateway/web
+WEB_BUILT := services/gateway/cardclash_gateway/web/static
+NPM := $(WEB)/node_modules/.installed examples/typescript/node_modules/.installed
 
-.PHONY: help install run demo test lint format proto proto-check lock lock-check
+.PHONY: help install run demo test lint format proto proto-check web web-check lock lock-check
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -25,7 +28,7 @@ run: $(PRODUCT) ## Start the local stack (ARGS="--port 0" passes options to `car
 demo: $(PRODUCT) ## Play one narrated match
 	@exec $(BIN)/cardclash demo $(ARGS)
 
-test: $(DEV) ## Run the tests (ARGS passes options to pytest)
+test: $(DEV) $(NPM) ## Run the tests (ARGS passes options to pytest)
 	@scripts/install-test-tools
 	PATH="$$PATH:$(CURDIR)/.tools/bin" $(BIN)/pytest $(ARGS)
 
@@ -48,12 +51,28 @@ proto-check: $(DEV) ## Lint the .proto files and check that their generated code
 	$(BIN)/buf format --diff --exit-code proto
 	$(BIN)/python scripts/generate_proto.py --check
 
+web: $(DEV) $(NPM) ## Format the web client's sources, and build it into the gateway's package
+	cd $(WEB) && $(CURDIR)/$(BIN)/buf generate && npx biome check --write . \
+		&& node build.mjs $(CURDIR)/$(WEB_BUILT)
+
+web-check: $(DEV) $(NPM) ## Lint and type-check the web client, and check that its build is current
+	cd $(WEB) && $(CURDIR)/$(BIN)/buf generate && npx biome ci --error-on-warnings . && npx tsc \
+		&& node build.mjs dist
+	@diff -rq $(WEB)/dist $(WEB_BUILT) \
+		|| { echo 'The built web client is out of date: run `make web`' >&2; exit 1; }
+
 lock: ## Pin new dependencies in requirements.lock (ARGS=--upgrade moves the old ones too)
 	$(COMPILE) --output-file requirements.lock $(ARGS)
 
 lock-check: ## Check that requirements.lock matches pyproject.toml
 	@$(COMPILE) --constraints requirements.lock | diff requirements.lock - \
 		|| { echo 'requirements.lock is out of date: run `make lock`' >&2; exit 1; }
+
+%/node_modules/.installed: %/package-lock.json
+	@command -v npm >/dev/null || { echo 'This needs Node.js 20.19 or later, with npm' >&2; exit 1; }
+	@echo 'Installing the npm packages of $*' >&2
+	@cd $* && npm ci --no-audit --no-fund --loglevel=error >/dev/null
+	@touch $@
 
 $(BIN)/python:
 	$(UV) venv --quiet --allow-existing --python '$(PYTHON_VERSION)' .venv

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 from urllib.parse import urlsplit
@@ -46,6 +47,14 @@ def _is_address(address: str) -> str:
     return address
 
 
+def _as_origin(text: str) -> str:
+    """As a browser sends it: lower case, with no path and no default port."""
+    found = re.fullmatch(r"\*|[a-z][a-z0-9+.-]*://[][a-z0-9_.:-]+", text.lower().removesuffix("/"))
+    if not found:
+        raise ValueError("expected `*`, or origins such as https://games.example, with no path")
+    return re.sub(r"^(http://.+):80$|^(https://.+):443$", r"\1\2", found[0])
+
+
 def _split_commas(value: Any) -> Any:
     if isinstance(value, str):
         return [item.strip() for item in value.split(",") if item.strip()]
@@ -73,12 +82,16 @@ def _long_keys(keys: tuple[SecretStr, ...]) -> tuple[SecretStr, ...]:
 
 _Commas = BeforeValidator(_split_commas)
 Address = Annotated[str, AfterValidator(_is_address)]
+Origin = Annotated[str, AfterValidator(_as_origin)]
 Seconds = Annotated[float, Field(ge=0.01, le=86_400)]
 SecondsOrZero = Annotated[float, Field(ge=0, le=3600)]
 Coins = Annotated[int, Field(ge=0, le=MAX_COINS)]
 Count = Annotated[int, Field(ge=1, le=10**9)]
 CountOrZero = Annotated[int, Field(ge=0, le=10**9)]
 Networks = Annotated[tuple[IPvAnyNetwork, ...], NoDecode, _Commas]
+PostgresUrl = Annotated[SecretStr, _urls_of("postgresql", "postgres")]
+
+_ADMIN_URL = "For `migrate`, `backup` and `restore`: the {}'s own database, as its administrator."
 
 
 def _setting(default: Any, description: str) -> Any:
@@ -88,7 +101,7 @@ def _setting(default: Any, description: str) -> Any:
 class Connections(BaseModel):
     """Connections"""
 
-    database_url: Annotated[SecretStr, _urls_of("postgresql", "postgres")] | None = _setting(
+    database_url: PostgresUrl | None = _setting(
         None,
         "PostgreSQL, as this service's own role. TLS: add `?sslmode=verify-full&sslrootcert=FILE`.",
     )
@@ -115,6 +128,9 @@ class Gateway(BaseModel):
     )
     public_url: Annotated[str, Field(pattern=r"^https?://[^\s?#]+$")] = _setting(
         "http://127.0.0.1:8080", "Where players reach the web client, for lobby links."
+    )
+    cors_origins: Annotated[tuple[Origin, ...], NoDecode, _Commas] = _setting(
+        (), "Other sites whose pages may call the API, such as `https://games.example`, or `*`."
     )
     tls_cert_file: Path | None = _setting(None, "Serves TLS with this PEM certificate chain.")
     tls_key_file: Path | None = _setting(None, "That certificate's private key.")
@@ -230,6 +246,11 @@ class Tools(BaseModel):
     cache_dir: Path | None = _setting(None, "Where the local stack unpacks missing programs.")
     postgres_bin_dir: Path | None = _setting(None, "The folder with `postgres` and `initdb`.")
     nats_server_path: Path | None = _setting(None, "The `nats-server` program.")
+    prometheus_path: Path | None = _setting(None, "The `prometheus` program.")
+    gateway_admin_url: PostgresUrl | None = _setting(None, _ADMIN_URL.format("gateway"))
+    matchmaker_admin_url: PostgresUrl | None = _setting(None, _ADMIN_URL.format("matchmaker"))
+    match_admin_url: PostgresUrl | None = _setting(None, _ADMIN_URL.format("match service"))
+    wallet_admin_url: PostgresUrl | None = _setting(None, _ADMIN_URL.format("wallet"))
     server: str | None = _setting(
         None, "The gateway that `audit` and `admin` call, as HOST:PORT, in place of the local one."
     )

@@ -1,0 +1,109 @@
+// The public API, with the token added, refreshed when it expires, and outages retried.
+
+import type { DescService } from "@bufbuild/protobuf";
+import { createClient, type Interceptor } from "@connectrpc/connect";
+import { createGrpcWebTransport } from "@connectrpc/connect-web";
+import { bytesToHex, randomBytes } from "@noble/hashes/utils.js";
+import { AccountService } from "@v1/account_pb";
+import { HistoryService } from "@v1/history_pb";
+import { MatchmakingService } from "@v1/matchmaking_pb";
+import { PlayService } from "@v1/play_pb";
+import { WalletService } from "@v1/wallet_pb";
+import { failureOf } from "./errors";
+import { beginSession, endSession, session } from "./session";
+
+const CALL_TIMEOUT_MS = 15_000;
+const RETRY_DELAYS_MS = [200, 500, 1000, 2000];
+
+export const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
+
+// crypto.randomUUID is missing on plain HTTP, as when a phone opens a laptop's local stack.
+export const newRequestId = () => bytesToHex(randomBytes(16));
+
+// Every call of the API is safe to repeat unchanged.
+const retrying: Interceptor = (next) => async (request) => {
+  for (const delayMs of request.stream ? [] : RETRY_DELAYS_MS) {
+    try {
+      return await next(request);
+    } catch (error) {
+      const { reason, retryAfterMs } = failureOf(error);
+      if (reason !== "UNAVAILABLE" || request.signal.aborted) throw error;
+      await sleep(Math.max(delayMs, Math.min(retryAfterMs, 3000)));
+    }
+  }
+  return next(request);
+};
+
+const authorized: Interceptor = (next) => async (request) => {
+  const send = () => {
+    const token = session.peek()?.accessToken;
+    if (token) request.header.set("authorization", `Bearer ${token}`);
+    return next(request);
+  };
+  try {
+    return await send();
+  } catch (error) {
+    if (request.stream || !(await renewAfter(error))) throw error;
+    return send();
+  }
+};
+
+let renewal: Promise<boolean> | undefined;
+
+/** If `error` blames the token, gets a new one or ends the log-in. True if there is a new one. */
+export async function renewAfter(error: unknown): Promise<boolean> {
+  if (!["TOKEN_EXPIRED", "TOKEN_INVALID", "SUSPENDED"].includes(failureOf(error).reason)) {
+    return false;
+  }
+  renewal ??= renew().finally(() => {
+    renewal = undefined;
+  });
+  return renewal;
+}
+
+async function renew(): Promise<boolean> {
+  const refreshToken = session.peek()?.refreshToken;
+  if (!refreshToken) return false;
+  const isCurrent = () => session.peek()?.refreshToken === refreshToken;
+  try {
+    const renewed = await anonymous.refresh({ refreshToken });
+    if (isCurrent()) beginSession(renewed.session);
+    return true;
+  } catch (error) {
+    const { reason, sentence } = failureOf(error);
+    if (reason !== "TOKEN_INVALID" && reason !== "SUSPENDED") throw error;
+    if (isCurrent()) endSession(sentence);
+    return false;
+  }
+}
+
+// gRPC-Web answers a refusal with HTTP 200, so that the browser does not log it as an error.
+function client<S extends DescService>(service: S, interceptors: Interceptor[]) {
+  const options = { baseUrl: location.origin, interceptors, defaultTimeoutMs: CALL_TIMEOUT_MS };
+  return createClient(service, createGrpcWebTransport(options));
+}
+
+export const anonymous = client(AccountService, [retrying]);
+export const account = client(AccountService, [retrying, authorized]);
+export const matchmaking = client(MatchmakingService, [retrying, authorized]);
+export const play = client(PlayService, [retrying, authorized]);
+export const wallet = client(WalletService, [retrying, authorized]);
+export const history = client(HistoryService, [retrying, authorized]);
+
+export interface PageRequest {
+  pageSize: number;
+  pageToken: string;
+}
+
+export async function everyPage<R extends { nextPageToken: string }>(
+  list: (request: PageRequest) => Promise<R>,
+): Promise<R[]> {
+  const pages: R[] = [];
+  let pageToken = "";
+  do {
+    const page = await list({ pageSize: 100, pageToken });
+    pages.push(page);
+    pageToken = page.nextPageToken;
+  } while (pageToken);
+  return pages;
+}

@@ -1,0 +1,87 @@
+// A failed call, as a reason to branch on and a sentence to show.
+
+import { fromBinary } from "@bufbuild/protobuf";
+import { BinaryReader } from "@bufbuild/protobuf/wire";
+import { DurationSchema, durationMs } from "@bufbuild/protobuf/wkt";
+import { ConnectError } from "@connectrpc/connect";
+import { ErrorReason } from "@v1/errors_pb";
+
+export type Reason = keyof typeof ErrorReason;
+
+export interface Failure {
+  /** UNAVAILABLE also stands for a server that could not be reached. */
+  reason: Reason;
+  sentence: string;
+  retryAfterMs: number;
+}
+
+// A reason that is not here is shown in the server's own words, which name the rule that was broken.
+const SENTENCES: Partial<Record<Reason, string>> = {
+  UNAVAILABLE: "We can’t reach the server just now. Try again in a moment.",
+  RATE_LIMITED: "That was too many tries in a short time.",
+  OVERLOADED: "The tables are full. Try again in a moment.",
+  TOKEN_INVALID: "Your log-in has expired. Log in again, or play as a new guest.",
+  WRONG_CREDENTIALS: "That username and password don’t match an account.",
+  SUSPENDED: "This account is suspended. Contact whoever runs this server.",
+  USERNAME_TAKEN: "Someone has that username. Try another.",
+  NO_SUCH_PLAYER: "Nobody has that username. Check the spelling with your friend.",
+  ALREADY_ACTIVE: "You are already in a queue, a lobby or a match. Finish or cancel that first.",
+  INSUFFICIENT_FUNDS: "You don’t have enough coins for this fee.",
+  LOSS_LIMIT_REACHED: "Losing this fee would pass your daily loss limit.",
+  COOLDOWN: "You left matches before their first reveal, so quick matches have to wait.",
+  MATCHMAKING_PAUSED: "New matches of this kind are paused. Try another game or fee.",
+  ALREADY_MATCHED: "Too late to cancel: your match is starting.",
+  NOT_CONNECTED: "Your connection dropped, so you left the queue. Nothing was charged.",
+  HOUSE_CANNOT_PAY: "The house can’t stake this match, so you are waiting for a person.",
+  NO_SUCH_LOBBY: "No table has this code. Check it, or ask your friend for a new link.",
+  LOBBY_CLOSED: "This table is full or closed. Ask your friend for a new link.",
+  LOBBY_EXPIRED: "This table has expired. Nobody was charged.",
+  OWN_LOBBY: "This is your own table. Send the link to a friend.",
+  OTHER_CANNOT_PAY: "Another player can’t pay the fee. Nobody was charged.",
+  BLOCKED: "You can’t play with this player, because one of you has blocked the other.",
+  NO_REMATCH: "It’s too late for a rematch.",
+  NO_SUCH_DECK: "That deck no longer exists. Choose another.",
+  NO_SUCH_MATCH: "You haven’t played a match with this id.",
+  MATCH_LIVE: "This match hasn’t ended yet.",
+  CLASH_CLOSED: "Too late: the clock played for you.",
+  ALREADY_LOCKED: "You have already locked in, on another device.",
+  TOP_UP_NOT_DUE: "The top-up comes once a day, when you can’t pay the lowest fee.",
+  INTERNAL: "Something went wrong on the server. Try again.",
+};
+
+export function sentenceFor(reason: ErrorReason): string {
+  return SENTENCES[ErrorReason[reason] as Reason] ?? "That didn’t work. Try again.";
+}
+
+export function failureOf(thrown: unknown): Failure {
+  const error = ConnectError.from(thrown);
+  const name = firstField(error, "google.rpc.ErrorInfo");
+  const delay = firstField(error, "google.rpc.RetryInfo");
+  const reason = name ? (new TextDecoder().decode(name) as Reason) : "UNAVAILABLE";
+  const retryAfterMs = delay ? durationMs(fromBinary(DurationSchema, delay)) : 0;
+  const wait =
+    retryAfterMs > 1000 && reason !== "UNAVAILABLE" ? ` Wait ${span(retryAfterMs)}.` : "";
+  return { reason, retryAfterMs, sentence: (SENTENCES[reason] ?? tidy(error.rawMessage)) + wait };
+}
+
+/** Field 1 of one of Google's error details, which is all that is needed of either. */
+function firstField(error: ConnectError, type: string): Uint8Array | undefined {
+  for (const detail of error.details) {
+    if (!("type" in detail) || detail.type !== type) continue;
+    const reader = new BinaryReader(detail.value);
+    while (reader.pos < reader.len) {
+      const [number, wireType] = reader.tag();
+      if (number === 1) return reader.bytes();
+      reader.skip(wireType);
+    }
+  }
+  return undefined;
+}
+
+function tidy(message: string): string {
+  return message.charAt(0).toUpperCase() + message.slice(1) + (/[.?]$/.test(message) ? "" : ".");
+}
+
+function span(ms: number): string {
+  return ms < 90_000 ? `${Math.ceil(ms / 1000)} seconds` : `${Math.ceil(ms / 60_000)} minutes`;
+}

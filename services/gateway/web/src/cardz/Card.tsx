@@ -1,0 +1,61 @@
+import { type CardDefinition, Element } from "@v1/clash_cardz_pb";
+import { Creature, FAMILIES, type Family, hash } from "../art/Creature";
+import { Icon, type IconName } from "../ui/Icon";
+
+export const ELEMENTS: Record<number, { name: string; icon: IconName; hue: number }> = {
+  [Element.GREEN]: { name: "Green", icon: "leaf", hue: 130 },
+  [Element.BLUE]: { name: "Blue", icon: "drop", hue: 208 },
+  [Element.RED]: { name: "Red", icon: "flame", hue: 5 },
+};
+
+const FAMILY_OF_GROUP = new Map<string | undefined, Family>([
+  ["C.N.S", "bandit"],
+  ["Emberworks", "robot"],
+  ["Hollow Choir", "ghost"],
+  ["Tide Wardens", "fish"],
+  [undefined, "beast"],
+]);
+
+export function ElementMark({ element }: { element?: Element }) {
+  const known = ELEMENTS[element ?? 0];
+  return known ? (
+    <span class={`element ${known.name.toLowerCase()}`} role="img" aria-label={known.name}>
+      <Icon name={known.icon} />
+    </span>
+  ) : null;
+}
+
+export function Card({ card, brief }: { card: CardDefinition; brief?: boolean }) {
+  const element = ELEMENTS[card.element];
+  const [group] = card.groups;
+  const family = FAMILY_OF_GROUP.get(group) ?? FAMILIES[hash(group ?? "") % FAMILIES.length];
+  const [title, ...does] = card.rulesText.split(": ");
+  return (
+    <div class={`card ${element?.name.toLowerCase()} ${brief ? "brief" : ""}`}>
+      <p class="card-name">
+        <ElementMark element={card.element} />
+        {card.name}
+      </p>
+      <div class="card-art">
+        <Creature seed={card.id} family={family ?? "beast"} hue={element?.hue ?? 270} />
+        <p class="stat damage">
+          <Icon name="sword" />
+          {card.damage}
+          <span class="unseen"> damage</span>
+        </p>
+        {!!card.heal && (
+          <p class="stat heal">
+            <Icon name="heart" />
+            {card.heal}
+            <span class="unseen"> heal</span>
+          </p>
+        )}
+      </div>
+      <p class="card-text">
+        <strong>{title || "No effect"}</strong>
+        {title && <span class={brief ? "unseen" : ""}>: {does.join(": ")}</span>}
+      </p>
+      {!brief && <p class="card-groups">{card.groups.join(" · ") || "No group"}</p>}
+    </div>
+  );
+}

@@ -1,0 +1,241 @@
+import type { CardClashView } from "@v1/card_clash_pb";
+import { Mode } from "@v1/common_pb";
+import { type Match, type MatchState, Phase } from "@v1/match_pb";
+import { useEffect, useRef } from "preact/hooks";
+import { cardName, PlayingCard } from "../art/PlayingCard";
+import { Countdown, FLIP_MS, Frame, SeatStatus, Side, waitingFor } from "../table/Frame";
+import { useDelayed, useKeys, useReached } from "../ui/hooks";
+import { Icon } from "../ui/Icon";
+import { sound } from "../ui/sound";
+import { plural } from "../ui/words";
+import { PlayedCard, Track, Verdict } from "./Board";
+import { SLOTS } from "./deal";
+import { clashName, scoreAfter, story, verdictOf } from "./story";
+import { usePick } from "./usePick";
+
+type Pick = ReturnType<typeof usePick>;
+
+export function ClashTable({ match, state }: { match: Match; state: MatchState }) {
+  const view = state.view.case === "cardClash" ? state.view.value : undefined;
+  const clashes = view?.clashes ?? [];
+  const last = clashes.at(-1);
+  const { seat } = match;
+  const pick = usePick(match, view);
+  const { card, locked, boost } = pick.current();
+  const open = useReached(Number(state.opensAtMs)) && state.phase === Phase.PLAYING;
+  const revealed = !open && state.phase !== Phase.PAUSED ? last : undefined;
+  const counted = clashes.slice(0, useDelayed(clashes.length, FLIP_MS));
+  const stakes = view?.suddenDeath ? "SUDDEN DEATH" : view?.doubled ? "FINAL ×2" : "";
+  const turn = revealed?.number ?? Math.max(1, state.turn);
+
+  useEffect(() => {
+    if (revealed) sound(verdictOf(revealed, seat), FLIP_MS / 1000);
+  }, [revealed?.number]);
+
+  const score = `Score ${scoreAfter(clashes, seat)} to ${scoreAfter(clashes, 1 - seat)}.`;
+  const hand = match.format?.mode === Mode.BLIND ? [] : (view?.hand ?? []);
+  const handText = hand.map((code, slot) => (code ? `${slot + 1}: ${cardName(code)}.` : ""));
+
+  return (
+    <Frame match={match} heading={clashName(turn)}>
+      <div class="scoreboard">
+        {[seat, 1 - seat].map((of) => (
+          <Side key={of} match={match} own={of === seat}>
+            <div class="tally">
+              <p class="score" key={scoreAfter(counted, of)}>
+                {scoreAfter(counted, of)}
+                <span class="unseen"> points</span>
+              </p>
+              <Boosts left={view?.boosts[of] ?? 0} />
+            </div>
+          </Side>
+        ))}
+      </div>
+      <Track clashes={counted} seat={seat} turn={turn} />
+      <div class={`arena ${revealed?.upset ? "upset" : ""}`}>
+        {revealed ? (
+          <PlayedCard key={`own${revealed.number}`} clash={revealed} seat={seat} own />
+        ) : (
+          <Waiting own locked={locked} boost={locked && boost} />
+        )}
+        <Countdown state={state} />
+        {revealed ? (
+          <PlayedCard key={`foe${revealed.number}`} clash={revealed} seat={1 - seat} own={false} />
+        ) : (
+          <Waiting locked={open && !!state.seats[1 - seat]?.acted} />
+        )}
+        <SeatStatus match={match} seat={seat} acted="locked in" />
+        <span />
+        <SeatStatus match={match} seat={1 - seat} acted="locked in" />
+      </div>
+      {revealed ? (
+        <Verdict key={revealed.number} clash={revealed} seat={seat} />
+      ) : (
+        <p class="call">
+          {stakes && <span class="stakes">{stakes}</span>}
+          <span class="prompt">
+            {waitingFor(state) ||
+              (locked ? "Waiting for your opponent" : card ? "Lock it in" : "Pick a card")}
+          </span>
+        </p>
+      )}
+      <Controls
+        view={view}
+        pick={pick}
+        open={open}
+        ended={!!state.ending}
+        drawnAt={clashes.length}
+        played={last?.slots[seat]}
+      />
+      <p class="unseen" role="status">
+        {waitingFor(state) ||
+          [
+            last && `${story(last, seat)} ${score}`,
+            !state.ending && `${clashName(state.turn)}.`,
+            stakes,
+            ...handText,
+          ]
+            .filter(Boolean)
+            .join(" ")}
+      </p>
+    </Frame>
+  );
+}
+
+function Boosts({ left }: { left: number }) {
+  return (
+    <p class="boosts" role="img" aria-label={`${plural(left, "Boost")} left`}>
+      {[1, 2].map((n) => (
+        <span key={n} class={n <= left ? "held" : ""}>
+          <Icon name="bolt" />
+        </span>
+      ))}
+    </p>
+  );
+}
+
+function Waiting({ own, locked, boost }: { own?: boolean; locked: boolean; boost?: boolean }) {
+  return (
+    <div class={`spot ${own ? "own" : "foe"} ${locked ? "locked" : "vacant"}`}>
+      {locked && <PlayingCard code="?" />}
+      {boost && (
+        <span class="badge boost">
+          <Icon name="bolt" />
+          Boost
+        </span>
+      )}
+    </div>
+  );
+}
+
+function Controls(props: {
+  view?: CardClashView;
+  pick: Pick;
+  open: boolean;
+  ended: boolean;
+  drawnAt: number;
+  played?: number;
+}) {
+  const { view, pick } = props;
+  const { slot: highlighted, locked, boost, canBoost } = pick.current();
+  const hand = useRef<HTMLFieldSetElement>(null);
+  const buttons = () => [...(hand.current?.querySelectorAll("button") ?? [])];
+
+  useKeys((event) => {
+    const from = pick.current().slot;
+    const slot = slotFor(
+      event,
+      from,
+      SLOTS.filter((s) => view?.hand[s]),
+    );
+    if (slot !== undefined) {
+      pick.highlight(slot);
+      buttons()[slot]?.focus();
+    } else if (event.key.toLowerCase() === "b") {
+      if (!event.repeat) pick.toggleBoost();
+    } else if (event.key === "Enter") {
+      // On Leave, or on a card that is not highlighted, Enter presses that button.
+      const target = event.target as HTMLButtonElement;
+      const onCard = buttons().indexOf(target);
+      if (event.repeat) return true;
+      if (target.closest(".table-bar") || (onCard >= 0 && onCard !== from)) return false;
+      pick.lockIn();
+    } else return false;
+    return true;
+  });
+
+  return (
+    <div class={`controls ${props.ended ? "over" : ""}`}>
+      <fieldset class={`hand ${locked ? "locked" : ""}`} ref={hand} aria-label="Your hand">
+        {SLOTS.map((slot) => {
+          const code = view ? (view.hand[slot] ?? "") : "?";
+          return (
+            <button
+              key={slot}
+              type="button"
+              class={code ? "" : "vacant"}
+              aria-label={`${slot + 1}: ${code ? cardName(code) : "Empty"}`}
+              aria-pressed={slot === highlighted}
+              aria-disabled={!view || !code || locked}
+              onClick={() => (slot === pick.current().slot ? pick.lockIn() : pick.highlight(slot))}
+            >
+              {code && (
+                <span
+                  class={slot === props.played ? "drawn" : ""}
+                  key={slot === props.played ? props.drawnAt : 0}
+                >
+                  <PlayingCard code={code} />
+                </span>
+              )}
+              {slot === highlighted && boost && (
+                <span class="badge boost">
+                  <Icon name="bolt" />
+                  +3
+                </span>
+              )}
+              <kbd>{slot + 1}</kbd>
+            </button>
+          );
+        })}
+      </fieldset>
+      <div class="moves">
+        <button
+          type="button"
+          class="button boost"
+          aria-pressed={boost}
+          aria-disabled={!canBoost}
+          aria-keyshortcuts="B"
+          onClick={pick.toggleBoost}
+        >
+          <Icon name="bolt" />
+          BOOST
+          <span aria-hidden="true" class="key">
+            <kbd>B</kbd>
+          </span>
+        </button>
+        <button
+          type="button"
+          class="button primary"
+          aria-disabled={!props.open || locked || highlighted === undefined}
+          aria-keyshortcuts="Enter"
+          onClick={pick.lockIn}
+        >
+          {locked && <Icon name="lock" />}
+          {locked ? "LOCKED IN" : "LOCK IN CARD"}
+          <span aria-hidden="true" class="key">
+            <kbd>Enter</kbd>
+          </span>
+        </button>
+      </div>
+    </div>
+  );
+}
+
+function slotFor(event: KeyboardEvent, from: number | undefined, filled: number[]) {
+  // The key's place counts too, since some layouts need Shift for digits.
+  const digit = /^[1-4]$/.exec(event.key)?.[0] ?? /^Digit([1-4])$/.exec(event.code)?.[1];
+  if (digit) return Number(digit) - 1;
+  if (event.key === "ArrowRight") return filled.find((slot) => slot > (from ?? -1)) ?? filled[0];
+  if (event.key !== "ArrowLeft") return undefined;
+  return filled.findLast((slot) => slot < (from ?? SLOTS.length)) ?? filled.at(-1);
+}

@@ -1,0 +1,96 @@
+import { Game } from "@v1/common_pb";
+import type { Match } from "@v1/match_pb";
+import { EndReason } from "@v1/match_pb";
+import { render } from "preact";
+import { useErrorBoundary, useRef } from "preact/hooks";
+import { playerId } from "./api/session";
+import { CardzTable } from "./cardz/CardzTable";
+import { ClashTable } from "./clash/ClashTable";
+import { Account } from "./screens/Account";
+import { DeckBuilder } from "./screens/DeckBuilder";
+import { Decks } from "./screens/Decks";
+import { Friends } from "./screens/Friends";
+import { Help } from "./screens/Help";
+import { History } from "./screens/History";
+import { Home } from "./screens/Home";
+import { Join } from "./screens/Join";
+import { Leaderboard } from "./screens/Leaderboard";
+import { Lobby } from "./screens/Lobby";
+import { Queue } from "./screens/Queue";
+import { Replay } from "./screens/Replay";
+import { Result } from "./screens/Result";
+import { Notices, Shell } from "./screens/Shell";
+import { Statement } from "./screens/Statement";
+import { Welcome } from "./screens/Welcome";
+import { lobby, ticket } from "./state/activity";
+import { stayConnected } from "./state/connection";
+import { match } from "./state/match";
+import { path } from "./state/route";
+import { useDelayed } from "./ui/hooks";
+import { Title } from "./ui/parts";
+
+const LAST_REVEAL_MS = 2000;
+
+function screenAt(address: string) {
+  const [, section, id] = address.split("/");
+  if (!section && ticket.value) return <Queue ticket={ticket.value} />;
+  if (!section && lobby.value) return <Lobby lobby={lobby.value} />;
+  if (!section) return <Home />;
+  if (section === "join" && id) return <Join key={id} code={id} />;
+  if (section === "matches" && id) return <Replay key={id} matchId={id} />;
+  if (section === "decks") return id ? <DeckBuilder key={id} id={id} /> : <Decks />;
+  if (section === "friends") return <Friends />;
+  if (section === "history") return <History />;
+  if (section === "coins") return <Statement />;
+  if (section === "leaders") return <Leaderboard />;
+  if (section === "account") return <Account />;
+  if (section === "help") return <Help />;
+  return <DeadEnd title="Nothing here" sentence="This link doesn’t lead anywhere." />;
+}
+
+function DeadEnd({ title, sentence }: { title: string; sentence: string }) {
+  return (
+    <div class="panel stack narrow centred">
+      <Title>{title}</Title>
+      <p>{sentence}</p>
+      <a href="/" class="button primary">
+        Go to the home screen
+      </a>
+    </div>
+  );
+}
+
+function MatchScreen({ shown }: { shown: Match }) {
+  const { state } = shown;
+  const ending = state?.ending;
+  const watchedLive = useRef(!ending).current;
+  const lingered = useDelayed(!!ending, LAST_REVEAL_MS);
+  const playedOut = ending?.reason === EndReason.WON || ending?.reason === EndReason.DRAWN;
+  if (ending && (lingered || !watchedLive || !playedOut))
+    return <Result match={shown} ending={ending} />;
+  const Table = shown.format?.game === Game.CARD_CLASH ? ClashTable : CardzTable;
+  return state ? <Table match={shown} state={state} /> : null;
+}
+
+function Screen() {
+  const [error] = useErrorBoundary(reportError);
+  if (error)
+    return (
+      <DeadEnd
+        title="That broke"
+        sentence="The page hit a fault. Your coins and your match are safe on the server."
+      />
+    );
+  if (!playerId.value) return <Welcome />;
+  if (match.value) return <MatchScreen key={match.value.id} shown={match.value} />;
+  return <Shell key={playerId.value}>{screenAt(path.value)}</Shell>;
+}
+
+stayConnected();
+render(
+  <>
+    <Screen />
+    <Notices />
+  </>,
+  document.getElementById("app") as HTMLElement,
+);

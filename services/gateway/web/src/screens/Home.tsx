@@ -1,0 +1,233 @@
+import { effect, signal } from "@preact/signals";
+import { Game, Mode } from "@v1/common_pb";
+import { BotLevel } from "@v1/queue_pb";
+import type { ComponentChildren } from "preact";
+import { matchmaking, newRequestId } from "../api/clients";
+import { load, save } from "../api/storage";
+import { Creature } from "../art/Creature";
+import { DeckChoice } from "../cardz/DeckChoice";
+import { preferredDeckId } from "../cardz/decks";
+import { begin } from "../state/activity";
+import { config, progress } from "../state/player";
+import { go } from "../state/route";
+import { useAction } from "../ui/hooks";
+import { Button, Choice, Coins, Form, Link, Title } from "../ui/parts";
+import { formatName, MODE_NAMES, number } from "../ui/words";
+import { Refusal, TopUp } from "./Refusal";
+import { Fan } from "./Welcome";
+
+const MODES: Record<number, [Mode, string][]> = {
+  [Game.CARD_CLASH]: [
+    [Mode.REVEALED, "You see your hand"],
+    [Mode.BLIND, "Your hand is face down"],
+  ],
+  [Game.CLASH_CARDZ]: [
+    [Mode.ONE_VS_ONE, "Deck against deck"],
+    [Mode.TWO_VS_TWO, "Teams share their hp"],
+  ],
+};
+
+const chosen = signal({
+  game: Game.CARD_CLASH,
+  mode: Mode.REVEALED,
+  fee: 0,
+  level: BotLevel.EASY,
+  ...load<object>("format"),
+});
+effect(() => save("format", chosen.value));
+
+function choose(change: Partial<typeof chosen.value>) {
+  chosen.value = { ...chosen.value, ...change };
+}
+
+function chosenFee(): number {
+  const fees = config.value?.fees ?? [];
+  return fees.includes(chosen.value.fee) ? chosen.value.fee : (fees[0] ?? 0);
+}
+
+export const deckFor = async (game?: Game) => (game === Game.CLASH_CARDZ ? preferredDeckId() : "");
+
+async function request(fee: number) {
+  const { game, mode } = chosen.value;
+  return { requestId: newRequestId(), format: { game, mode, fee }, deckId: await deckFor(game) };
+}
+
+export function Home() {
+  const record = progress.value;
+  return (
+    <div class="home">
+      <Title unseen>Card Clash</Title>
+      <div class="stack">
+        <TopUp />
+        <QuickMatch />
+      </div>
+      <div class="stack">
+        <Practice />
+        <WithFriends />
+        <section class="panel stack" aria-label="Your record">
+          <h2>Your record</h2>
+          <dl class="figures">
+            {Object.entries({
+              XP: record?.xp,
+              Won: record?.wins,
+              Lost: record?.losses,
+              Drawn: record?.draws,
+            }).map(([name, value]) => (
+              <div key={name}>
+                <dt>{name}</dt>
+                <dd>{number(value ?? 0)}</dd>
+              </div>
+            ))}
+          </dl>
+        </section>
+      </div>
+    </div>
+  );
+}
+
+function QuickMatch() {
+  const { game, mode } = chosen.value;
+  const action = useAction();
+  const fee = chosenFee();
+  const join = () => begin(async () => matchmaking.joinQueue(await request(fee)));
+  const tile = (art: ComponentChildren, name: string, line: string) => (
+    <>
+      {art}
+      <strong>{name}</strong>
+      <small>{line}</small>
+    </>
+  );
+  const creatures = (
+    <div class="troupe">
+      <Creature seed="left" family="ghost" hue={208} />
+      <Creature seed="middle" family="bandit" hue={130} />
+      <Creature seed="right" family="robot" hue={5} />
+    </div>
+  );
+  return (
+    <section class="panel stack" aria-label="Quick match">
+      <div class="heading">
+        <h2>Choose your game</h2>
+        <Link to="/help">How to play</Link>
+      </div>
+      <Choice
+        legend="Game"
+        class="games"
+        value={game}
+        onChange={(next) => choose({ game: next, mode: MODES[next]?.[0]?.[0] })}
+        options={[
+          [
+            Game.CARD_CLASH,
+            tile(<Fan codes={["2H", "AS", "KD"]} />, "Card Clash", "Outguess them in 15 clashes"),
+          ],
+          [Game.CLASH_CARDZ, tile(creatures, "Clash Cardz", "Build a deck and let it fight")],
+        ]}
+      />
+      <Choice
+        legend="Mode"
+        class="described"
+        value={mode}
+        onChange={(next) => choose({ mode: next })}
+        options={(MODES[game] ?? []).map(([value, line]) => [
+          value,
+          tile(null, MODE_NAMES[value] ?? "", line),
+        ])}
+      />
+      {game === Game.CLASH_CARDZ && <DeckChoice />}
+      <Choice
+        legend="Fee"
+        value={fee}
+        onChange={(next) => choose({ fee: next })}
+        options={(config.value?.fees ?? []).map((each) => [
+          each,
+          <Coins key={each} amount={each} />,
+        ])}
+      />
+      <Refusal failure={action.failure} />
+      <Button kind="primary big" disabled={action.busy || !fee} onClick={() => action.run(join)}>
+        Quick match
+        {!!fee && (
+          <small>
+            Pay {number(fee)}, win {number(2 * fee)}
+          </small>
+        )}
+      </Button>
+    </section>
+  );
+}
+
+function Practice() {
+  const { game, level } = chosen.value;
+  const action = useAction();
+  const isClash = game === Game.CARD_CLASH;
+  const start = () =>
+    begin(async () =>
+      matchmaking.startPractice({ ...(await request(0)), level: isClash ? level : undefined }),
+    );
+  return (
+    <section class="panel stack" aria-labelledby="practice">
+      <div>
+        <h2 id="practice">Practice</h2>
+        <p class="muted">{formatName(chosen.value)}, free, against Blib Bot.</p>
+      </div>
+      <div class="inline">
+        {isClash && (
+          <Choice
+            legend="Blib Bot’s level"
+            class="unlabelled"
+            value={level}
+            onChange={(next) => choose({ level: next })}
+            options={[
+              [BotLevel.EASY, "Easy"],
+              [BotLevel.STRONG, "Strong"],
+            ]}
+          />
+        )}
+        <Button disabled={action.busy} onClick={() => action.run(start)}>
+          Start practice
+        </Button>
+      </div>
+      <Refusal failure={action.failure} />
+    </section>
+  );
+}
+
+function WithFriends() {
+  const action = useAction();
+  const host = (fee: number) =>
+    action.run(() => begin(async () => matchmaking.createLobby(await request(fee))));
+  const open = (typed: string) => {
+    const code = /\/join\/([^/?#\s]+)/.exec(typed)?.[1] ?? typed.trim();
+    go(`/join/${encodeURIComponent(code)}`);
+  };
+  return (
+    <section class="panel stack" aria-labelledby="with-friends">
+      <div>
+        <h2 id="with-friends">With friends</h2>
+        <p class="muted">Host {formatName(chosen.value)} and send the link.</p>
+      </div>
+      <div class="buttons">
+        <Button disabled={action.busy || !chosenFee()} onClick={() => host(chosenFee())}>
+          Host for <Coins amount={chosenFee()} />
+        </Button>
+        <Button disabled={action.busy} onClick={() => host(0)}>
+          Host for free
+        </Button>
+      </div>
+      <Refusal failure={action.failure} />
+      <Form class="inline" onSubmit={(field) => open(field("code"))}>
+        <input
+          name="code"
+          aria-label="Code or link"
+          placeholder="Got a code or link?"
+          required
+          pattern=".*\S.*"
+          maxLength={200}
+          autocomplete="off"
+          autocapitalize="characters"
+        />
+        <Button>Join</Button>
+      </Form>
+    </section>
+  );
+}

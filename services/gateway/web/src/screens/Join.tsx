@@ -1,0 +1,79 @@
+import { Game } from "@v1/common_pb";
+import type { Lobby } from "@v1/lobby_pb";
+import { matchmaking, newRequestId } from "../api/clients";
+import { playerId } from "../api/session";
+import { DeckChoice } from "../cardz/DeckChoice";
+import { begin } from "../state/activity";
+import { useAction, useLoad } from "../ui/hooks";
+import { Button, Coins, Link, Loaded, Person, Title } from "../ui/parts";
+import { formatName, number } from "../ui/words";
+import { deckFor } from "./Home";
+import { Refusal, TopUp } from "./Refusal";
+import { Fan } from "./Welcome";
+
+function decoded(part: string): string {
+  try {
+    return decodeURIComponent(part);
+  } catch {
+    return part;
+  }
+}
+
+export function Join({ code }: { code: string }) {
+  const preview = useLoad(() => matchmaking.previewLobby({ code: decoded(code) }));
+  return (
+    <div class="panel stack narrow centred">
+      <Fan codes={["?", "?", "?"]} />
+      <Title>Join a table</Title>
+      <Loaded from={preview}>{({ lobby }) => lobby && <Preview lobby={lobby} />}</Loaded>
+    </div>
+  );
+}
+
+function Preview({ lobby }: { lobby: Lobby }) {
+  const action = useAction();
+  const { game, fee = 0 } = lobby.format ?? {};
+  const join = () =>
+    begin(async () =>
+      matchmaking.joinLobby({
+        requestId: newRequestId(),
+        code: lobby.code,
+        fee,
+        deckId: await deckFor(game),
+      }),
+    );
+  if (lobby.members.some(({ id }) => id === playerId.value)) {
+    return (
+      <>
+        <p>You already have a seat here. Send this link to a friend.</p>
+        <Link to="/" class="button primary">
+          Back to the table
+        </Link>
+      </>
+    );
+  }
+  return (
+    <>
+      <p class="host">
+        <Person player={lobby.members[0]} />
+      </p>
+      <p>
+        invites you to <strong>{formatName(lobby.format)}</strong>.
+      </p>
+      <p class="muted">
+        {fee
+          ? `You pay ${number(fee)} coins when it starts, and a winner gets ${number(2 * fee)}.`
+          : "It’s a friendly, with no fee."}
+      </p>
+      {game === Game.CLASH_CARDZ && <DeckChoice />}
+      {!!fee && <TopUp />}
+      <Refusal failure={action.failure} />
+      <Button kind="primary big" disabled={action.busy} onClick={() => action.run(join)}>
+        <span>Join for {fee ? <Coins amount={fee} /> : "free"}</span>
+      </Button>
+      <Link to="/" class="button quiet">
+        Not now
+      </Link>
+    </>
+  );
+}

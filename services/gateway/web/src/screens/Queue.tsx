@@ -1,0 +1,48 @@
+import { type Ticket, TicketState } from "@v1/queue_pb";
+import { matchmaking } from "../api/clients";
+import { sentenceFor } from "../api/errors";
+import { takeTicket } from "../state/activity";
+import { config } from "../state/player";
+import { useAction, useServerNow } from "../ui/hooks";
+import { Button, Problem, Title } from "../ui/parts";
+import { feeName, formatName } from "../ui/words";
+import { Fan } from "./Welcome";
+
+export function Queue({ ticket }: { ticket: Ticket }) {
+  const action = useAction();
+  const waitedS = Math.max(0, Math.floor((useServerNow(250) - Number(ticket.queuedAtMs)) / 1000));
+  const houseS = Math.round((config.value?.houseWaitMs ?? 0) / 1000);
+  const queued = ticket.state === TicketState.QUEUED;
+
+  async function cancel() {
+    const cancelled = (await matchmaking.cancelQueue({ ticketId: ticket.id })).ticket;
+    if (cancelled) takeTicket(cancelled);
+  }
+
+  return (
+    <div class="panel stack narrow centred searching">
+      <Fan codes={["?", "?", "?"]} />
+      <Title>{queued ? "Finding a match" : "Your match is starting"}</Title>
+      <p>
+        {formatName(ticket.format)} · {feeName(ticket.format)}
+      </p>
+      {queued && (
+        <>
+          <p class="code" role="timer">
+            {Math.floor(waitedS / 60)}:{String(waitedS % 60).padStart(2, "0")}
+          </p>
+          <p class="muted">
+            {ticket.reason
+              ? sentenceFor(ticket.reason)
+              : `If nobody comes in ${houseS} seconds, the house’s bot plays you.`}{" "}
+            You pay only when the match starts.
+          </p>
+          <Problem failure={action.failure} />
+          <Button disabled={action.busy} onClick={() => action.run(cancel)}>
+            Cancel
+          </Button>
+        </>
+      )}
+    </div>
+  );
+}

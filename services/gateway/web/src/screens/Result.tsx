@@ -1,0 +1,127 @@
+import { type Ending, type Match, Outcome } from "@v1/match_pb";
+import { useEffect } from "preact/hooks";
+import { matchmaking, newRequestId } from "../api/clients";
+import { CheckMatch } from "../fair/CheckMatch";
+import { begin } from "../state/activity";
+import { dismissMatch, settlement } from "../state/match";
+import { Side } from "../table/Frame";
+import { useAction } from "../ui/hooks";
+import { Button, Coins, Link, Title } from "../ui/parts";
+import { sound } from "../ui/sound";
+import { feeName, formatName, number, OUTCOME_NAMES, signed, whyItEnded } from "../ui/words";
+import { befriend } from "./Friends";
+import { Change, outcomeClass } from "./History";
+import { deckFor } from "./Home";
+import { Refusal } from "./Refusal";
+
+const CONFETTI = Array.from({ length: 28 }, (_, i) => i);
+
+export function Result({ match, ending }: { match: Match; ending: Ending }) {
+  const action = useAction();
+  const own = ending.seats[match.seat];
+  const won = own?.outcome === Outcome.WIN;
+  const { game, fee = 0 } = match.format ?? {};
+  const view = match.state?.view;
+  const totals = view?.case === "cardClash" ? view.value.score : view?.value?.hp;
+  const opponent = match.players[match.seat ^ 1];
+  const side = match.seat % 2;
+  useEffect(() => {
+    if (won) sound("victory");
+  }, []);
+
+  const rematch = () =>
+    begin(async () =>
+      matchmaking.rematch({
+        requestId: newRequestId(),
+        matchId: match.id,
+        fee,
+        deckId: await deckFor(game),
+      }),
+    );
+
+  return (
+    <main class={`result stack ${outcomeClass(own?.outcome)}`}>
+      {won && (
+        <div class="confetti">
+          {CONFETTI.map((i) => (
+            <i key={i} style={{ "--i": i, "--x": (i * 37) % 100 }} />
+          ))}
+        </div>
+      )}
+      <p class="muted">{formatName(match.format)}</p>
+      <Title>{OUTCOME_NAMES[own?.outcome ?? 0] ?? "Finished"}</Title>
+      <p>{whyItEnded(ending, match.seat, game)}</p>
+      <div class="scoreboard">
+        {[side, 1 - side].map((of) => (
+          <Side key={of} match={match} own={of === side}>
+            {totals && <p class="score">{number(totals[of] ?? 0)}</p>}
+          </Side>
+        ))}
+      </div>
+      {!!fee && (
+        <Takings match={match} coins={Number(own?.coins ?? 0)} fee={fee} xp={own?.xp ?? 0} />
+      )}
+      <Refusal failure={action.failure} />
+      <Link to="/" class="button primary big" onGo={dismissMatch}>
+        Continue
+      </Link>
+      {match.players.every((player) => !player.bot) && (
+        <div class="buttons">
+          <Button disabled={action.busy} onClick={() => action.run(rematch)}>
+            Rematch · {feeName(match.format)}
+          </Button>
+          <Button
+            label={`Add friend: ${opponent?.name}`}
+            onClick={() =>
+              action.run(() => befriend({ case: "playerId", value: opponent?.id ?? "" }))
+            }
+          >
+            Add friend
+          </Button>
+        </div>
+      )}
+      <div class="buttons">
+        <CheckMatch match={match} />
+        <Link to={`/matches/${match.id}`} class="button" onGo={dismissMatch}>
+          Replay
+        </Link>
+      </div>
+    </main>
+  );
+}
+
+function Takings({
+  match,
+  coins,
+  fee,
+  xp,
+}: {
+  match: Match;
+  coins: number;
+  fee: number;
+  xp: number;
+}) {
+  const settled = settlement.value?.matchId === match.id ? settlement.value : undefined;
+  return (
+    <dl class="panel figures" aria-live="polite">
+      <div>
+        <dt>
+          {coins === fee
+            ? "Fee returned"
+            : coins
+              ? `Pot of ${number(coins)}, less your fee`
+              : "Fee lost"}
+        </dt>
+        <dd>{coins === fee ? <Coins amount={fee} /> : <Change amount={coins - fee} />}</dd>
+      </div>
+      <div>
+        <dt>XP</dt>
+        <dd>{signed(xp)}</dd>
+      </div>
+      <div class="balance">
+        <dt>Balance</dt>
+        <dd>{settled ? <Coins amount={settled.balance} /> : "Settling…"}</dd>
+      </div>
+    </dl>
+  );
+}

@@ -1,0 +1,126 @@
+// The match on screen: the live one, or the last until the player dismisses its result.
+
+import { computed, signal } from "@preact/signals";
+import { type Match, type MatchState, Phase } from "@v1/match_pb";
+import type { Settlement } from "@v1/wallet_pb";
+import { history, play, sleep, wallet } from "../api/clients";
+import { failureOf } from "../api/errors";
+import { playerId } from "../api/session";
+import { forget, load, save } from "../api/storage";
+import { entropyFor, witness } from "../fair/kept";
+import { tell } from "./notices";
+import { refreshAccount } from "./player";
+
+const POLL_MS = 1500;
+const MOST_POLLS = 200;
+
+export const match = signal<Match | undefined>(undefined);
+export const settlement = signal<Settlement | undefined>(undefined);
+export const isPlaying = computed(() => !!match.value && !match.value.state?.ending);
+
+const seen = new Set<string>();
+export const hasSeenMatch = (id: string) => seen.has(id);
+export const matchesSeen = () => seen.size;
+
+// Remembered across reloads, so that a match that ends meanwhile still shows its result.
+const unseenResultKey = () => `match.${playerId.peek()}`;
+
+export function takeMatch(whole: Match): void {
+  const shown = match.peek();
+  const isShown = shown?.id === whole.id;
+  if (isShown ? shown.state?.ending : seen.has(whole.id)) return;
+  seen.add(whole.id);
+  save(unseenResultKey(), whole.id);
+  show(whole);
+  if (!isShown) {
+    tell("");
+    refreshAccount();
+  }
+  if (whole.state?.phase !== Phase.ENDED && !whole.state?.view.case) {
+    // If this fails the deal goes ahead regardless, and the check says that the entropy is missing.
+    play.ready({ matchId: whole.id, entropy: entropyFor(whole) }).catch(() => {});
+  }
+}
+
+export function takeState(state: MatchState): void {
+  const shown = match.peek();
+  if (shown?.id !== state.matchId || shown.state?.ending) return;
+  show({ ...shown, state: withEarlierTurns(state, shown.state) });
+}
+
+export function takeSettlement(settled: Settlement): void {
+  if (settled.matchId === match.peek()?.id) settlement.value = settled;
+  refreshAccount();
+}
+
+export function dismissMatch(): void {
+  forget(unseenResultKey());
+  match.value = undefined;
+}
+
+export function resetMatch(): void {
+  seen.clear();
+  match.value = undefined;
+}
+
+/** After a snapshot with no match: the one that was being played has ended meanwhile. */
+export async function recoverResult(): Promise<void> {
+  const wanted = () => (isPlaying.peek() ? match.peek()?.id : load<string>(unseenResultKey()));
+  const matchId = wanted();
+  if (!matchId) return;
+  await poll(
+    () => wanted() === matchId && !match.peek()?.state?.ending,
+    async () => {
+      try {
+        const ended = (await history.getMatch({ matchId })).match;
+        if (ended && wanted() === matchId) takeMatch(ended);
+      } catch (error) {
+        if (failureOf(error).reason !== "NO_SUCH_MATCH") throw error;
+        if (wanted() === matchId) dismissMatch();
+      }
+    },
+  );
+}
+
+function show(next: Match): void {
+  witness(next);
+  match.value = next;
+  if (!next.state?.ending) return;
+  refreshAccount();
+  if (next.format?.fee) recoverSettlement(next.id);
+}
+
+async function recoverSettlement(matchId: string): Promise<void> {
+  await sleep(POLL_MS);
+  await poll(
+    () => match.peek()?.id === matchId && settlement.peek()?.matchId !== matchId,
+    async () => {
+      const settled = (await wallet.getSettlement({ matchId })).settlement;
+      if (settled) takeSettlement(settled);
+    },
+  );
+}
+
+/** A failed attempt means "not yet": the match is still live, or its pot still open. */
+async function poll(needed: () => boolean, attempt: () => Promise<void>): Promise<void> {
+  for (let polls = 0; polls < MOST_POLLS && needed(); polls++) {
+    await attempt().catch(() => sleep(POLL_MS));
+  }
+}
+
+function withEarlierTurns(state: MatchState, before: MatchState | undefined): MatchState {
+  const [now, then] = [state.view, before?.view];
+  if (now.case === "cardClash" && then?.case === "cardClash") {
+    now.value.clashes = joined(then.value.clashes, now.value.clashes);
+  } else if (now.case === "clashCardz" && then?.case === "clashCardz") {
+    const cards = [...then.value.cards, ...now.value.cards];
+    now.value.cards = [...new Map(cards.map((card) => [card.id, card])).values()];
+    now.value.turns = joined(then.value.turns, now.value.turns);
+    if (!now.value.deck.length) now.value.deck = then.value.deck;
+  }
+  return state;
+}
+
+function joined<T extends { number: number }>(earlier: T[], newer: T[]): T[] {
+  return [...earlier, ...newer.filter(({ number }) => number > earlier.length)];
+}

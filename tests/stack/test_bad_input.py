@@ -40,12 +40,19 @@ def test_a_setting_that_points_at_no_program_is_named(tmp_path, setting):
     assert str(tmp_path / "absent") in line
 
 
-def test_a_server_that_dies_at_start_up_is_quoted(tmp_path):
+@pytest.mark.parametrize(
+    ("printed", "quoted"),
+    [
+        ("disk full", "disk full"),
+        (r'{"event": "crashed", "exception": "Trace\nOSError: full"}', "crashed: OSError: full"),
+    ],
+)
+def test_a_child_that_dies_at_start_up_is_quoted(tmp_path, printed, quoted):
     broken = tmp_path / "nats-server"
-    broken.write_text("#!/bin/sh\necho 'out of file descriptors'\nexit 3\n")
+    broken.write_text(f"#!/bin/sh\nprintf %s '{printed}'\nexit 3\n")
     broken.chmod(0o755)
     line = refusal(*UP, data_dir=tmp_path / "data", nats_server_path=broken)
-    assert "nats exited with code 3 at start-up: out of file descriptors" in line
+    assert f"nats exited with code 3 at start-up: {quoted} (see " in line
 
 
 def test_a_data_directory_that_is_a_file_is_left_alone(tmp_path):

@@ -1,6 +1,7 @@
 """Starts child processes, restarts those that die, and stops them in order."""
 
 import ctypes
+import json
 import os
 import shutil
 import signal
@@ -166,11 +167,11 @@ class Supervisor:
         return StackError(f"{child.process.label} {fate} at start-up: {self._last_words(child)}")
 
     def _last_words(self, child: Child) -> str:
-        lines = self._log(child).read_bytes()[-4000:].decode(errors="replace").strip().splitlines()
+        lines = self._log(child).read_bytes()[-65536:].decode(errors="replace").strip().splitlines()
         # The servers follow their reason with hints and a farewell.
         reasons = [line for line in lines[-5:] if "FATAL" in line or "error: " in line]
         last = (reasons or lines or ["it printed nothing"])[-1]
-        return f"{last.strip()[:400]} (see {self._log(child)})"
+        return f"{_in_plain_words(last)[:400]} (see {self._log(child)})"
 
 
 @contextmanager
@@ -212,6 +213,16 @@ def _fate(returncode: int) -> str:
     if returncode < 0:
         return f"was ended by signal {-returncode}"
     return f"exited with code {returncode}"
+
+
+def _in_plain_words(line: str) -> str:
+    """Of a service's JSON line, the event and its cause. Any other line stays as it is."""
+    try:
+        record = json.loads(line)
+        cause = str(record.get("exception") or record.get("cause") or "").strip()
+        return ": ".join(filter(None, [record["event"], cause.rpartition("\n")[2]]))
+    except (ValueError, AttributeError, KeyError):
+        return line.strip()
 
 
 def _rotate(log: Path) -> None:

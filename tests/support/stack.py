@@ -50,9 +50,9 @@ def prepare_data_dir(data_dir):
 class Stack(RunningStack):
     """`settings` are named as in Settings: {"reveal_pause_s": 0} sets CARDCLASH_REVEAL_PAUSE_S."""
 
-    def __init__(self, settings=None, *, replicas=None, nats_nodes=1):
+    def __init__(self, settings=None, *, replicas=None, nats_nodes=1, monitoring=False):
         self.settings = dict(settings or {})
-        self.plan = Plan(replicas=replicas or {}, nats_nodes=nats_nodes)
+        self.plan = Plan(replicas=replicas or {}, nats_nodes=nats_nodes, monitoring=monitoring)
         self._up = ExitStack()
 
     def __enter__(self):

@@ -10,6 +10,7 @@ from cardclash_cli import (
     admin_operations,
     audit,
     audit_books,
+    backup,
     bench,
     cards,
     decks,
@@ -35,6 +36,8 @@ def build_app() -> typer.Typer:
     app.command()(status.status)
     app.command()(serve.serve)
     app.command()(migrate.migrate)
+    app.command()(backup.backup)
+    app.command()(backup.restore)
     app.command()(demo.demo)
     app.command()(bench.bench)
     app.add_typer(rules.app, name="rules")

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from cardclash_cli.output import fail
 from cardclash_cli.stack_errors import reporting_stack_errors
 
 
@@ -12,16 +13,18 @@ def migrate(
         str | None, typer.Argument(help="gateway, matchmaker, match or wallet. By default all.")
     ] = None,
 ) -> None:
-    """Bring the schemas, roles and grants up to date in the database at CARDCLASH_DATABASE_URL."""
-    from cardclash_runtime.settings import load_settings, required
+    """Bring the schemas, roles and grants up to date in one database or in one each."""
+    from cardclash_runtime.settings import load_settings
     from cardclash_runtime.subjects import SERVICES
-    from cardclash_stack.database import migrate_service
+    from cardclash_stack.database import admin_urls, migrate_service
     from cardclash_stack.plan import check_service
 
     with reporting_stack_errors():
         if service is not None:
             check_service(service)
-        url = required(load_settings().database_url, "database_url")
-        for name in [service] if service else SERVICES:
+        urls = admin_urls(load_settings(), [service] if service else SERVICES)
+        if not urls:
+            fail("CARDCLASH_DATABASE_URL is not set")
+        for name, url in urls.items():
             migrate_service(url, name)
             typer.echo(f"{name} is up to date")

@@ -1,15 +1,18 @@
 """`cardclash status`."""
 
-from typing import TYPE_CHECKING, Annotated
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from cardclash_cli.output import FAILED_CHECK, fail, print_json
+from cardclash_cli.output import FAILED_CHECK, fail, print_json, printable
 from cardclash_cli.stack_errors import reporting_stack_errors
 
-if TYPE_CHECKING:
-    from cardclash_stack.status import Status
-
+WATCH_EVERY_S = 2.0
 NOT_RUNNING = {
     "ready": False,
     "pid": None,
@@ -17,40 +20,132 @@ NOT_RUNNING = {
     "web": None,
     "database_url": None,
     "processes": (),
+    "figures": None,
+}
+
+# Each part is shown if its figures are known.
+_SUMMARY = {
+    "Coins": (
+        "{open_pots:,} open pots hold {pot_coins:,}, the oldest for {oldest_pot_s:,} s",
+        "the house has {house_coins:,}",
+    ),
+    "Play": (
+        "{live_matches:,} live matches",
+        "{waiting_players:,} waiting",
+        "{open_streams:,} open streams",
+        "{pauses:,} pauses",
+    ),
+    "Bus": (
+        "{consumer_lag_events:,} events behind",
+        "{set_aside_events:,} set aside",
+        "outbox {outbox_age_s:,} s late",
+    ),
 }
 
 
+class Report(NamedTuple):
+    json: Mapping[str, Any]
+    # Empty if there is nothing to look at, for the reason in `absence`.
+    lines: list[str]
+    absence: str = ""
+
+
 def status(
+    watch: Annotated[bool, typer.Option("--watch", help="Show it afresh until Ctrl-C.")] = False,
+    prometheus: Annotated[
+        str | None, typer.Option(metavar="URL", help="Show the deployment that this one scrapes.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Show the local stack's addresses and processes. Exit 1 unless all of it is ready."""
+    """Show whether coins are safe, and each replica's health. Exit 1 unless all are ready."""
     from cardclash_runtime.settings import load_settings
-    from cardclash_stack.status import read_status
 
+    if watch and as_json:
+        fail("--json prints one object, so it does not go with --watch")
     with reporting_stack_errors():
-        data_dir = load_settings().data_dir
-        found = read_status(data_dir)
-    if found is None:
-        if as_json:
-            print_json(NOT_RUNNING)
-        fail(f"no stack is up in {data_dir}; start one with `cardclash up`", FAILED_CHECK)
+        look = partial(_local, load_settings().data_dir)
+        if prometheus is not None:
+            look = partial(_deployed, prometheus)
+        report = look()
+    if watch:
+        _watch(report, look)
+        return
     if as_json:
-        private = {"credentials": True, "processes": {"__all__": {"health"}}}
-        print_json(found.model_dump(exclude=private))  # type: ignore[arg-type]
-    else:
-        _print_table(found)
-    if not found.ready:
+        print_json(report.json)
+    elif report.lines:
+        typer.echo("\n".join(report.lines))
+    if report.absence:
+        fail(report.absence, FAILED_CHECK)
+    if not report.json["ready"]:
         raise typer.Exit(FAILED_CHECK)
 
 
-def _print_table(found: "Status") -> None:
-    typer.echo("Ready" if found.ready else "Not ready")
+def _watch(report: Report, look: Callable[[], Report]) -> None:
+    from cardclash_stack.errors import StackError
+
+    with suppress(KeyboardInterrupt):
+        while True:
+            typer.clear()
+            lines = report.lines or [printable(report.absence)]
+            typer.echo("\n".join([time.strftime("%H:%M:%S"), *lines, ""]))
+            time.sleep(WATCH_EVERY_S)
+            try:
+                report = look()
+            except StackError as error:
+                report = Report(NOT_RUNNING, [], str(error))
+
+
+def _local(data_dir: Path) -> Report:
+    from cardclash_ops import overview
+    from cardclash_stack.status import read_status
+
+    found = read_status(data_dir)
+    if found is None:
+        absence = f"no stack is up in {data_dir}; start one with `cardclash up`"
+        return Report(NOT_RUNNING, [], absence)
+    replicas = overview.scrape(found.processes)
+    figures = overview.figures(replicas.values())
+    lines = _headlines(found.ready, figures)
     for name, value in (("gRPC", found.grpc), ("Web", found.web), ("SQL", found.database_url)):
         if value:
-            typer.echo(f"  {name:<5} {value}")
-    row = "{:<14}{:<11}{:>8}{:>10}  {}".format
-    typer.echo("\n" + row("PROCESS", "STATE", "PID", "RESTARTS", "METRICS OR ADDRESS"))
+            lines.append(f"  {name:<7}{value}")
+    row = "{:<14}{:<26}{:>8}{:>10}  {}".format
+    lines += ["", row("PROCESS", "STATE", "PID", "RESTARTS", "METRICS OR ADDRESS")]
     for process in found.processes:
         state = "ready" if process.ready else "not ready" if process.pid else "down"
+        if state == "not ready" and process.label in replicas:
+            state = replicas[process.label].state
         where = process.metrics or process.address
-        typer.echo(row(process.label, state, process.pid or "-", process.restarts, where))
+        lines.append(row(process.label, state, process.pid or "-", process.restarts, where))
+    private: Any = {"credentials": True, "processes": {"__all__": {"health"}}}
+    return Report({**found.model_dump(exclude=private), "figures": figures}, lines)
+
+
+def _deployed(url: str) -> Report:
+    from cardclash_ops import overview
+
+    replicas = overview.ask_prometheus(url)
+    ready, figures = all(replica.ready for replica in replicas), overview.figures(replicas)
+    row = "{:<14}{:<26}{}".format
+    lines = [*_headlines(ready, figures), "", row("SERVICE", "STATE", "INSTANCE")]
+    lines += [row(r.service, r.state, printable(r.where)) for r in replicas]
+    processes = [{"name": r.service, "instance": r.where, "ready": r.ready} for r in replicas]
+    return Report({"ready": ready, "processes": processes, "figures": figures}, lines)
+
+
+def _headlines(ready: bool, figures: Mapping[str, int | None]) -> list[str]:
+    known = {name: value for name, value in figures.items() if value is not None}
+    if "ledger_faults" not in known:
+        ledger = "unknown: no wallet is checking it"
+    elif faults := known["ledger_faults"]:
+        ledger = f"WRONG: {faults:,} transfers or accounts fail the check"
+    else:
+        ledger = "balanced"
+    lines = ["Ready" if ready else "Not ready", f"  {'Ledger':<7}{ledger}"]
+    for topic, parts in _SUMMARY.items():
+        said = []
+        for part in parts:
+            with suppress(KeyError):
+                said.append(part.format_map(known))
+        lines.append(f"  {topic:<7}{'; '.join(said) or 'unknown'}")
+    return lines

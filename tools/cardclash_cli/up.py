@@ -27,6 +27,9 @@ def up(
     servers_only: Annotated[
         bool, typer.Option("--servers-only", help="Start and migrate only PostgreSQL and NATS.")
     ] = False,
+    monitoring: Annotated[
+        bool, typer.Option("--monitoring", help="Also run Prometheus, with the alert rules.")
+    ] = False,
     stop_on_eof: Annotated[
         bool, typer.Option("--stop-on-eof", help="Stop when standard input closes.")
     ] = False,
@@ -36,7 +39,7 @@ def up(
     from cardclash_stack.plan import Plan, parse_replicas
 
     with reporting_stack_errors():
-        plan = Plan(port, web_port, parse_replicas(replicas), nats_nodes, servers_only)
+        plan = Plan(port, web_port, parse_replicas(replicas), nats_nodes, servers_only, monitoring)
         settings = load_settings()
 
         from cardclash_stack.up import run
@@ -46,6 +49,9 @@ def up(
             if status.grpc:
                 _say(f"  gRPC  {status.grpc}")
                 _say(f"  Web   {status.web}")
+            for process in status.processes:
+                if process.name == "prometheus":
+                    _say(f"  Prometheus  http://{process.address}")
             _say(f"  Logs  {settings.data_dir / 'logs'}")
 
         run(plan, settings, say=_say, on_ready=announce, stop_on_eof=stop_on_eof)

@@ -10,6 +10,8 @@ from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
 from cardclash_runtime.schema import SchemaError, migrate, revisions, role_of
+from cardclash_runtime.settings import Settings, variable
+from cardclash_runtime.subjects import SERVICES
 from cardclash_stack.directory import DataDirectory
 from cardclash_stack.errors import StackError
 
@@ -21,9 +23,17 @@ UNSETTLED = """
 """
 
 
+def admin_urls(settings: Settings, services: Iterable[str] = SERVICES) -> dict[str, str]:
+    """Each service's database as its administrator, by the settings. Empty if they name none."""
+    named = {s: getattr(settings, f"{s}_admin_url") or settings.database_url for s in services}
+    if missing := any(named.values()) and [s for s, url in named.items() if url is None]:
+        raise StackError(f"{variable(f'{missing[0]}_admin_url')} is not set, though others are")
+    return {service: url.get_secret_value() for service, url in named.items() if url}
+
+
 def expose_statement_statistics(admin_url: str) -> None:
     """In a schema of their own, which only the superuser can enter."""
-    with _connected(admin_url) as connection:
+    with connected(admin_url) as connection:
         connection.execute("CREATE SCHEMA IF NOT EXISTS monitoring")
         connection.execute("CREATE EXTENSION IF NOT EXISTS pg_stat_statements SCHEMA monitoring")
 
@@ -31,7 +41,7 @@ def expose_statement_statistics(admin_url: str) -> None:
 def is_up_to_date(admin_url: str, service: str) -> bool:
     """Far cheaper than importing Alembic to have it find nothing to do."""
     query = sql.SQL("SELECT version_num FROM {}.alembic_version").format(sql.Identifier(service))
-    with _connected(admin_url) as connection:
+    with connected(admin_url) as connection:
         table = connection.execute("SELECT to_regclass(%s)", [f"{service}.alembic_version"])
         if table.fetchone() == (None,):
             return False
@@ -42,7 +52,7 @@ def migrate_service(admin_url: str, service: str) -> None:
     from sqlalchemy.exc import DBAPIError
 
     # Connecting first tells a wrong URL from a failed migration.
-    with _connected(admin_url):
+    with connected(admin_url):
         try:
             migrate(admin_url, service)
         except (SchemaError, DBAPIError) as error:
@@ -52,7 +62,7 @@ def migrate_service(admin_url: str, service: str) -> None:
 
 def allow_logins(admin_url: str, directory: DataDirectory, users: Iterable[str]) -> None:
     """Give each role `cardclash_<user>` the password that `login_url` has for it."""
-    with _connected(admin_url) as connection, connection.transaction():
+    with connected(admin_url) as connection, connection.transaction():
         for user in users:
             role, password = _login(directory, user)
             # Hashed here, so that the password is in no statement that the server could log.
@@ -81,7 +91,7 @@ def login_url(admin_url: str, directory: DataDirectory, user: str) -> str:
 def wait_for_settlement(url: str, timeout_s: float) -> list[str]:
     """Wait until no ended match holds a pot. Returns the pots that are left at the timeout."""
     deadline = time.monotonic() + timeout_s
-    with _connected(url) as connection:
+    with connected(url) as connection:
         connection.execute(sql.SQL("SET statement_timeout = {}").format(int(timeout_s * 1000)))
         while (pots := connection.execute(UNSETTLED).fetchall()) and time.monotonic() < deadline:
             time.sleep(0.05)
@@ -93,7 +103,7 @@ def _login(directory: DataDirectory, user: str) -> tuple[str, str]:
 
 
 @contextmanager
-def _connected(url: str) -> Iterator[psycopg.Connection]:
+def connected(url: str) -> Iterator[psycopg.Connection]:
     try:
         conninfo_to_dict(url)
     except psycopg.Error:

@@ -85,4 +85,5 @@ def _options(plan: Plan) -> list[str]:
         f"--nats-nodes={plan.nats_nodes}",
         *([] if plan.web_port is None else [f"--web-port={plan.web_port}"]),
         *(["--servers-only"] if plan.servers_only else []),
+        *(["--monitoring"] if plan.monitoring else []),
     ]

@@ -20,6 +20,7 @@ class Plan:
     replicas: Mapping[str, int] = field(default_factory=dict)
     nats_nodes: int = 1
     servers_only: bool = False
+    monitoring: bool = False
 
     def __post_init__(self) -> None:
         for option, port in (("--port", self.port), ("--web-port", self.web_port)):

@@ -55,6 +55,18 @@ NATS_SERVER = Program(
     ("usr/sbin", "usr/local/sbin"),
     dict.fromkeys(POSTGRES.packages, "nats-server"),
 )
+PROMETHEUS = Program(
+    "prometheus",
+    "CARDCLASH_PROMETHEUS_PATH",
+    ("usr/bin",),
+    dict.fromkeys(POSTGRES.packages, "prometheus"),
+)
+PG_DUMP = Program(
+    "pg_dump",
+    POSTGRES.setting,
+    POSTGRES.locations,
+    {**POSTGRES.packages, "apt-get install": "postgresql-client", "dnf install": "postgresql"},
+)
 
 
 def default_cache_dir() -> Path:

@@ -11,13 +11,20 @@ from pathlib import Path
 from typing import NoReturn
 
 from cardclash_runtime.settings import Settings
-from cardclash_runtime.subjects import SERVICES
+from cardclash_runtime.subjects import PERMISSIONS, SERVICES
 from cardclash_stack import database, nats_server, postgres
 from cardclash_stack.directory import DataDirectory
 from cardclash_stack.errors import StackError
 from cardclash_stack.plan import Plan
 from cardclash_stack.ports import Ports
-from cardclash_stack.programs import NATS_SERVER, POSTGRES, default_cache_dir, find_program
+from cardclash_stack.programs import (
+    NATS_SERVER,
+    POSTGRES,
+    PROMETHEUS,
+    default_cache_dir,
+    find_program,
+)
+from cardclash_stack.prometheus import prometheus_child
 from cardclash_stack.services import reserve_doors, service_children
 from cardclash_stack.status import Credentials, Status, write_status
 from cardclash_stack.supervisor import StopRank, Supervisor, supervising
@@ -99,7 +106,11 @@ def _start(
     services = service_children(plan, directory, ports, doors, credentials)
     for child in services:
         supervisor.start(child)
-    supervisor.wait_until_ready(services)
+    if plan.monitoring:
+        program = find_program(PROMETHEUS, settings.prometheus_path, _cache_dir(settings), say)
+        watched = [child.process for child in services]
+        supervisor.start(prometheus_child(directory, program, ports.reserve(), watched))
+    supervisor.wait_until_ready(supervisor.children)
     status = Status(
         pid=os.getpid(),
         grpc=services[0].process.grpc if services else None,
@@ -120,7 +131,7 @@ def _provide_nats(
     supervisor: Supervisor,
     say: Say,
 ) -> dict[str, str]:
-    """Each service's URL."""
+    """Each NATS user's URL."""
     if settings.nats_url:
         external = settings.nats_url.get_secret_value()
         if plan.nats_nodes > 1:
@@ -129,7 +140,7 @@ def _provide_nats(
         return dict.fromkeys(SERVICES, external)
     program = find_program(NATS_SERVER, settings.nats_server_path, _cache_dir(settings), say)
     nodes = nats_server.start_nats(supervisor, directory, program, ports, plan.nats_nodes)
-    return {service: nats_server.nats_url(directory, nodes, service) for service in SERVICES}
+    return {service: nats_server.nats_url(directory, nodes, service) for service in PERMISSIONS}
 
 
 def _provide_database(

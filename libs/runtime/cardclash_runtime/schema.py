@@ -64,8 +64,7 @@ def migrate(admin_url: str, service: str) -> None:
     )
     with engine.begin() as connection:
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
-        for role in (role_of(service), AUDITOR_ROLE):
-            connection.exec_driver_sql(_create_role(role))
+        connection.exec_driver_sql(create_roles(service))
         connection.exec_driver_sql(f"CREATE SCHEMA IF NOT EXISTS {service}")
         current = alembic.migration.MigrationContext.configure(
             connection, opts={"version_table_schema": service}
@@ -77,6 +76,11 @@ def migrate(admin_url: str, service: str) -> None:
             f"GRANT USAGE ON SCHEMA {service} TO {role_of(service)};"
             f"GRANT SELECT ON {service}.alembic_version TO {role_of(service)}"
         )
+
+
+def create_roles(service: str) -> str:
+    """SQL that makes the roles which this service's grants name, if they are missing."""
+    return ";".join(map(_create_role, (role_of(service), AUDITOR_ROLE)))
 
 
 def _create_role(role: str) -> str:

@@ -5,6 +5,9 @@ from typing import Literal, NamedTuple, TypeAlias
 ServiceName: TypeAlias = Literal["gateway", "matchmaker", "match", "wallet"]
 SERVICES: tuple[ServiceName, ...] = ("gateway", "matchmaker", "match", "wallet")
 
+# The NATS user of `cardclash restore`.
+RESTORER = "restorer"
+
 # JetStream. The second token is the only service that may publish the event.
 STREAM = "CARDCLASH"
 EVENTS = "event.>"
@@ -97,4 +100,7 @@ PERMISSIONS: dict[str, Permissions] = {
     ),
     "match": _backend("match", [], [to_worker("*"), GATEWAY_ALIVE]),
     "wallet": _backend("wallet", [call("match", "GetFates")], []),
+    RESTORER: Permissions(
+        [f"$JS.API.STREAM.DELETE.{STREAM}"], [f"{inbox_prefix(RESTORER)}.>"], answers_calls=False
+    ),
 }

@@ -54,6 +54,7 @@ async def serve(service: Service, draw_seed: Callable[[], bytes]) -> None:
     calls.answer(history_pb2.GetLeaderboardRequest, history.leaderboard)
     Audit(service.db).answer_on(calls)
 
+    metrics.start_endings_at_zero()
     metrics.LIVE.set_function(lambda: len(matches))
     await links.listen(host.handle, host.cut_off)
     service.spawn(journal.run())

@@ -2,6 +2,8 @@
 
 from prometheus_client import Counter, Gauge, Histogram
 
+from cardclash_engine.games import CURRENT
+from cardclash_engine.table.events import EndReason
 from cardclash_runtime.metrics import LATENCY_BUCKETS_S
 
 LIVE = Gauge("cardclash_live_matches", "Matches that this worker hosts.")
@@ -27,3 +29,10 @@ COMMIT_SIZE = Histogram(
     "Matches that share one commit.",
     buckets=(1, 2, 5, 10, 25, 50, 100, 250, 1000),
 )
+
+
+def start_endings_at_zero() -> None:
+    """Prometheus sees no increase in a series' first value, and one crash's voids come at once."""
+    for game in CURRENT:
+        for reason in EndReason:
+            ENDED.labels(game, reason.value)

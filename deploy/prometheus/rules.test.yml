@@ -1,0 +1,343 @@
+# promtool test rules deploy/prometheus/rules.test.yml
+# Each case has its alert quiet, then firing, then clear.
+rule_files: [rules.yml]
+evaluation_interval: 10s
+
+tests:
+  - name: one fault in the ledger pages at once
+    interval: 10s
+    input_series:
+      - series: cardclash_ledger_faults{job="cardclash-wallet", instance="w1"}
+        values: 0 0 2 2 0
+    alert_rule_test:
+      - { alertname: LedgerImbalance, eval_time: 15s }
+      - alertname: LedgerImbalance
+        eval_time: 20s
+        exp_alerts:
+          - exp_labels: { severity: page }
+            exp_annotations:
+              summary: 2 transfers or accounts fail the ledger check.
+              runbook: docs/runbook.md#ledgerimbalance
+      - { alertname: LedgerImbalance, eval_time: 40s }
+
+  - name: a ready wallet that stops checking pages
+    interval: 10s
+    input_series:
+      - series: cardclash_ready{job="cardclash-wallet", instance="w1"}
+        values: 1x200
+      - series: cardclash_ledger_checks_total{job="cardclash-wallet", instance="w1"}
+        values: 0+2x12 24x24 26+2x12
+    alert_rule_test:
+      - { alertname: LedgerCheckStalled, eval_time: 3m }
+      - alertname: LedgerCheckStalled
+        eval_time: 5m30s
+        exp_alerts:
+          - exp_labels: { severity: page }
+            exp_annotations:
+              summary: The wallet is ready, but its ledger check is not finishing.
+              runbook: docs/runbook.md#ledgercheckstalled
+      - { alertname: LedgerCheckStalled, eval_time: 7m }
+
+  - name: one conflict pages
+    interval: 10s
+    input_series:
+      - series: cardclash_key_conflicts_total{job="cardclash-wallet", instance="w1"}
+        values: 0x5 1x80
+    alert_rule_test:
+      - { alertname: PotConflict, eval_time: 50s }
+      - alertname: PotConflict
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: { severity: page }
+            exp_annotations:
+              summary: An event contradicted a pot on the books. Nothing was paid twice.
+              runbook: docs/runbook.md#potconflict
+      - { alertname: PotConflict, eval_time: 12m }
+
+  - name: the longest match is not stuck, but a pot of ten minutes is
+    interval: 10s
+    input_series:
+      - series: cardclash_ready{job="cardclash-wallet", instance="w1"}
+        values: 1x200
+      - series: cardclash_oldest_pot_age_seconds{job="cardclash-wallet", instance="w1"}
+        values: 0+10x70 0
+    alert_rule_test:
+      - { alertname: PotStuck, eval_time: 8m }
+      - alertname: PotStuck
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { severity: page }
+            exp_annotations:
+              summary: A pot has been open for 11m 0s.
+              runbook: docs/runbook.md#potstuck
+      - { alertname: PotStuck, eval_time: 12m }
+
+  - name: an empty house pages, but not the zero of a wallet that is starting
+    interval: 10s
+    input_series:
+      - series: cardclash_ready{job="cardclash-wallet", instance="w1"}
+        values: 0x6 1x20
+      - series: cardclash_house_coins{job="cardclash-wallet", instance="w1"}
+        values: 0x6 50x5 20000
+    alert_rule_test:
+      - { alertname: HouseEmpty, eval_time: 1m }
+      - alertname: HouseEmpty
+        eval_time: 100s
+        exp_alerts:
+          - exp_labels: { severity: page }
+            exp_annotations:
+              summary: The house has 50 coins, so it cannot take every seat.
+              runbook: docs/runbook.md#houseempty
+      - { alertname: HouseEmpty, eval_time: 130s }
+
+  - name: a low house is a ticket until it is empty
+    interval: 10s
+    input_series:
+      - series: cardclash_ready{job="cardclash-wallet", instance="w1"}
+        values: 1x200
+      - series: cardclash_house_coins{job="cardclash-wallet", instance="w1"}
+        values: 500000x70 0
+    alert_rule_test:
+      - { alertname: HouseLow, eval_time: 9m }
+      - alertname: HouseLow
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { severity: ticket }
+            exp_annotations:
+              summary: The house is down to 500000 coins.
+              runbook: docs/runbook.md#houselow
+      - { alertname: HouseLow, eval_time: 12m }
+
+  - name: a service is down when its last replica fails or vanishes
+    interval: 10s
+    input_series:
+      - series: up{job="cardclash-gateway"}
+        values: 1x30
+      - series: up{job="cardclash-matchmaker"}
+        values: 1x30
+      - series: up{job="cardclash-match"}
+        values: 1x30
+      - series: up{job="cardclash-wallet", instance="w1"}
+        values: 0x30
+      - series: up{job="cardclash-wallet", instance="w2"}
+        values: 1x5 stale _x5 1x10
+    alert_rule_test:
+      - { alertname: ServiceDown, eval_time: 70s }
+      - alertname: ServiceDown
+        eval_time: 90s
+        exp_alerts:
+          - exp_labels: { severity: page, job: cardclash-wallet }
+            exp_annotations:
+              summary: No replica of cardclash-wallet answers.
+              runbook: docs/runbook.md#servicedown
+      - { alertname: ServiceDown, eval_time: 130s }
+
+  - name: one replica of several is a ticket
+    interval: 10s
+    input_series:
+      - series: up{job="cardclash-wallet", instance="w1"}
+        values: 0x40 1
+      - series: up{job="cardclash-wallet", instance="w2"}
+        values: 1x50
+    alert_rule_test:
+      - { alertname: ReplicaDown, eval_time: 4m }
+      - alertname: ReplicaDown
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { severity: ticket, job: cardclash-wallet, instance: w1 }
+            exp_annotations:
+              summary: w1 of cardclash-wallet does not answer. Other replicas do.
+              runbook: docs/runbook.md#replicadown
+      - { alertname: ReplicaDown, eval_time: 7m }
+
+  - name: a database that stays away pages, but not a blip
+    interval: 10s
+    input_series:
+      - series: cardclash_dependency_up{job="cardclash-wallet", instance="w1", dependency="database"}
+        values: 1 0 1 0x4 1
+    alert_rule_test:
+      - { alertname: DatabaseUnreachable, eval_time: 35s }
+      - alertname: DatabaseUnreachable
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: { severity: page, job: cardclash-wallet }
+            exp_annotations:
+              summary: 1 replicas of cardclash-wallet cannot use their database.
+              runbook: docs/runbook.md#databaseunreachable
+      - { alertname: DatabaseUnreachable, eval_time: 80s }
+
+  - name: NATS is blamed only once the replica has its database
+    interval: 10s
+    input_series:
+      - series: cardclash_dependency_up{job="cardclash-wallet", instance="w1", dependency="database"}
+        values: 0x5 1x10
+      - series: cardclash_dependency_up{job="cardclash-wallet", instance="w1", dependency="nats"}
+        values: 0x10 1
+    alert_rule_test:
+      - { alertname: NatsUnreachable, eval_time: 50s }
+      - alertname: NatsUnreachable
+        eval_time: 90s
+        exp_alerts:
+          - exp_labels: { severity: page }
+            exp_annotations:
+              summary: 1 replicas cannot reach NATS.
+              runbook: docs/runbook.md#natsunreachable
+      - { alertname: NatsUnreachable, eval_time: 2m }
+
+  - name: an old outbox pages only while NATS is reachable
+    interval: 10s
+    input_series:
+      - series: cardclash_dependency_up{job="cardclash-wallet", instance="w1", dependency="nats"}
+        values: 0x11 1x20
+      - series: cardclash_outbox_age_seconds{job="cardclash-wallet", instance="w1"}
+        values: 0+10x18 0
+    alert_rule_test:
+      - { alertname: OutboxStalled, eval_time: 110s }
+      - alertname: OutboxStalled
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: { severity: page, job: cardclash-wallet }
+            exp_annotations:
+              summary: cardclash-wallet reaches NATS, but JetStream is not taking its events.
+              runbook: docs/runbook.md#outboxstalled
+      - { alertname: OutboxStalled, eval_time: 200s }
+
+  - name: a consumer that stays behind pages
+    interval: 10s
+    input_series:
+      - series: cardclash_consumer_lag_events{job="cardclash-wallet", instance="w1", consumer="wallet-ended"}
+        values: 2000x15 3
+    alert_rule_test:
+      - { alertname: ConsumerLagging, eval_time: 1m }
+      - alertname: ConsumerLagging
+        eval_time: 140s
+        exp_alerts:
+          - exp_labels: { severity: page, consumer: wallet-ended }
+            exp_annotations:
+              summary: wallet-ended is 2000 events behind.
+              runbook: docs/runbook.md#consumerlagging
+      - { alertname: ConsumerLagging, eval_time: 3m }
+
+  - name: an event set aside pages at once
+    interval: 10s
+    input_series:
+      - series: cardclash_set_aside_events{job="cardclash-wallet", instance="w1"}
+        values: 0 0 3 0
+    alert_rule_test:
+      - { alertname: EventsSetAside, eval_time: 15s }
+      - alertname: EventsSetAside
+        eval_time: 20s
+        exp_alerts:
+          - exp_labels: { severity: page, job: cardclash-wallet }
+            exp_annotations:
+              summary: cardclash-wallet has set 3 events aside.
+              runbook: docs/runbook.md#eventssetaside
+      - { alertname: EventsSetAside, eval_time: 30s }
+
+  - name: a late event loop is a ticket
+    interval: 10s
+    input_series:
+      - series: cardclash_event_loop_lag_seconds_sum{job="cardclash-wallet", instance="w1"}
+        values: 0+10x40 400x20
+      - series: cardclash_event_loop_lag_seconds_count{job="cardclash-wallet", instance="w1"}
+        values: 0+20x60
+    alert_rule_test:
+      - { alertname: ReplicaOverloaded, eval_time: 4m }
+      - alertname: ReplicaOverloaded
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { severity: ticket, job: cardclash-wallet, instance: w1 }
+            exp_annotations:
+              summary: The event loop of w1 runs 500ms late.
+              runbook: docs/runbook.md#replicaoverloaded
+      - { alertname: ReplicaOverloaded, eval_time: 9m }
+
+  - name: one bug is a ticket
+    interval: 10s
+    input_series:
+      - series: cardclash_internal_errors_total{job="cardclash-wallet", instance="w1"}
+        values: 0x5 1x120
+    alert_rule_test:
+      - { alertname: InternalErrors, eval_time: 50s }
+      - alertname: InternalErrors
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: { severity: ticket, job: cardclash-wallet }
+            exp_annotations:
+              summary: Calls to cardclash-wallet have failed on a bug.
+              runbook: docs/runbook.md#internalerrors
+      - { alertname: InternalErrors, eval_time: 17m }
+
+  - name: a forgotten pause is a ticket
+    interval: 1m
+    input_series:
+      - series: cardclash_pauses
+        values: 1x32 0
+    alert_rule_test:
+      - { alertname: MatchmakingPaused, eval_time: 29m }
+      - alertname: MatchmakingPaused
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: { severity: ticket }
+            exp_annotations:
+              summary: New matches have been paused for half an hour.
+              runbook: docs/runbook.md#matchmakingpaused
+      - { alertname: MatchmakingPaused, eval_time: 34m }
+
+  - name: failed calls page, but not pauses or closed streams
+    interval: 1m
+    input_series:
+      - series: cardclash_rpcs_total{method="JoinQueue", code="OK"}
+        values: 0+90x35
+      - series: cardclash_rpcs_total{method="JoinQueue", code="UNAVAILABLE"}
+        values: 0+10x20 200x14
+      - series: cardclash_refusals_total{reason="MATCHMAKING_PAUSED"}
+        values: 0+10x10 100x24
+      - series: cardclash_rpcs_total{method="Attach", code="UNAVAILABLE"}
+        values: 0+500x35
+    alert_rule_test:
+      - { alertname: CallsFailing, eval_time: 10m }
+      - alertname: CallsFailing
+        eval_time: 19m
+        exp_alerts:
+          - exp_labels: { severity: page }
+            exp_annotations:
+              summary: 10% of calls fail through a fault of ours.
+              runbook: docs/runbook.md#callsfailing
+      - { alertname: CallsFailing, eval_time: 28m }
+
+  - name: our voids page, but not players' early exits
+    interval: 1m
+    input_series:
+      - series: cardclash_matches_ended_total{reason="left_early"}
+        values: 0+90x35
+      - series: cardclash_matches_ended_total{reason="outage"}
+        values: 0x9 0+10x10 100x14
+    alert_rule_test:
+      - { alertname: MatchesVoided, eval_time: 10m }
+      - alertname: MatchesVoided
+        eval_time: 19m
+        exp_alerts:
+          - exp_labels: { severity: page }
+            exp_annotations:
+              summary: 10% of matches are voided by a fault of ours.
+              runbook: docs/runbook.md#matchesvoided
+      - { alertname: MatchesVoided, eval_time: 28m }
+
+  - name: slow reveals page
+    interval: 1m
+    input_series:
+      - series: cardclash_reveal_seconds_count
+        values: 0+100x40
+      - series: cardclash_reveal_seconds_bucket{le="0.1"}
+        values: 0+99x10 1040+50x14 1840+100x14
+    alert_rule_test:
+      - { alertname: RevealsSlow, eval_time: 10m }
+      - alertname: RevealsSlow
+        eval_time: 24m
+        exp_alerts:
+          - exp_labels: { severity: page }
+            exp_annotations:
+              summary: 50% of reveals take more than 100 ms.
+              runbook: docs/runbook.md#revealsslow
+      - { alertname: RevealsSlow, eval_time: 33m }

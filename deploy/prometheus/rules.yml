@@ -1,0 +1,196 @@
+# Each service is scraped as the job cardclash-SERVICE. Every alert has a section in docs/runbook.md
+# and a case in rules.test.yml. `page` wakes somebody, and `ticket` can wait for the morning.
+groups:
+  - name: coins
+    interval: 5s
+    rules:
+      - alert: LedgerImbalance
+        expr: max(cardclash_ledger_faults) > 0
+        labels: { severity: page }
+        annotations:
+          summary: "{{ $value }} transfers or accounts fail the ledger check."
+          runbook: docs/runbook.md#ledgerimbalance
+
+      - alert: LedgerCheckStalled
+        expr: sum(increase(cardclash_ledger_checks_total[2m])) == 0 and on () max(cardclash_ready{job="cardclash-wallet"}) == 1
+        for: 1m
+        labels: { severity: page }
+        annotations:
+          summary: The wallet is ready, but its ledger check is not finishing.
+          runbook: docs/runbook.md#ledgercheckstalled
+
+      - alert: PotConflict
+        expr: sum(increase(cardclash_key_conflicts_total[10m])) > 0
+        labels: { severity: page }
+        annotations:
+          summary: An event contradicted a pot on the books. Nothing was paid twice.
+          runbook: docs/runbook.md#potconflict
+
+      # Ten minutes is well past the longest match.
+      - alert: PotStuck
+        expr: max(cardclash_oldest_pot_age_seconds and on (instance) cardclash_ready == 1) > 600
+        for: 20s
+        labels: { severity: page }
+        annotations:
+          summary: A pot has been open for {{ $value | humanizeDuration }}.
+          runbook: docs/runbook.md#potstuck
+
+      # A wallet that is not ready has no figure, or a stale one. 10,000 is the highest default fee.
+      - alert: HouseEmpty
+        expr: min(cardclash_house_coins and on (instance) cardclash_ready == 1) < 10000
+        for: 20s
+        labels: { severity: page }
+        annotations:
+          summary: The house has {{ $value }} coins, so it cannot take every seat.
+          runbook: docs/runbook.md#houseempty
+
+      - alert: HouseLow
+        expr: 10000 <= min(cardclash_house_coins and on (instance) cardclash_ready == 1) < 1000000
+        for: 10m
+        labels: { severity: ticket }
+        annotations:
+          summary: The house is down to {{ $value }} coins.
+          runbook: docs/runbook.md#houselow
+
+  - name: parts
+    interval: 5s
+    rules:
+      # Service discovery drops a stopped replica, so this cannot be `up == 0`.
+      - alert: ServiceDown
+        expr: |
+          label_replace(absent(up{job="cardclash-gateway"} == 1), "job", "cardclash-gateway", "", "")
+          or label_replace(absent(up{job="cardclash-matchmaker"} == 1), "job", "cardclash-matchmaker", "", "")
+          or label_replace(absent(up{job="cardclash-match"} == 1), "job", "cardclash-match", "", "")
+          or label_replace(absent(up{job="cardclash-wallet"} == 1), "job", "cardclash-wallet", "", "")
+        for: 20s
+        labels: { severity: page }
+        annotations:
+          summary: No replica of {{ $labels.job }} answers.
+          runbook: docs/runbook.md#servicedown
+
+      - alert: ReplicaDown
+        expr: up{job=~"cardclash-.+"} == 0 and on (job) up == 1
+        for: 5m
+        labels: { severity: ticket }
+        annotations:
+          summary: "{{ $labels.instance }} of {{ $labels.job }} does not answer. Other replicas do."
+          runbook: docs/runbook.md#replicadown
+
+      - alert: DatabaseUnreachable
+        expr: count by (job) (cardclash_dependency_up{dependency="database"} == 0)
+        for: 20s
+        labels: { severity: page }
+        annotations:
+          summary: "{{ $value }} replicas of {{ $labels.job }} cannot use their database."
+          runbook: docs/runbook.md#databaseunreachable
+
+      # A replica that is starting tries NATS only once it has its database.
+      - alert: NatsUnreachable
+        expr: |
+          count(cardclash_dependency_up{dependency="nats"} == 0
+            and on (instance) cardclash_dependency_up{dependency="database"} == 1)
+        for: 20s
+        labels: { severity: page }
+        annotations:
+          summary: "{{ $value }} replicas cannot reach NATS."
+          runbook: docs/runbook.md#natsunreachable
+
+      - alert: OutboxStalled
+        expr: max by (job) (cardclash_outbox_age_seconds and on (instance) cardclash_dependency_up{dependency="nats"} == 1) > 30
+        for: 30s
+        labels: { severity: page }
+        annotations:
+          summary: "{{ $labels.job }} reaches NATS, but JetStream is not taking its events."
+          runbook: docs/runbook.md#outboxstalled
+
+      - alert: ConsumerLagging
+        expr: max by (consumer) (cardclash_consumer_lag_events) > 1000
+        for: 2m
+        labels: { severity: page }
+        annotations:
+          summary: "{{ $labels.consumer }} is {{ $value }} events behind."
+          runbook: docs/runbook.md#consumerlagging
+
+      - alert: EventsSetAside
+        expr: max by (job) (cardclash_set_aside_events) > 0
+        labels: { severity: page }
+        annotations:
+          summary: "{{ $labels.job }} has set {{ $value }} events aside."
+          runbook: docs/runbook.md#eventssetaside
+
+      - alert: ReplicaOverloaded
+        expr: rate(cardclash_event_loop_lag_seconds_sum[1m]) / rate(cardclash_event_loop_lag_seconds_count[1m]) > 0.1
+        for: 5m
+        labels: { severity: ticket }
+        annotations:
+          summary: The event loop of {{ $labels.instance }} runs {{ $value | humanizeDuration }} late.
+          runbook: docs/runbook.md#replicaoverloaded
+
+      - alert: InternalErrors
+        expr: sum by (job) (increase(cardclash_internal_errors_total[15m])) > 0
+        labels: { severity: ticket }
+        annotations:
+          summary: Calls to {{ $labels.job }} have failed on a bug.
+          runbook: docs/runbook.md#internalerrors
+
+      - alert: MatchmakingPaused
+        expr: max(cardclash_pauses) > 0
+        for: 30m
+        labels: { severity: ticket }
+        annotations:
+          summary: New matches have been paused for half an hour.
+          runbook: docs/runbook.md#matchmakingpaused
+
+  # Each alert fires when a month's error budget would be gone in two days (14.4 times the allowed
+  # rate), both over the last hour and just now. docs/monitoring.md defines the objectives.
+  - name: objectives
+    interval: 15s
+    rules:
+      # A stream's code only says why it ended, and a pause is an operator's choice.
+      - record: cardclash:calls_failed:rate5m
+        expr: |
+          clamp_min(
+            (sum(rate(cardclash_rpcs_total{code=~"INTERNAL|UNAVAILABLE", method!~"Watch|Attach"}[5m])) or vector(0))
+            + (sum(rate(cardclash_refusals_total{reason="OVERLOADED"}[5m])) or vector(0))
+            - (sum(rate(cardclash_refusals_total{reason="MATCHMAKING_PAUSED"}[5m])) or vector(0)),
+          0)
+      - record: cardclash:calls:rate5m
+        expr: sum(rate(cardclash_rpcs_total{method!~"Watch|Attach"}[5m]))
+      - record: cardclash:matches_voided:rate5m
+        expr: sum(rate(cardclash_matches_ended_total{reason=~"server_restarted|outage|expired"}[5m]))
+      - record: cardclash:matches:rate5m
+        expr: sum(rate(cardclash_matches_ended_total[5m]))
+      - record: cardclash:reveals_slow:rate5m
+        expr: sum(rate(cardclash_reveal_seconds_count[5m])) - sum(rate(cardclash_reveal_seconds_bucket{le="0.1"}[5m]))
+      - record: cardclash:reveals:rate5m
+        expr: sum(rate(cardclash_reveal_seconds_count[5m]))
+
+      - alert: CallsFailing
+        expr: |
+          cardclash:calls_failed:rate5m / cardclash:calls:rate5m > 14.4 * 0.001
+          and sum_over_time(cardclash:calls_failed:rate5m[1h]) / sum_over_time(cardclash:calls:rate5m[1h]) > 14.4 * 0.001
+        for: 2m
+        labels: { severity: page }
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of calls fail through a fault of ours."
+          runbook: docs/runbook.md#callsfailing
+
+      - alert: MatchesVoided
+        expr: |
+          cardclash:matches_voided:rate5m / cardclash:matches:rate5m > 14.4 * 0.001
+          and sum_over_time(cardclash:matches_voided:rate5m[1h]) / sum_over_time(cardclash:matches:rate5m[1h]) > 14.4 * 0.001
+        for: 2m
+        labels: { severity: page }
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of matches are voided by a fault of ours."
+          runbook: docs/runbook.md#matchesvoided
+
+      - alert: RevealsSlow
+        expr: |
+          cardclash:reveals_slow:rate5m / cardclash:reveals:rate5m > 14.4 * 0.01
+          and sum_over_time(cardclash:reveals_slow:rate5m[1h]) / sum_over_time(cardclash:reveals:rate5m[1h]) > 14.4 * 0.01
+        for: 5m
+        labels: { severity: page }
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of reveals take more than 100 ms."
+          runbook: docs/runbook.md#revealsslow

@@ -1,0 +1,82 @@
+"""A backup on disk: one pg_dump archive for each service, and a manifest that is written last."""
+
+import hashlib
+import os
+import subprocess
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from pydantic import BaseModel, ValidationError
+
+from cardclash_runtime.schema import revisions
+from cardclash_runtime.subjects import SERVICES
+from cardclash_stack.errors import StackError
+from cardclash_stack.programs import environment_for
+
+MANIFEST = "manifest.json"
+_MAX_MANIFEST_BYTES = 65_536
+
+
+class Dump(BaseModel):
+    revision: str
+    sha256: str
+
+
+class Manifest(BaseModel):
+    format: Literal[1] = 1
+    # The cut: the backup has all that was committed before it.
+    taken_at: datetime
+    # How long pairing and settlement were held for it.
+    paused_ms: int
+    dumps: dict[str, Dump]
+
+
+def dump_file(folder: Path, service: str) -> Path:
+    return folder / f"{service}.dump"
+
+
+def digest(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def read_backup(folder: Path) -> Manifest:
+    """Refuses one that is unfinished, damaged, or from a later version."""
+    try:
+        with (folder / MANIFEST).open("rb") as stream:
+            text = stream.read(_MAX_MANIFEST_BYTES).decode("utf-8-sig", errors="replace")
+        manifest = Manifest.model_validate_json(text)
+        for service in SERVICES:
+            file, dump = dump_file(folder, service), manifest.dumps[service]
+            if digest(file) != dump.sha256:
+                raise StackError(f"{file} is damaged: its SHA-256 is not the manifest's")
+            if dump.revision not in revisions(service):
+                raise StackError(f"{file} has revision {dump.revision!a}, from a later version")
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}"
+        raise StackError(f"{folder} is not a finished backup ({cause})") from None
+    except (ValidationError, KeyError):
+        raise StackError(f"{folder / MANIFEST} is not a backup's manifest") from None
+    return manifest
+
+
+def run_client(program: Path, url: str, *arguments: str | Path) -> None:
+    """Run pg_dump or pg_restore, with the password kept off its command line."""
+    options = conninfo_to_dict(url)
+    environment = {**environment_for(program), **os.environ}
+    if password := options.pop("password", None):
+        environment["PGPASSWORD"] = str(password)
+    result = subprocess.run(
+        [program, "--no-password", f"--dbname={make_conninfo('', **options)}", *arguments],
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    if result.returncode:
+        # Later lines may quote a row.
+        cause = result.stderr.strip().partition("\n")[0]
+        raise StackError(cause or f"{program.name} ended with code {result.returncode}")

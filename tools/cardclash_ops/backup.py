@@ -1,0 +1,111 @@
+"""Backs up the four services as of one cut, whether they share a database or not.
+
+A pot opens before its match starts, and settles after it ends. So no order of snapshots is enough:
+taken early, the wallet's could lack a live match's pot, and taken late, it could have paid for an
+ending that the match service's lacks. The same goes for a pairing. Two table locks therefore hold
+pairing and the ledger still for the moment that it takes to open four snapshots. Matches go on, the
+dumps run unlocked, and a backup that dies cannot leave anything paused.
+"""
+
+import os
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from pathlib import Path
+
+import psycopg
+from psycopg import sql
+
+from cardclash_ops.archive import MANIFEST, Dump, Manifest, digest, dump_file, run_client
+from cardclash_stack.database import connected
+from cardclash_stack.directory import write_private
+from cardclash_stack.errors import StackError
+
+# Whatever moves coins or opens an account first locks a row of wallet.accounts.
+_LOCKS = {
+    "matchmaker": "LOCK matchmaker.pairings IN SHARE MODE",
+    "wallet": "LOCK wallet.accounts IN EXCLUSIVE MODE",
+}
+_BOUNDED = "SET LOCAL lock_timeout = '1500ms'; SET LOCAL idle_in_transaction_session_timeout = '5s'"
+_ATTEMPTS = 5
+
+
+def back_up(urls: Mapping[str, str], folder: Path, pg_dump: Path) -> Manifest:
+    """`urls` has each service's database, as its administrator. `folder` must be new or empty."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if any(folder.iterdir()):
+            raise StackError(f"{folder} is not empty; name a new folder")
+        try:
+            return _write(urls, folder, pg_dump)
+        except BaseException:
+            for service in urls:
+                dump_file(folder, service).unlink(missing_ok=True)
+            raise
+    except OSError as error:
+        raise StackError(f"cannot write {folder}: {error.strerror}") from None
+
+
+def _write(urls: Mapping[str, str], folder: Path, pg_dump: Path) -> Manifest:
+    with ExitStack() as open_connections:
+        readers = {s: open_connections.enter_context(connected(url)) for s, url in urls.items()}
+        lockers = {s: open_connections.enter_context(connected(urls[s])) for s in _LOCKS}
+        revisions = {service: _revision(reader, service) for service, reader in readers.items()}
+        snapshots, paused_s = _cut(readers, lockers)
+        taken_at = datetime.now(UTC)
+        dumps = {}
+        for service, url in urls.items():
+            file = dump_file(folder, service).absolute()
+            file.touch(mode=0o600)
+            options = [f"--schema={service}", f"--snapshot={snapshots[service]}", f"--file={file}"]
+            run_client(pg_dump, url, "--format=custom", *options)
+            if _revision(readers[service], service) != revisions[service]:
+                raise StackError(f"{service} was migrated during the backup; take it again")
+            readers[service].execute("COMMIT")
+            dumps[service] = Dump(revision=revisions[service], sha256=digest(file))
+    manifest = Manifest(taken_at=taken_at, paused_ms=round(1000 * paused_s), dumps=dumps)
+    write_private(folder / MANIFEST, manifest.model_dump_json(indent=2) + "\n")
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+    return manifest
+
+
+def _revision(connection: psycopg.Connection, service: str) -> str:
+    query = sql.SQL("SELECT version_num FROM {}.alembic_version").format(sql.Identifier(service))
+    try:
+        [(revision,)] = connection.execute(query).fetchall()
+    except psycopg.errors.UndefinedTable:
+        raise StackError(f"the database given for {service} has no {service} schema") from None
+    return str(revision)
+
+
+def _cut(
+    readers: Mapping[str, psycopg.Connection], lockers: Mapping[str, psycopg.Connection]
+) -> tuple[dict[str, str], float]:
+    """Each service's snapshot, and how long the pause was."""
+    for _ in range(_ATTEMPTS):
+        started_s = time.monotonic()
+        try:
+            # A lock that was lost midway shows at its commit, which fails the backup.
+            with ExitStack() as locks:
+                for service, locker in lockers.items():
+                    locks.enter_context(locker.transaction())
+                    locker.execute(f"{_BOUNDED}; {_LOCKS[service]}")
+                snapshots = {service: _snapshot(reader) for service, reader in readers.items()}
+            return snapshots, time.monotonic() - started_s
+        except (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected):
+            time.sleep(1)
+    raise StackError("cannot pause pairing and settlement: a long transaction is in the way")
+
+
+def _snapshot(reader: psycopg.Connection) -> str:
+    reader.execute(
+        "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
+        "SET LOCAL idle_in_transaction_session_timeout = 0"
+    )
+    [(name,)] = reader.execute("SELECT pg_export_snapshot()").fetchall()
+    return str(name)

@@ -1,0 +1,121 @@
+"""Restores a backup, and leaves its undecided matches for the services to void."""
+
+import asyncio
+import ssl
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import nats
+import nats.errors
+import psycopg
+from nats.js.errors import NotFoundError
+from psycopg import sql
+
+from cardclash_ops.archive import dump_file, run_client
+from cardclash_proto.bus.v1.events_pb2 import Pairing
+from cardclash_runtime import subjects
+from cardclash_runtime.schema import create_roles, role_of
+from cardclash_stack.database import connected, migrate_service
+from cardclash_stack.errors import StackError
+
+# A service has data worth keeping if this has a row. A new wallet has only the house.
+_SIGN_OF_USE = {
+    "gateway": "gateway.accounts",
+    "matchmaker": "matchmaker.tickets",
+    "match": "match.log",
+    "wallet": "wallet.accounts WHERE account <> 'house'",
+}
+_PAIRINGS = {"matchmaker": "matchmaker.pairings", "wallet": "wallet.open_pots"}
+_PAIRING_SUBJECTS = [subjects.PAIRED, subjects.PAIRED_FREE, subjects.POT_OPENED]
+
+
+def restore(
+    folder: Path,
+    urls: Mapping[str, str],
+    nats_url: str,
+    pg_restore: Path,
+    *,
+    nats_ca_file: Path | None = None,
+    replace: bool = False,
+) -> int:
+    """Restore a backup that `read_backup` has passed. Returns how many matches were under way."""
+    for service, url in urls.items():
+        with connected(url) as connection:
+            _refuse_if_in_use(connection, service, replace)
+        # Before anything is dropped: this fails if the archive is of a later pg_dump.
+        run_client(pg_restore, url, "--list", dump_file(folder, service).absolute())
+    # A later event, such as an ending, would contradict the restored logs.
+    asyncio.run(_empty_nats(nats_url, nats_ca_file))
+    # All go before any comes back, so that a failure cannot leave old and new side by side.
+    for service, url in urls.items():
+        with connected(url) as connection:
+            drop = sql.SQL("DROP SCHEMA IF EXISTS {} CASCADE").format(sql.Identifier(service))
+            connection.execute(drop)
+            connection.execute(create_roles(service))
+    under_way: set[str] = set()
+    for service, url in urls.items():
+        file = dump_file(folder, service).absolute()
+        run_client(pg_restore, url, "--single-transaction", "--no-owner", file)
+        migrate_service(url, service)
+        with connected(url) as connection:
+            with connection.transaction():
+                under_way |= _abandon_matches(connection, service)
+            connection.execute("ANALYZE")
+    return len(under_way)
+
+
+def _refuse_if_in_use(connection: psycopg.Connection, service: str, replace: bool) -> None:
+    if connection.execute(
+        "SELECT FROM pg_stat_activity WHERE usename = %s AND datname = current_database()",
+        [role_of(service)],
+    ).fetchall():
+        raise StackError(f"the {service} service is running; stop all four services first")
+    with suppress(psycopg.errors.UndefinedTable):
+        used = connection.execute(f"SELECT 1 FROM {_SIGN_OF_USE[service]} LIMIT 1").fetchall()
+        if used and not replace:
+            raise StackError(f"the {service} database is not empty; --replace discards its data")
+
+
+async def _empty_nats(url: str, ca_file: Path | None) -> None:
+    problems: list[Exception] = []
+
+    async def note(error: Exception) -> None:
+        problems.append(error)
+
+    try:
+        client = await nats.connect(
+            [node.strip() for node in url.split(",")],
+            tls=ssl.create_default_context(cafile=ca_file) if ca_file else None,
+            inbox_prefix=subjects.inbox_prefix(subjects.RESTORER),
+            max_reconnect_attempts=1,
+            reconnect_time_wait=0.2,
+            error_cb=note,
+        )
+        try:
+            with suppress(NotFoundError):
+                await client.jsm().delete_stream(subjects.STREAM)
+        finally:
+            await client.close()
+    except (nats.errors.Error, OSError) as error:
+        cause = problems[-1] if problems else error
+        raise StackError(f"cannot empty NATS, so nothing was restored: {cause}") from None
+
+
+def _abandon_matches(connection: psycopg.Connection, service: str) -> set[str]:
+    """Only the match service may end a match, so this only takes away what would let one go on."""
+    if service == "match":
+        # With no lease, a live match is taken over, and voided unless its log has decided it.
+        connection.execute("DELETE FROM match.workers")
+    if service not in _PAIRINGS:
+        return set()
+    # An expired pairing is voided as it starts. The sweepers announce these in the old ones' place.
+    table = _PAIRINGS[service]
+    connection.execute(f"DELETE FROM {service}.outbox WHERE subject = ANY(%s)", [_PAIRING_SUBJECTS])
+    expired = []
+    for match_id, body in connection.execute(f"SELECT match_id::text, pairing FROM {table}"):
+        pairing = Pairing.FromString(body)
+        pairing.expires_at_ms = 0
+        expired.append((pairing.SerializeToString(), match_id))
+    connection.cursor().executemany(f"UPDATE {table} SET pairing = %s WHERE match_id = %s", expired)
+    return {match_id for _, match_id in expired}

@@ -14,11 +14,11 @@ WEB := services/gateway/web
 WEB_BUILT := services/gateway/cardclash_gateway/web/static
 NPM := $(WEB)/node_modules/.installed examples/typescript/node_modules/.installed
 
-.PHONY: help install run demo test lint format proto proto-check web web-check lock lock-check
+.PHONY: help install run demo test lint format proto proto-check generate generate-check web web-check lock lock-check
 .NOTPARALLEL:
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' Makefile
 
 install: $(DEV) ## Install the product and the development tools
 
@@ -50,6 +50,12 @@ proto-check: $(DEV) ## Lint the .proto files and check that their generated code
 	$(BIN)/buf lint proto
 	$(BIN)/buf format --diff --exit-code proto
 	$(BIN)/python scripts/generate_proto.py --check
+
+generate: $(DEV) ## Generate the settings page, the dashboards and the deployments' NATS users
+	$(BIN)/python scripts/generate_files.py
+
+generate-check: $(DEV) ## Check that those are current
+	$(BIN)/python scripts/generate_files.py --check
 
 web: $(DEV) $(NPM) ## Format the web client's sources, and build it into the gateway's package
 	cd $(WEB) && $(CURDIR)/$(BIN)/buf generate && npx biome check --write . \

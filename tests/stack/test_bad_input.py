@@ -109,6 +109,7 @@ def test_status_without_a_stack_is_a_failed_check_with_the_usual_keys(tmp_path):
         "web": None,
         "database_url": None,
         "processes": [],
+        "figures": None,
     }
 
 

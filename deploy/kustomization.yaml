@@ -1,0 +1,30 @@
+# kubectl apply --kustomize deploy. It needs the Secret `cardclash`: see docs/deploy.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: cardclash
+
+images:
+  - name: cardclash
+    newName: registry.example/cardclash
+    newTag: 0.1.0
+
+resources:
+  - kubernetes/namespace.yaml
+  - kubernetes/network-policies.yaml
+  - kubernetes/nats.yaml
+  - kubernetes/migrate.yaml
+  - kubernetes/gateway.yaml
+  - kubernetes/matchmaker.yaml
+  - kubernetes/match.yaml
+  - kubernetes/wallet.yaml
+
+patches:
+  - path: kubernetes/every-service.yaml
+    target: { kind: Deployment }
+
+configMapGenerator:
+  - name: settings
+    envs: [settings.env]
+    literals: [CARDCLASH_NATS_STREAM_REPLICAS=3]
+  - name: nats
+    files: [nats/nats.conf, nats/users.conf]

@@ -77,7 +77,14 @@ class Hub:
 
     async def _snapshot(self, player: Player, stream: Stream) -> Snapshot:
         caller = stream.visitor.as_caller(connected=True)
-        location = await self._bus.call("match", Locate(), Location, caller, _ASK_TIMEOUT_S)
+        # A running match depends on neither answer: its worker summons the seat meanwhile.
+        try:
+            location = await self._bus.call("match", Locate(), Location, caller, _ASK_TIMEOUT_S)
+        except UnavailableError:
+            if not player.seats:
+                raise
+            match_id, seat = next(reversed(player.seats.items()))
+            location = Location(match_id=match_id, worker_id=seat.worker_id)
         playing = bool(location.worker_id) and not stream.closed
         if playing:
             self._seats.follow(player, location.match_id, location.worker_id)
@@ -87,10 +94,9 @@ class Hub:
                 "matchmaker", GetActivity(), Snapshot, caller, patience_s
             )
         except UnavailableError:
-            # A running match does not depend on the matchmaker. Only invitations are missed.
-            if not playing:
+            if not playing and not stream.match_id:
                 raise
-            snapshot = Snapshot()
+            snapshot = Snapshot()  # only invitations are missed
         try:
             async with asyncio.timeout(_MATCH_TIMEOUT_S):
                 if playing:

@@ -39,6 +39,7 @@ class _Link:
 
 
 class _Pending(NamedTuple):
+    worker_id: str
     until_s: float
     answer: Callable[[Error | None], None]
 
@@ -61,7 +62,7 @@ class Links:
             worker_id = message.worker_id
             link = self._link(worker_id)
             now_s = link.heard_at_s = self._loop.time()
-            if message.number != link.received + 1:
+            if lost := message.number != link.received + 1:
                 log.warning("messages from a match worker were lost", worker=worker_id)
                 link.waiting.append(ToWorker(lost=True))
                 self._mail_waits.set()
@@ -72,6 +73,9 @@ class Links:
             for answer in message.answers:
                 if pending := self._pending.pop(answer.id, None):
                     pending.answer(answer.error if answer.HasField("error") else None)
+            if lost:
+                # Left to time out, a lost pick would be sent again just as its turn closes.
+                self._give_up(lambda pending: pending.worker_id == worker_id)
             if message.probe:
                 link.overloaded_until_s = now_s + 4 * BEAT_S if message.overloaded else 0
                 stalled = now_s - self._beat_at_s > 2 * BEAT_S
@@ -110,8 +114,14 @@ class Links:
         command = self.ask(worker_id, player_id, match_id).command
         command.CopyFrom(request)
         command.id = command_id = next(self._command_ids)
-        self._pending[command_id] = _Pending(self._loop.time() + _ANSWER_TIMEOUT_S, answer)
+        until_s = self._loop.time() + _ANSWER_TIMEOUT_S
+        self._pending[command_id] = _Pending(worker_id, until_s, answer)
         metrics.COMMANDS.inc()
+
+    def _give_up(self, is_lost: Callable[[_Pending], bool]) -> None:
+        late = UnavailableError("the match's server has not answered; send the command again", 0.1)
+        for command_id in [n for n, pending in self._pending.items() if is_lost(pending)]:
+            self._pending.pop(command_id).answer(late.proto)
 
     @property
     def unanswered(self) -> int:
@@ -144,9 +154,7 @@ class Links:
         now_s = self._beat_at_s = self._loop.time()
         if accepting:
             await self._bus.publish(subjects.GATEWAY_ALIVE, GatewayAlive(gateway_id=self._id))
-        late = UnavailableError("the match's server has not answered; send the command again", 0.1)
-        for command_id in [n for n, pending in self._pending.items() if pending.until_s < now_s]:
-            self._pending.pop(command_id).answer(late.proto)
+        self._give_up(lambda pending: pending.until_s < now_s)
         self._links = {
             worker_id: link
             for worker_id, link in self._links.items()

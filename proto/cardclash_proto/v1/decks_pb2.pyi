@@ -124,7 +124,7 @@ class ListCardsResponse(_message.Message):
     SET_VERSION_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty on the last page."""
-    set_version: _builtins.str
+    set_version: _builtins.int
     """The set's version."""
     @_builtins.property
     def cards(self) -> _containers.RepeatedCompositeFieldContainer[_clash_cardz_pb2.CardDefinition]:
@@ -135,7 +135,7 @@ class ListCardsResponse(_message.Message):
         *,
         cards: _abc.Iterable[_clash_cardz_pb2.CardDefinition] | None = ...,
         next_page_token: _builtins.str = ...,
-        set_version: _builtins.str = ...,
+        set_version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...

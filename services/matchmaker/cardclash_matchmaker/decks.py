@@ -52,7 +52,7 @@ class Decks:
     ) -> api.ListCardsResponse:
         card_set = self._catalog.cards
         shown, token = Page(request).of(list(card_set.cards.values()))
-        answer = api.ListCardsResponse(next_page_token=token, set_version=str(card_set.version))
+        answer = api.ListCardsResponse(next_page_token=token, set_version=card_set.version)
         for card in shown:
             write_card(card, answer.cards.add())
         return answer

@@ -1,0 +1,51 @@
+import asyncio
+
+from cardclash_proto.v1 import match_pb2
+from tests.support.players import eventually, form, play_turn
+
+SETTINGS = {"lease_s": 3.5}
+
+
+async def test_killing_the_match_service_voids_the_match_and_returns_the_fees(crowd, stack, fee):
+    players = await crowd.quick_match(fee)
+    await play_turn(*players)
+
+    await asyncio.to_thread(stack.restart, "match")
+
+    for player in players:
+        assert (await player.feed.ending()).reason == match_pb2.END_REASON_SERVER_RESTARTED
+        assert (await player.feed.settlement()).balance == 10_000
+        assert await player.record() == (0, 0, 0, 0)
+    assert len(players[0].feed.state.card_clash.clashes) == 1
+    assert len(players[0].feed.state.proof.seed) == 32
+    await crowd.quick_match(fee, players=players)
+
+
+async def test_a_match_decided_before_a_restart_is_paid_after_it(crowd, stack, fee):
+    players = await crowd.quick_match(fee)
+    with stack.held_down("wallet"):
+        seats = await asyncio.gather(*(player.play_out() for player in players))
+        await asyncio.to_thread(stack.kill, "match")
+    await asyncio.to_thread(stack.wait_until_ready)
+
+    for player, seat in zip(players, seats, strict=True):
+        assert (await player.feed.settlement()).balance == 10_000 - fee + seat.coins
+    assert sorted(seat.coins for seat in seats) == [0, 2 * fee]
+
+
+async def test_stopping_the_stack_refunds_live_matches_and_keeps_history(crowd, stack, fee):
+    player, other = await crowd.quick_match(fee)
+    await play_turn(player, other)
+
+    await asyncio.to_thread(stack.stop)
+    await asyncio.to_thread(stack.start)
+
+    back = crowd.device(player.session)
+    [summary] = (await back.ListMatches()).matches
+    assert summary.ending.reason == match_pb2.END_REASON_SERVER_RESTARTED
+
+    async def refunded():
+        return await back.balance() == 10_000
+
+    await eventually(refunded)
+    await back.JoinQueue(format=form(fee))

@@ -14,7 +14,7 @@ WEB := services/gateway/web
 WEB_BUILT := services/gateway/cardclash_gateway/web/static
 NPM := $(WEB)/node_modules/.installed examples/typescript/node_modules/.installed
 
-.PHONY: help install run demo test lint format proto proto-check generate generate-check web web-check lock lock-check
+.PHONY: help install run demo test bench lint format proto proto-check generate generate-check web web-check lock lock-check
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -31,6 +31,10 @@ demo: $(PRODUCT) ## Play one narrated match
 test: $(DEV) $(NPM) ## Run the tests (ARGS passes options to pytest)
 	@scripts/install-test-tools
 	PATH="$$PATH:$(CURDIR)/.tools/bin" $(BIN)/pytest $(ARGS)
+
+bench: $(PRODUCT) ## Compare CPU and latency with Colyseus, for about 20 minutes (ARGS=--help)
+	@scripts/install-peer
+	PATH="$(CURDIR)/.tools/node22/bin:$$PATH" $(BIN)/python bench/compare.py $(ARGS)
 
 lint: $(DEV) ## Check style, types and import rules
 	$(BIN)/ruff check .

@@ -8,6 +8,7 @@ PostgreSQL, and another replica or its successor carries on from there.
 import asyncio
 import gc
 import os
+import resource
 import signal
 import sys
 from collections.abc import Awaitable, Callable, Coroutine
@@ -196,6 +197,10 @@ def run_service(name: ServiceName, serve: Callable[[Service], Awaitable[None]]) 
         settings = load_settings()
     except SettingsError as error:
         _exit(2, f"cardclash {name}: {error}")
+    # A gateway needs a file for each client, and the usual soft limit is 1,024.
+    with suppress(ValueError, OSError):
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     uvloop.run(_run(name, settings, serve))
 
 

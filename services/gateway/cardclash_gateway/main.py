@@ -3,6 +3,7 @@
 import asyncio
 
 from cardclash_gateway import accounts, api, links, revocations, seats, welcome
+from cardclash_gateway.admin.routes import admin_handlers
 from cardclash_gateway.commands import Commands
 from cardclash_gateway.directory import Directory
 from cardclash_gateway.door import Door
@@ -12,6 +13,7 @@ from cardclash_gateway.hub import Hub
 from cardclash_gateway.limits import Limits
 from cardclash_gateway.tokens import Tokens
 from cardclash_gateway.visitors import Addresses
+from cardclash_gateway.web.server import WebServer
 from cardclash_proto.bus.v1.calls_pb2 import RollCall
 from cardclash_proto.bus.v1.events_pb2 import Notices
 from cardclash_proto.bus.v1.link_pb2 import Summons
@@ -29,7 +31,9 @@ async def serve(service: Service) -> None:
     if not settings.token_keys:
         raise SettingsError(f"{variable('token_keys')} is not set")
     tokens = Tokens(
-        [key.get_secret_value() for key in settings.token_keys], settings.access_token_s
+        [key.get_secret_value() for key in settings.token_keys],
+        settings.access_token_s,
+        [key.get_secret_value() for key in settings.admin_keys],
     )
     limits = Limits(settings)
     directory = Directory(db)
@@ -44,6 +48,7 @@ async def serve(service: Service) -> None:
         bus, hub, directory, limits, lambda: service.is_overloaded or workers.a_worker_is_overloaded
     )
     handlers = api.handlers(settings, people, commands, forward)
+    handlers |= admin_handlers(db, bus, forward, revoked)
     addresses = Addresses(settings.trusted_proxies, settings.unlimited_addresses)
     door = Door(handlers, hub, tokens, revoked, limits, addresses)
     grpc_server = GrpcServer(settings, door, commands)
@@ -63,6 +68,8 @@ async def serve(service: Service) -> None:
 
     await wait_for("the database", revoked.poll)
     await grpc_server.start()
+    web_server = WebServer(settings, door)
+    service.spawn(web_server.run())
     service.spawn(workers.run())
     service.spawn(hub.report_presence())
     service.spawn(greeter.openings.run())
@@ -74,7 +81,7 @@ async def serve(service: Service) -> None:
     service.every(_FORGET_LIMITS_S, limits.forget_idle)
     await service.until_signalled()
 
-    stopped = asyncio.create_task(grpc_server.stop(_DRAIN_GRACE_S))
+    stopped = asyncio.gather(grpc_server.stop(_DRAIN_GRACE_S), web_server.stop())
     await hub.hand_over(service.hurried)
     await workers.flush()
     await asyncio.wait([stopped], timeout=0.2 if service.hurried.is_set() else _LAST_CALLS_S)

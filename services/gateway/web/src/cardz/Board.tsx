@@ -92,7 +92,7 @@ function Seat({
       {match.players.length > 2 && <p class="seat-name">{whoIs(match, seat)}</p>}
       <div class={`spot ${team} ${card ? verdict : ""}`} key={turn?.number}>
         {card ? (
-          <div class="fighter">
+          <div class="fighter" title={card.rulesText}>
             <Flipping back={<PlayingCard code="?" />}>
               <Card card={card} brief />
             </Flipping>
@@ -153,7 +153,11 @@ export function Account({ match, view, turns }: Moment) {
   const lines = (turn: Turn) => (
     <>
       <h3>Turn {turn.number}</h3>
-      <p>{accountOf(match, view, turn).join(" ")}</p>
+      <ol>
+        {accountOf(match, view, turn).map((line, i) => (
+          <li key={`${i}${line}`}>{line}</li>
+        ))}
+      </ol>
     </>
   );
   const last = turns.at(-1);

@@ -117,7 +117,7 @@ function Boosts({ left }: { left: number }) {
 function Waiting({ own, locked, boost }: { own?: boolean; locked: boolean; boost?: boolean }) {
   return (
     <div class={`spot ${own ? "own" : "foe"} ${locked ? "locked" : "vacant"}`}>
-      {locked && <PlayingCard code="?" />}
+      {locked ? <PlayingCard code="?" /> : own ? "Your card" : "Their card"}
       {boost && (
         <span class="badge boost">
           <Icon name="bolt" />

@@ -118,9 +118,9 @@ function QuickMatch() {
         options={[
           [
             Game.CARD_CLASH,
-            tile(<Fan codes={["2H", "AS", "KD"]} />, "Card Clash", "Outguess them in 15 clashes"),
+            tile(<Fan codes={["2H", "AS", "KD"]} />, "Card Clash", "Outguess your rival"),
           ],
-          [Game.CLASH_CARDZ, tile(creatures, "Clash Cardz", "Build a deck and let it fight")],
+          [Game.CLASH_CARDZ, tile(creatures, "Clash Cardz", "Build a deck that wins")],
         ]}
       />
       <Choice

@@ -67,7 +67,10 @@ def read_span(typed: str, now: datetime, option: str) -> Span:
 
 
 def iso(at_ms: int) -> str:
-    moment = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=at_ms)
+    try:
+        moment = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=at_ms)
+    except OverflowError:  # only an edited file has such a time
+        return f"{at_ms} ms"
     text = moment.isoformat(timespec="milliseconds" if at_ms % 1000 else "seconds")
     return text.replace("+00:00", "Z")
 

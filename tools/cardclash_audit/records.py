@@ -32,13 +32,24 @@ def ledger_of(record: api.MatchRecord) -> Ledger | None:
     return Ledger(entries_of(record.pot), record.pot.head if record.pot.HasField("head") else None)
 
 
+async def _whole(admin: Admin, record: api.MatchRecord) -> api.MatchRecord:
+    while record.has_more_events:
+        request = api.GetMatchRecordsRequest(
+            match_ids=[record.match_id], skip_events=len(record.events)
+        )
+        [rest] = (await admin.call(lambda stub: stub.GetMatchRecords, request)).records
+        record.events.extend(rest.events)
+        record.has_more_events = rest.has_more_events
+    return record
+
+
 async def by_id(admin: Admin, match_ids: Sequence[str]) -> AsyncIterator[api.MatchRecord]:
     done = 0
     while done < len(match_ids):
         request = api.GetMatchRecordsRequest(match_ids=match_ids[done : done + _IDS_PER_CALL])
         for record in (await admin.call(lambda stub: stub.GetMatchRecords, request)).records:
             done += 1
-            yield record
+            yield await _whole(admin, record)
 
 
 async def finished(admin: Admin, match_id: str) -> api.MatchRecord:
@@ -98,11 +109,11 @@ async def ended_in(
         try:
             for record in page.records:
                 await asyncio.sleep(0)
-                yield record
+                yield await _whole(admin, record)
             done += len(page.records)
             progress(f"{done:,} matches", done / total)
             page = await coming
         finally:
             coming.cancel()
     for record in page.records:
-        yield record
+        yield await _whole(admin, record)

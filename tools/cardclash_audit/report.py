@@ -22,6 +22,7 @@ Row: TypeAlias = dict[str, Any]
 
 SUSPICIOUS_P = 0.001
 MAX_LISTED = 50
+LEAVER_P = 0.05
 # A pair is listed from this many decided matches on, if this much of the coins went one way.
 PAIR_MATCHES = 5
 ONE_WAY_SHARE = 0.8
@@ -29,7 +30,7 @@ ONE_WAY_SHARE = 0.8
 _RANKS = [int(card.rank) for card in DECK]
 FAIR_HAND = fmean(_RANKS)
 # Of the mean of four cards, drawn without putting them back.
-_HAND_DEVIATION = sqrt(pvariance(_RANKS) / SLOTS * (len(DECK) - SLOTS) / (len(DECK) - 1))
+HAND_DEVIATION = sqrt(pvariance(_RANKS) / SLOTS * (len(DECK) - SLOTS) / (len(DECK) - 1))
 _LEADERS = ("house_ahead", "house_behind", "player_ahead", "level")
 
 
@@ -70,7 +71,7 @@ class Report:
 
     def _add_deal(self, game: str, deal: Any) -> None:
         orders = [deal.deck] if isinstance(deal, clash.Deal) else [s.order for s in deal.seats]
-        for order in orders:
+        for order in filter(None, orders):
             if (game, len(order)) not in self._shuffles:
                 self._shuffles[game, len(order)] = Shuffles(order)
             self._shuffles[game, len(order)].add(order)
@@ -145,13 +146,14 @@ class Report:
 
     def _exit_rows(self) -> Iterator[Row]:
         for player_id, (exits, strengths) in self._exits.items():
-            if exits > 1 or not player_id:
+            p = low_mean_p(strengths / exits, int(exits), FAIR_HAND, HAND_DEVIATION)
+            if not player_id or (exits > 1 and p < LEAVER_P):
                 yield {
                     "player_id": player_id or "all",
                     "exits": exits,
                     "mean_card": round(strengths / exits, 2),
                     "fair_mean_card": round(FAIR_HAND, 2),
-                    "p": low_mean_p(strengths / exits, int(exits), FAIR_HAND, _HAND_DEVIATION),
+                    "p": p,
                 }
 
     def _pair_rows(self) -> Iterator[Row]:

@@ -39,6 +39,15 @@ class Remote:
     ca_file: Annotated[Path | None, _option("The authority to trust for TLS.")] = None
     plaintext: Annotated[bool, _option("Use no TLS, even off this machine.", "--plaintext")] = False
 
+    @property
+    def logs_in(self) -> bool:
+        """Whether the caller brings credentials of its own."""
+        from cardclash_runtime.settings import load_settings
+
+        with reporting_stack_errors():
+            settings = load_settings()
+        return bool(self.username or settings.username or settings.token)
+
     def run(self, work: "Callable[[Admin], Awaitable[T]]") -> T:
         """Connect and do `work`. Any failure ends the command with one line."""
         import asyncio

@@ -120,7 +120,7 @@ def export(
     end: options.To = None,
     during: options.During = None,
     everything: Annotated[bool, typer.Option("--all", help="Every finished match.")] = False,
-    mine: Annotated[bool, typer.Option("--mine", help="Only those of --username.")] = False,
+    mine: Annotated[bool, typer.Option("--mine", help="Only those that you played.")] = False,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A file.", show_default="standard output")
     ] = None,
@@ -132,6 +132,8 @@ def export(
 
     if (match is None) != (everything or mine or (start, end, during) != (None, None, None)):
         fail("name either one match, or a period with --from, --to, --during, --mine or --all")
+    if mine and not remote.logs_in:
+        fail("--mine needs a player: give --username, or an access token in CARDCLASH_TOKEN")
     match_id = None if match is None else options.match_id_of(match)
     period = options.period_of(start, end, during)
 

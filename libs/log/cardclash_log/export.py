@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from cardclash_engine.randomness import fingerprint
+from cardclash_engine.table.events import MatchStarted
 from cardclash_log import chain, codec
 from cardclash_log.payments import Entry, Ledger
-from cardclash_log.readable import Json, readable
+from cardclash_log.readable import Json, read_both
 
 FORMAT = "cardclash-log"
 VERSION = 1
@@ -61,8 +62,9 @@ def match_lines(match_id: str, events: Sequence[bytes], ledger: Ledger | None = 
     for seq, stored in enumerate(events):
         head = chain.link(head, stored)
         try:
-            message = codec.parse(stored)
-            shown, seed = readable(message), seed or message.match_started.seed
+            shown, event = read_both(stored)
+            if isinstance(event, MatchStarted):
+                seed = event.seed
         except codec.UnreadableEventError:
             shown = {}
         text = b2a_base64(stored, newline=False).decode()

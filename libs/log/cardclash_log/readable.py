@@ -1,14 +1,36 @@
 """The readable twin of an event's bytes: its protobuf fields as JSON values."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeAlias
 
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
+from cardclash_engine.table.events import Event
+from cardclash_log import codec
+
 Json: TypeAlias = dict[str, Any]
 _Convert: TypeAlias = Callable[[Any], Any]
+
+# Moves and connections are this short, and apart from their times come in few forms.
+_REPEATING_BYTES = 20
+
+
+def read_both(stored: bytes) -> tuple[Json, Event]:
+    """An event's readable fields, which must not be changed, and the event itself."""
+    message = codec.parse(stored)
+    if len(stored) > _REPEATING_BYTES:
+        return readable(message), codec.read_event(message)
+    at_ms, message.at_ms = message.at_ms, 0
+    fields, event = _read_timeless(message.SerializeToString())
+    return {**fields, "at_ms": at_ms}, event
+
+
+@lru_cache(maxsize=8192)
+def _read_timeless(stored: bytes) -> tuple[Json, Event]:
+    message = codec.parse(stored)
+    return readable(message), codec.read_event(message)
 
 
 def readable(message: Message) -> Json:

@@ -22,6 +22,7 @@ from cardclash_log.readable import Json, first_difference, readable
 Timed: TypeAlias = tuple[int, ev.Event]
 
 _MAX_SHOWN_CHARS = 120
+_END_OF_TIME_MS = 10**14
 # What the rules raise on cards or moves that no server would have logged.
 _NONSENSE = (LookupError, ValueError, TypeError, AttributeError, ArithmeticError, AssertionError)
 
@@ -78,6 +79,8 @@ def _start_problems(start: ev.MatchStarted) -> Iterator[str]:
         return
     messages = BY_NAME[start.game]
     people = [who.player_id for who in start.occupants if who.player_id]
+    if not 0 <= start.started_at_ms < _END_OF_TIME_MS:
+        yield "its time is not a date"
     if len(start.seed) != SEED_BYTES:
         yield f"the seed does not have {SEED_BYTES} bytes"
     if len(start.occupants) != messages.seats[messages.mode_of(start.setup)]:

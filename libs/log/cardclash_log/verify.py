@@ -7,7 +7,7 @@ from cardclash_engine.table.events import MatchStarted
 from cardclash_engine.table.state import Table
 from cardclash_log import chain, codec, payments
 from cardclash_log.export import EventLine, ExportedMatch
-from cardclash_log.readable import first_difference, readable
+from cardclash_log.readable import first_difference, read_both
 from cardclash_log.rerun import Timed, WrongEventError, brief, rerun
 
 __all__ = ["WrongEventError", "verify_exported", "verify_log"]
@@ -70,16 +70,14 @@ def _read_line(seq: int, line: EventLine, hashed: bytes) -> Timed:
     if line.hash != hashed.hex():
         raise WrongEventError(seq, "its hash does not follow from its bytes and the hash before")
     try:
-        message = codec.parse(line.stored)
-        event = codec.read_event(message)
+        right, event = read_both(line.stored)
     except codec.UnreadableEventError as error:
         raise WrongEventError(seq, str(error)) from None
-    right = readable(message)
     if line.readable != right and (difference := first_difference(line.readable, right)):
         path, shown, stored = difference
         problem = f"{path or 'it'} reads {brief(shown)}, but the hashed bytes say {brief(stored)}"
         raise WrongEventError(seq, problem)
-    return message.at_ms, event
+    return right["at_ms"], event
 
 
 def _earliest(before: Sequence[Timed], error: WrongEventError) -> WrongEventError:

@@ -370,12 +370,15 @@ class MatchRecord(_message.Message):
     RESULT_FIELD_NUMBER: _builtins.int
     EVENTS_FIELD_NUMBER: _builtins.int
     POT_FIELD_NUMBER: _builtins.int
+    HAS_MORE_EVENTS_FIELD_NUMBER: _builtins.int
     match_id: _builtins.str
     """The match's id."""
     live: _builtins.bool
     """Whether it is being played."""
     has_log: _builtins.bool
     """Whether it has a log, shown here or not."""
+    has_more_events: _builtins.bool
+    """Set if the log is too long for one answer: get the rest with GetMatchRecords."""
     @_builtins.property
     def result(self) -> Global___MatchResult:
         """Set once it has ended."""
@@ -397,10 +400,11 @@ class MatchRecord(_message.Message):
         result: Global___MatchResult | None = ...,
         events: _abc.Iterable[_builtins.bytes] | None = ...,
         pot: Global___Pot | None = ...,
+        has_more_events: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["pot", b"pot", "result", b"result"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "has_log", b"has_log", "live", b"live", "match_id", b"match_id", "pot", b"pot", "result", b"result"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "has_log", b"has_log", "has_more_events", b"has_more_events", "live", b"live", "match_id", b"match_id", "pot", b"pot", "result", b"result"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -535,6 +539,9 @@ class GetMatchRecordsRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     MATCH_IDS_FIELD_NUMBER: _builtins.int
+    SKIP_EVENTS_FIELD_NUMBER: _builtins.int
+    skip_events: _builtins.int
+    """Leave out this many of each log's first events."""
     @_builtins.property
     def match_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """1 to 100 ids."""
@@ -543,10 +550,11 @@ class GetMatchRecordsRequest(_message.Message):
         self,
         *,
         match_ids: _abc.Iterable[_builtins.str] | None = ...,
+        skip_events: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["match_ids", b"match_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["match_ids", b"match_ids", "skip_events", b"skip_events"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

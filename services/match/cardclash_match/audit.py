@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
+from itertools import accumulate
 
 from google.protobuf.message import DecodeError
 
@@ -22,6 +23,7 @@ from cardclash_runtime.periods import bounds, bounds_ms, floor_ms, moment
 
 # A NATS message holds 1 MiB.
 _MAX_ANSWER_BYTES = 800_000
+_FRAMING_BYTES = 4
 
 # Joined end to end, a log's rows are one Append. A log without a result may hold live secrets.
 _RECORDS = """
@@ -87,7 +89,9 @@ class Audit:
     async def records(
         self, request: api.GetMatchRecordsRequest, caller: Caller
     ) -> api.GetMatchRecordsResponse:
-        return api.GetMatchRecordsResponse(records=await self._records(request.match_ids))
+        return api.GetMatchRecordsResponse(
+            records=await self._records(request.match_ids, request.skip_events)
+        )
 
     async def export(
         self, request: api.ExportMatchesRequest, caller: Caller
@@ -130,12 +134,14 @@ class Audit:
         )
         return MatchIds(match_ids=[row[0] for row in rows])
 
-    async def _records(self, match_ids: Sequence[str]) -> list[api.MatchRecord]:
+    async def _records(
+        self, match_ids: Sequence[str], skip_events: int = 0
+    ) -> list[api.MatchRecord]:
         """As many of them as fit in one answer."""
         records: list[api.MatchRecord] = []
         size = 0
         for row in await self._db.fetch(_RECORDS, list(match_ids)):
-            record = _record(row)
+            record = _record(row, skip_events)
             size += record.ByteSize()
             if records and size > _MAX_ANSWER_BYTES:
                 break
@@ -146,13 +152,13 @@ class Audit:
 def _read_token(token: str) -> tuple[datetime, str]:
     # To the microsecond, which only an edited row has: a coarser key could repeat a page for ever.
     ended_at, _, match_id = token.partition("_")
-    with suppress(ValueError):
+    with suppress(ValueError, OverflowError):
         if is_id(match_id):
-            return datetime.fromisoformat(ended_at), match_id
+            return datetime.fromisoformat(ended_at).astimezone(UTC), match_id
     raise invalid("page_token is not one that this server gave")
 
 
-def _record(row: Row) -> api.MatchRecord:
+def _record(row: Row, skip_events: int) -> api.MatchRecord:
     record = api.MatchRecord(match_id=row["match_id"], live=row["live"], has_log=row["has_log"])
     if row["ended_at"] is None or row["live"]:
         return record
@@ -166,5 +172,10 @@ def _record(row: Row) -> api.MatchRecord:
         result.summary.CopyFrom(announced.summary)
         result.head = announced.head
     with suppress(DecodeError):
-        record.events.extend(Append.FromString(row["log"] or b"").events)
+        events = Append.FromString(row["log"] or b"").events[skip_events:]
+        if len(row["log"] or b"") > _MAX_ANSWER_BYTES:
+            sizes = accumulate(len(event) + _FRAMING_BYTES for event in events)
+            fitting = max(1, sum(size <= _MAX_ANSWER_BYTES for size in sizes))
+            record.has_more_events, events = fitting < len(events), events[:fitting]
+        record.events.extend(events)
     return record

@@ -1,0 +1,142 @@
+"""One chaos run: players, faults and a reader of the ledger, all at once, and then the verdict."""
+
+import asyncio
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+
+import asyncpg
+
+from cardclash_bench import BenchError
+from tests.chaos.players import Players
+from tests.chaos.verdict import RECOVERY_S, judge
+from tests.support import invariants
+
+_READ_EVERY_S = 2
+_FAULTS_IN_A_BURST = 5
+_MOST_FAULTS_AT_ONCE = 16
+# The longest wait for the players to make progress, on a machine that may be very busy.
+_PATIENCE_S = 120
+_DATABASE_AWAY = (
+    OSError,
+    asyncpg.PostgresConnectionError,
+    asyncpg.OperatorInterventionError,
+    asyncpg.InterfaceError,
+    asyncpg.InternalClientError,
+)
+
+
+@dataclass(frozen=True)
+class Goal:
+    """Faults go on until both numbers are reached, or the schedule ends."""
+
+    matches: int
+    faults: int
+    concurrency: int
+
+
+class Run:
+    def __init__(self, rig, goal, say):
+        self.faults = Counter()
+        self.ledger_reads = 0
+        self._rig = rig
+        self._goal = goal
+        self._say = say
+        self._broken = {}
+        self._players = Players(rig.gateways, goal.concurrency)
+        self._gave_up = False
+
+    async def play(self, schedule):
+        async with self._players as players, asyncio.TaskGroup() as tasks:
+            await players.start()
+            watchers = [tasks.create_task(w()) for w in (self._keep_reading, self._watch_players)]
+            await self._inflict(schedule)
+            calm_since = time.time()
+            self._say("the last fault has ended")
+            await self._recover()
+            for watcher in watchers:
+                watcher.cancel()
+        self._say("replaying every log")
+        async with self._database() as sql:
+            self._note(await self._until_finished(sql))
+            verdict = await judge(sql, players, self._rig.stack.data_dir / "logs", calm_since)
+        verdict.violations[:0] = self._broken
+        return verdict
+
+    def _note(self, violations):
+        for violation in violations:
+            if violation not in self._broken:
+                self._broken[violation] = None
+                self._say(violation)
+
+    async def _watch_players(self):
+        try:
+            await self._players.finished()
+        except BenchError as error:
+            self._gave_up = True
+            self._note([f"nobody stuck: the players gave up: {error}"])
+
+    async def _inflict(self, schedule):
+        loop, goal, count = asyncio.get_running_loop(), self._goal, self._players.count
+        struck = []
+
+        def begun(fault):
+            so_far = f"{count('ended')} matches, {count('picks_lost_to_clock')} picks by the clock"
+            self._say(f"{so_far}; {fault.name} {list(fault.replicas)} {fault.lasts_s:.1f} s")
+
+        with ThreadPoolExecutor(_MOST_FAULTS_AT_ONCE) as threads:
+            for wait_s, fault in schedule:
+                # Bursts wait for play, which spreads them evenly however fast the machine is.
+                if len(struck) % _FAULTS_IN_A_BURST == 0:
+                    await self._until("ended", goal.matches * min(1, len(struck) / goal.faults))
+                if self._gave_up or (len(struck) >= goal.faults and count("ended") >= goal.matches):
+                    break
+                await asyncio.sleep(wait_s)
+                self.faults[fault.name] += 1
+                struck.append(loop.run_in_executor(threads, self._rig.inflict, fault, begun))
+            failures = filter(None, await asyncio.gather(*struck, return_exceptions=True))
+        self._note(f"a fault did not take its course: {failure!r}" for failure in failures)
+
+    async def _until(self, figure, number):
+        """Gives up if the players' count of `figure` stands still."""
+        last, since_s = None, 0
+        while (now := self._players.count(figure)) < number and not self._gave_up:
+            if now != last:
+                last, since_s = now, time.monotonic()
+            elif time.monotonic() - since_s > _PATIENCE_S:
+                self._gave_up = True
+                self._note([f"nobody stuck: no match has ended for {_PATIENCE_S} s"])
+            await asyncio.sleep(0.1)
+
+    async def _recover(self):
+        """New matches must be played again, and then every player must see its last one paid."""
+        await self._until("completed", self._players.count("completed") + self._goal.concurrency)
+        try:
+            async with asyncio.timeout(_PATIENCE_S):
+                await self._players.stop()
+        except (TimeoutError, BenchError) as error:
+            self._note([f"nobody stuck: the players did not finish: {error!r}"])
+
+    async def _until_finished(self, sql):
+        deadline_s = time.monotonic() + RECOVERY_S
+        while (left := await invariants.unfinished(sql)) and time.monotonic() < deadline_s:
+            await asyncio.sleep(0.2)
+        return left
+
+    async def _keep_reading(self):
+        while True:
+            with suppress(*_DATABASE_AWAY):
+                async with self._database() as sql:
+                    self._note(await invariants.broken_now(sql))
+                    self.ledger_reads += 1
+            await asyncio.sleep(_READ_EVERY_S)
+
+    @asynccontextmanager
+    async def _database(self):
+        sql = await asyncpg.connect(self._rig.admin_url)
+        try:
+            yield sql
+        finally:
+            sql.terminate()

@@ -1,0 +1,114 @@
+"""A slice of `make schedules`, and proof that its checks can fail."""
+
+from collections import Counter
+from contextlib import asynccontextmanager
+
+import pytest
+import pytest_asyncio
+
+from cardclash_match import journal, store
+from cardclash_runtime.outbox import Outbox, Transaction
+from cardclash_wallet import pots
+from tests.schedule.ground import prepared
+from tests.schedule.world import FAULT_RATES, ScheduleError, run_seed
+from tests.support.stack import Servers
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+SEEDS = range(1, 21)
+# A search stops at its first catch, which is nearly always among the first few.
+SEEDS_TO_SEARCH = range(1, 101)
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def ground():
+    with Servers() as servers:
+        async with prepared(servers) as ground:
+            yield ground
+
+
+async def assert_caught(ground, invariant):
+    for seed in SEEDS_TO_SEARCH:
+        try:
+            await run_seed(ground, seed)
+        except ScheduleError as error:
+            assert f"seed {seed} " in str(error)
+            if any(line.startswith(invariant) for line in error.world.violations):
+                print(error)
+                return
+    pytest.fail(f"no seed broke {invariant!r}")
+
+
+def replace(monkeypatch, module, name, old, new):
+    assert old in getattr(module, name), f"{name} has changed, and this patch must follow"
+    monkeypatch.setattr(module, name, getattr(module, name).replace(old, new))
+
+
+async def test_every_invariant_holds_under_every_fault(ground):
+    seen = Counter()
+    for seed in SEEDS:
+        seen += (await run_seed(ground, seed)).seen
+    outcomes = ["stale worker fenced", "pot refused", "ended: won", "ended: server_restarted"]
+    assert [name for name in [*FAULT_RATES, *outcomes] if not seen[name]] == []
+
+
+async def test_a_seed_replays_step_for_step(ground):
+    first, second, other = [(await run_seed(ground, seed)).trace for seed in (7, 7, 8)]
+    assert first == second != other
+
+
+async def test_without_the_settlement_key_a_pot_is_paid_twice(ground, monkeypatch):
+    replace(monkeypatch, pots, "_READ", "p.match_id LIMIT 1", "p.match_id LIMIT 0")
+    monkeypatch.setattr(pots, "_SETTLE", pots._SETTLE + " ON CONFLICT DO NOTHING")
+    pay = pots._pay
+
+    def pay_past_the_constraint_on_in_pots(books, *rest):
+        pay(books, *rest)
+        for account in books.accounts.values():
+            account.in_pots = max(0, account.in_pots)
+
+    monkeypatch.setattr(pots, "_pay", pay_past_the_constraint_on_in_pots)
+    await assert_caught(ground, "resolved once")
+
+
+async def test_without_fencing_a_replaced_worker_goes_on(ground, monkeypatch):
+    unfenced = """lease AS (
+        SELECT true WHERE NOT EXISTS (SELECT FROM match.workers WHERE id = $1 AND batch >= $2)
+    ), renewed AS ("""
+    replace(monkeypatch, store, "_APPEND", "lease AS (", unfenced)
+    await assert_caught(ground, "fenced")
+
+
+async def test_without_the_outbox_an_event_sent_after_its_commit_is_lost(ground, monkeypatch):
+    @asynccontextmanager
+    async def commit_then_publish(outbox):
+        async with outbox.db.transaction() as sql:
+            transaction = Transaction(sql, [])
+            yield transaction
+        outbox.hand_over(transaction.announcements)
+
+    monkeypatch.setattr(Outbox, "transaction", commit_then_publish)
+    await assert_caught(ground, "every commit is announced")
+
+
+async def test_without_the_outbox_an_event_sent_before_its_commit_is_false(ground, monkeypatch):
+    @asynccontextmanager
+    async def publish_then_commit(outbox):
+        async with outbox.db.transaction() as sql:
+            transaction = Transaction(sql, [])
+            yield transaction
+            outbox.hand_over(transaction.announcements)
+
+    monkeypatch.setattr(Outbox, "transaction", publish_then_commit)
+    await assert_caught(ground, "one match each")
+
+
+async def test_a_pick_acknowledged_before_its_commit_is_missed_in_the_log(ground, monkeypatch):
+    flush = journal.Journal.flush
+
+    async def answer_then_flush(self):
+        await self._send(self._batch.mail)
+        await flush(self)
+
+    monkeypatch.setattr(journal.Journal, "flush", answer_then_flush)
+    await assert_caught(ground, "acknowledged pick is logged")

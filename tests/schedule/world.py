@@ -1,0 +1,332 @@
+"""One seed's run: a storm of faults, then a calm in which everything must be put right."""
+
+import itertools
+import math
+import random
+import traceback
+from collections import Counter
+from contextlib import suppress
+from functools import partial
+
+from cardclash_match.store import LeaseLostError
+from cardclash_proto.bus.v1.events_pb2 import Notices
+from cardclash_runtime import subjects
+from cardclash_runtime.errors import UnavailableError
+from cardclash_runtime.settings import Settings
+from tests.schedule.network import Network
+from tests.schedule.players import FEE, Players
+from tests.schedule.replicas import Replica, Worker
+from tests.schedule.scheduler import Process, Scheduler
+from tests.support import invariants
+
+STEPS = 250
+RECOVERY_S = 30
+
+_REPLICAS = 2
+_CHECK_EVERY = 10
+_CALM_ROUND_S = 5
+_MOST_CALM_STEPS = 500
+
+_SETTINGS = {
+    "batch_interval_s": 0,
+    "reveal_pause_s": 0,
+    "bot_pause_s": 0,
+    "cooldown_s": 0,
+    "house_wait_s": 1,
+    # Few coins, so that players and the house run out.
+    "fees": (FEE,),
+    "welcome_grant": 3 * FEE,
+    "house_grant": 3 * FEE,
+}
+
+# The most that each fault's rate can be. A seed turns some off, so that the others go deeper.
+FAULT_RATES = {
+    "event dropped": 0.2,
+    "event duplicated": 0.3,
+    "store wiped": 0.03,
+    "publish refused": 0.2,
+    "publish unconfirmed": 0.2,
+    "call lost": 0.1,
+    "answer lost": 0.1,
+    "statement or COMMIT lost": 0.08,
+    "reply to a commit lost": 0.08,
+    "death before a commit": 0.01,
+    "death after a commit": 0.02,
+    "freeze": 0.015,
+}
+
+
+class ScheduleError(AssertionError):
+    def __init__(self, world):
+        seed, violations = world.seed, world.violations
+        again = f'make schedules ARGS="--first {seed} --count 1 --trace"'
+        super().__init__("\n".join([f"seed {seed} ({again}):", *violations[:10]]))
+        self.world = world
+
+
+async def run_seed(ground, seed):
+    """Returns the finished World, or raises ScheduleError."""
+    async with ground.cleared(seed) as clock:
+        world = World(ground, clock, seed)
+        try:
+            await world.run()
+        except Exception as error:
+            error.add_note(f"seed {seed}")
+            raise
+        finally:
+            for replica in world.replicas:
+                await world.scheduler.kill(replica.process)
+            await world.scheduler.kill(world.outside)
+    return world
+
+
+class World:
+    def __init__(self, ground, clock, seed):
+        self.seed = seed
+        self.clock = clock
+        self.databases = ground.databases
+        self.settings = Settings.model_construct(**_SETTINGS)
+        self.scheduler = Scheduler()
+        self.replicas = []
+        self.violations = []
+        self.trace = []
+        self.seen = Counter()
+        self.outside = Process("players")
+        self._sql = ground.sql
+        self._draw = draw = random.Random(seed)
+        self._numbers = itertools.count(1)
+        self._rates = {}
+        self._momentum = draw.choice((0.9, 0.97, 0.99))
+        self.network = Network(self.replicas, draw, self._goes_wrong)
+        self.players = Players(self.network, draw, ground.deck_ids)
+
+    def draw_seed(self):
+        return self._draw.randbytes(32)
+
+    def _goes_wrong(self, fault):
+        if wrong := self._draw.random() < self._rates.get(fault, 0):
+            self.seen[fault] += 1
+            self.trace.append(fault)
+        return wrong
+
+    async def run(self):
+        for service in sorted(subjects.CONSUMES) * _REPLICAS:
+            await self._start_replica(service)
+        await self._run_to_rest()
+        await self._start(self.outside, "sign up", self.players.sign_up)
+        await self._run_to_rest()
+        await self._storm()
+        await self._calm()
+        await self._judge()
+
+    async def _storm(self):
+        draw = self._draw
+        self._rates = {f: draw.choice((0, draw.random(), 1)) * r for f, r in FAULT_RATES.items()}
+        actions = {
+            self._pass_time: 5,
+            self._act_as_player: 9,
+            self._deliver_any: 28,
+            self._play_anywhere: 28,
+            self._start_any_job: 12,
+            self._resume_any: 17,
+            self._strand_a_worker: 0.4,
+        }
+        for step in range(STEPS):
+            self.clock.blink()
+            await self._carry_on(draw.choices(list(actions), list(actions.values()))[0]())
+            await self._replace_crashed()
+            if step % _CHECK_EVERY == 0:
+                await self._check()
+        self._rates = {}
+
+    async def _carry_on(self, action):
+        """What an action sets going usually runs to its end. The rest is left for later."""
+        waiting = set(self.scheduler.paused)
+        await action
+        while self._draw.random() < self._momentum and (
+            fresh := [pause for pause in self.scheduler.runnable if pause not in waiting]
+        ):
+            await self._resume(self._draw.choice(fresh))
+
+    async def _start_replica(self, service):
+        replica = (Worker if service == "match" else Replica)(service, next(self._numbers), self)
+        self.replicas.append(replica)
+        await self._start(replica.process, "serve", replica.serve)
+
+    async def _start(self, process, job, work):
+        async def run():
+            with suppress(UnavailableError):
+                await work()
+
+        if not process.is_doing(job):
+            self.trace.append(f"{self.clock.now_s():.1f} s {process.name}: {job}")
+            self.scheduler.start(process, job, run())
+            await self.scheduler.settle()
+
+    async def _pass_time(self, seconds=None):
+        await self.clock.advance(seconds or self._draw.uniform(0.1, 2.5))
+        for replica in self.replicas:
+            process = replica.process
+            if (process.frozen_until_s or math.inf) <= self.clock.now_s():
+                process.frozen_until_s = None
+                self.trace.append(f"{process.name} wakes")
+                await self._check()
+
+    async def _act_as_player(self):
+        players = self.players
+        acts = players.join, players.look, players.cancel, players.adjust
+        [act] = self._draw.choices(acts, (24, 4, 1, 1))
+        for number in self._draw.sample(range(len(players.ids)), self._draw.randint(1, 6)):
+            job = f"{number} does {act.__name__}"
+            await self._start(self.outside, job, partial(act, players.ids[number]))
+
+    async def _deliver_any(self):
+        if not self.network.waiting:
+            return
+        batch = self.network.pick_batch(self._draw.randint(1, 4))
+        if self._goes_wrong("store wiped"):
+            self.network.waiting.clear()
+        elif self._goes_wrong("event dropped"):
+            self.network.acknowledge(batch)
+        else:
+            if self._goes_wrong("event duplicated"):
+                self.network.waiting += batch
+            await self._deliver(batch)
+
+    async def _deliver(self, batch):
+        consumer, subject, _ = batch[0]
+
+        async def handle():
+            await replica.inbox.deliver(subject, [envelope.body for envelope in batch])
+            self.network.acknowledge(batch)
+
+        if replica := self.network.replica_of(consumer):
+            await self._start(replica.process, subject, handle)
+
+    async def _play_anywhere(self):
+        if worker := self.network.replica_of("match"):
+            self.players.play(worker, rate=0.9)
+            await self._start(worker.process, "commit", worker.commit)
+
+    async def _start_any_job(self):
+        if replica := self.network.replica_of(self._draw.choice(sorted(subjects.CONSUMES))):
+            job = self._draw.choice(sorted(replica.jobs))
+            await self._start(replica.process, job, replica.jobs[job])
+
+    async def _strand_a_worker(self):
+        """Chance alone seldom keeps a worker frozen for just long enough to be replaced."""
+        if not (stranded := self.network.replica_of("match")):
+            return
+        self.players.play(stranded, rate=1)
+        await self._start(stranded.process, "commit", stranded.commit)
+        looks_after_s = self.settings.lease_s, 2 * self.settings.stall_s + 0.1
+        self._freeze(stranded.process, sum(looks_after_s) + self._draw.uniform(0.1, 2))
+        for seconds in looks_after_s:
+            await self._pass_time(seconds)
+            if successor := self.network.replica_of("match"):
+                look = self._start(successor.process, "take over", successor.jobs["take over"])
+                await self._carry_on(look)
+
+    def _freeze(self, process, seconds):
+        self.trace.append(f"{process.name} is frozen for {seconds:.1f} s")
+        process.frozen_until_s = self.clock.now_s() + seconds
+
+    async def _resume_any(self):
+        if runnable := self.scheduler.runnable:
+            await self._resume(self._draw.choice(runnable))
+
+    async def _resume(self, pause):
+        self.trace.append(f"  {pause.process.name} {pause.place} a commit")
+        lost = "statement or COMMIT lost" if pause.place == "before" else "reply to a commit lost"
+        if self._goes_wrong(f"death {pause.place} a commit"):
+            await self._replace(pause.process)
+        elif self._goes_wrong("freeze"):
+            self._freeze(pause.process, self._draw.uniform(0.1, self.settings.lease_s))
+        else:
+            await self.scheduler.resume(pause, fail=self._goes_wrong(lost))
+
+    async def _replace(self, process):
+        await self.scheduler.kill(process)
+        for replica in [r for r in self.replicas if r.process is process]:
+            self.replicas.remove(replica)
+            await self._start_replica(replica.service)
+
+    async def _replace_crashed(self):
+        while self.scheduler.crashes:
+            process, error = self.scheduler.crashes.pop(0)
+            if isinstance(error, LeaseLostError):
+                self.seen["stale worker fenced"] += 1
+            else:
+                self.violations.append(f"no crash: {process.name}: {error!r}")
+                self.trace += traceback.format_exception(error)
+            await self._replace(process)
+
+    async def _run_to_rest(self):
+        while runnable := self.scheduler.runnable:
+            await self._resume(self._draw.choice(runnable))
+            await self._replace_crashed()
+
+    async def _check(self):
+        self.violations += await invariants.broken_now(self._sql)
+        leases = {row[0] for row in await self._sql.fetch("SELECT id::text FROM match.workers")}
+        for replica in self.replicas:
+            if replica.service == "match" and replica.serving:
+                replica.deposed = replica.id not in leases
+        if self.violations:
+            raise ScheduleError(self)
+
+    async def _calm(self):
+        """No more faults. The players finish their matches and give up their tickets."""
+        for replica in self.replicas:
+            replica.process.frozen_until_s = None
+        await self._check()
+        await self._run_to_rest()
+        until_s = self.clock.now_s() + RECOVERY_S
+        while (left := await invariants.unfinished(self._sql)) and self.clock.now_s() < until_s:
+            await self._pass_time(_CALM_ROUND_S)
+            for player_id in self.players.ids if "nobody stuck" in str(left) else ():
+                await self._start(self.outside, "cancel", partial(self.players.cancel, player_id))
+                await self._run_to_rest()
+            for replica in tuple(self.replicas):
+                for job, work in sorted(replica.jobs.items()):
+                    if replica.process.runs:
+                        await self._start(replica.process, job, work)
+            await self._run_to_rest()
+            await self._drain()
+            await self._check()
+        self.violations += left
+
+    async def _drain(self):
+        for _ in range(_MOST_CALM_STEPS):
+            self.clock.blink()
+            hosting = [r for r in self.replicas if r.service == "match" and r.host.matches]
+            if self.network.waiting:
+                await self._deliver(self.network.pick_batch(most=100))
+            elif hosting:
+                self.players.play(hosting[0], rate=1)
+                await self._start(hosting[0].process, "commit", hosting[0].commit)
+            else:
+                return
+            await self._run_to_rest()
+
+    async def _judge(self):
+        replays, broken = await invariants.replay_logs(self._sql)
+        self.violations += broken
+        self.violations += await invariants.wrong_payments(self._sql, replays)
+        self.violations += invariants.broken_promises(self.players.record, replays)
+        told = {
+            notice.update.settlement.match_id
+            for subject, body in self.network.published
+            if subject == subjects.POT_SETTLED
+            for notice in Notices.FromString(body).notices
+        }
+        for match_id, (table, _, _) in replays.items():
+            self.seen[f"ended: {table.ending.reason}"] += 1
+            # No sweeper repeats this event, so it shows whether the outbox alone loses none.
+            if table.start.fee and match_id not in told:
+                self.violations.append(f"every commit is announced: the settlement of {match_id}")
+        refused = "SELECT count(refusal) FROM wallet.pots"
+        self.seen["pot refused"] += await self._sql.fetchval(refused)
+        self.seen["pick acknowledged"] += len(self.players.record.moves)
+        self.trace += [f"{match_id} {replay.head.hex()}" for match_id, replay in replays.items()]
+        await self._check()

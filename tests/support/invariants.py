@@ -1,0 +1,142 @@
+"""What must hold whatever fails, read straight from the database as its administrator.
+
+Each check returns one line for each violation. The line starts with the invariant's name.
+"""
+
+from collections import defaultdict
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from cardclash_engine.table.state import Table
+from cardclash_log import chain, codec, payments
+from cardclash_log.verify import WrongEventError, verify_log
+from cardclash_proto.log.v1.log_pb2 import Append
+
+# One statement, and so one snapshot.
+_AT_EVERY_READ = """
+    WITH totals AS (SELECT account, sum(amount) AS coins FROM wallet.ledger GROUP BY account)
+    SELECT 'zero sum: the ledger sums to ' || sum(coins) FROM totals HAVING sum(coins) <> 0
+    UNION ALL
+    SELECT format('no overdraft: %s has %s', account, coins) FROM totals
+    WHERE coins < 0 AND account <> 'mint'
+    UNION ALL
+    SELECT format('true balance: %s shows %s but was given %s', account, balance, coins)
+    FROM wallet.accounts LEFT JOIN totals USING (account) WHERE balance <> coalesce(coins, 0)
+    UNION ALL
+    SELECT format('resolved once: %s was %s twice', account, CASE WHEN amount > 0
+        THEN 'filled' ELSE 'emptied' END)
+    FROM (SELECT account, sign(amount) AS amount FROM wallet.ledger WHERE account LIKE 'pot:%') p
+    GROUP BY account, amount HAVING count(*) > 1
+    UNION ALL
+    SELECT 'one match each: player ' || player_id FROM match.live
+    GROUP BY player_id HAVING count(*) > 1
+    UNION ALL
+    SELECT format('one match each: player %s plays but is free to queue', player_id)
+    FROM match.live l WHERE NOT EXISTS (
+        SELECT FROM matchmaker.activities WHERE player_id = l.player_id AND match_id = l.match_id
+    )
+    UNION ALL
+    SELECT format('nothing set aside: %s: %s', subject, error) FROM (
+        TABLE wallet.set_aside UNION ALL TABLE match.set_aside UNION ALL TABLE matchmaker.set_aside
+    ) aside"""
+
+_UNFINISHED = """
+    SELECT 'no pot left: ' || account FROM wallet.ledger WHERE account LIKE 'pot:%'
+    GROUP BY account HAVING sum(amount) <> 0
+    UNION ALL SELECT 'no pot left: in_pots of ' || account FROM wallet.accounts WHERE in_pots <> 0
+    UNION ALL SELECT 'no match left: ' || match_id FROM match.live
+    UNION ALL SELECT 'no pairing left: ' || match_id FROM matchmaker.pairings
+    UNION ALL SELECT 'nobody stuck: player ' || player_id FROM matchmaker.activities
+    UNION ALL SELECT 'no event left: ' || subject FROM (
+        TABLE wallet.outbox UNION ALL TABLE match.outbox UNION ALL TABLE matchmaker.outbox
+    ) outboxes"""
+
+
+class Replay(NamedTuple):
+    """A finished match, as its log tells it when every rule is run again."""
+
+    table: Table
+    head: bytes
+    events: list[bytes]
+
+    @property
+    def moves(self):
+        turns = (*self.table.past_moves, self.table.moves)
+        return [moved for moves in turns for moved in moves if moved]
+
+
+async def broken_now(sql):
+    return [line for (line,) in await sql.fetch(_AT_EVERY_READ)]
+
+
+async def unfinished(sql):
+    """Empty once the players have stopped and the services have caught up."""
+    return [line for (line,) in await sql.fetch(_UNFINISHED)]
+
+
+async def replay_logs(sql):
+    """Every match's Replay by id, and the logs that do not hold."""
+    replays, broken = {}, []
+    rows = await sql.fetch("SELECT match_id::text, events FROM match.log ORDER BY match_id, seq")
+    for match_id, appends in groupby(rows, key=lambda row: row[0]):
+        events = [event for _, body in appends for event in Append.FromString(body).events]
+        try:
+            replays[match_id] = Replay(verify_log(events), chain.head_of(events), events)
+        except WrongEventError as error:
+            broken.append(f"valid log: match {match_id}: {error}")
+    return replays, broken
+
+
+async def wrong_payments(sql, replays):
+    """Holds each pot against its log's replay, and not against what was announced."""
+    entries = defaultdict(list)
+    for match_id, *entry in await sql.fetch(
+        "SELECT match_id::text, transfer_id, kind, account, amount, 0 FROM wallet.ledger "
+        "WHERE match_id IS NOT NULL"
+    ):
+        entries[match_id].append(payments.Entry(*entry))
+    heads = dict(await sql.fetch("SELECT match_id::text, head FROM wallet.settlements"))
+    broken = [f"right payee: pot {m} has no valid log" for m in entries if m not in replays]
+    for match_id, (table, head, _) in replays.items():
+        for mismatch in payments.mismatches(table.start, table.ending, entries[match_id]):
+            broken.append(f"right payee: match {match_id}: {mismatch.detail}")
+        if heads.get(match_id, head) != head:
+            broken.append(f"right payee: match {match_id} was settled for another log")
+    return broken
+
+
+def broken_promises(record, replays):
+    """Holds all that the players were told, a `cardclash_bench.Record`, against the logs."""
+    logged = {
+        (match_id, moved.seat, moved.turn, moved.move)
+        for match_id, replay in replays.items()
+        for moved in replay.moves
+        if moved.made_by == "player"
+    }
+    broken = [f"acknowledged pick is logged: {move}" for move in record.moves if move not in logged]
+    for seen in record.endings:
+        replay = replays.get(seen.match_id)
+        if replay is None or replay.head != seen.log_head:
+            broken.append(f"shown ending is logged: match {seen.match_id}, seat {seen.seat}")
+            continue
+        paid = record.settlements.get((seen.match_id, seen.player_id))
+        if paid and paid.coins != replay.table.ending.seats[seen.seat].coins:
+            broken.append(f"shown payout is owed: match {seen.match_id}, seat {seen.seat}")
+    return broken
+
+
+def overlapping_matches(replays):
+    """By the logs' times, which can be compared when every worker runs on one host."""
+    spans = defaultdict(list)
+    for match_id, (table, _, events) in replays.items():
+        began_ms = table.start.started_at_ms
+        span = began_ms, began_ms + codec.parse(events[-1]).at_ms, match_id
+        for who in table.start.occupants:
+            if not who.bot:
+                spans[who.player_id].append(span)
+    return [
+        f"one match each: player {player_id} was in {first[2]} and {second[2]} at once"
+        for player_id, played in spans.items()
+        for first, second in pairwise(sorted(played))
+        if second[0] < first[1]
+    ]

@@ -44,6 +44,10 @@ class Calls:
             await asyncio.wait(self._running, timeout=CALL_TIMEOUT_S)
 
     async def _receive(self, message: Msg) -> None:
+        # The answer goes out with our rights, so a caller could otherwise have us announce for it.
+        if not message.reply.startswith(subjects.INBOXES):
+            log.error("a call with no inbox to answer to was dropped", subject=message.subject)
+            return
         if len(self._running) >= self._max_waiting:
             busy = UnavailableError(f"the {self._bus.service} service is too busy", 1)
             await self._bus.publish(message.reply, Reply(error=busy.proto))

@@ -25,6 +25,7 @@ PRESENCE = "from.gateway.presence"
 LOGGED_OUT = "from.gateway.logged_out"
 ROLL_CALL = "from.matchmaker.roll_call"
 SUMMONS = "from.match.summons"
+INBOXES = "inbox."
 
 
 def to_worker(worker_id: str) -> str:
@@ -40,7 +41,7 @@ def call(service: str, request: str) -> str:
 
 
 def inbox_prefix(service: str) -> str:
-    return f"inbox.{service}"
+    return f"{INBOXES}{service}"
 
 
 def consumer(service: str, subject: str) -> str:

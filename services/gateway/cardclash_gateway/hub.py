@@ -1,6 +1,7 @@
 """Opens and closes streams, and passes on what the matchmaker and the wallet tell players."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -37,6 +38,7 @@ class Hub:
         self._held: Counter[str] = Counter()
         self._held_in_all = 0
         self._reports: Backlog[Presence] = Backlog(interval_s=0.02)
+        self._had_bus_at_s = time.monotonic()
         self.accepting = True
 
     def is_connected(self, player_id: str) -> bool:
@@ -125,6 +127,14 @@ class Hub:
         for stream in self._streams():
             if stream.visitor.identity.session_id in session_ids:
                 self._close(stream, token_invalid())
+
+    def check_bus(self) -> None:
+        """Other gateways may still have the bus, and our heartbeats would keep players here."""
+        if self._bus.client.is_connected:
+            self._had_bus_at_s = time.monotonic()
+        elif time.monotonic() - self._had_bus_at_s > self._settings.stall_s:
+            for stream in self._streams():
+                self._close(stream, UnavailableError("this gateway is cut off; reconnect", 0.1))
 
     def bus_is_back(self) -> None:
         """Notices were lost, so a new snapshot is due. A match is put right by its own link."""

@@ -62,6 +62,7 @@ async def serve(service: Service) -> None:
     bus.on_reconnect.append(hub.bus_is_back)
 
     async def beat() -> None:
+        hub.check_bus()
         hub.beat()
         await workers.beat(hub.accepting)
         await grpc_server.report_health(service.is_ready)

@@ -12,7 +12,7 @@ from cardclash_gateway.limits import Limits
 from cardclash_gateway.links import Links
 from cardclash_gateway.seats import Seats
 from cardclash_gateway.streams import Stream
-from cardclash_gateway.validation import validate
+from cardclash_gateway.validation import parse, validate
 from cardclash_gateway.visitors import Visitor
 from cardclash_proto.bus.v1.calls_pb2 import Locate, Location
 from cardclash_proto.v1.errors_pb2 import Error
@@ -40,17 +40,23 @@ class Commands:
         self._max_waiting = max_waiting
         self._spawn = spawn
 
-    def from_stream(self, stream: Stream, request: AttachRequest) -> None:
-        if stream.closed:
-            return
+    def from_stream(self, stream: Stream, data: bytes) -> float:
+        """Returns how long to leave the stream unread, if its player is over a limit."""
+        command_id = 0
         try:
-            self._limits.count(stream.visitor)
+            try:
+                request = parse(AttachRequest, data)
+                command_id = request.id
+            finally:
+                self._limits.count(stream.visitor)
             validate(request)
             request.DiscardUnknownFields()
-            self._send(stream.visitor, request, partial(stream.answer, request.id))
+            self._send(stream.visitor, request, partial(stream.answer, command_id))
         except ApiError as error:
             metrics.REFUSALS.labels(error.reason).inc()
-            stream.answer(request.id, error.proto)
+            stream.answer(command_id, error.proto)
+            return error.retry_after_s if error.reason == "RATE_LIMITED" else 0
+        return 0
 
     async def unary(self, field: str, request: Message, visitor: Visitor) -> None:
         """`field` is the request's place in an AttachRequest."""

@@ -3,12 +3,11 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 from urllib.parse import unquote
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor
-from google.protobuf.message import DecodeError, Message
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
@@ -17,13 +16,12 @@ from cardclash_gateway.commands import Commands
 from cardclash_gateway.door import Door, Knock
 from cardclash_gateway.status import code_name, status_of
 from cardclash_gateway.streams import Stream
-from cardclash_proto.v1.play_pb2 import AttachRequest
-from cardclash_runtime.errors import ApiError, invalid
+from cardclash_gateway.validation import parse
+from cardclash_runtime.errors import ApiError
 from cardclash_runtime.settings import Settings, SettingsError, variable
 from cardclash_runtime.telemetry import cannot_listen
 
 Context: TypeAlias = "grpc.aio.ServicerContext[bytes, bytes]"
-M = TypeVar("M", bound=Message)
 
 _OPTIONS = {
     # A silent client is dropped within 9 s, before the house would take the seat opposite it.
@@ -103,7 +101,7 @@ class GrpcServer:
 
         async def unary(data: bytes, context: Context) -> bytes:
             try:
-                response = await self._door.call(_knock(method, context), _parse(kind, data))
+                response = await self._door.call(_knock(method, context), parse(kind, data))
             except ApiError as error:
                 _fail(context, error)
                 return b""
@@ -141,17 +139,9 @@ class GrpcServer:
         # The end of the requests is never a Leave, and the updates go on.
         with suppress(grpc.aio.BaseError):
             while isinstance(data := await context.read(), bytes) and not stream.closed:
-                try:
-                    self._commands.from_stream(stream, _parse(AttachRequest, data))
-                except ApiError as error:
-                    stream.answer(0, error.proto)
-
-
-def _parse(kind: type[M], data: bytes) -> M:
-    try:
-        return kind.FromString(data)
-    except DecodeError:
-        raise invalid(f"the request is not a valid {kind.DESCRIPTOR.name}") from None
+                # A refusal costs as much as a command, so a flood has to wait in its own socket.
+                if wait_s := self._commands.from_stream(stream, data):
+                    await asyncio.sleep(wait_s)
 
 
 def _knock(method: MethodDescriptor, context: Context) -> Knock:

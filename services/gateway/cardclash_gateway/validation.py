@@ -5,20 +5,29 @@ Whatever passes here is safe to store and to put on the bus. Its owner judges wh
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
-from google.protobuf.message import Message
+from google.protobuf.message import DecodeError, Message
 
 from cardclash_engine.randomness import MAX_ENTROPY_BYTES
 from cardclash_runtime.errors import invalid
 from cardclash_runtime.ids import is_id
+
+M = TypeVar("M", bound=Message)
 
 MAX_ITEMS = 100
 MAX_CHARS = 128
 _LONGER = {"list": 8192, "code": 512, "reason": 512, "password": 1024}
 # Every other `..._id` is a UUID of ours, and is required unless it is declared optional.
 _FREE_FORM_IDS = ("request_id", "deck_id", "card_id")
+
+
+def parse(kind: type[M], data: bytes) -> M:
+    try:
+        return kind.FromString(data)
+    except DecodeError:
+        raise invalid(f"the request is not a valid {kind.DESCRIPTOR.name}") from None
 
 
 def validate(message: Message) -> None:

@@ -63,10 +63,11 @@ class Forwarding:
                 (self._limits.address_codes, visitor.address),
             )
             # Paid first and refunded if right, or guesses sent all at once would all get through.
-            for rate, key in rates:
-                rate.spend(key)
-            was_wrong = True
+            paid, was_wrong = [], True
             try:
+                for rate, key in rates:
+                    rate.spend(key)
+                    paid.append((rate, key))
                 response = await handle(request, visitor)
                 was_wrong = False
                 return response
@@ -74,7 +75,7 @@ class Forwarding:
                 was_wrong = error.reason == "NO_SUCH_LOBBY"
                 raise
             finally:
-                for rate, key in () if was_wrong else rates:
+                for rate, key in () if was_wrong else paid:
                     rate.give_back(key)
 
         return throttle

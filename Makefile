@@ -14,7 +14,7 @@ WEB := services/gateway/web
 WEB_BUILT := services/gateway/cardclash_gateway/web/static
 NPM := $(WEB)/node_modules/.installed examples/typescript/node_modules/.installed
 
-.PHONY: help install run demo test bench lint format proto proto-check generate generate-check web web-check lock lock-check
+.PHONY: help install run demo test chaos schedules bench lint format proto proto-check generate generate-check web web-check lock lock-check
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -35,6 +35,12 @@ test: $(DEV) $(NPM) ## Run the tests (ARGS passes options to pytest)
 bench: $(PRODUCT) ## Compare CPU and latency with Colyseus, for about 20 minutes (ARGS=--help)
 	@scripts/install-peer
 	PATH="$(CURDIR)/.tools/node22/bin:$$PATH" $(BIN)/python bench/compare.py $(ARGS)
+
+chaos: $(DEV) ## Play 10,000 paid matches through 200 faults (ARGS=--help lists the options)
+	@$(BIN)/python -m tests.chaos $(ARGS)
+
+schedules: $(DEV) ## Run the handlers under 1,000 seeded schedules of faults (ARGS=--help)
+	@$(BIN)/python -m tests.schedule $(ARGS)
 
 lint: $(DEV) ## Check style, types and import rules
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import random
 import shutil
+import signal
 import tempfile
 import time
 from datetime import UTC, datetime
@@ -24,11 +25,17 @@ def say(line):
     typer.echo(f"{datetime.now(UTC):%H:%M:%S.%f}"[:-3] + f" {line}", err=True)
 
 
+def interrupted(run):
+    say("going on to the verdict; press Ctrl-C again to stop at once")
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    run.cut_short()
+
+
 def main(
     seed: Annotated[int | None, typer.Option(help="Decides the faults. Default: random.")] = None,
     matches: Annotated[int, typer.Option(min=0, help="The fewest paid matches.")] = 10_000,
     faults: Annotated[int, typer.Option(min=1, help="The fewest faults.")] = 200,
-    concurrency: Annotated[int, typer.Option(min=16, help="Matches at once.")] = 160,
+    concurrency: Annotated[int, typer.Option(min=16, help="Matches at once.")] = 96,
     gap_s: Annotated[float, typer.Option(min=0.1, help="Mean gap in a burst of faults.")] = 1.5,
     cluster: Annotated[bool, typer.Option(help="Three NATS nodes, or one.")] = True,
 ):
@@ -39,6 +46,7 @@ def main(
     say(f"seed {seed}; logs and data are in {folder}, and are kept if the run fails")
     with running_rig(folder, nats_nodes) as rig:
         run = Run(rig, Goal(matches, faults, concurrency), say)
+        signal.signal(signal.SIGINT, lambda *_: interrupted(run))
         verdict = uvloop.run(run.play(schedule(seed, nats_nodes, gap_s)))
     report = {
         "seed": seed,

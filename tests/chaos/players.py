@@ -1,47 +1,71 @@
-"""The load: `cardclash bench`'s players, in every mode of both games."""
+"""The load, in every mode of both games.
+
+It is spread over processes: in one busy event loop the players would miss their own turns.
+"""
 
 import asyncio
-from contextlib import AsyncExitStack
+import json
+import pickle
+import sys
+from asyncio.subprocess import PIPE
 
-from cardclash import Mode
-from cardclash_bench import Crowd, Load, Record
+from cardclash_bench import Record
+from tests.chaos import crowd
 
-_THINK_S = (0, 0.2)
-_PATIENCE_S = 180
-# Clash Cardz takes several times as many moves, and would leave no time for anything else.
-_CLASH_CARDZ_SHARE = 8
+# In sixteenths of the matches at once. Clash Cardz takes several times as many moves.
+_SHARES = {"REVEALED": 7, "BLIND": 7, "ONE_VS_ONE,TWO_VS_TWO": 2}
 
 
-class Players(AsyncExitStack):
-    def __init__(self, gateways, concurrency):
-        super().__init__()
+class Players:
+    def __init__(self, gateways, concurrency, folder):
         self.record = Record()
-        cardz = concurrency // _CLASH_CARDZ_SHARE
-        shares = {
-            (Mode.REVEALED, Mode.BLIND): concurrency - cardz,
-            (Mode.ONE_VS_ONE, Mode.TWO_VS_TWO): cardz,
-        }
-        self._crowds = [
-            Crowd(gateways, Load(n, modes, _THINK_S, patience_s=_PATIENCE_S), record=self.record)
-            for modes, n in shares.items()
-        ]
+        self.errors = {}
+        self.longest_lag_s = 0
+        self._gateways = ",".join(gateways)
+        self._concurrency = concurrency
+        self._folder = folder
+        self._processes = {}
+        self._counts = {}
+        self._listening = []
 
-    async def start(self):
-        for crowd in self._crowds:
-            await self.enter_async_context(crowd)
-        for crowd in self._crowds:
-            crowd.start()
+    async def __aenter__(self):
+        for modes, share in _SHARES.items():
+            lanes = self._concurrency * share // 16
+            arguments = self._gateways, modes, str(lanes), str(self._folder / modes)
+            self._processes[modes] = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", crowd.__file__, *arguments),
+                stdin=PIPE,
+                stdout=PIPE,
+                start_new_session=True,
+            )
+            self._listening.append(asyncio.create_task(self._listen(modes)))
+        while len(self._counts) < len(_SHARES):
+            assert not any(task.done() for task in self._listening), "the players could not sign up"
+            await asyncio.sleep(0.1)
+        return self
 
-    async def finished(self):
-        await asyncio.gather(*(crowd.finished() for crowd in self._crowds))
+    async def __aexit__(self, *exception):
+        for process in self._processes.values():
+            if process.returncode is None:
+                process.kill()
+        await asyncio.gather(*self._listening)
 
-    async def stop(self):
-        await asyncio.gather(*(crowd.stop() for crowd in self._crowds))
+    async def _listen(self, modes):
+        async for line in self._processes[modes].stdout:
+            self._counts[modes] = counts = json.loads(line)
+            self.longest_lag_s = max(self.longest_lag_s, counts["lag_s"])
 
     def count(self, figure):
-        """The sum of one of a Tally's figures."""
-        return sum(getattr(crowd.tally, figure) for crowd in self._crowds)
+        return sum(counts[figure] for counts in self._counts.values())
 
-    @property
-    def errors(self):
-        return {k: text for c in self._crowds for k, text in c.tally.error_messages.items()}
+    async def stop(self):
+        """Finish the live matches, and fill in `record` and `errors`."""
+        for process in self._processes.values():
+            process.stdin.close()
+        for modes, process in self._processes.items():
+            await process.wait()
+            record, errors = pickle.loads((self._folder / modes).read_bytes())
+            self.record.moves += record.moves
+            self.record.endings += record.endings
+            self.record.settlements |= record.settlements
+            self.errors |= errors

@@ -1,8 +1,8 @@
 """A loopback proxy in front of PostgreSQL that can lose the reply to a commit.
 
 It is a process of its own, so that the simulated players' load does not slow the database. It
-prints its port, reads the names of commits from standard input, and prints each name once the
-next such commit has been made and its connection cut. It ends with its standard input.
+prints its port and reads the names of commits from standard input. It prints "armed" for each, and
+the name once the next such commit has been made and its connection cut. It ends with its input.
 """
 
 import asyncio
@@ -99,6 +99,7 @@ async def main(database_port):
     print(server.sockets[0].getsockname()[1], flush=True)
     while name := await asyncio.to_thread(sys.stdin.readline):
         armed.add(name.strip())
+        print("armed", flush=True)
 
 
 if __name__ == "__main__":

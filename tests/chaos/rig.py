@@ -2,14 +2,13 @@
 
 import shutil
 import signal
-import subprocess
 import sys
 import threading
 import time
 from collections import defaultdict
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from subprocess import PIPE
+from subprocess import PIPE, Popen
 from urllib.parse import urlsplit
 
 import psutil
@@ -27,22 +26,28 @@ SETTINGS = {"reveal_pause_s": 0, "bot_pause_s": 0.05, "house_wait_s": 0.3}
 
 
 @contextmanager
-def running_rig(folder: Path, nats_nodes):
+def running_proxy(url):
+    """The proxy's process, and `url` as it reads through the proxy."""
+    port = urlsplit(url).port
+    command = [sys.executable, "-P", proxy.__file__, str(port)]
+    with Popen(command, stdin=PIPE, stdout=PIPE, text=True, start_new_session=True) as relay:
+        try:
+            yield relay, url.replace(f":{port}/", f":{int(relay.stdout.readline())}/")
+        finally:
+            relay.kill()
+
+
+@contextmanager
+def running_rig(folder: Path, nats_nodes, **settings):
     """PostgreSQL runs in one stack, and the rest in another that reaches it through the proxy."""
     with ExitStack() as up:
         (folder / "database").mkdir()
         prepare_data_dir(folder / "database")
         database = up.enter_context(launched_stack(folder / "database", Plan(servers_only=True)))
         url = database.status().credentials.admin_database_url
-        port = urlsplit(url).port
-        command = [sys.executable, "-P", proxy.__file__, str(port)]
-        relay = up.enter_context(
-            subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True, start_new_session=True)
-        )
-        up.callback(relay.stdin.close)
-        by_proxy = url.replace(f":{port}/", f":{int(relay.stdout.readline())}/")
+        relay, by_proxy = up.enter_context(running_proxy(url))
         plan = Plan(replicas=dict.fromkeys(SERVICES, REPLICAS), nats_nodes=nats_nodes)
-        settings = {**SETTINGS, "database_url": by_proxy}
+        settings = {**SETTINGS, **settings, "database_url": by_proxy}
         stack = up.enter_context(launched_stack(folder / "services", plan, settings))
         yield Rig(stack, database, relay)
 
@@ -61,7 +66,8 @@ class Rig:
 
     def _hear_proxy(self):
         for line in self._relay.stdout:
-            self._replies_lost[line.strip()].release()
+            if lost := self._replies_lost.get(line.strip()):
+                lost.release()
 
     def inflict(self, fault, on_begun):
         """Returns when the fault is over. Two faults of the same process take turns."""

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import asyncpg
 
-from cardclash_bench import BenchError
 from tests.chaos.players import Players
 from tests.chaos.verdict import RECOVERY_S, judge
 from tests.support import invariants
@@ -45,19 +44,24 @@ class Run:
         self._goal = goal
         self._say = say
         self._broken = {}
-        self._players = Players(rig.gateways, goal.concurrency)
-        self._gave_up = False
+        self._players = Players(rig.gateways, goal.concurrency, rig.stack.data_dir.parent)
+        self._cut_short = False
+
+    def cut_short(self):
+        """Begin no more faults, and go on to the verdict."""
+        self._cut_short = True
 
     async def play(self, schedule):
         async with self._players as players, asyncio.TaskGroup() as tasks:
-            await players.start()
-            watchers = [tasks.create_task(w()) for w in (self._keep_reading, self._watch_players)]
+            reading = tasks.create_task(self._keep_reading())
             await self._inflict(schedule)
             calm_since = time.time()
             self._say("the last fault has ended")
-            await self._recover()
-            for watcher in watchers:
-                watcher.cancel()
+            # New matches must be played again, and every player must see its last one paid.
+            self._cut_short = False
+            await self._until("completed", players.count("completed") + self._goal.concurrency)
+            await players.stop()
+            reading.cancel()
         self._say("replaying every log")
         async with self._database() as sql:
             self._note(await self._until_finished(sql))
@@ -71,19 +75,12 @@ class Run:
                 self._broken[violation] = None
                 self._say(violation)
 
-    async def _watch_players(self):
-        try:
-            await self._players.finished()
-        except BenchError as error:
-            self._gave_up = True
-            self._note([f"nobody stuck: the players gave up: {error}"])
-
     async def _inflict(self, schedule):
         loop, goal, count = asyncio.get_running_loop(), self._goal, self._players.count
         struck = []
 
         def begun(fault):
-            so_far = f"{count('ended')} matches, {count('picks_lost_to_clock')} picks by the clock"
+            so_far = f"{count('ended')} matches, {count('picks_by_the_clock')} picks by the clock"
             self._say(f"{so_far}; {fault.name} {list(fault.replicas)} {fault.lasts_s:.1f} s")
 
         with ThreadPoolExecutor(_MOST_FAULTS_AT_ONCE) as threads:
@@ -91,7 +88,9 @@ class Run:
                 # Bursts wait for play, which spreads them evenly however fast the machine is.
                 if len(struck) % _FAULTS_IN_A_BURST == 0:
                     await self._until("ended", goal.matches * min(1, len(struck) / goal.faults))
-                if self._gave_up or (len(struck) >= goal.faults and count("ended") >= goal.matches):
+                if self._cut_short or (
+                    len(struck) >= goal.faults and count("ended") >= goal.matches
+                ):
                     break
                 await asyncio.sleep(wait_s)
                 self.faults[fault.name] += 1
@@ -102,22 +101,13 @@ class Run:
     async def _until(self, figure, number):
         """Gives up if the players' count of `figure` stands still."""
         last, since_s = None, 0
-        while (now := self._players.count(figure)) < number and not self._gave_up:
+        while (now := self._players.count(figure)) < number and not self._cut_short:
             if now != last:
                 last, since_s = now, time.monotonic()
             elif time.monotonic() - since_s > _PATIENCE_S:
-                self._gave_up = True
+                self._cut_short = True
                 self._note([f"nobody stuck: no match has ended for {_PATIENCE_S} s"])
             await asyncio.sleep(0.1)
-
-    async def _recover(self):
-        """New matches must be played again, and then every player must see its last one paid."""
-        await self._until("completed", self._players.count("completed") + self._goal.concurrency)
-        try:
-            async with asyncio.timeout(_PATIENCE_S):
-                await self._players.stop()
-        except (TimeoutError, BenchError) as error:
-            self._note([f"nobody stuck: the players did not finish: {error!r}"])
 
     async def _until_finished(self, sql):
         deadline_s = time.monotonic() + RECOVERY_S

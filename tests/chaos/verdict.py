@@ -30,6 +30,7 @@ class Verdict:
     picks_by_the_clock: int
     forfeits: int
     slowest_settlement_s: float
+    longest_client_stall_s: float
     violations: list[str]
 
 
@@ -64,6 +65,7 @@ async def judge(sql, players, logs_folder, calm_since):
         picks_by_the_clock=len(by_the_clock),
         forfeits=len(forfeits),
         slowest_settlement_s=round(slowest_s, 1),
+        longest_client_stall_s=round(players.longest_lag_s, 1),
         violations=[*broken, *errors, *_bugs(logs_folder), *forfeits, *by_the_clock],
     )
 

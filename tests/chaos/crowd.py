@@ -1,0 +1,58 @@
+"""One process of `cardclash bench`'s players.
+
+It prints its counts as a JSON line several times a second. When its standard input ends it finishes
+its matches, and saves all that the players were told to a file.
+"""
+
+import asyncio
+import gc
+import json
+import pickle
+import sys
+import time
+from pathlib import Path
+
+import uvloop
+
+from cardclash import Mode
+from cardclash_bench import BenchError, Crowd, Load, Record
+
+_THINK_S = (0, 0.2)
+_PATIENCE_S = 120
+_REPORT_S = 0.25
+
+
+async def _report(tally):
+    while True:
+        due_s = time.monotonic() + _REPORT_S
+        await asyncio.sleep(_REPORT_S)
+        counts = {
+            "ended": tally.ended,
+            "completed": tally.completed,
+            "picks_by_the_clock": tally.picks_lost_to_clock,
+            "lag_s": time.monotonic() - due_s,
+        }
+        print(json.dumps(counts), flush=True)
+
+
+async def main(gateways, modes, concurrency, file):
+    modes = tuple(Mode[name] for name in modes.split(","))
+    load = Load(int(concurrency), modes, _THINK_S, patience_s=_PATIENCE_S)
+    async with Crowd(gateways.split(","), load, record=Record()) as crowd:
+        gc.freeze()
+        gc.set_threshold(50_000, 20, 100)
+        crowd.start()
+        reporting = asyncio.create_task(_report(crowd.tally))
+        await asyncio.to_thread(sys.stdin.read)
+        reporting.cancel()
+        errors = crowd.tally.error_messages
+        try:
+            async with asyncio.timeout(_PATIENCE_S):
+                await crowd.stop()
+        except (TimeoutError, BenchError) as error:
+            errors["STUCK"] = f"the players did not finish their matches: {error!r}"
+        Path(file).write_bytes(pickle.dumps((crowd.record, errors)))
+
+
+if __name__ == "__main__":
+    uvloop.run(main(*sys.argv[1:]))

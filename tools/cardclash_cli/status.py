@@ -81,11 +81,14 @@ def status(
 
 
 def _watch(report: Report, look: Callable[[], Report]) -> None:
+    from rich.console import Console
+
     from cardclash_stack.errors import StackError
 
+    console = Console()
     with suppress(KeyboardInterrupt):
         while True:
-            typer.clear()
+            console.clear()
             lines = report.lines or [printable(report.absence)]
             typer.echo("\n".join([time.strftime("%H:%M:%S"), *lines, ""]))
             time.sleep(WATCH_EVERY_S)

@@ -21,8 +21,6 @@ def prometheus_child(
     program: Path,
     port: int,
     watched: Iterable[Process],
-    *,
-    rules: Path = RULES,
     scrape_ms: int = 5000,
 ) -> Child:
     home = directory.path / "prometheus"
@@ -40,7 +38,7 @@ def prometheus_child(
         ],
     }
     # A copy, because Prometheus reads a rule file's whole path as a pattern.
-    write_private(home / "rules.yml", rules.read_text())
+    write_private(home / "rules.yml", RULES.read_text())
     write_private(home / "prometheus.yml", json.dumps(config, indent=2))
     address = f"{LOOPBACK}:{port}"
     command: list[str | Path] = [

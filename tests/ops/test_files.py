@@ -1,0 +1,139 @@
+"""What can be checked of deploy/ without running it."""
+
+import functools
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import typer.main
+import yaml
+
+from cardclash_cards.card_set import DECK_SIZE
+from cardclash_cli.main import build_app
+from cardclash_engine.card_clash.rules import LAST_CLASH
+from cardclash_runtime.settings import Settings, variable
+from cardclash_runtime.subjects import SERVICES
+from cardclash_stack.prometheus import RULES
+from tests.ops.deployment import DOCKERFILE, compose_config, make_secrets
+from tests.ops.tools import DEPLOY, ROOT, installed, promtool, run
+
+ALERTS = re.findall(r"- alert: (\w+)", RULES.read_text())
+SETTINGS = set(map(variable, Settings.model_fields))
+MANUAL = ("operations", "deploy", "monitoring", "runbook", "backup")
+
+
+@functools.cache
+def manifests():
+    return run(installed("kustomize"), "build", DEPLOY)
+
+
+def objects(*kinds):
+    return {
+        found["metadata"]["name"]: found
+        for found in yaml.safe_load_all(manifests())
+        if found["kind"] in kinds
+    }
+
+
+@functools.cache
+def compose():
+    return yaml.safe_load(compose_config(make_secrets()).stdout)["services"]
+
+
+def test_promtool_accepts_the_rules_and_both_configurations():
+    run(promtool(), "check", "config", *DEPLOY.glob("prometheus/[pk]*.yml"))
+
+
+def test_every_alert_fires_and_clears_in_promtools_unit_tests():
+    cases = DEPLOY / "prometheus/rules.test.yml"
+    checks = [c for t in yaml.safe_load(cases.read_text())["tests"] for c in t["alert_rule_test"]]
+    assert {check["alertname"] for check in checks if "exp_alerts" in check} == set(ALERTS)
+    run(promtool(), "test", "rules", cases)
+
+
+def test_every_alert_has_a_runbook_entry_with_something_to_run():
+    entries = dict(
+        re.findall(r"(?ms)^### (\w+)\n(.*?)(?=^##|\Z)", (ROOT / "docs/runbook.md").read_text())
+    )
+    assert sorted(entries) == sorted(ALERTS)
+    assert [alert for alert, text in entries.items() if "```" not in text] == []
+
+
+def test_every_command_option_and_setting_that_the_manual_gives_exists():
+    text = "".join((ROOT / f"docs/{page}.md").read_text() for page in MANUAL)
+    assert set(re.findall(r"CARDCLASH_[A-Z_]*[A-Z]\b", text)) <= SETTINGS
+    lines = re.findall(r"(?m)(?:^|`|\$ )cardclash ([a-z][^`\n#|>]*)", text)
+    assert len(lines) > 30
+    root = typer.main.get_command(build_app())
+    for line in lines:
+        command, words = root, shlex.split(line)
+        while hasattr(command, "commands") and words:
+            command = command.commands[words.pop(0)]
+        options = {name for parameter in command.params for name in parameter.opts}
+        assert {word for word in words if word.startswith("--")} <= options, line
+
+
+def test_the_manifests_fit_kubernetes_own_schemas(tmp_path):
+    (tmp_path / "all.yaml").write_text(manifests())
+    validator = Path(sys.executable).with_name("kubernetes-validate")
+    said = run(validator, "--strict", "-k", "1.33", tmp_path / "all.yaml")
+    assert said.count("Validated") == manifests().count("\nkind: ")
+
+
+def test_every_service_has_replicas_probes_resources_and_a_disruption_budget():
+    assert objects("Deployment").keys() == set(SERVICES) <= objects("PodDisruptionBudget").keys()
+    for name, deployment in objects("Deployment").items():
+        [container] = deployment["spec"]["template"]["spec"]["containers"]
+        assert deployment["spec"]["replicas"] >= 2
+        assert container["args"] == compose()[name]["command"]
+        assert container["livenessProbe"]["httpGet"]["path"] == "/livez"
+        assert container["readinessProbe"]["httpGet"]["path"] == "/readyz"
+        assert container["resources"].keys() == {"requests", "limits"}
+
+
+def test_a_pod_gets_no_unknown_setting_and_no_secret_that_the_manual_does_not_make():
+    keys = set(make_secrets()) | set(re.findall(r"\w+_URL", (ROOT / "docs/deploy.md").read_text()))
+    assert set(re.findall(r"CARDCLASH_\w+", manifests() + DOCKERFILE)) <= SETTINGS
+    for workload in objects("Deployment", "Job", "StatefulSet").values():
+        pod = workload["spec"]["template"]["spec"]
+        assert pod["enableServiceLinks"] is False
+        assert pod["securityContext"]["runAsNonRoot"]
+        defined = set()
+        for entry in pod["containers"][0]["env"]:
+            assert set(re.findall(r"\$\((\w+)\)", entry.get("value", ""))) <= defined
+            defined.add(entry["name"])
+            if secret := entry.get("valueFrom", {}).get("secretKeyRef"):
+                assert secret["key"] in keys
+
+
+def test_the_grace_period_outlasts_the_longest_match_with_three_outages():
+    # A turn takes two cards from a lane's piles. Only its winner can revive, and only one card.
+    turns = max(LAST_CLASH, 2 * DECK_SIZE - 1)
+    clocks = Settings()
+    longest_s = clocks.ready_s + turns * (clocks.turn_s + clocks.reveal_pause_s)
+    pod = objects("Deployment")["match"]["spec"]["template"]["spec"]
+    grace_s = pod["terminationGracePeriodSeconds"]
+    assert grace_s > longest_s + 3 * clocks.grace_s
+    assert compose()["match"]["stop_grace_period"] == f"{grace_s // 60}m{grace_s % 60}s"
+
+
+def test_no_secret_has_a_default():
+    secrets = make_secrets()
+    assert not set(secrets.values()) & set(make_secrets().values())
+    uses = re.findall(r"\$\{(\w+)(.*?)\}", (DEPLOY / "compose.yaml").read_text())
+    assert {name for name, _ in uses} <= secrets.keys()
+    assert {fallback for _, fallback in uses} == {":?"}
+    del secrets["TOKEN_KEYS"]
+    refused = compose_config(secrets)
+    assert refused.returncode and "TOKEN_KEYS" in refused.stderr
+    assert objects("Secret") == {}
+
+
+def test_the_image_copies_what_exists_and_does_not_run_as_root():
+    for sources in re.findall(r"(?m)^COPY (?!--)(.*) \S+$", DOCKERFILE):
+        for source in sources.split():
+            assert (ROOT / source).exists()
+            assert f"\n!{source}\n" in (DEPLOY / "Dockerfile.dockerignore").read_text()
+    for stage in DOCKERFILE.split("FROM base")[1:]:
+        assert "\nUSER 65534:65534\n" in stage

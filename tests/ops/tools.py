@@ -1,0 +1,69 @@
+"""The programs that these tests run, and small helpers around them."""
+
+import json
+import os
+import shutil
+import subprocess
+import urllib.error
+import urllib.request
+from contextlib import contextmanager
+from pathlib import Path
+
+from cardclash_stack.programs import PROMETHEUS, Program, default_cache_dir, find_program
+from tests.stack.commands import CARDCLASH, cardclash, environment
+
+ROOT = Path(__file__).parents[2]
+DEPLOY = ROOT / "deploy"
+# Debian 13 gives it a package of its own.
+PROMTOOL = Program("promtool", "PATH", ("usr/bin",), {"apt-get install": "promtool"})
+
+
+def packaged(program):
+    return find_program(program, None, default_cache_dir(), print, lambda p: p.name == program.name)
+
+
+def promtool():
+    beside = packaged(PROMETHEUS).with_name("promtool")
+    return beside if beside.exists() else packaged(PROMTOOL)
+
+
+def installed(name):
+    found = shutil.which(name, path=os.pathsep.join([f"{ROOT}/.tools/bin", os.environ["PATH"]]))
+    assert found, f"{name} is missing: run scripts/install-test-tools"
+    return found
+
+
+def run(*command, **options):
+    result = subprocess.run(command, capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def answer(*arguments, **settings):
+    """What a `cardclash` command that must succeed prints with --json."""
+    result = cardclash(*arguments, "--json", **settings)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return json.loads(result.stdout)
+
+
+def get(url):
+    """The status, or None if nothing answers, and the body."""
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        with opener.open(url, timeout=30) as response:
+            return response.status, response.read().decode()
+    except urllib.error.HTTPError as error:
+        return error.code, error.read().decode()
+    except OSError:
+        return None, ""
+
+
+@contextmanager
+def in_background(*arguments, stdout=subprocess.DEVNULL, **settings):
+    with subprocess.Popen(
+        [*CARDCLASH, *arguments], env=environment(**settings), stdout=stdout, text=True
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()

@@ -78,6 +78,9 @@ class Timekeeper:
         elif not saved.is_set():
             self._stop(OutageCause.DATABASE)
         elif not any(s <= self._stall_s + _ROUND_S for s in self._links.silences_s()):
+            # It began when the last gateway went quiet, some rounds ago.
+            quiet_s = min(self._links.silences_s(), default=0)
+            self._confirmed_s = min(self._confirmed_s, host.now_s() - quiet_s)
             self._stop(OutageCause.GATEWAYS)
         else:
             self._confirmed_s = started_s

@@ -70,7 +70,11 @@ class Database:
                 connection = await self._pool.acquire()
                 try:
                     yield connection
-                except (ApiError, pg.PostgresError):
+                except ApiError:
+                    raise
+                except pg.PostgresError as error:
+                    # It quotes the row, which may be a live match's, and errors get logged.
+                    error.detail = None
                     raise
                 except BaseException as error:
                     # It may be in the middle of a statement, on a server that never answers.

@@ -1,0 +1,63 @@
+import ipaddress
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cardclash_gateway.limits import Rate
+from cardclash_gateway.visitors import Addresses
+from cardclash_runtime.errors import ApiError
+
+
+class Clock:
+    now_s = 0.0
+
+    def __call__(self):
+        return self.now_s
+
+
+def wait_s(rate, key="a"):
+    try:
+        rate.spend(key)
+    except ApiError as error:
+        return error.retry_after_s
+    return 0
+
+
+def test_a_burst_is_allowed_and_then_earned_back_evenly():
+    clock = Clock()
+    rate = Rate(3, 60, "calls", clock)
+    assert [wait_s(rate) for _ in range(5)] == [0, 0, 0, 20, 20]
+    assert wait_s(rate, "b") == 0
+    clock.now_s = 20
+    assert [wait_s(rate) for _ in range(2)] == [0, 20]
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.floats(0, 4), max_size=100))
+def test_no_timing_gets_more_than_the_burst_and_what_was_earned(pauses_s):
+    clock = Clock()
+    rate, allowed = Rate(5, 10, "calls", clock), 0
+    for pause_s in pauses_s:
+        clock.now_s += pause_s
+        rate.forget_idle()
+        allowed += not wait_s(rate)
+        assert allowed <= 5 + clock.now_s / 2 + 1e-3
+
+
+@pytest.mark.parametrize(
+    ("peer", "forwarded_for", "counted_as"),
+    [
+        ("203.0.113.7", "198.51.100.1", "203.0.113.7"),
+        ("10.0.0.1", "198.51.100.1, 203.0.113.7", "203.0.113.7"),
+        ("10.0.0.1", "203.0.113.7, 10.0.0.2", "203.0.113.7"),
+        ("10.0.0.1", "192.0.2.1, 203.0.113.7", "203.0.113.7"),
+        ("10.0.0.1", "nonsense", "10.0.0.1"),
+        ("::ffff:203.0.113.7", "", "203.0.113.7"),
+        ("2001:db8::7", "", "2001:db8::/64"),
+        ("192.0.2.1", "", None),
+    ],
+)
+def test_only_a_trusted_proxy_can_name_the_client(peer, forwarded_for, counted_as):
+    proxies, unlimited = ipaddress.ip_network("10.0.0.0/8"), ipaddress.ip_network("192.0.2.0/24")
+    assert Addresses([proxies], [unlimited]).of(peer, forwarded_for) == counted_as

@@ -1,0 +1,3 @@
+from tests.faults.conftest import crowd, stack
+
+__all__ = ["crowd", "stack"]

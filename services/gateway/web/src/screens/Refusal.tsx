@@ -10,9 +10,7 @@ import { number } from "../ui/words";
 export function Refusal({ failure }: { failure?: Failure }) {
   return (
     <Problem failure={failure}>
-      {failure?.reason === "INSUFFICIENT_FUNDS" && (
-        <p>Play for a lower fee, or practise for free.</p>
-      )}
+      {failure?.reason === "INSUFFICIENT_FUNDS" && <p>Practice and friendlies are free.</p>}
       {failure?.reason === "LOSS_LIMIT_REACHED" && (
         <Link to="/coins" class="button small">
           See your limit

@@ -90,6 +90,7 @@ function Guest() {
 function LogIn() {
   const action = useAction();
   async function logIn(username: string, password: string) {
+    endedBecause.value = "";
     beginSession((await anonymous.logIn({ username, password })).session);
   }
   return (

@@ -1,0 +1,142 @@
+"""Chromium, and a visitor who uses the page as a person does.
+
+With SCREENSHOTS=DIRECTORY, each screen that a test inspects is saved there at both widths.
+"""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from tests.web.wire import PATIENCE_S, Player
+
+ROOT = Path(__file__).parents[2]
+AXE = ROOT / "services/gateway/web/node_modules/axe-core/axe.min.js"
+PHONE = {"width": 390, "height": 844}
+DESKTOP = {"width": 1280, "height": 800}
+
+# Colours are judged as they are once an animation is over.
+_AUDIT = """async () => {
+    for (const animation of document.getAnimations())
+        if (animation.effect.getComputedTiming().endTime < Infinity) animation.finish();
+    const { violations } = await axe.run({ resultTypes: ["violations"], preload: false });
+    const problems = violations
+        .filter(({ impact }) => impact === "serious" || impact === "critical")
+        .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}`));
+    const { scrollWidth, clientWidth } = document.documentElement;
+    return scrollWidth > clientWidth ? [...problems, "the page scrolls sideways"] : problems;
+}"""
+
+expect.set_options(timeout=PATIENCE_S * 1000)
+
+
+def launch(playwright):
+    programs = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
+    program = next(filter(None, programs), None)
+    assert program, "Chromium is not on PATH"
+    return playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+
+
+class Visitor:
+    def __init__(self, browser, url, *, phone=False, motion="reduce"):
+        self.url, self.phone = url, phone
+        self.context = browser.new_context(
+            base_url=url,
+            viewport=PHONE if phone else DESKTOP,
+            has_touch=phone,
+            is_mobile=phone,
+            reduced_motion=motion,
+        )
+        self.context.set_default_timeout(PATIENCE_S * 1000)
+        self.page = self.context.new_page()
+        self.errors = []
+        # Chromium itself logs each request that a broken network fails.
+        self.network_may_fail = False
+        self.page.on("console", self._on_console)
+        self.page.on("pageerror", lambda error: self.errors.append(str(error)))
+        self.page.on("request", self._on_request)
+
+    def _on_console(self, message):
+        excused = self.network_may_fail and "net::ERR_" in message.text
+        if message.type == "error" and not excused:
+            self.errors.append(message.text)
+
+    def _on_request(self, request):
+        if not request.url.startswith(self.url):
+            self.errors.append(f"asked another host for {request.url}")
+
+    def arrive(self, name="", at="/"):
+        self.page.goto(at)
+        self.page.get_by_label("Your name").fill(name)
+        self.press("Play now")
+        expect(self.page.locator(".purse .coins")).to_be_visible()
+        return self
+
+    def api(self):
+        """The same log-in, outside the browser."""
+        session = self.page.evaluate("localStorage['cardclash.session']")
+        return Player(self.url, session=json.loads(session))
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=re.compile(f"^{re.escape(name)}")).last
+
+    def touch(self, target):
+        target.tap() if self.phone else target.click()
+
+    def press(self, name):
+        self.touch(self.button(name))
+
+    def follow(self, name):
+        self.touch(self.page.get_by_role("link", name=name).first)
+
+    def choose(self, name):
+        self.touch(self.page.get_by_role("radio", name=name).first)
+
+    def tab_to(self, target):
+        expect(target).to_be_enabled()
+        for _ in range(40):
+            self.page.keyboard.press("Tab")
+            if target.evaluate("element => element === document.activeElement"):
+                return
+        raise AssertionError(f"Tab never reaches {target}")
+
+    def sees(self, text):
+        expect(self.page.get_by_text(text).first).to_be_visible()
+
+    def is_on(self, heading):
+        expect(self.page.get_by_role("heading", level=1)).to_have_text(heading)
+
+    def has_coins(self, amount):
+        expect(self.page.locator(".purse")).to_have_text(f"{amount:,} coins")
+
+    @property
+    def hand(self):
+        return self.page.get_by_role("group", name="Your hand").get_by_role("button")
+
+    def may_play(self, turn):
+        """Waits for that clash or turn to open, or else for the result."""
+        heading = self.page.get_by_role("heading", name=re.compile(rf"^(Clash|Turn) {turn}\b"))
+        clock = self.page.get_by_role("timer", name="seconds left")
+        is_open = self.page.locator(".table").filter(has=heading).filter(has=clock)
+        expect(is_open.or_(self.page.locator(".result"))).to_be_visible()
+        return not self.page.locator(".result").count()
+
+    def check_match(self):
+        self.press("Check this match")
+        expect(self.page.locator(".findings li")).to_have_count(4)
+        return self.page.locator(".findings li").evaluate_all("all => all.map(li => li.className)")
+
+    def inspect(self, screen):
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(AXE.read_text() + ";0")
+        problems = self.page.evaluate(_AUDIT)
+        assert not problems, f"{screen}: {problems}"
+        if directory := os.environ.get("SCREENSHOTS"):
+            own = self.page.viewport_size
+            for size in (PHONE, DESKTOP):
+                self.page.set_viewport_size(size)
+                self.page.screenshot(path=f"{directory}/{screen}-{size['width']}.png")
+            self.page.set_viewport_size(own)

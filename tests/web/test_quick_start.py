@@ -1,0 +1,76 @@
+"""docs/quick-start.md, run as it is written. Only the two addresses are this stack's."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from cardclash_runtime.settings import Settings
+from tests.web.browser import ROOT
+
+# Short, but there: a client that does not wait for the clash to open is refused.
+SETTINGS = {"reveal_pause_s": 0.05}
+
+PAGE = (ROOT / "docs/quick-start.md").read_text()
+ADDRESSES, PYTHON, SET_UP, CONNECT, GRPC, GRPCURL = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
+TYPESCRIPT = ROOT / "examples/typescript"
+
+
+def run(stack, script, directory=ROOT):
+    path = f"{os.environ['PATH']}:{ROOT / '.tools/bin'}"
+    with subprocess.Popen(
+        ["sh", "-ec", script],
+        cwd=directory,
+        env={**os.environ, "GRPC": stack.grpc, "WEB": stack.web, "PATH": path},
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as shell:
+        try:
+            output, _ = shell.communicate(timeout=120)
+        except subprocess.TimeoutExpired:
+            os.killpg(shell.pid, signal.SIGKILL)
+            raise
+    assert shell.returncode == 0, output
+    return output
+
+
+@pytest.fixture(scope="module")
+def generated(stack):
+    run(stack, SET_UP)
+
+
+def test_the_page_names_the_default_addresses():
+    grpc, web = (Settings.model_fields[name].default for name in ("grpc_address", "web_address"))
+    assert f"GRPC={grpc}\nWEB=http://{web}\n" == ADDRESSES
+
+
+def test_the_typescript_examples_type_check(stack, generated):
+    assert run(stack, "npm run --silent check", TYPESCRIPT) == ""
+
+
+@pytest.mark.parametrize("rival", [(GRPC, TYPESCRIPT), (PYTHON, ROOT)], ids=["grpc-js", "python"])
+def test_the_stock_connect_client_plays_a_paid_match_against(stack, generated, rival):
+    before = stack.sql("SELECT * FROM match.results")
+    with ThreadPoolExecutor() as pool:
+        outputs = list(pool.map(lambda job: run(stack, *job), [(CONNECT, TYPESCRIPT), rival]))
+
+    assert len(stack.sql("SELECT * FROM match.results")) == len(before) + 1
+    ours, theirs = (re.findall(r"^\d+ \w+ \w+", output, re.MULTILINE) for output in outputs)
+    assert ours == theirs and len(ours) >= 15
+    endings = {re.search(r"([A-Z]+):?\s[Yy]ou have (\d+) coins", out).groups() for out in outputs}
+    assert endings in ({("WIN", "10100"), ("LOSS", "9900")}, {("DRAW", "10000")})
+
+
+def test_grpcurl_signs_in_and_plays_a_clash_with_reflection_alone(stack):
+    output = run(stack, GRPCURL)
+    assert "cardclash.v1.PlayService\n" in output
+    match = json.loads(output[output.index('{\n  "match"') :])["match"]
+    [clash] = match["state"]["cardClash"]["clashes"]
+    seat = match.get("seat", 0)
+    assert (clash["slots"][seat], clash["timedOut"][seat]) == (0, False)
+    assert match["state"]["proof"]["entropy"][seat]

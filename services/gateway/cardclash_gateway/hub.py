@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+import structlog
+
 from cardclash_gateway import metrics
 from cardclash_gateway.links import BEAT_S
 from cardclash_gateway.seats import Player, Seats
@@ -26,6 +28,8 @@ from cardclash_runtime.settings import Settings
 _ASK_TIMEOUT_S = 1.5
 _MATCH_TIMEOUT_S = 4.0
 _HANDED_OVER_PER_BEAT = 250
+
+log = structlog.get_logger()
 
 
 class Hub:
@@ -121,6 +125,7 @@ class Hub:
         return [stream for player in self._players.values() for stream in player.streams]
 
     def _too_slow(self, stream: Stream) -> None:
+        log.info("stream not read", player_id=stream.visitor.identity.player_id)
         self._close(stream, ApiError("SLOW_READER", "the stream was not being read"))
 
     def close_sessions(self, session_ids: set[str]) -> None:

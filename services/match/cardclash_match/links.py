@@ -15,6 +15,8 @@ from cardclash_runtime.bus import Bus
 _MAX_MESSAGE_BYTES = 512 * 1024
 _MAX_SUMMONED = 5000
 _FORGET_AFTER_S = 120
+# A gateway that comes back from a stall only then finds the streams whose clients gave up on it.
+_AFTERMATH_S = 3
 
 log = structlog.get_logger()
 
@@ -23,6 +25,7 @@ log = structlog.get_logger()
 class _Link:
     heard_at_s: float
     alive_at_s: float = -math.inf  # when it last said that it accepts streams
+    broke_at_s: float = -math.inf  # when it last lost messages or failed to answer
     sent: int = 0
     received: int = 0
     has_seats: bool = False
@@ -50,12 +53,16 @@ class Links:
             link = self._heard(gateway_id)
             if message.lost or message.number != link.received + 1:
                 log.warning("messages to or from a gateway were lost", gateway=gateway_id)
+                link.broke_at_s = link.heard_at_s
                 cut_off(gateway_id)
                 if not message.lost:
                     link.break_numbering()
             link.received = message.number
+            in_aftermath = link.heard_at_s - link.broke_at_s < _AFTERMATH_S
             for request in message.requests:
                 link.has_seats = True
+                if in_aftermath and request.HasField("unsubscribe_cut_off"):
+                    request.unsubscribe_cut_off = True
                 handle(gateway_id, request)
             if message.echo == self._probe and gateway_id in self._unanswered:
                 self._unanswered.remove(gateway_id)
@@ -80,6 +87,10 @@ class Links:
         now_s = self._now_s()
         return [now_s - link.alive_at_s for link in self._links.values()]
 
+    @property
+    def broke_at_s(self) -> float:
+        return max((link.broke_at_s for link in self._links.values()), default=-math.inf)
+
     async def probe(self, overloaded: bool) -> asyncio.Event:
         """The event is set once every gateway that may have seats here has answered."""
         self._probe += 1
@@ -98,6 +109,7 @@ class Links:
         for gateway_id in silent:
             log.warning("a gateway is not answering", gateway=gateway_id)
             self._links[gateway_id].has_seats = False
+            self._links[gateway_id].broke_at_s = self._now_s()
             self._links[gateway_id].break_numbering()
         forgotten_s = self._now_s() - _FORGET_AFTER_S
         self._links = {g: link for g, link in self._links.items() if link.heard_at_s > forgotten_s}

@@ -8,6 +8,7 @@ gateway is left, or this worker itself stalls, every clock stops.
 """
 
 import asyncio
+import math
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -23,8 +24,8 @@ from cardclash_match.links import Links
 _POLL_S = 0.04
 # Rounds also renew the lease, so there is one this often even when nothing is due.
 _ROUND_S = 0.5
-# How long after a gateway goes quiet a seat that has not arrived may be one of its clients.
-_SUSPECT_S = 10
+# For this long after any outage, a seat that has not arrived may still be on its way back.
+_SUSPECT_S = 20
 
 log = structlog.get_logger()
 
@@ -45,6 +46,7 @@ class Timekeeper:
         self._is_overloaded = is_overloaded
         self._confirmed_s = host.now_s()
         self._stopped = False
+        self._outage_at_s = -math.inf
 
     async def run(self) -> None:
         now_s = self._host.now_s
@@ -90,6 +92,9 @@ class Timekeeper:
 
     def _stop(self, cause: OutageCause) -> None:
         host = self._host
+        # Before the first gateway is heard from, nobody can have been cut off.
+        if self._links.silences_s():
+            self._outage_at_s = host.now_s()
         if host.matches and not self._stopped:
             log.warning("clocks stopped", cause=cause.value, matches=len(host.matches))
             metrics.OUTAGE.set(1)
@@ -108,7 +113,9 @@ class Timekeeper:
 
     async def _summon_absentees(self) -> None:
         absentees = list(self._host.absentees())
-        if any(self._stall_s < s < _SUSPECT_S for s in self._links.silences_s()):
+        calm_s = self._host.now_s() - max(self._outage_at_s, self._links.broke_at_s)
+        quiet = (self._stall_s < s < _SUSPECT_S for s in self._links.silences_s())
+        if calm_s < _SUSPECT_S or any(quiet):
             for match, player_id in absentees:
                 self._host.apply(match, Disconnect(match.seat_of[player_id], cut_off=True))
         await self._links.summon((player_id, match.id) for match, player_id in absentees)

@@ -1,7 +1,7 @@
 """One process of `cardclash bench`'s players.
 
-It prints its counts as a JSON line several times a second. When its standard input ends it finishes
-its matches, and saves all that the players were told to a file.
+It prints its counts as a JSON line several times a second. At a line on standard input it finishes
+its matches, and saves all that the players were told to a file. It ends with its input.
 """
 
 import asyncio
@@ -43,7 +43,8 @@ async def main(gateways, modes, concurrency, file):
         gc.set_threshold(50_000, 20, 100)
         crowd.start()
         reporting = asyncio.create_task(_report(crowd.tally))
-        await asyncio.to_thread(sys.stdin.read)
+        if not await asyncio.to_thread(sys.stdin.readline):
+            return
         reporting.cancel()
         errors = crowd.tally.error_messages
         try:

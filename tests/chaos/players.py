@@ -61,7 +61,7 @@ class Players:
     async def stop(self):
         """Finish the live matches, and fill in `record` and `errors`."""
         for process in self._processes.values():
-            process.stdin.close()
+            process.stdin.write(b"finish\n")
         for modes, process in self._processes.items():
             await process.wait()
             record, errors = pickle.loads((self._folder / modes).read_bytes())

@@ -9,7 +9,7 @@ from cardclash_engine.game import MadeBy
 from cardclash_engine.table.events import Moved
 from cardclash_log import codec
 from cardclash_proto.log.v1.log_pb2 import Append
-from tests.support.players import Refused, eventually
+from tests.support.players import WAIT_S, Refused, eventually
 
 FEE = 100
 GRANT = 10_000
@@ -37,7 +37,11 @@ async def during(*faults):
 
 async def until(probe, *arguments):
     """The first true value of a blocking `probe(*arguments)`."""
-    return await eventually(lambda: asyncio.to_thread(probe, *arguments))
+    async with asyncio.timeout(WAIT_S):
+        # A probe may log in to the database, which is too dear to do without a rest.
+        while not (value := await asyncio.to_thread(probe, *arguments)):
+            await asyncio.sleep(0.25)
+    return value
 
 
 async def come_back(crowd, player, gateway=1):

@@ -1,7 +1,5 @@
 """Clients whose network goes silent, and clients that stop reading."""
 
-import asyncio
-
 import grpc
 
 from cardclash_engine.table.events import SeatDisconnected
@@ -9,11 +7,12 @@ from cardclash_proto.v1 import match_pb2, play_pb2
 from cardclash_runtime.ids import now_ms
 from tests.faults.harness import FEE, FULL_SIZE, log_of, until
 from tests.sdk.proxy import Proxy
-from tests.support.operator import metric
-from tests.support.players import Feed, form, play_turn
+from tests.support.operator import logged
+from tests.support.players import METHODS, Feed, form, path_of, play_turn
 
 GRACE_S = 25 if FULL_SIZE else 4
-SETTINGS = {"grace_s": GRACE_S, "calls_per_second": 10_000}
+MAX_UNREAD = 1000 if FULL_SIZE else 200
+SETTINGS = {"grace_s": GRACE_S, "max_unread_updates": MAX_UNREAD, "calls_per_second": 10_000}
 
 
 async def guest_by(crowd, address, options=(), watch=True):
@@ -57,23 +56,21 @@ async def test_a_stream_that_is_not_read_is_closed_with_a_reason_and_harms_nobod
     slow = await guest_by(crowd, stack.grpc, small_window)
     opponent = await crowd.guest()
     await crowd.quick_match(FEE, players=[slow, opponent])
-    unread = slow.open(attach=True)
 
     # Each of these earns an answer, which waits at the gateway once the window is full.
-    sent = 3000
-    for number in range(sent):
-        try:
-            await asyncio.wait_for(
-                asyncio.shield(unread.write(play_pb2.AttachRequest(id=number))), 2
-            )
-        except TimeoutError:
-            break
-    await until(lambda: metric(stack, "cardclash_refusals_total", "gateway") > 1000)
-    await opponent.move()
+    commands = (play_pb2.AttachRequest(id=number) for number in range(1, 10 * MAX_UNREAD))
+    attach = slow.channel.stream_stream(
+        path_of(METHODS["Attach"]),
+        play_pb2.AttachRequest.SerializeToString,
+        play_pb2.Updates.FromString,
+    )
+    unread = attach(commands, metadata=slow.metadata)
+    await until(logged, stack, "stream not read", "gateway")
+    await play_turn(slow, opponent)
 
     feed = Feed(unread)
     assert (await feed.closed()).reason == "SLOW_READER"
-    assert len(feed.answers) < sent - 1000
+    assert len(feed.answers) < 3 * MAX_UNREAD
     numbers = [message.number for message in opponent.feed.messages]
     assert numbers == list(range(1, len(numbers) + 1))
     assert not opponent.feed.error

@@ -53,9 +53,10 @@ def live_matches(stack):
 
 
 async def test_a_rolling_restart_of_every_service_voids_and_forfeits_nothing(stack):
-    load = Load(200, think_s=(0.5, 2.5)) if FULL_SIZE else Load(8, think_s=(0.1, 0.2))
+    load = Load(220, think_s=(0.5, 2.5)) if FULL_SIZE else Load(8, think_s=(0.1, 0.2))
     async with playing(stack, load):
-        await until(lambda: live_matches(stack) == load.concurrency)
+        # At any moment a few of the players are between matches.
+        await until(lambda: live_matches(stack) >= (200 if FULL_SIZE else 6))
         for replica in (1, 2):
             restarts = [(name, replica, signal.SIGTERM) for name in SERVICES]
             await asyncio.gather(*(asyncio.to_thread(stack.restart, *r) for r in restarts))

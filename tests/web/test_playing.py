@@ -46,10 +46,10 @@ def test_two_browsers_play_a_paid_match_from_a_link_by_keyboard_and_by_touch(vis
         if clash == 5:
             guest.sees("Opponent locked in")
             guest.sees("FINAL ×2")
-            cards = guest.hand.evaluate_all("all => all.map(card => card.ariaLabel)")
+            cards = guest.hand.locator(".unseen").all_text_contents()
             guest.page.reload()
             guest.sees("Opponent locked in")
-            assert guest.hand.evaluate_all("all => all.map(card => card.ariaLabel)") == cards
+            assert guest.hand.locator(".unseen").all_text_contents() == cards
             guest.inspect("clash-choosing")
             host.inspect("clash-locked")
         assert guest.may_play(clash)
@@ -103,7 +103,7 @@ def test_the_keys_move_the_highlight_and_spend_a_boost_but_not_on_an_ace_or_a_jo
 
     # A hand with both kinds of card comes about one deal in three.
     while True:
-        names = player.hand.evaluate_all("all => all.map(card => card.ariaLabel)")
+        names = player.hand.locator(".unseen").all_text_contents()
         high = [name[0] for name in names if re.search("Ace|Joker", name)]
         low = [name[0] for name in names if name[0] not in high]
         if high and low:

@@ -174,7 +174,6 @@ function Controls(props: {
               key={slot}
               type="button"
               class={code ? "" : "vacant"}
-              aria-label={`${slot + 1}: ${code ? cardName(code) : "Empty"}`}
               aria-pressed={slot === highlighted}
               aria-disabled={!view || !code || locked}
               onClick={() => (slot === pick.current().slot ? pick.lockIn() : pick.highlight(slot))}
@@ -193,7 +192,10 @@ function Controls(props: {
                   +3
                 </span>
               )}
-              <kbd>{slot + 1}</kbd>
+              <span aria-hidden="true">
+                <kbd>{slot + 1}</kbd>
+              </span>
+              <span class="unseen">{`${slot + 1}: ${code ? cardName(code) : "Empty"}`}</span>
             </button>
           );
         })}

@@ -17,6 +17,7 @@ import { feeName, formatName } from "../ui/words";
 /** How long a card takes to turn over. Whatever would give it away waits for this. */
 export const FLIP_MS = 500;
 const URGENT_MS = 2000;
+const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
 
 export function Frame(props: {
   match: Match;
@@ -148,6 +149,7 @@ export function Countdown({ state }: { state: MatchState }) {
   const running = state.phase === Phase.PLAYING && now >= opens;
   const leftMs = Math.max(0, closes - now);
   const seconds = Math.ceil(leftMs / 1000);
+  const ringMs = reducedMotion.matches ? seconds * 1000 : leftMs;
   return (
     <div
       class={`countdown ${running ? (leftMs < URGENT_MS ? "urgent" : "running") : ""}`}
@@ -163,7 +165,7 @@ export function Countdown({ state }: { state: MatchState }) {
             cy="20"
             r="17"
             pathLength={1}
-            stroke-dashoffset={1 - leftMs / (closes - opens)}
+            stroke-dashoffset={Math.max(0, 1 - ringMs / (closes - opens))}
           />
         )}
       </svg>

@@ -1,3 +1,4 @@
+import re
 import uuid
 
 import pytest
@@ -10,6 +11,7 @@ from cardclash_runtime.settings import Settings
 from cardclash_wallet.credits import Credits
 from cardclash_wallet.ledger_check import LAP_ENTRIES, LedgerCheck, Suspect
 from cardclash_wallet.pots import Pots
+from tests.ops.tools import ROOT
 from tests.support.stack import Servers
 
 ALICE, BOB = (str(uuid.UUID(int=n)) for n in (1, 2))
@@ -65,6 +67,12 @@ async def open_accounts(db, players):
     await Credits(db, Settings()).open_accounts(request, Caller())
 
 
+async def open_pot(db, players):
+    seats = [{"id": player} for player in players]
+    pairing = Pairing(match_id=str(uuid.uuid4()), format={"fee": 100}, players=seats)
+    await Pots(Outbox(db, "wallet"), Settings()).open([pairing])
+
+
 def strangers(count):
     return [str(uuid.uuid4()) for _ in range(count)]
 
@@ -76,9 +84,7 @@ async def db(servers):
     if not servers.sql("SELECT 1 FROM wallet.ledger LIMIT 1"):
         await open_accounts(db, [ALICE, BOB])
         for _ in range(2):
-            players = [{"id": ALICE}, {"id": BOB}]
-            pairing = Pairing(match_id=str(uuid.uuid4()), format={"fee": 100}, players=players)
-            await Pots(Outbox(db, "wallet"), Settings()).open([pairing])
+            await open_pot(db, [ALICE, BOB])
         await open_accounts(db, strangers(LAP_ENTRIES))
         servers.admin_sql("CREATE TABLE kept AS TABLE wallet.entries")
     # So that the lap is not what finds the damage.
@@ -117,6 +123,19 @@ async def test_damage_that_no_trigger_saw_is_caught_by_the_lap_and_is_not_forgot
     assert not caught[0] and caught[-1] and caught == sorted(caught)
     servers.admin_sql(repair)
     assert await check.run() == {}
+
+
+async def test_the_runbook_repairs_an_edited_balance_that_has_been_played_with(servers, db):
+    players = strangers(2)
+    await open_accounts(db, players)
+    account = f"player:{players[0]}"
+    servers.admin_sql("UPDATE wallet.accounts SET balance = 50000 WHERE account = %s", account)
+    await open_pot(db, players)
+    assert await LedgerCheck(db).run()
+    [repair] = re.findall(r"(?s)BEGIN;.*?COMMIT;", (ROOT / "docs/runbook.md").read_text())
+    servers.admin_sql(repair.replace("ACCOUNT", account))
+    assert await LedgerCheck(db).run() == {}
+    assert await db.value("SELECT balance FROM wallet.accounts WHERE account = $1", account) == 9900
 
 
 async def test_the_wallets_own_mistake_is_caught_by_the_next_run(db):

@@ -99,7 +99,8 @@ def test_promtool_accepts_the_metrics_and_no_label_holds_an_id(stack, watcher):
 
 
 def test_one_match_id_finds_its_lines_in_all_four_services(stack, watcher):
-    [(match_id,)] = stack.sql("SELECT match_id::text FROM match.results ORDER BY ended_at LIMIT 1")
+    paid = "SELECT match_id::text FROM match.results WHERE fee > 0 ORDER BY ended_at LIMIT 1"
+    [(match_id,)] = stack.sql(paid)
     for service in SERVICES:
         wait_until(lambda: match_id in stack.log(service))  # noqa: B023
         line = next(line for line in stack.log(service).splitlines() if match_id in line)

@@ -19,15 +19,11 @@ _OBSERVE = """
 _AN_HOUR_FAST = "const now = Date.now; Date.now = () => now() + 3_600_000;"
 
 
-def test_in_blind_practice_the_clock_plays_a_face_down_card_whatever_the_devices_time(visit):
+def test_in_blind_practice_the_clock_plays_a_card_whatever_the_devices_time(visit):
     player = visit(phone=True, motion="no-preference")
     player.page.add_init_script(_OBSERVE + _AN_HOUR_FAST)
     player.arrive("Juniper").choose("Blind")
     player.press("Start practice")
-    player.sees("Pick a card")
-    expect(player.hand.first).to_have_accessible_name("1: Face-down card")
-    expect(player.page.locator(".hand text")).to_have_count(0)
-    player.inspect("blind")
 
     story = player.page.locator(".track li").first
     expect(story).to_contain_text(re.compile(r"You: [\w ]+, played by the clock\. They"))

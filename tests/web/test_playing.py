@@ -127,6 +127,15 @@ def test_the_keys_move_the_highlight_and_spend_a_boost_but_not_on_an_ace_or_a_jo
     expect(player.page.locator(".own .boosts")).to_have_accessible_name("1 Boost left")
 
 
+def test_in_blind_the_hand_lies_face_down(visit):
+    player = visit(phone=True).arrive("Juniper")
+    player.choose("Blind")
+    player.press("Start practice")
+    assert player.may_play(1)
+    expect(player.hand).to_have_text([re.compile(r"^\d\d: Face-down card$")] * 4)
+    player.inspect("blind")
+
+
 def test_a_deck_built_in_the_page_plays_a_match_of_clash_cardz(visit):
     player = visit().arrive("Juniper")
     player.follow("Decks")

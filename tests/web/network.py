@@ -1,4 +1,4 @@
-"""A loopback TCP proxy whose open connections can be made to fail. New ones still work."""
+"""A loopback TCP proxy whose open connections can be made to fail. New ones work while `is_up`."""
 
 import ctypes
 import socket
@@ -38,6 +38,7 @@ class Network:
         self._target = urlsplit(url).hostname, urlsplit(url).port
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._links = []
+        self.is_up = True
         self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
         threading.Thread(target=self._accept, daemon=True).start()
 
@@ -54,7 +55,10 @@ class Network:
         with suppress(OSError):
             while True:
                 client, _ = self._listener.accept()
-                self._links.append(_Link(client, socket.create_connection(self._target)))
+                if self.is_up:
+                    self._links.append(_Link(client, socket.create_connection(self._target)))
+                else:
+                    client.close()
 
     def swallow(self):
         """Half open: the proxy's TCP acknowledges what each end sends, and passes nothing on."""

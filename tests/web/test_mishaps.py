@@ -90,11 +90,12 @@ def test_a_dropped_network_or_a_sleeping_tab_returns_to_the_match(visit, stack):
         seat_at_a_table(visitor, host)
         match = play_one_clash(visitor, host, watch)
 
-        visitor.context.set_offline(True)
+        network.is_up = False
+        network.close_connections()
         visitor.sees("Connection lost. Reconnecting")
         visitor.inspect("offline")
         host.call("Play.LockIn", matchId=match, clash=2, slot=0)
-        visitor.context.set_offline(False)
+        network.is_up = True
         visitor.sees("Opponent locked in")
 
         # The tab sleeps, and wakes to connections that are dead but were never closed.

@@ -70,7 +70,7 @@ def test_grpcurl_signs_in_and_plays_a_clash_with_reflection_alone(stack):
     output = run(stack, GRPCURL)
     assert "cardclash.v1.PlayService\n" in output
     match = json.loads(output[output.index('{\n  "match"') :])["match"]
-    [clash] = match["state"]["cardClash"]["clashes"]
+    [clash] = match["state"]["card_clash"]["clashes"]
     seat = match.get("seat", 0)
-    assert (clash["slots"][seat], clash["timedOut"][seat]) == (0, False)
+    assert (clash["slots"][seat], clash["timed_out"][seat]) == (0, False)
     assert match["state"]["proof"]["entropy"][seat]

@@ -113,3 +113,15 @@ async def test_practice_is_free_off_the_record_and_needs_no_wallet(crowd, stack)
     while await outcome(player.GetBalance()) == "UNAVAILABLE":
         await asyncio.sleep(0.1)
     assert await player.balance() == 10_000
+
+
+async def test_a_player_at_the_limit_does_not_keep_the_house_from_others(crowd, stack, fee):
+    capped, other = await crowd.guests(2)
+    account = f"player:{capped.id}"
+    stack.admin_sql("UPDATE wallet.accounts SET won_from_house = 399 WHERE account = %s", account)
+    join = {"format": form(fee, "2v2"), "deck_id": (await other.ListDecks()).decks[0].id}
+
+    await asyncio.gather(capped.JoinQueue(**join), other.JoinQueue(**join))
+
+    await deal(other)
+    assert [bool(player.bot) for player in other.feed.match.players].count(True) == 3

@@ -184,3 +184,13 @@ async def test_the_auditors_role_reads_the_two_views_and_nothing_else(crowd, sta
     assert sorted(row.name for row in readable) == ["match.results", "wallet.ledger"]
     with pytest.raises(psycopg.errors.InsufficientPrivilege):
         stack.sql("SELECT events FROM match.log")
+
+
+async def test_opening_streams_is_limited_so_that_a_client_cannot_swell_a_log(crowd, fee):
+    flapper, _ = await crowd.quick_match(fee)
+    opened = 0
+    with refused("RATE_LIMITED"):
+        while opened < 1000:
+            await (await flapper.watch()).close()
+            opened += 1
+    assert opened >= 59

@@ -3,10 +3,11 @@ from collections import Counter
 
 import pytest
 
+from cardclash_proto.bus.v1.calls_pb2 import Caller
 from cardclash_proto.v1 import common_pb2, errors_pb2, queue_pb2
 from cardclash_runtime.ids import new_id
 from tests.support.players import deal, form, outcome, play_turn, refused
-from tests.support.services import adjust, set_balance
+from tests.support.services import adjust, bus_of, set_balance
 
 
 def fees_paid(stack, player):
@@ -219,3 +220,17 @@ async def test_the_second_early_exit_in_an_hour_starts_a_cooldown_that_doubles(c
             "UPDATE matchmaker.early_exits SET cooldown_ends_at = now() WHERE player_id = %s",
             leaver.id,
         )
+
+
+async def test_joins_that_share_a_batch_keep_their_order(crowd, stack, fee):
+    players = [await crowd.guest(watch=False) for _ in range(6)]
+    request = queue_pb2.JoinQueueRequest(format=form(fee))
+    join = "matchmaker", request, queue_pb2.JoinQueueResponse
+    with stack.held_down("matchmaker", 2):
+        async with bus_of(stack, "gateway") as bus:
+            calls = [bus.call(*join, Caller(player_id=player.id)) for player in players]
+            answers = await asyncio.gather(*calls)
+    await asyncio.to_thread(stack.wait_until_ready)
+
+    places = [(answer.ticket.queued_at_ms, answer.ticket.id) for answer in answers]
+    assert places == sorted(places)

@@ -3,8 +3,10 @@
 import pytest
 
 from cardclash_proto.bus.v1 import calls_pb2, events_pb2
+from cardclash_proto.v1 import match_pb2
 from cardclash_runtime import subjects
 from cardclash_runtime.errors import ApiError
+from cardclash_runtime.ids import new_id
 from tests.support.players import eventually, play_turn
 from tests.support.services import adjust, bus_of
 
@@ -87,3 +89,18 @@ async def test_a_second_ending_with_another_payee_is_set_aside_and_not_paid(crow
     assert [(e.match_id, "another ending" in e.error) for e in listed.events] == [
         (winner.match_id, True)
     ]
+
+
+async def test_a_stale_pairing_is_refunded_even_if_its_bot_is_unknown(crowd, stack, fee):
+    player, other = await crowd.guests(2)
+    pairing, _ = await played(crowd, stack, fee, [player, other], reveals=0)
+    pairing.match_id, pairing.expires_at_ms = new_id(), 1
+    for seat in pairing.players:
+        if seat.id == other.id:
+            seat.id, seat.bot = "", "house/999"
+
+    await publish(stack, "matchmaker", subjects.PAIRED, pairing)
+
+    await player.feed.until(lambda: player.match_id == pairing.match_id)
+    assert (await player.feed.ending()).reason == match_pb2.END_REASON_EXPIRED
+    assert (await player.feed.settlement()).balance == 10_000

@@ -16,6 +16,7 @@ async def test_killing_the_match_service_voids_the_match_and_returns_the_fees(cr
         assert (await player.feed.ending()).reason == match_pb2.END_REASON_SERVER_RESTARTED
         assert (await player.feed.settlement()).balance == 10_000
         assert await player.record() == (0, 0, 0, 0)
+    assert players[0].feed.updates[-1].HasField("settlement"), "it overtook the ending"
     assert len(players[0].feed.state.card_clash.clashes) == 1
     assert len(players[0].feed.state.proof.seed) == 32
     await crowd.quick_match(fee, players=players)
@@ -49,3 +50,20 @@ async def test_stopping_the_stack_refunds_live_matches_and_keeps_history(crowd, 
 
     await eventually(refunded)
     await back.JoinQueue(format=form(fee))
+
+
+async def test_a_log_that_cannot_be_read_does_not_stop_the_take_over(crowd, stack, fee):
+    damaged, healthy = await crowd.quick_match(fee), await crowd.quick_match(fee)
+    first_row = "WHERE match_id = %s AND seq = 0", damaged[0].match_id
+    [(start,)] = stack.admin_sql(f"SELECT events FROM match.log {first_row[0]}", first_row[1])
+    rewrite = f"UPDATE match.log SET events = %s {first_row[0]}"
+    stack.admin_sql(rewrite, b"\x0a\x01\x00", first_row[1])
+
+    await asyncio.to_thread(stack.restart, "match")
+
+    assert (await healthy[0].feed.settlement()).coins == fee
+    assert "a live log cannot be read" in stack.log("match")
+    assert "crashed" not in stack.log("match")
+    stack.admin_sql(rewrite, start, first_row[1])
+    await asyncio.to_thread(stack.restart, "match")
+    assert (await damaged[0].feed.settlement()).coins == fee

@@ -68,7 +68,7 @@ class Worker(Replica):
         super().__init__(service, number, world)
         self.deposed = False  # its lease has been seen to be gone
         self._committing_deposed = False
-        self._store = Store(self.outbox, self.id)
+        self._store = Store(self.db, self.outbox, self.id)
         matches = {}
         self.journal = Journal(self._store, matches, self._send, linger_s=3600)
         self.host = Host(matches, self.journal, world.clock.now_s)

@@ -145,6 +145,17 @@ async def test_streams_are_limited_by_player_and_in_all(crowd):
     await players[1].watch()
 
 
+async def test_a_full_gateway_still_lets_a_player_back_into_its_match(crowd):
+    player, other = await crowd.quick_match(FEE)
+    await player.feed.close()
+    await until(lambda: metric(crowd.stack, "cardclash_open_streams", "gateway") == 1)
+    await crowd.guests(7)
+
+    assert (await player.watch()).snapshot.match.id == other.match_id
+    await other.Leave(match_id=other.match_id)
+    await player.feed.settlement()
+
+
 async def test_friends_and_blocks_are_limited(crowd):
     player, friend, other = await crowd.guests(3)
     await player.AddFriend(player_id=friend.id)

@@ -25,7 +25,7 @@ from cardclash_runtime import consumers, metrics, outbox, schema
 from cardclash_runtime.bus import Bus
 from cardclash_runtime.calls import Calls
 from cardclash_runtime.database import Database
-from cardclash_runtime.errors import UnavailableError
+from cardclash_runtime.errors import ApiError, UnavailableError
 from cardclash_runtime.ids import new_id
 from cardclash_runtime.inbox import Inbox
 from cardclash_runtime.settings import Settings, SettingsError, load_settings, required, variable
@@ -79,12 +79,16 @@ class Service:
             self.failed.set_exception(error)
 
     def every(self, interval_s: float, step: Callable[[], Awaitable[object]]) -> None:
-        """Run `step` now and then again and again. An outage only skips a run."""
+        """Run `step` now and then again and again. An outage, or a peer's bug, only skips a run."""
 
         async def repeat() -> None:
             while True:
-                with suppress(UnavailableError):
+                try:
                     await step()
+                except UnavailableError:
+                    pass
+                except ApiError as error:
+                    log.error("another service refused a periodic call", reason=error.reason)
                 await asyncio.sleep(interval_s)
 
         self.spawn(repeat())

@@ -105,7 +105,9 @@ class Connections(BaseModel):
         None,
         "PostgreSQL, as this service's own role. TLS: add `?sslmode=verify-full&sslrootcert=FILE`.",
     )
-    database_connections: Count = _setting(8, "The most connections that one process opens.")
+    database_connections: Count = _setting(
+        8, "The most that one process opens. A match worker has 3 more, for its logs."
+    )
     nats_url: Annotated[SecretStr, _urls_of("nats", "tls")] | None = _setting(
         None, "NATS, as this service's own user. Separate a cluster's nodes with commas."
     )
@@ -210,8 +212,13 @@ class Limits(BaseModel):
     max_message_bytes: Annotated[int, Field(ge=1024, le=512 * 1024)] = _setting(
         65_536, "The largest request."
     )
+    streams_per_minute: Count = _setting(
+        60, "Streams opened per player, on each gateway. Each one adds to its match's log."
+    )
     max_streams_per_player: Count = _setting(8, "On each gateway.")
-    max_streams: Count = _setting(20_000, "On each gateway.")
+    max_streams: Count = _setting(
+        20_000, "On each gateway. Players returning to a match get half as many again."
+    )
     max_unread_updates: Count = _setting(1000, "A stream with more waiting is closed as too slow.")
     max_waiting_calls: Count = _setting(10_000, "Calls that one process holds before it refuses.")
     max_queued_players: Count = _setting(100_000, "Tickets and lobby seats, in all.")

@@ -96,8 +96,8 @@ class SignInAsGuestRequest(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
-    """Whoever repeats it gets the same account, so it must be random and at least 22 characters
-    long, like a UUID.
+    """Whoever repeats it with the same name gets the same account, so it must be random and at least
+    22 characters long, like a UUID.
     """
     name: _builtins.str
     """Up to 32 characters. One is made up if it is empty."""

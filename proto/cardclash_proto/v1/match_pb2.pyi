@@ -244,7 +244,9 @@ class MatchState(_message.Message):
 
     @_builtins.property
     def ending(self) -> Global___Ending:
-        """Set once the match has ended. A Settlement follows if there was a fee."""
+        """Set once the match has ended. A Settlement follows if there was a fee. One that an outage
+        swallows is in WalletService.GetSettlement.
+        """
 
     @_builtins.property
     def proof(self) -> Global___Proof:

@@ -241,7 +241,7 @@ class MatchmakingServiceServicer:
         """Offers the players of a finished match another, as friends, in the same format and teams.
         The first to ask hosts a lobby and invites the rest; the others join it by asking too.
         Errors: NO_SUCH_MATCH, MATCH_LIVE, NO_REMATCH, BLOCKED, INVALID_FEE, FEE_CHANGED,
-        OTHER_CANNOT_PAY.
+        OTHER_CANNOT_PAY, OWN_LOBBY (already offered), LOBBY_CLOSED, LOBBY_EXPIRED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -89,7 +89,7 @@ class MatchmakingServiceStub:
     """Offers the players of a finished match another, as friends, in the same format and teams.
     The first to ask hosts a lobby and invites the rest; the others join it by asking too.
     Errors: NO_SUCH_MATCH, MATCH_LIVE, NO_REMATCH, BLOCKED, INVALID_FEE, FEE_CHANGED,
-    OTHER_CANNOT_PAY.
+    OTHER_CANNOT_PAY, OWN_LOBBY (already offered), LOBBY_CLOSED, LOBBY_EXPIRED.
     """
     AddFriend: _grpc.UnaryUnaryMultiCallable[_friends_pb2.AddFriendRequest, _friends_pb2.AddFriendResponse]
     """Asks to be friends, or accepts the other's request. The other gets a Friend update.
@@ -174,7 +174,7 @@ class MatchmakingServiceAsyncStub(MatchmakingServiceStub):
     """Offers the players of a finished match another, as friends, in the same format and teams.
     The first to ask hosts a lobby and invites the rest; the others join it by asking too.
     Errors: NO_SUCH_MATCH, MATCH_LIVE, NO_REMATCH, BLOCKED, INVALID_FEE, FEE_CHANGED,
-    OTHER_CANNOT_PAY.
+    OTHER_CANNOT_PAY, OWN_LOBBY (already offered), LOBBY_CLOSED, LOBBY_EXPIRED.
     """
     AddFriend: _aio.UnaryUnaryMultiCallable[_friends_pb2.AddFriendRequest, _friends_pb2.AddFriendResponse]  # type: ignore[assignment]
     """Asks to be friends, or accepts the other's request. The other gets a Friend update.
@@ -322,7 +322,7 @@ class MatchmakingServiceServicer(metaclass=_abc_1.ABCMeta):
         """Offers the players of a finished match another, as friends, in the same format and teams.
         The first to ask hosts a lobby and invites the rest; the others join it by asking too.
         Errors: NO_SUCH_MATCH, MATCH_LIVE, NO_REMATCH, BLOCKED, INVALID_FEE, FEE_CHANGED,
-        OTHER_CANNOT_PAY.
+        OTHER_CANNOT_PAY, OWN_LOBBY (already offered), LOBBY_CLOSED, LOBBY_EXPIRED.
         """
 
     @_abc_1.abstractmethod

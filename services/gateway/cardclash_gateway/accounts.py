@@ -66,7 +66,9 @@ class Accounts:
         name = names.display_name(request.name) if request.name.strip() else names.guest_name()
         key = _digest(request.request_id, request.name) if request.request_id else None
         account = key and await self._find("sign_in_key", key)
-        if not account:
+        if account:
+            self._limits.log_ins.spend(visitor.address)
+        else:
             try:
                 account = await self._create(visitor, name, sign_in_key=key)
             except UniqueViolationError:

@@ -85,10 +85,10 @@ class Commands:
         caller = visitor.as_caller()
         try:
             location = await self._bus.call("match", Locate(match_id=match_id), Location, caller)
-            if location.HasField("ended"):
-                raise ApiError("MATCH_OVER", "the match has ended")
-            if not location.worker_id:
+            if not location.match_id:
                 raise no_such_match()
+            if not location.worker_id:
+                raise ApiError("MATCH_OVER", "the match has ended")
         except ApiError as error:
             answer(error.proto)
         else:

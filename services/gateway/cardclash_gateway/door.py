@@ -20,7 +20,7 @@ from cardclash_gateway.streams import Stream
 from cardclash_gateway.tokens import Tokens, token_invalid
 from cardclash_gateway.validation import validate
 from cardclash_gateway.visitors import ADMIN_KEY, NOBODY, Addresses, Visitor
-from cardclash_runtime.errors import ApiError
+from cardclash_runtime.errors import ApiError, UnavailableError
 from cardclash_runtime.metrics import BUGS
 
 _MAX_FORWARDED_CHARS = 400
@@ -86,9 +86,16 @@ class Door:
         name, trace_id = knock.method.name, _trace_id(knock)
         started_s = time.perf_counter()
         with _accounted(name, trace_id):
-            async with self._hub.stream(self._admit(knock, Token.REQUIRED, trace_id)) as stream:
-                metrics.RPC_TIME.labels(name).observe(time.perf_counter() - started_s)
-                yield stream
+            visitor = self._admit(knock, Token.REQUIRED, trace_id)
+            self._limits.streams.spend(visitor.identity.player_id)
+            try:
+                async with self._hub.stream(visitor) as stream:
+                    metrics.RPC_TIME.labels(name).observe(time.perf_counter() - started_s)
+                    yield stream
+            except UnavailableError:
+                # Retrying through an outage of ours must not use up the way back into a match.
+                self._limits.streams.give_back(visitor.identity.player_id)
+                raise
 
     def _admit(self, knock: Knock, token: Token, trace_id: str) -> Visitor:
         forwarded_for = knock.headers.get("x-forwarded-for", "")[-_MAX_FORWARDED_CHARS:]

@@ -45,6 +45,11 @@ class Hub:
         self._had_bus_at_s = time.monotonic()
         self.accepting = True
 
+    @property
+    def can_seat_players(self) -> bool:
+        """While no gateway can, players cannot reconnect, so the workers stop their clocks."""
+        return self.accepting and self._held_in_all < 1.5 * self._settings.max_streams
+
     def is_connected(self, player_id: str) -> bool:
         return player_id in self._players
 
@@ -76,8 +81,8 @@ class Hub:
     def _admit(self, player_id: str) -> None:
         if not self.accepting:
             raise _going_away()
-        if self._held_in_all >= self._settings.max_streams:
-            raise UnavailableError("this gateway has all the streams that it can hold", 1)
+        if not self.can_seat_players:
+            raise _full()
         if self._held[player_id] >= (most := self._settings.max_streams_per_player):
             raise ApiError("LIMIT_REACHED", f"you already have {most} streams open")
 
@@ -92,6 +97,8 @@ class Hub:
             match_id, seat = next(reversed(player.seats.items()))
             location = Location(match_id=match_id, worker_id=seat.worker_id)
         playing = bool(location.worker_id) and not stream.closed
+        if not playing and self._held_in_all > self._settings.max_streams:
+            raise _full()
         if playing:
             self._seats.follow(player, location.match_id, location.worker_id)
         try:
@@ -161,8 +168,7 @@ class Hub:
     def notify(self, notices: Notices) -> None:
         for notice in notices.notices:
             if player := self._players.get(notice.player_id):
-                for stream in tuple(player.streams):
-                    stream.push(notice.update)
+                player.tell(notice.update)
 
     def answer_roll_call(self, roll: RollCall) -> None:
         self._reports.put(Presence(present=[p for p in roll.player_ids if p in self._players]))
@@ -179,6 +185,10 @@ class Hub:
         for stream in self._streams():
             if stream.written_at_ms <= quiet_since_ms:
                 stream.beat()
+
+
+def _full() -> UnavailableError:
+    return UnavailableError("this gateway has all the streams that it can hold", retry_after_s=1)
 
 
 def _going_away() -> UnavailableError:

@@ -55,6 +55,7 @@ class Limits:
         self.address_codes = rate(
             codes * _ADDRESS_CODES_FACTOR, 3600, "wrong codes from this address"
         )
+        self.streams = rate(settings.streams_per_minute, 60, "new streams")
         self._calls = rate(settings.calls_per_second * _BURST_S, _BURST_S, "calls")
         self._address_calls = rate(
             settings.address_calls_per_second * _BURST_S, _BURST_S, "calls from this address"

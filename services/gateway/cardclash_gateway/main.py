@@ -64,7 +64,7 @@ async def serve(service: Service) -> None:
     async def beat() -> None:
         hub.check_bus()
         hub.beat()
-        await workers.beat(hub.accepting)
+        await workers.beat(hub.can_seat_players)
         await grpc_server.report_health(service.is_ready)
 
     await wait_for("the database", revoked.poll)

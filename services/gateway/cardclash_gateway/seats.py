@@ -15,7 +15,7 @@ from cardclash_proto.bus.v1.link_pb2 import Delivery, Summons
 from cardclash_proto.v1.play_pb2 import Update
 from cardclash_runtime.batcher import MAX_BATCH
 from cardclash_runtime.bus import Bus
-from cardclash_runtime.errors import UnavailableError
+from cardclash_runtime.errors import ApiError
 
 REPAIR_S = 0.5
 
@@ -40,6 +40,15 @@ class Player:
     # By match id. One match can start before the last one's ending has reached us.
     seats: dict[str, Seat] = field(default_factory=dict)
     last_ended: str = ""
+    # Settlements that have overtaken their match's ending, by match id.
+    early_settlements: dict[str, Update] = field(default_factory=dict)
+
+    def tell(self, update: Update) -> None:
+        if update.HasField("settlement") and update.settlement.match_id in self.seats:
+            self.early_settlements[update.settlement.match_id] = update
+            return
+        for stream in tuple(self.streams):
+            stream.push(update)
 
 
 class Seats:
@@ -104,6 +113,8 @@ class Seats:
                 stream.match_id = match_id
             if is_whole or stream.match_id == match_id:
                 stream.push(update)
+        if player.early_settlements and (early := player.early_settlements.pop(match_id, None)):
+            player.tell(early)
 
     async def repair(self) -> None:
         """Ask after matches whose worker has gone quiet: another may have ended them."""
@@ -130,9 +141,10 @@ class Seats:
             )
 
     async def _finish(self, player: Player, match_id: str) -> None:
-        with suppress(UnavailableError):
+        with suppress(ApiError):
             caller = Caller(player_id=player.id)
-            location = await self._bus.call("match", Locate(match_id=match_id), Location, caller)
+            request = Locate(match_id=match_id, with_ending=True)
+            location = await self._bus.call("match", request, Location, caller)
             if location.HasField("ended"):
                 await self._directory.fill_names(location.ended)
                 self._show(player, Update(match=location.ended))

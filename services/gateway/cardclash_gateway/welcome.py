@@ -6,7 +6,7 @@ from cardclash_proto.bus.v1.calls_pb2 import Nothing, OpenAccounts
 from cardclash_runtime.batcher import MAX_BATCH, Batcher
 from cardclash_runtime.bus import Bus
 from cardclash_runtime.database import Connection, Database
-from cardclash_runtime.errors import UnavailableError
+from cardclash_runtime.errors import ApiError
 
 SWEEP_S = 1.0
 _WALLET_TIMEOUT_S = 1.0
@@ -32,7 +32,7 @@ class Welcome:
 
     async def open_wallet(self, player_id: str, with_grant: bool) -> None:
         """Sign-in works while the wallet is down: the sweep finishes this later."""
-        with suppress(UnavailableError):
+        with suppress(ApiError):
             await self.openings.submit((player_id, with_grant))
 
     async def sweep(self) -> None:

@@ -1,6 +1,7 @@
 """Answers questions about matches from the database, so any worker can."""
 
 from cardclash_log import chain, views
+from cardclash_match.budget import Budget
 from cardclash_match.logs import read_logs
 from cardclash_proto.bus.v1.calls_pb2 import Caller, Fates, GetFates, Locate, Location
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded
@@ -26,15 +27,10 @@ def _progress(row: Row) -> api.Progress:
     return progress
 
 
-def _final_view(events: list[bytes], seat: int) -> Match:
-    match = Match()
-    views.write_match(views.read_log(events), seat, match)
-    return match
-
-
 class History:
     def __init__(self, db: Database) -> None:
         self._db = db
+        self._replays = Budget()
 
     async def fates(self, request: GetFates, caller: Caller) -> Fates:
         fates = Fates()
@@ -58,40 +54,48 @@ class History:
         ):
             if request.match_id in ("", match_id):
                 return Location(match_id=match_id, worker_id=worker_id)
-        finished = request.match_id and await self._finished(request.match_id, caller.player_id)
-        if not finished:
+        seat = await self._seat(request.match_id, caller) if request.match_id else None
+        if seat is None:
             return Location()
-        return Location(match_id=request.match_id, ended=_final_view(*finished))
+        ended = await self._final_view(request.match_id, seat) if request.with_ending else None
+        return Location(match_id=request.match_id, ended=ended)
 
-    async def _finished(self, match_id: str, player_id: str) -> tuple[list[bytes], int] | None:
-        """The log and the player's seat, if the match has ended and the player was in it."""
+    async def _seat(self, match_id: str, caller: Caller) -> int | None:
+        """The caller's seat, if the match has ended and the caller was in it."""
         ending = await self._db.value(
             "SELECT announcement FROM match.endings WHERE match_id = $1", match_id
         )
-        seat = _seat_in(MatchEnded.FromString(ending).summary, player_id) if ending else None
-        if seat is None:
-            return None
-        return (await read_logs(self._db, [match_id]))[match_id], seat
+        return _seat_in(MatchEnded.FromString(ending).summary, caller.player_id) if ending else None
 
-    async def _own_finished(self, match_id: str, player_id: str) -> tuple[list[bytes], int]:
+    async def _own_seat(self, match_id: str, caller: Caller) -> int:
         if await self._db.value(
             "SELECT true FROM match.live WHERE match_id = $1 AND player_id = $2",
             match_id,
-            player_id,
+            caller.player_id,
         ):
             raise ApiError("MATCH_LIVE", "the match has not ended")
-        if finished := await self._finished(match_id, player_id):
-            return finished
-        raise no_such_match()
+        if (seat := await self._seat(match_id, caller)) is None:
+            raise no_such_match()
+        return seat
+
+    async def _log(self, match_id: str) -> list[bytes]:
+        return (await read_logs(self._db, [match_id]))[match_id]
+
+    async def _final_view(self, match_id: str, seat: int) -> Match:
+        events, match = await self._log(match_id), Match()
+        async with self._replays.turn():
+            views.write_match(views.read_log(events), seat, match)
+        return match
 
     async def get_match(self, request: api.GetMatchRequest, caller: Caller) -> api.GetMatchResponse:
-        events, seat = await self._own_finished(request.match_id, caller.player_id)
-        return api.GetMatchResponse(match=_final_view(events, seat))
+        seat = await self._own_seat(request.match_id, caller)
+        return api.GetMatchResponse(match=await self._final_view(request.match_id, seat))
 
     async def get_log(
         self, request: api.GetMatchLogRequest, caller: Caller
     ) -> api.GetMatchLogResponse:
-        events, _ = await self._own_finished(request.match_id, caller.player_id)
+        await self._own_seat(request.match_id, caller)
+        events = await self._log(request.match_id)
         return api.GetMatchLogResponse(events=events, head=chain.head_of(events))
 
     async def list_matches(

@@ -44,6 +44,7 @@ class Intake:
         # Between its claim and its arrival in memory, a new match would look like an orphan.
         self._lock = asyncio.Lock()
         self._open = True
+        self._unreadable: set[str] = set()
         self._silent_since_s: dict[tuple[str, int], float] = {}
 
     async def close(self) -> None:
@@ -68,7 +69,10 @@ class Intake:
         game = CURRENT[messages.name]
         if len(pairing.players) != messages.seats.get(pairing.format.mode):
             raise ValueError("the pairing has the wrong number of seats for its mode")
-        if any(player.bot and player.bot not in game.bots for player in pairing.players):
+        started_at_ms = now_ms()
+        # An expired pairing is voided before any bot moves, and so still gets its refund.
+        unknown_bot = any(p.bot and p.bot not in game.bots for p in pairing.players)
+        if unknown_bot and started_at_ms <= pairing.expires_at_ms:
             raise ValueError("the pairing names a bot that this version does not have")
         start = events.MatchStarted(
             match_id=pairing.match_id,
@@ -81,7 +85,7 @@ class Intake:
             earns_xp=pairing.earns_xp,
             seed=self._draw_seed(),
             clocks=self._settings.clocks,
-            started_at_ms=now_ms(),
+            started_at_ms=started_at_ms,
         )
         stored = codec.encode(messages, start, at_ms=0)
         logged = views.Logged(begin(start), chain.head_of([stored]), at_ms=0)
@@ -117,15 +121,23 @@ class Intake:
         async with self._lock:
             if not self._open:
                 return
-            hosted = set(self._host.matches)
-            orphans = [m for m in await self._store.adopt_orphans() if m not in hosted]
+            known = self._host.matches.keys() | self._unreadable
+            orphans = [m for m in await self._store.adopt_orphans() if m not in known]
             for start in range(0, len(orphans), _LOGS_PER_READ):
                 logs = await read_logs(self._store.db, orphans[start : start + _LOGS_PER_READ])
-                for stored in logs.values():
-                    self._end_orphan(stored)
+                ended = [m for stored in logs.items() if (m := self._end_orphan(*stored))]
+                # Its players may never have been told that it started.
+                await self._summon((player_id, m.id) for m in ended for player_id in m.seat_of)
 
-    def _end_orphan(self, stored: list[bytes]) -> None:
-        logged = views.read_log(stored)
+    def _end_orphan(self, match_id: str, stored: list[bytes]) -> LiveMatch | None:
+        try:
+            logged = views.read_log(stored)
+        except (ValueError, LookupError) as error:
+            # Damaged, or a later version's. Crashing would void this worker's other matches, and
+            # then the next adopter's. Its pot stays open, which raises an alert.
+            log.error("a live log cannot be read", match_id=match_id, cause=type(error).__name__)
+            self._unreadable.add(match_id)
+            return None
         # Another host's clock began this log, so its age is only a guide: time never runs back.
         age_s = (now_ms() - logged.table.start.started_at_ms) / 1000
         match = LiveMatch(logged, len(stored), self._host.now_s() - age_s, names=())
@@ -133,3 +145,4 @@ class Intake:
         self._host.apply(match, Abort(events.EndReason.SERVER_RESTARTED))
         metrics.TAKEN_OVER.inc()
         log.warning("match taken over", match_id=match.id)
+        return match

@@ -23,8 +23,12 @@ from cardclash_match.timekeeper import Timekeeper
 from cardclash_proto.bus.v1 import calls_pb2, events_pb2
 from cardclash_proto.v1 import history_pb2
 from cardclash_runtime import subjects
+from cardclash_runtime.database import Database
 from cardclash_runtime.service import Service, run_service, wait_for
+from cardclash_runtime.settings import required
 
+# One each for commits, claims and take-overs.
+_WRITERS = 3
 _TAKE_OVER_S = 1.0
 _LAST_WRITES_S = 2.0
 
@@ -32,7 +36,9 @@ _LAST_WRITES_S = 2.0
 async def serve(service: Service, draw_seed: Callable[[], bytes]) -> None:
     settings, calls = service.settings, service.calls
     now_s = asyncio.get_running_loop().time
-    store = Store(service.outbox, service.id)
+    # Connections of its own, so that no number of players' queries can hold up a commit.
+    writer = await Database.open(required(settings.database_url, "database_url"), "match", _WRITERS)
+    store = Store(writer, service.outbox, service.id)
     await wait_for("a lease", store.take_lease)
     matches: dict[str, LiveMatch] = {}
     links = Links(service.bus, service.id, now_s)

@@ -11,11 +11,13 @@ from cardclash_proto.bus.v1.calls_pb2 import Caller, ProgressRebuilt, RebuildPro
 from cardclash_proto.v1.common_pb2 import MATCH_KIND_PRACTICE
 from cardclash_proto.v1.history_pb2 import MatchSummary
 from cardclash_runtime.database import Database, columns
-from cardclash_runtime.ids import FIRST_ID
+from cardclash_runtime.errors import invalid
+from cardclash_runtime.ids import FIRST_ID, LAST_ID, is_id
 
 HISTORY_COLUMNS = "player_id, ended_at_ms, match_id, xp, counts_as"
 
 _MATCHES_PER_STEP = 200
+_HISTORY_ROWS_PER_STEP = 5000
 
 
 def history_rows(summary: MatchSummary) -> Iterator[tuple[str, int, str, int, str]]:
@@ -45,14 +47,19 @@ class Rebuilder:
         self._db = db
 
     async def step(self, request: RebuildProgress, caller: Caller) -> ProgressRebuilt:
+        stage, _, after_id = (request.cursor or f"matches:{FIRST_ID}").partition(":")
+        if stage not in ("matches", "players") or not is_id(after_id):
+            raise invalid("page_token is not one that this server gave")
+        return await (self._derive(after_id) if stage == "matches" else self._add_up(after_id))
+
+    async def _derive(self, after_match_id: str) -> ProgressRebuilt:
         ended = await self._db.fetch(
             "SELECT match_id FROM match.endings WHERE match_id > $1 ORDER BY match_id LIMIT $2",
-            request.after_match_id or FIRST_ID,
+            after_match_id,
             _MATCHES_PER_STEP,
         )
         if not ended:
-            await self._add_up()
-            return ProgressRebuilt()
+            return ProgressRebuilt(cursor=f"players:{FIRST_ID}")
         rows: list[tuple[str, int, str, int, str]] = []
         for events in (await read_logs(self._db, (row[0] for row in ended))).values():
             rows += history_rows(views.summary(views.read_log(events)))
@@ -65,15 +72,25 @@ class Rebuilder:
                 DO UPDATE SET xp = excluded.xp, counts_as = excluded.counts_as""",
             *columns(rows, 5),
         )
-        return ProgressRebuilt(after_match_id=ended[-1][0], matches=len(ended))
+        return ProgressRebuilt(cursor=f"matches:{ended[-1][0]}", matches=len(ended))
 
-    async def _add_up(self) -> None:
+    async def _add_up(self, after_player_id: str) -> ProgressRebuilt:
+        last_id = await self._db.value(
+            "SELECT player_id FROM match.history WHERE player_id > $1 "
+            "ORDER BY player_id OFFSET $2 LIMIT 1",
+            after_player_id,
+            _HISTORY_ROWS_PER_STEP,
+        )
+        these, bounds = "player_id > $1 AND player_id <= $2", (after_player_id, last_id or LAST_ID)
         await self._db.fetch(
-            "DELETE FROM match.history h "
-            "WHERE NOT EXISTS (SELECT FROM match.endings WHERE match_id = h.match_id)"
+            f"DELETE FROM match.history h WHERE {these} "
+            "AND (SELECT true FROM match.endings WHERE match_id = h.match_id) IS NULL",
+            *bounds,
         )
         async with self._db.transaction() as sql:
-            # An ending that committed in between would be counted twice, or not at all.
+            # An ending that committed in between would be counted twice, or not at all. Endings
+            # wait for this lock, which is why a step is small.
             await sql.execute("LOCK match.standings IN EXCLUSIVE MODE")
-            await sql.execute("DELETE FROM match.standings")
-            await sql.execute(add_to_standings("match.history"))
+            await sql.execute(f"DELETE FROM match.standings WHERE {these}", *bounds)
+            await sql.execute(add_to_standings(f"match.history WHERE {these}"), *bounds)
+        return ProgressRebuilt(cursor=f"players:{last_id}" if last_id else "")

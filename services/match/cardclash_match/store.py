@@ -69,8 +69,8 @@ class LeaseLostError(Exception):
 
 
 class Store:
-    def __init__(self, outbox: Outbox, worker_id: str) -> None:
-        self.db: Database = outbox.db
+    def __init__(self, db: Database, outbox: Outbox, worker_id: str) -> None:
+        self.db = db
         self._outbox = outbox
         self._id = worker_id
 

@@ -38,8 +38,9 @@ def _tables(queued: Sequence[Row]) -> Iterator[list[Row]]:
         seats = seats_in(tickets.format_of(pool[0]))
         full = len(pool) - len(pool) % seats
         yield from (pool[start : start + seats] for start in range(0, full, seats))
-        # Someone the house has just turned down must not keep it from playing the others.
-        rest = [row for row in pool[full:] if row["house_is_due"] or not row["reason"]]
+        # Whoever the house has turned down asks it alone, so as not to keep it from the others.
+        yield from ([row] for row in pool[full:] if row["reason"] and row["house_is_due"])
+        rest = [row for row in pool[full:] if not row["reason"]]
         if any(row["house_is_due"] for row in rest):
             yield rest
 

@@ -93,7 +93,9 @@ class Queue:
         return Wish(caller, request_id, activities.digest(request), request.format, deck)
 
     async def _grant(self, wishes: list[Wish]) -> list[api.Ticket | ApiError]:
-        unique = {wish.key: wish for wish in reversed(wishes)}
+        unique: dict[tuple[str, str], Wish] = {}
+        for wish in wishes:
+            unique.setdefault(wish.key, wish)
         applicants = [
             Applicant(wish.caller.player_id, wish.format, for_quick_match=not wish.practice_bot)
             for wish in unique.values()

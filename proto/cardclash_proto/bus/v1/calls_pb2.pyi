@@ -328,16 +328,20 @@ class Locate(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     MATCH_ID_FIELD_NUMBER: _builtins.int
+    WITH_ENDING_FIELD_NUMBER: _builtins.int
     match_id: _builtins.str
     """Empty for whichever match the caller is playing."""
+    with_ending: _builtins.bool
+    """Whether to rebuild the match from its log if it has ended."""
     def __init__(
         self,
         *,
         match_id: _builtins.str = ...,
+        with_ending: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["match_id", b"match_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["match_id", b"match_id", "with_ending", b"with_ending"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -358,7 +362,7 @@ class Location(_message.Message):
     """Set while it is live."""
     @_builtins.property
     def ended(self) -> _match_pb2.Match:
-        """Set once it has ended."""
+        """Set once it has ended, if it was asked for."""
 
     def __init__(
         self,
@@ -432,22 +436,22 @@ Global___Fates: _TypeAlias = Fates  # noqa: Y015
 @_typing.final
 class RebuildProgress(_message.Message):
     """To the match service: derive the history of the next few finished matches from their logs again.
-    After the last of them it adds up XP and records afresh.
+    After the last of them it adds up XP and records afresh, a few players at a time.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    AFTER_MATCH_ID_FIELD_NUMBER: _builtins.int
-    after_match_id: _builtins.str
+    CURSOR_FIELD_NUMBER: _builtins.int
+    cursor: _builtins.str
     """From the previous answer. Empty at first."""
     def __init__(
         self,
         *,
-        after_match_id: _builtins.str = ...,
+        cursor: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_match_id", b"after_match_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -459,21 +463,21 @@ class ProgressRebuilt(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    AFTER_MATCH_ID_FIELD_NUMBER: _builtins.int
+    CURSOR_FIELD_NUMBER: _builtins.int
     MATCHES_FIELD_NUMBER: _builtins.int
-    after_match_id: _builtins.str
+    cursor: _builtins.str
     """Empty when all is done."""
     matches: _builtins.int
     """The matches read in this step."""
     def __init__(
         self,
         *,
-        after_match_id: _builtins.str = ...,
+        cursor: _builtins.str = ...,
         matches: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_match_id", b"after_match_id", "matches", b"matches"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "matches", b"matches"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -8,7 +8,6 @@ from cardclash_proto.bus.v1 import calls_pb2 as calls
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_runtime.bus import Bus
 from cardclash_runtime.errors import invalid
-from cardclash_runtime.ids import is_id
 from cardclash_runtime.subjects import ServiceName
 
 _CONSUMERS: tuple[ServiceName, ...] = ("matchmaker", "match", "wallet")
@@ -70,8 +69,6 @@ class Operations:
     async def rebuild(
         self, request: api.RebuildHistoryRequest, visitor: Visitor
     ) -> api.RebuildHistoryResponse:
-        if request.page_token and not is_id(request.page_token):
-            raise invalid("page_token is not one that this server gave")
-        step = calls.RebuildProgress(after_match_id=request.page_token)
+        step = calls.RebuildProgress(cursor=request.page_token)
         done = await self._bus.call("match", step, calls.ProgressRebuilt)
-        return api.RebuildHistoryResponse(matches=done.matches, next_page_token=done.after_match_id)
+        return api.RebuildHistoryResponse(matches=done.matches, next_page_token=done.cursor)

@@ -36,7 +36,7 @@ export function ClashReplay(props: { match: Match; view: CardClashView; log: Log
           </Side>
         ))}
       </div>
-      <Track clashes={soFar} seat={match.seat} turn={view.clashes.length} />
+      <Track clashes={soFar} seat={match.seat} turn={step} />
       <div class="arena" key={step}>
         <PlayedCard clash={clash} seat={match.seat} own />
         <div class="countdown">

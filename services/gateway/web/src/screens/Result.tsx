@@ -105,13 +105,7 @@ function Takings({
   return (
     <dl class="panel figures" aria-live="polite">
       <div>
-        <dt>
-          {coins === fee
-            ? "Fee returned"
-            : coins
-              ? `Pot of ${number(coins)}, less your fee`
-              : "Fee lost"}
-        </dt>
+        <dt>{coins === fee ? "Fee returned" : coins ? "Pot less fee" : "Fee lost"}</dt>
         <dd>{coins === fee ? <Coins amount={fee} /> : <Change amount={coins - fee} />}</dd>
       </div>
       <div>

@@ -19,6 +19,7 @@ from cardclash_wallet import metrics
 LAP_ENTRIES = 1000
 LAP_ACCOUNTS = 250
 _NEWEST_ENTRIES = 20_000
+_TRANSFERS_BEFORE_START = 500  # which the replica before this one may not have lived to check
 _SUSPECTS = 1000
 _LOGGED = 20
 _BEFORE_ALL = -(2**63)
@@ -26,7 +27,8 @@ _BEFORE_ALL = -(2**63)
 _CANDIDATES = f"""
     SELECT
         ARRAY(
-            SELECT transfer_id FROM wallet.entries WHERE transfer_id > coalesce($1, newest)
+            SELECT transfer_id FROM wallet.entries
+            WHERE transfer_id > coalesce($1, newest - {_TRANSFERS_BEFORE_START})
             ORDER BY transfer_id DESC LIMIT {_NEWEST_ENTRIES}
         ) AS newest,
         ARRAY(

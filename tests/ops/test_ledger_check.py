@@ -165,5 +165,6 @@ async def test_a_run_reads_no_more_rows_when_the_ledger_is_ten_times_as_long(ser
         return await so_far() - before
 
     short = await rows_read()
-    await open_accounts(db, strangers(9 * LAP_ENTRIES))
+    for _ in range(18):
+        await open_accounts(db, strangers(LAP_ENTRIES // 2))
     assert 0 < await rows_read() < 2 * short

@@ -2,6 +2,8 @@
 
 # The Python that a new .venv is made from: a version, a range or a path.
 PYTHON_VERSION ?= >=3.11
+# Test files at once. Many of them mostly wait, for a clock or for a restart.
+TEST_JOBS ?= 3
 BIN := .venv/bin
 UV := scripts/uv
 INSTALL := $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python \
@@ -30,7 +32,7 @@ demo: $(PRODUCT) ## Play one narrated match
 
 test: $(DEV) $(NPM) ## Run the tests (ARGS passes options to pytest)
 	@scripts/install-test-tools
-	PATH="$$PATH:$(CURDIR)/.tools/bin" $(BIN)/pytest $(ARGS)
+	PATH="$$PATH:$(CURDIR)/.tools/bin" $(BIN)/pytest -n $(TEST_JOBS) --dist loadfile $(ARGS)
 
 bench: $(PRODUCT) ## Compare CPU and latency with Colyseus, for about 20 minutes (ARGS=--help)
 	@scripts/install-peer

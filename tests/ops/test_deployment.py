@@ -70,6 +70,12 @@ async def test_a_backup_under_load_is_one_cut_and_its_restore_refunds_the_live_m
     def distant(reader, snapshot=backup._snapshot):
         # As if the databases were far apart, so that whole matches would pass between snapshots.
         time.sleep(0.3)
+        for service, table, mode in (
+            ("matchmaker", "pairings", "ShareLock"),
+            ("wallet", "accounts", "ExclusiveLock"),
+        ):
+            held = f"granted AND relation = '{service}.{table}'::regclass"
+            assert (mode,) in deployment.sql(service, f"SELECT mode FROM pg_locks WHERE {held}")
         return snapshot(reader)
 
     monkeypatch.setattr(backup, "_snapshot", distant)

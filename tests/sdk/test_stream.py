@@ -116,6 +116,19 @@ async def test_an_unanswered_command_is_sent_again_on_a_new_connection(gateway, 
     await locking
 
 
+async def test_a_stream_that_stays_open_but_answers_nothing_is_replaced(gateway):
+    gateway.will("GetServerConfig", account_pb2.GetServerConfigResponse(heartbeat_ms=3_600_000))
+    retry = Retry(poll_s=3600, attempt_s=2)
+    async with Client(gateway.address, access_token="token", retry=retry) as client:
+        match, _ = await seated(gateway, client, Dealer().deal())
+        locking = asyncio.create_task(match.lock_in(1, 2))
+        second = await gateway.streams.get()
+        again = await second.commands.get()
+        second.send(answers=[Answer(id=again.id)])
+        await locking
+    assert again.lock_in.slot == 2
+
+
 async def test_a_silent_stream_is_replaced_by_one_on_the_next_gateway(gateway):
     gateway.will("GetServerConfig", account_pb2.GetServerConfigResponse(heartbeat_ms=10))
     async with (

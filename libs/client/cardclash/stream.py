@@ -67,6 +67,7 @@ class Stream:
         self._heard_at_s = time.monotonic()
         self._server_time_ms = 0
         self._watchdog: asyncio.TimerHandle | None = None
+        self._reading: asyncio.Timeout | None = None
         self._last_id = 0
         self._unanswered: dict[int, tuple[AttachRequest, asyncio.Future[_Reply]]] = {}
         self._outgoing: asyncio.Queue[AttachRequest] | None = None
@@ -103,7 +104,7 @@ class Stream:
     async def _ask(self, request: AttachRequest) -> None:
         if not self.connected:
             await self.open()
-        loop = asyncio.get_running_loop()
+        loop, opened = asyncio.get_running_loop(), self.opened
         request.id = self._last_id = self._last_id + 1
         waiter: asyncio.Future[_Reply] = loop.create_future()
         self._unanswered[request.id] = request, waiter
@@ -116,6 +117,9 @@ class Stream:
             timer.cancel()
             self._unanswered.pop(request.id, None)
         if answer is None:
+            # A gateway answers every command in less time, so this stream no longer carries them.
+            if self.connected and self.opened == opened:
+                self._stop_reading()
             raise unreachable(self._caller.gateways.address, "a command went unanswered")
         if isinstance(answer, CardClashError):
             raise answer
@@ -191,12 +195,15 @@ class Stream:
             else stub.Attach(metadata=metadata)
         )
         connection.has_stream = True
-        self._watch(call, time.monotonic())
         try:
-            error = await self._read(call, connection)
+            async with asyncio.timeout(None) as self._reading:
+                self._watch(time.monotonic())
+                error = await self._read(call, connection)
+        except TimeoutError:
+            error = unreachable(connection.address, "the stream fell silent")
         finally:
             connection.has_stream = self.connected = False
-            self._outgoing = None
+            self._outgoing = self._reading = None
             if self._watchdog:
                 self._watchdog.cancel()
             call.cancel()
@@ -205,14 +212,17 @@ class Stream:
             await self._caller.gateways.fail_over(connection)
         raise error
 
-    def _watch(self, call: Any, began_s: float) -> None:
+    def _watch(self, began_s: float) -> None:
         left_s = max(began_s, self._heard_at_s) + self._silence_s - time.monotonic()
         if left_s <= 0:
-            call.cancel()
+            self._stop_reading()
         else:
-            self._watchdog = asyncio.get_running_loop().call_later(
-                left_s, self._watch, call, began_s
-            )
+            self._watchdog = asyncio.get_running_loop().call_later(left_s, self._watch, began_s)
+
+    def _stop_reading(self) -> None:
+        # Not by cancelling the call, which does nothing once gRPC counts the call as done.
+        if self._reading and not self._reading.expired():
+            self._reading.reschedule(0)
 
     async def _read(self, call: Any, connection: Connection) -> CardClashError:
         number, writer = 0, None
@@ -236,7 +246,7 @@ class Stream:
         except asyncio.CancelledError:
             if task_is_cancelled():
                 raise
-            return unreachable(connection.address, "the stream fell silent")
+            return unreachable(connection.address, "its connection was closed")
         finally:
             if writer:
                 writer.cancel()

@@ -16,7 +16,7 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from cardclash_runtime.subjects import SERVICES
-from tests.stack.commands import cardclash, refusal
+from tests.stack.commands import cardclash, refusal, wait_until
 from tests.support.stack import Stack
 
 
@@ -136,7 +136,8 @@ def test_a_child_that_ends_comes_back_at_the_same_address(stack, name, number):
     assert after.pid != before.pid
     assert after.restarts > before.restarts
     assert after.model_copy(update={"pid": before.pid, "restarts": before.restarts}) == before
-    assert is_serving(stack.grpc)
+    # The gateway's gRPC health follows its readiness within half a second.
+    wait_until(lambda: is_serving(stack.grpc))
 
 
 def test_a_child_that_is_held_down_stays_down_until_released(stack):

@@ -234,7 +234,10 @@ class Recovery(BaseModel):
     """Batching and recovery"""
 
     batch_interval_s: SecondsOrZero = _setting(
-        0.1, "Joins, pairings, pots and endings are each handled at most this often, in batches."
+        0.2, "Joins, pairings, pots and endings are each handled at most this often, in batches."
+    )
+    link_interval_s: SecondsOrZero = _setting(
+        0.008, "A gateway sends commands to the workers at most this often, in batches."
     )
     commit_linger_s: SecondsOrZero = _setting(
         0.02, "How long a pick that reveals nothing may wait, to share another's commit."

@@ -135,10 +135,12 @@ class Links:
         now_s = self._loop.time()
         return any(link.overloaded_until_s > now_s for link in self._links.values())
 
-    async def run(self) -> None:
+    async def run(self, interval_s: float) -> None:
         while True:
             await self._mail_waits.wait()
             await self.flush()
+            # Each message wakes NATS, a worker and PostgreSQL, which costs more than its commands.
+            await asyncio.sleep(interval_s)
 
     async def flush(self) -> None:
         self._mail_waits.clear()

@@ -71,7 +71,7 @@ async def serve(service: Service) -> None:
     await grpc_server.start()
     web_server = WebServer(settings, door)
     service.spawn(web_server.run())
-    service.spawn(workers.run())
+    service.spawn(workers.run(settings.link_interval_s))
     service.spawn(hub.report_presence())
     service.spawn(greeter.openings.run())
     service.every(links.BEAT_S, beat)

@@ -25,10 +25,25 @@ M = TypeVar("M", bound=Message)
 log = structlog.get_logger()
 
 
+class _Client(Client):
+    async def publish(
+        self,
+        subject: str,
+        payload: bytes = b"",
+        reply: str = "",
+        headers: dict[str, str] | None = None,
+    ) -> None:
+        try:
+            await super().publish(subject, payload, reply, headers)
+        except (RuntimeError, OSError) as error:
+            # Until nats-py notices that its socket is gone it writes to it, and uvloop raises.
+            raise nats.errors.ConnectionReconnectingError from error
+
+
 class Bus:
     def __init__(self, service: str) -> None:
         self.service = service
-        self.client = Client()
+        self.client: Client = _Client()
         self.on_reconnect: list[Callable[[], None]] = []
         # nats-py gives up for good after most errors from the server.
         self.closed = asyncio.Event()
@@ -86,7 +101,8 @@ class Bus:
     async def send(self, subject: str, data: bytes) -> None:
         """At most once. While NATS is away the message is dropped."""
         if self.client.is_connected:
-            await self.client.publish(subject, data)
+            with suppress(nats.errors.ConnectionReconnectingError):
+                await self.client.publish(subject, data)
 
     async def publish(self, subject: str, message: Message) -> None:
         await self.send(subject, message.SerializeToString())

@@ -1,0 +1,33 @@
+import asyncio
+
+import pytest
+import uvloop
+
+from cardclash_proto.bus.v1.calls_pb2 import Fates, GetFates
+from cardclash_runtime import subjects
+from cardclash_runtime.errors import UnavailableError
+from tests.support.services import bus_of
+from tests.support.stack import Servers
+
+
+def test_a_socket_that_has_just_closed_is_an_outage_and_no_crash():
+    async def use_dead_socket(servers):
+        async with bus_of(servers, "gateway") as bus:
+            with pytest.raises(UnavailableError):
+                await bus.call("match", GetFates(), Fates)
+            # As nats-py is between a failed write and its reader's finding the socket closed.
+            client = bus.client
+            for task in (client._reading_task, client._flusher_task):
+                task.cancel()
+                await asyncio.wait([task])
+            client._transport._io_writer.transport.abort()
+            await asyncio.sleep(0)
+            assert client.is_connected
+
+            await bus.send(subjects.GATEWAY_ALIVE, b"")
+            with pytest.raises(UnavailableError):
+                await bus.call("match", GetFates(), Fates)
+            client._pending_data_size = 0  # so that closing writes nothing
+
+    with Servers() as servers:
+        uvloop.run(use_dead_socket(servers))

@@ -127,17 +127,19 @@ function SecondsUntil({ atMs }: { atMs: number }) {
 
 export function Side(props: { match: Match; own: boolean; children: ComponentChildren }) {
   const { players, seat } = props.match;
+  const side = players
+    .map((player, other) => ({ player, other }))
+    .filter(({ other }) => (other % 2 === seat % 2) === props.own);
+  // The player's own lane comes first, whichever seat it drew.
+  if (seat >= 2) side.reverse();
   return (
     <section
       class={`side ${props.own ? "own" : "foe"}`}
       aria-label={props.own ? "Your side" : "The other side"}
     >
-      {players.map(
-        (player, other) =>
-          (other % 2 === seat % 2) === props.own && (
-            <Person key={`${player.id}${other}`} player={player} />
-          ),
-      )}
+      {side.map(({ player, other }) => (
+        <Person key={`${player.id}${other}`} player={player} />
+      ))}
       {props.children}
     </section>
   );

@@ -1,6 +1,7 @@
 """The gRPC transport, with health and reflection."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any, TypeAlias
@@ -141,7 +142,14 @@ class GrpcServer:
             while isinstance(data := await context.read(), bytes) and not stream.closed:
                 # A refusal costs as much as a command, so a flood has to wait in its own socket.
                 if wait_s := self._commands.from_stream(stream, data):
-                    await asyncio.sleep(wait_s)
+                    await _sleep_at_least(wait_s)
+
+
+async def _sleep_at_least(wait_s: float) -> None:
+    # uvloop's timers count whole milliseconds from the start of its turn, and can fire early.
+    until_s = time.monotonic() + wait_s
+    while (left_s := until_s - time.monotonic()) > 0:
+        await asyncio.sleep(left_s + 0.001)
 
 
 def _knock(method: MethodDescriptor, context: Context) -> Knock:

@@ -235,9 +235,10 @@ async def test_a_restarted_program_finds_its_match(stack, guest):
     async with Client(stack.grpc) as second:
         await second.account.resume(first.account.session.refresh_token)
         await second.connect()
-        assert (second.match.id, second.match.clashes) == (own.id, own.clashes)
+        found = second.match
+        assert (found.id, found.clashes) == (own.id, own.clashes)
         await other.leave()
-        assert (await second.match.result()).fairness.problems == ()
+        assert (await found.result()).fairness.problems == ()
 
 
 def test_the_example_plays_a_match(stack):

@@ -1,7 +1,10 @@
 # Every target installs what it needs first, into .venv/ and .tools/. See docs/development.md.
 
-# The Python that a new .venv is made from: a version, a range or a path.
-PYTHON_VERSION ?= >=3.11
+# The Python that a new .venv is made from: a version, a range or a path. The system's comes first,
+# because distributions build theirs with profile-guided optimisation and pyenv does not.
+SYSTEM_PYTHON = $(shell /usr/bin/python3 -c \
+	'import sys; sys.version_info >= (3, 11) and print(sys.executable)' 2>/dev/null)
+PYTHON_VERSION ?= $(or $(SYSTEM_PYTHON),>=3.11)
 # Test files at once. Many of them mostly wait, for a clock or for a restart.
 TEST_JOBS ?= 3
 BIN := .venv/bin

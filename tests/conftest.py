@@ -1,6 +1,10 @@
+import signal
 import sys
 
 import pytest
+
+# A shell's background job ignores SIGINT, and the programs that tests send Ctrl-C would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -78,9 +78,10 @@ def bench(
     async def run() -> "Report":
         load = Load(concurrency, modes, think_s, fee, unary, verify)
         async with Crowd(target.addresses, load, tls=target.tls) as crowd:
-            # A full collection over thousands of clients would show as the server's latency.
+            # The players make almost no cycles, and a collection over all of them would show as
+            # the server's latency.
             gc.freeze()
-            gc.set_threshold(20_000, 20, 100)
+            gc.set_threshold(2_000_000)
             return await measure(crowd, window, target.stack)
 
     try:

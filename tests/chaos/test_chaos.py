@@ -43,7 +43,7 @@ def servers():
 
 async def lose_reply(servers, service, commit, write):
     with running_proxy(servers.database_url(service)) as (relay, url):
-        db = await Database.open(url, service, connections=1)
+        db = Database(url, service, connections=1)
         print(commit, file=relay.stdin, flush=True)
         assert relay.stdout.readline() == "armed\n"
         with pytest.raises(UnavailableError):

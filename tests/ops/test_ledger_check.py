@@ -80,7 +80,7 @@ def strangers(count):
 @pytest.fixture
 async def db(servers):
     """A ledger of several laps' stretches, whose oldest transfers are Alice's and Bob's."""
-    db = await Database.open(servers.database_url("wallet"), "wallet", 1)
+    db = Database(servers.database_url("wallet"), "wallet", 1)
     if not servers.sql("SELECT 1 FROM wallet.ledger LIMIT 1"):
         await open_accounts(db, [ALICE, BOB])
         for _ in range(2):

@@ -86,7 +86,7 @@ async def prepared(servers):
     for service in CONSUMES:
         for setting in ("search_path = simulated, pg_catalog", "synchronous_commit = off"):
             await sql.execute(f"ALTER ROLE {role_of(service)} SET {setting}")
-        databases[service] = await Database.open(servers.database_url(service), service, 1)
+        databases[service] = Database(servers.database_url(service), service, 1)
     # As a replica this session skips foreign keys, and so can empty the tables in any order.
     await sql.execute("SET synchronous_commit = off; SET session_replication_role = replica")
     tables = [row[0] for row in await sql.fetch(_TABLES, list(CONSUMES))]

@@ -103,7 +103,7 @@ async def test_a_paid_match_is_played_with_tls_on_every_link(servers, nats_url, 
 
 async def test_postgresql_with_another_authority_s_certificate_is_refused(servers, tmp_path):
     stranger, _ = make_certificate(tmp_path)
-    db = await Database.open(verified(servers.database_url("wallet"), stranger), "wallet", 1)
+    db = Database(verified(servers.database_url("wallet"), stranger), "wallet", 1)
     with pytest.raises(UnavailableError) as caught:
         await db.value("SELECT 1")
     assert "CERTIFICATE_VERIFY_FAILED" in str(caught.value.__cause__)

@@ -4,6 +4,7 @@ The driver is asyncpg: see "Choices" in docs/architecture.md. UUIDs go in and ou
 """
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -14,13 +15,15 @@ from asyncpg import exceptions as pg
 from cardclash_runtime.errors import ApiError, UnavailableError
 
 if TYPE_CHECKING:
-    Connection: TypeAlias = asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
+    Connection: TypeAlias = asyncpg.Connection[asyncpg.Record]
 else:
     Connection = asyncpg.Connection
 Row: TypeAlias = asyncpg.Record
 
 TIMEOUT_S = 10
 CONNECT_TIMEOUT_S = 3
+# A firewall may have forgotten a connection that has been idle for longer.
+_MAX_IDLE_S = 200
 
 _SESSION = {
     "timezone": "UTC",
@@ -43,31 +46,42 @@ _PASSING = (
 
 
 class Database:
-    def __init__(self, pool: "asyncpg.Pool[Row]") -> None:
-        self._pool = pool
+    """Connections are made as they are needed, so this can be built while the server is away.
 
-    @classmethod
-    async def open(cls, url: str, name: str, connections: int) -> "Database":
-        """Connections are made as they are needed, so this works while the server is away."""
-        pool = await asyncpg.create_pool(
-            url,
-            min_size=0,
-            max_size=connections,
-            timeout=CONNECT_TIMEOUT_S,
-            server_settings={"application_name": f"cardclash-{name}", **_SESSION},
-            init=_read_uuids_as_text,
-            reset=_keep_session,
-        )
-        return cls(pool)
+    asyncpg's pool would start a task and a timer for each use, a third of a small query's cost.
+    """
+
+    def __init__(self, url: str, name: str, connections: int) -> None:
+        self._url = url
+        self._session = {"application_name": f"cardclash-{name}", **_SESSION}
+        self._room = asyncio.Semaphore(connections)
+        self._idle: list[tuple[Connection, float]] = []
 
     def close(self) -> None:
-        self._pool.terminate()
+        while self._idle:
+            self._idle.pop()[0].terminate()
+
+    async def _take(self) -> Connection:
+        while self._idle:
+            connection, since_s = self._idle.pop()
+            if not connection.is_closed() and time.monotonic() - since_s < _MAX_IDLE_S:
+                return connection
+            connection.terminate()
+        connection = await asyncpg.connect(
+            self._url, timeout=CONNECT_TIMEOUT_S, server_settings=self._session
+        )
+        try:
+            await connection.set_type_codec("uuid", schema="pg_catalog", encoder=str, decoder=str)
+        except BaseException:
+            connection.terminate()
+            raise
+        return connection
 
     @asynccontextmanager
     async def connection(self, timeout_s: float = TIMEOUT_S) -> AsyncIterator[Connection]:
         try:
-            async with asyncio.timeout(timeout_s):
-                connection = await self._pool.acquire()
+            async with asyncio.timeout(timeout_s), self._room:
+                connection = await self._take()
                 try:
                     yield connection
                 except ApiError:
@@ -77,12 +91,16 @@ class Database:
                     error.detail = None
                     raise
                 except BaseException as error:
-                    # It may be in the middle of a statement, on a server that never answers.
-                    if _drop(connection) and isinstance(error, pg.InterfaceError):
+                    if isinstance(error, pg.InterfaceError) and connection.is_closed():
                         raise ConnectionResetError("the connection was closed") from error
+                    # It may be in the middle of a statement, on a server that never answers.
+                    connection.terminate()
                     raise
                 finally:
-                    await self._pool.release(connection)
+                    if connection.is_closed() or connection.is_in_transaction():
+                        connection.terminate()
+                    else:
+                        self._idle.append((connection, time.monotonic()))
         except _PASSING as error:
             raise UnavailableError("the database is not answering") from error
 
@@ -116,21 +134,3 @@ class Database:
 def columns(rows: Iterable[Sequence[Any]], count: int) -> list[tuple[Any, ...]]:
     """Rows as one array for each of `count` columns, to pass to `unnest`."""
     return list(zip(*rows, strict=True)) or [()] * count
-
-
-def _drop(connection: Connection) -> bool:
-    """Close it at once, and say whether it was closed already."""
-    try:
-        was_closed = connection.is_closed()
-        connection.terminate()
-    except pg.InterfaceError:  # the pool takes back a connection that the server has closed
-        return True
-    return was_closed
-
-
-async def _read_uuids_as_text(connection: "asyncpg.Connection[Row]") -> None:
-    await connection.set_type_codec("uuid", schema="pg_catalog", encoder=str, decoder=str)
-
-
-async def _keep_session(connection: "asyncpg.Connection[Row]") -> None:
-    """Nothing here changes a session, so asyncpg's reset would be a wasted round trip."""

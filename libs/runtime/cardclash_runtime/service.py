@@ -214,9 +214,7 @@ async def _run(
     try:
         url = required(settings.database_url, "database_url")
         required(settings.nats_url, "nats_url")
-        service = Service(
-            name, settings, await Database.open(url, name, settings.database_connections)
-        )
+        service = Service(name, settings, Database(url, name, settings.database_connections))
         configure_logging(name, service.id, settings.log_level)
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, service.signalled, number)

@@ -234,7 +234,7 @@ class Recovery(BaseModel):
     """Batching and recovery"""
 
     batch_interval_s: SecondsOrZero = _setting(
-        0.2, "Joins, pairings, pots and endings are each handled at most this often, in batches."
+        0.3, "Joins, pairings, pots and endings are each handled at most this often, in batches."
     )
     link_interval_s: SecondsOrZero = _setting(
         0.008, "A gateway sends commands to the workers at most this often, in batches."

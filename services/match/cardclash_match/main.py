@@ -37,7 +37,7 @@ async def serve(service: Service, draw_seed: Callable[[], bytes]) -> None:
     settings, calls = service.settings, service.calls
     now_s = asyncio.get_running_loop().time
     # Connections of its own, so that no number of players' queries can hold up a commit.
-    writer = await Database.open(required(settings.database_url, "database_url"), "match", _WRITERS)
+    writer = Database(required(settings.database_url, "database_url"), "match", _WRITERS)
     store = Store(writer, service.outbox, service.id)
     await wait_for("a lease", store.take_lease)
     matches: dict[str, LiveMatch] = {}

@@ -237,7 +237,7 @@ class Recovery(BaseModel):
         0.3, "Joins, pairings, pots and endings are each handled at most this often, in batches."
     )
     link_interval_s: SecondsOrZero = _setting(
-        0.008, "A gateway sends commands to the workers at most this often, in batches."
+        0.01, "A gateway sends commands to the workers at most this often, in batches."
     )
     commit_linger_s: SecondsOrZero = _setting(
         0.02, "How long a pick that reveals nothing may wait, to share another's commit."

@@ -1,6 +1,9 @@
 """Wires up the gateway."""
 
 import asyncio
+import os
+import sys
+from contextlib import suppress
 
 from cardclash_gateway import accounts, api, links, revocations, seats, welcome
 from cardclash_gateway.admin.routes import admin_handlers
@@ -90,4 +93,8 @@ async def serve(service: Service) -> None:
 
 
 def main() -> None:
+    if sys.platform == "linux":
+        # gRPC's threads inherit this, and then do not interrupt the event loop for each message.
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     run_service("gateway", serve)

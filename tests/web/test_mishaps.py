@@ -116,6 +116,38 @@ def test_a_dropped_network_or_a_sleeping_tab_returns_to_the_match(visit, stack):
         visitor.context.close()
 
 
+def test_a_match_that_the_page_never_heard_of_shows_its_result_on_return(visit, stack):
+    host = Player(stack.web)
+    with Network(stack.web) as network, host.watch() as watch:
+        visitor = visit(network.url).arrive()
+        visitor.network_may_fail = True
+        visitor.press("Host for free")
+        visitor.sees("Waiting for")
+        own = Player(stack.web, session=visitor.api().session)
+        with own.watch() as elsewhere:
+            network.is_up = False
+            network.close_connections()
+            host.call("Matchmaking.JoinLobby", code=elsewhere.snapshot["lobby"]["code"], fee=0)
+            host.call("Play.Leave", matchId=watch.next("match")["id"])
+        network.is_up = True
+        visitor.sees("before the first")
+        visitor.follow("Continue")
+        visitor.context.close()
+
+
+def test_an_old_result_does_not_swallow_an_invitation(visit, stack):
+    visitor, host = visit().arrive(), Player(stack.web)
+    visitor.press("Start practice")
+    assert visitor.may_play(1)
+    visitor.press("Leave")
+    visitor.press("Leave")
+    visitor.is_on("Defeat")
+    lobby = host.call("Matchmaking.CreateLobby", format=REVEALED)["lobby"]
+    visitor.page.goto(f"/join/{lobby['code']}")
+    visitor.follow("Continue")
+    visitor.sees("Join for 100")
+
+
 def test_a_server_restart_voids_the_match_and_returns_the_fee(visit, stack):
     visitor, host = visit().arrive("Juniper"), Player(stack.web, "Quill")
     visitor.network_may_fail = True

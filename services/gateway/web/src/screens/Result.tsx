@@ -4,6 +4,7 @@ import { matchmaking, newRequestId } from "../api/clients";
 import { CheckMatch } from "../fair/CheckMatch";
 import { begin } from "../state/activity";
 import { dismissMatch, settlement } from "../state/match";
+import { path } from "../state/route";
 import { Side } from "../table/Frame";
 import { useAction } from "../ui/hooks";
 import { Button, Coins, Link, Title } from "../ui/parts";
@@ -25,6 +26,8 @@ export function Result({ match, ending }: { match: Match; ending: Ending }) {
   const totals = view?.case === "cardClash" ? view.value.score : view?.value?.hp;
   const opponent = match.players[match.seat ^ 1];
   const side = match.seat % 2;
+  // An old result can come between a player and the invitation that they have just opened.
+  const onward = path.value.startsWith("/join/") ? path.value : "/";
   useEffect(() => {
     if (won) sound("victory");
   }, []);
@@ -62,7 +65,7 @@ export function Result({ match, ending }: { match: Match; ending: Ending }) {
         <Takings match={match} coins={Number(own?.coins ?? 0)} fee={fee} xp={own?.xp ?? 0} />
       )}
       <Refusal failure={action.failure} />
-      <Link to="/" class="button primary big" onGo={dismissMatch}>
+      <Link to={onward} class="button primary big" onGo={dismissMatch}>
         Continue
       </Link>
       {match.players.every((player) => !player.bot) && (

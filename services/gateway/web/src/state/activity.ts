@@ -6,6 +6,7 @@ import { type Friend, Relation } from "@v1/friends_pb";
 import { type Invitation, InvitationState, type Lobby, LobbyState } from "@v1/lobby_pb";
 import type { Snapshot, Update } from "@v1/play_pb";
 import { type Ticket, TicketState } from "@v1/queue_pb";
+import { serverNow } from "../api/clock";
 import { sentenceFor } from "../api/errors";
 import { playerId } from "../api/session";
 import * as matches from "./match";
@@ -20,6 +21,7 @@ export const isBusy = computed(() => !!ticket.value || !!lobby.value || matches.
 
 // Updates can repeat or overtake each other, so only a higher revision counts.
 const revisions = new Map<string, number>();
+let waitedSinceMs = 0;
 
 function isNews({ id, revision }: Ticket | Lobby): boolean {
   if (revision <= (revisions.get(id) ?? -1)) return false;
@@ -73,7 +75,9 @@ function takeSnapshot(snapshot: Snapshot): void {
   else matches.recoverResult();
   if (snapshot.ticket) takeTicket(snapshot.ticket);
   if (snapshot.lobby) takeLobby(snapshot.lobby);
-  if (waited && !isBusy.peek()) tell(`You were away for a while, and are no longer ${waited}.`);
+  if (!waited || isBusy.peek()) return;
+  tell(`You were away for a while, and are no longer ${waited}.`);
+  matches.recoverMissedMatch(waitedSinceMs).catch(() => {});
 }
 
 const isOvertaken = (matchId: string) => matches.isPlaying.peek() || matches.hasSeenMatch(matchId);
@@ -82,6 +86,7 @@ export function takeTicket(next: Ticket): void {
   if (!isNews(next)) return;
   if (next.state === TicketState.QUEUED || next.state === TicketState.MATCHED) {
     if (!isOvertaken(next.matchId)) ticket.value = next;
+    waitedSinceMs = Number(next.queuedAtMs);
     return;
   }
   if (ticket.peek()?.id === next.id) ticket.value = undefined;
@@ -92,6 +97,7 @@ export function takeLobby(next: Lobby): void {
   if (!isNews(next)) return;
   const seated = next.members.some((member) => member.id === playerId.peek());
   if (seated && (next.state === LobbyState.OPEN || next.state === LobbyState.STARTED)) {
+    if (lobby.peek()?.id !== next.id) waitedSinceMs = serverNow();
     if (!isOvertaken(next.matchId)) lobby.value = next;
     return;
   }

@@ -82,6 +82,14 @@ export async function recoverResult(): Promise<void> {
   );
 }
 
+/** A match can start and end while the page hears nothing. */
+export async function recoverMissedMatch(sinceMs: number): Promise<void> {
+  const [newest] = (await history.listMatches({ pageSize: 1 })).matches;
+  if (!newest || newest.startedAtMs < sinceMs || seen.has(newest.id)) return;
+  const ended = (await history.getMatch({ matchId: newest.id })).match;
+  if (ended && !isPlaying.peek()) takeMatch(ended);
+}
+
 function show(next: Match): void {
   witness(next);
   match.value = next;

@@ -256,6 +256,31 @@ async def test_giving_up_on_a_quick_match_cancels_its_ticket(gateway):
     assert len(gateway.calls["CancelQueue"]) == 1
 
 
+async def test_giving_up_while_the_join_is_on_its_way_cancels_its_ticket_too(gateway):
+    async def answer_after_the_cancel():
+        waiting.cancel()
+        return joined()
+
+    gateway.will("JoinQueue", answer_after_the_cancel)
+    gateway.will("CancelQueue", joined(TicketState.CANCELLED, 2))
+    async with Client(gateway.address, access_token="t") as client:
+        waiting = asyncio.create_task(client.quick_match(Mode.REVEALED, fee=100))
+        await asyncio.wait([waiting])
+    assert waiting.cancelled() and len(gateway.calls["CancelQueue"]) == 1
+
+
+async def test_a_draining_gateway_is_left_although_it_keeps_the_stream(gateway):
+    async with ScriptedGateway() as other:
+        other.will("JoinQueue", joined())
+        async with Client([gateway.address, other.address], access_token="t") as client:
+            await client.connect()
+            draining = asyncio.create_task(gateway._server.stop(grace=3600))
+            await asyncio.sleep(0)
+            await client.join_queue(Mode.REVEALED, fee=100)
+            assert client.address == other.address
+        await draining
+
+
 async def played(gateway, client, *, keep_entropy=True, lie=lambda dealer, state: None):
     dealer = Dealer()
     match, stream = await seated(gateway, client, dealer)

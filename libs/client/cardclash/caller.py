@@ -132,12 +132,17 @@ class Caller:
             return await send(request, metadata=metadata, timeout=self.retry.attempt_s)
         except grpc.aio.AioRpcError as failure:
             error = from_rpc(failure, connection.address)
+            timed_out = failure.code() is grpc.StatusCode.DEADLINE_EXCEEDED
         except asyncio.CancelledError:
             if task_is_cancelled() or not connection.closed:
                 raise
-            error = unreachable(connection.address, "the connection was given up")
-        another_may_do = error.reason == "UNAVAILABLE" and len(self.gateways.addresses) > 1
-        # An open stream is the better judge of its gateway, and moving would cut it.
-        if (another_may_do or isinstance(error, UnreachableError)) and not connection.has_stream:
+            raise unreachable(connection.address, "the connection was given up") from None
+        has_other, is_silent = len(self.gateways.addresses) > 1, isinstance(error, UnreachableError)
+        if connection.has_stream:
+            # Moving cuts the stream. But a draining gateway keeps its streams and takes no calls.
+            should_move = has_other and is_silent and not timed_out
+        else:
+            should_move = is_silent or (has_other and error.reason == "UNAVAILABLE")
+        if should_move:
             await self.gateways.fail_over(connection)
         raise error

@@ -129,13 +129,15 @@ class Client:
 
     async def quick_match(self, mode: Mode, *, fee: int, deck_id: str = "") -> Match:
         """Queue and wait for the match. Cancelling the wait cancels the ticket, if it still can."""
-        ticket = await self.join_queue(mode, fee=fee, deck_id=deck_id)
+        await self.connect()
+        joining = asyncio.ensure_future(self.join_queue(mode, fee=fee, deck_id=deck_id))
         try:
-            return await ticket.match()
-        except asyncio.CancelledError:
+            # A Join that is on its way may still get a ticket, and so a match with a fee.
+            return await (await asyncio.shield(joining)).match()
+        except (asyncio.CancelledError, UnavailableError):
             with suppress(CardClashError, TimeoutError):
                 async with asyncio.timeout(_CANCEL_WITHIN_S):
-                    await ticket.cancel()
+                    await (await joining).cancel()
             raise
 
     async def practice(

@@ -15,6 +15,7 @@ from cardclash_audit.dates import iso
 from cardclash_audit.reconcile import reconcile_stack
 from cardclash_engine.table.events import Kind
 from cardclash_log.chain import head_of
+from cardclash_proto.bus.v1.events_pb2 import MatchEnded
 from cardclash_proto.log.v1.log_pb2 import Append
 from cardclash_proto.v1.admin_pb2 import Period
 from tests.audit.running import Commands
@@ -315,3 +316,18 @@ def test_history_and_standings_are_rebuilt_from_the_logs_alone(stack, cardclash,
     [(ended,)] = stack.sql("SELECT count(*) FROM match.results")
     assert cardclash.json("admin", "rebuild") == {"matches": ended}
     assert answers() == before
+
+
+def test_the_export_of_a_free_match_is_pinned_by_its_results_head(cardclash, stack, day):
+    other_head = "UPDATE match.endings SET announcement = %s WHERE match_id = %s"
+    [(stored,)] = stack.admin_sql(
+        "SELECT announcement FROM match.endings WHERE match_id = %s", day.friendly
+    )
+    ending = MatchEnded.FromString(stored)
+    ending.head = bytes(32)
+    stack.admin_sql(other_head, ending.SerializeToString(), day.friendly)
+    try:
+        assert not cardclash.json("audit", "replay", day.friendly, code=1)["verified"]
+    finally:
+        stack.admin_sql(other_head, stored, day.friendly)
+    assert cardclash.json("audit", "replay", day.friendly)["verified"]

@@ -32,7 +32,29 @@ def saved(tmp_path):
 )
 def test_the_samples_of_every_released_format_still_verify(name, matches):
     verdict = offline.json("audit", "verify", SAMPLES / f"{name}.jsonl")
-    assert verdict == {"ok": True, "matches": matches, "failed": 0, "problems": []}
+    assert verdict.items() >= {"ok": True, "matches": matches, "failed": 0, "problems": []}.items()
+
+
+def test_a_pot_that_the_file_does_not_show_paid_is_pointed_out(saved):
+    def verdict(header):
+        file = saved([LINES[0], json.dumps(header), "\n", *LINES[2:]])
+        found = offline.json("audit", "verify", file)
+        return found["unsettled"], found["without_ledger"], offline.text("audit", "verify", file)
+
+    header = json.loads(LINES[1])
+    assert verdict(header) == (0, 0, "OK: 1 match verified.\n")
+    fees = [entry for entry in header.pop("ledger")["entries"] if entry["kind"] == "fee"]
+    *counts, text = verdict(header | {"ledger": {"head": None, "entries": fees}})
+    assert counts == [1, 0] and "not yet settled: 1" in text
+    *counts, text = verdict(header)
+    assert counts == [0, 1] and "no ledger entries to check: 1" in text
+
+
+def test_a_copy_of_a_match_cannot_stand_in_for_another(saved):
+    twice = [*LINES[:-1], *LINES[1:-1], '{"type":"end","matches":2}\n']
+    assert MATCH in (text := offline.text("audit", "verify", saved(twice), code=1))
+    assert "twice" in text
+    assert offline.json("audit", "verify", saved([TEXT, TEXT]))["matches"] == 2
 
 
 def test_the_samples_have_every_ending():

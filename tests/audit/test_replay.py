@@ -23,7 +23,7 @@ def test_the_player_learns_why_the_clock_played_another_card():
     assert "clash 2 opens at 2.017 s, with its deadline at 7.017 s" in text
     assert "Seat 0 disconnects, and must be back by 38.617 s" in text
     assert "payout     +200  player:d76d4330" in text
-    assert text.partition("For the player\n")[2].splitlines()[1::3] == [
+    assert text.partition("For the player\n")[2].splitlines()[2::3] == [
         "In clash 2, Seat 0 picked 7C in slot 3, but that reached us 0.230 s too late, so the "
         "clock played 3H in slot 1: the weakest card, since none was highlighted.",
         "Seat 1 won, with 85 points to 80 after clash 15.",
@@ -95,3 +95,12 @@ def test_a_forged_log_is_told_up_to_its_fault_and_not_explained():
     forged = replay(exported(changed(log, seq, turn=9)))
     assert forged.problem.startswith(f"event {seq}:")
     assert (forged.moments[-1].seq, forged.explanation) == (seq - 1, [])
+
+
+def test_a_player_is_told_when_its_lost_connection_was_our_fault():
+    def explained(cut_off):
+        play = Play().deal().do(commands.Disconnect(0, cut_off), 100).do(commands.Connect(0), 100)
+        return " ".join(replay(exported(play.turn().finish().log)).explanation)
+
+    assert "Seat 0 lost their connection through a fault on our side" in explained(cut_off=True)
+    assert "our side" not in explained(cut_off=False)

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from cardclash_log.export import export_one, read_export
+from cardclash_log.export import export_one, match_lines, read_export
 from cardclash_log.verify import WrongEventError, verify_exported
 from tests.support.matches import stored
 
 
 def exported(log, ledger=None):
-    [match] = read_export(export_one(log[0][1].match_id, stored(log), ledger).splitlines())
+    lines = match_lines(log[0][1].match_id, stored(log), ledger)
+    [match] = read_export(export_one(lines).splitlines())
     return match
 
 

@@ -37,6 +37,7 @@ def explain(timeline: Timeline, ledger: Ledger | None) -> list[str]:
     began = iso(start.started_at_ms // 1000 * 1000).replace("T", " at ").replace("Z", " UTC")
     return [
         f"Match {start.match_id} ({timeline.format}) began on {began}.",
+        *_cut_offs(timeline),
         *_missed_deadlines(timeline),
         *_departures(timeline),
         _why(timeline, ending),
@@ -70,6 +71,15 @@ def _why(timeline: Timeline, ending: MatchEnded) -> str:
     )
 
 
+def _cut_offs(timeline: Timeline) -> Iterator[str]:
+    held_s = timeline.table.start.clocks.grace_ms // 2 / 1000
+    for seat in sorted(timeline.cut_off):
+        yield (
+            f"{timeline.name(seat)} lost their connection through a fault on our side, "
+            f"so the clock waited up to {held_s:g} seconds for them."
+        )
+
+
 def _departures(timeline: Timeline) -> Iterator[str]:
     seats = timeline.table.seats
     for number, seat in enumerate(seats):
@@ -89,7 +99,7 @@ def _missed_deadlines(timeline: Timeline) -> Iterator[str]:
         for deadline_ms, state, moved, late in told:
             # The match is over, so the cards may be named even in Blind.
             played = words.move(state, seat, moved.move, None)
-            arrival = "had sent no pick by the deadline"
+            arrival = "had no pick reach us by the deadline"
             if late:
                 picked, late_ms = words.move(state, seat, late[1], None), late[0] - deadline_ms
                 arrival = f"picked {picked}, but that reached us {seconds(late_ms)} too late"

@@ -6,7 +6,6 @@ match that did is read. Only findings and pots that straddle a boundary stay in 
 """
 
 import asyncio
-import time
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -77,8 +76,8 @@ async def reconcile(
 ) -> Books:
     """`deep` also verifies each log. A pot may lag behind its match by `patience_s`."""
     books = Books()
-    checker = _Checker(books, deep, overdue_ms=round((time.time() - patience_s) * 1000))
-    others = await _scan_ledger(admin, period or api.Period(), books, progress)
+    others, now_ms = await _scan_ledger(admin, period or api.Period(), books, progress)
+    checker = _Checker(books, deep, overdue_ms=now_ms - round(patience_s * 1000))
     async for record in records.by_id(admin, sorted(others)):
         checker.check(record)
     fixed = api.Period(from_ms=books.from_ms, to_ms=books.to_ms)
@@ -95,8 +94,8 @@ async def reconcile(
 
 async def _scan_ledger(
     admin: Admin, period: api.Period, books: Books, progress: Progress
-) -> set[str]:
-    """Returns the matches that have a part in the period's books without ending in it."""
+) -> tuple[set[str], int]:
+    """The matches with a part in the period that did not end in it, and the server's time."""
     others: set[str] = set()
     request = api.ScanLedgerRequest(period=period)
     while True:
@@ -109,7 +108,7 @@ async def _scan_ledger(
         others.update(page.other_match_ids)
         progress("adding up the ledger", page.done)
         if not page.next_page_token:
-            return others
+            return others, page.server_time_ms
         request = api.ScanLedgerRequest(period=page.period, page_token=page.next_page_token)
 
 

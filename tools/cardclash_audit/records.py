@@ -8,6 +8,7 @@ from cardclash_audit.connection import Admin
 from cardclash_audit.dates import iso
 from cardclash_audit.progress import Progress, silent
 from cardclash_cards.textfile import InputError
+from cardclash_log.export import match_lines
 from cardclash_log.payments import Entry, Ledger
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_proto.v1 import history_pb2
@@ -25,11 +26,16 @@ def entries_of(pot: api.Pot) -> list[Entry]:
     ]
 
 
-def ledger_of(record: api.MatchRecord) -> Ledger | None:
+def _ledger_of(record: api.MatchRecord) -> Ledger | None:
     """None if the wallet has, and should have, nothing."""
     if not record.HasField("pot") and not record.result.fee:
         return None
     return Ledger(entries_of(record.pot), record.pot.head if record.pot.HasField("head") else None)
+
+
+def lines_of(record: api.MatchRecord) -> str:
+    """The match as it is exported."""
+    return match_lines(record.match_id, record.events, _ledger_of(record), record.result.head)
 
 
 async def _whole(admin: Admin, record: api.MatchRecord) -> api.MatchRecord:

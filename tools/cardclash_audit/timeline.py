@@ -53,6 +53,7 @@ class Timeline:
         self.viewer = viewer
         self.narrator = NARRATORS[start.game]
         self.missed: dict[tuple[int, int], Missed] = {}  # by seat and turn
+        self.cut_off: set[int] = set()  # the seats that we ourselves cut off at some time
         self._names = names
         self.moments = [Moment(0, 0, f"The match starts: {self.format}", [*self._start_details()])]
 
@@ -74,6 +75,8 @@ class Timeline:
     def add(self, seq: int, at_ms: int, event: ev.Event) -> None:
         before = self.table
         self.table = evolve(before, event, at_ms)
+        if isinstance(event, ev.SeatDisconnected) and event.cut_off:
+            self.cut_off.add(event.seat)
         if lines := self._tell(before, event, at_ms):
             self.moments.append(Moment(seq, at_ms, lines[0], [*lines[1:], *self._deadline(before)]))
 

@@ -25,6 +25,9 @@ class Fault(NamedTuple):
 class Verdict:
     matches: int = 0
     failed: int = 0
+    # Paid matches whose coins the file does not show arriving.
+    unsettled: int = 0
+    without_ledger: int = 0
     is_pinned: bool = False
     faults: list[Fault] = field(default_factory=list)
 
@@ -33,8 +36,14 @@ class Verdict:
         return not self.faults
 
     def as_json(self) -> dict[str, Any]:
-        problems = [fault._asdict() for fault in self.faults]
-        return {"ok": self.ok, "matches": self.matches, "failed": self.failed, "problems": problems}
+        return {
+            "ok": self.ok,
+            "matches": self.matches,
+            "failed": self.failed,
+            "unsettled": self.unsettled,
+            "without_ledger": self.without_ledger,
+            "problems": [fault._asdict() for fault in self.faults],
+        }
 
     def lines(self) -> Iterator[str]:
         for match_id, event, problem in self.faults:
@@ -48,6 +57,10 @@ class Verdict:
             yield f"OK: {counted} verified{', with the head that was given' * self.is_pinned}."
         elif self.failed:
             yield f"{self.failed:,} of {counted} failed."
+        if self.unsettled:
+            yield f"Paid matches whose pot was not yet settled: {self.unsettled:,}."
+        if self.without_ledger:
+            yield f"Paid matches with no ledger entries to check: {self.without_ledger:,}."
 
 
 def read_hash(option: str, typed: str | None) -> bytes | None:
@@ -79,11 +92,14 @@ def verify_file(
                 raise InputError(f"{display_name(path)} holds several matches; choose with --match")
             verdict.matches += 1
             try:
-                verify_exported(match, head, fingerprint)
+                table = verify_exported(match, head, fingerprint)
             except WrongEventError as error:
                 verdict.failed += 1
                 if verdict.failed <= MAX_LISTED:
                     verdict.faults.append(Fault(match.match_id, error.seq, error.problem))
+            else:
+                verdict.without_ledger += bool(table.start.fee and not match.ledger)
+                verdict.unsettled += bool(match.ledger and match.ledger.head is None)
     except CutShortError as error:
         verdict.faults.append(Fault(None, None, str(error)))
     if is_one and not verdict.matches:

@@ -105,9 +105,7 @@ def _fetch(remote: Remote, match_id: str) -> tuple["ExportedMatch", dict[str, st
     from cardclash_log.export import export_one, read_export
 
     record = remote.run(lambda admin: records.finished(admin, match_id))
-    [exported] = read_export(
-        export_one(match_id, record.events, records.ledger_of(record)).splitlines()
-    )
+    [exported] = read_export(export_one(records.lines_of(record)).splitlines())
     return exported, {player.id: player.name for player in record.result.summary.players}
 
 
@@ -128,7 +126,7 @@ def export(
     """Write one match, or those that ended in a period, as JSON Lines (docs/log-format.md)."""
     from cardclash_audit import progress, records
     from cardclash_audit.files import writing
-    from cardclash_log.export import export_one, first_line, last_line, match_lines
+    from cardclash_log.export import export_one, first_line, last_line
 
     if (match is None) != (everything or mine or (start, end, during) != (None, None, None)):
         fail("name either one match, or a period with --from, --to, --during, --mine or --all")
@@ -141,12 +139,12 @@ def export(
         with writing(output) as out, progress.shown() as tell:
             if match_id:
                 record = await records.finished(admin, match_id)
-                out.write(export_one(match_id, record.events, records.ledger_of(record)))
+                out.write(export_one(records.lines_of(record)))
                 return
             count = 0
             async for record in (records.own_in if mine else records.ended_in)(admin, period, tell):
                 out.write("" if count else first_line())
-                out.write(match_lines(record.match_id, record.events, records.ledger_of(record)))
+                out.write(records.lines_of(record))
                 count += 1
             out.write(("" if count else first_line()) + last_line(count))
 

@@ -25,7 +25,7 @@ class UnreadableExportError(ValueError):
 
 
 class CutShortError(Exception):
-    """Every line could be read, but some are missing."""
+    """Every line could be read, but some are missing, or stand in for others."""
 
 
 class EventLine(NamedTuple):
@@ -56,7 +56,9 @@ def last_line(matches: int) -> str:
     return _dump({"type": "end", "matches": matches}) + "\n"
 
 
-def match_lines(match_id: str, events: Sequence[bytes], ledger: Ledger | None = None) -> str:
+def match_lines(
+    match_id: str, events: Sequence[bytes], ledger: Ledger | None = None, recorded_head: bytes = b""
+) -> str:
     """A damaged log is written as it stands, for verification to find."""
     lines, head, seed = [], chain.ORIGIN, b""
     for seq, stored in enumerate(events):
@@ -75,7 +77,7 @@ def match_lines(match_id: str, events: Sequence[bytes], ledger: Ledger | None = 
         "match_id": match_id,
         "fingerprint": fingerprint(seed).hex(),
         "events": len(events),
-        "head": head.hex(),
+        "head": (recorded_head or head).hex(),
     }
     if ledger:
         header["ledger"] = {
@@ -85,15 +87,16 @@ def match_lines(match_id: str, events: Sequence[bytes], ledger: Ledger | None = 
     return "\n".join([_dump(header), *lines, ""])
 
 
-def export_one(match_id: str, events: Sequence[bytes], ledger: Ledger | None = None) -> str:
-    """The whole text of an export of one match."""
-    return first_line() + match_lines(match_id, events, ledger) + last_line(1)
+def export_one(lines: str) -> str:
+    """The whole text of an export of one match, from its `match_lines`."""
+    return first_line() + lines + last_line(1)
 
 
 def read_export(lines: Iterable[str]) -> Iterator[ExportedMatch]:
     """One match at a time. Several exports may follow each other."""
     match: ExportedMatch | None = None
     count: int | None = None  # of matches since the first line; None outside an export
+    seen: set[str] = set()
     is_empty = True
     for number, text in enumerate(lines, 1):
         if not (text := text.strip().lstrip("\ufeff")):
@@ -106,7 +109,7 @@ def read_export(lines: Iterable[str]) -> Iterator[ExportedMatch]:
                 continue
             if count is None:
                 _check_first_line(line)
-                count, is_empty = 0, False
+                count, seen, is_empty = 0, set(), False
                 continue
             if kind not in ("match", "end"):
                 raise UnreadableExportError(f"a line of type {kind!a:.40} does not belong here")
@@ -120,6 +123,9 @@ def read_export(lines: Iterable[str]) -> Iterator[ExportedMatch]:
             yield match
         match = following
         if following:
+            if following.match_id in seen:
+                raise CutShortError(f"the export holds match {following.match_id!a:.40} twice")
+            seen.add(following.match_id)
             count += 1
         elif promised != count:
             raise CutShortError(f"the export should hold {promised} matches, but holds {count}")

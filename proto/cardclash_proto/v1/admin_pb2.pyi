@@ -686,10 +686,13 @@ class ScanLedgerResponse(_message.Message):
     FLAWS_FIELD_NUMBER: _builtins.int
     DONE_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    SERVER_TIME_MS_FIELD_NUMBER: _builtins.int
     done: _builtins.float
     """How far the scan has come, from 0 to 1."""
     next_page_token: _builtins.str
     """Empty on the last page."""
+    server_time_ms: _builtins.int
+    """The wallet's time as it read this page."""
     @_builtins.property
     def period(self) -> Global___Period:
         """The period, ending no later than the first page's call. No entry will be added to it."""
@@ -717,10 +720,11 @@ class ScanLedgerResponse(_message.Message):
         flaws: _abc.Iterable[Global___LedgerFlaw] | None = ...,
         done: _builtins.float = ...,
         next_page_token: _builtins.str = ...,
+        server_time_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["period", b"period"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "flaws", b"flaws", "next_page_token", b"next_page_token", "other_match_ids", b"other_match_ids", "period", b"period", "sums", b"sums"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "flaws", b"flaws", "next_page_token", b"next_page_token", "other_match_ids", b"other_match_ids", "period", b"period", "server_time_ms", b"server_time_ms", "sums", b"sums"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

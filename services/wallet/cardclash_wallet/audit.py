@@ -10,6 +10,7 @@ from cardclash_proto.v1.wallet_pb2 import TransferKind
 from cardclash_runtime.calls import Calls
 from cardclash_runtime.database import Database
 from cardclash_runtime.errors import UnavailableError, invalid
+from cardclash_runtime.ids import now_ms
 from cardclash_runtime.periods import bounds_ms, floor_ms, moment
 
 _ENTRIES_PER_PAGE = 10_000
@@ -126,6 +127,7 @@ class Audit:
             to_ms = min(to_ms, floor_ms(await self._settled_moment()))
             from_ms = min(from_ms, to_ms)
         answer = api.ScanLedgerResponse(period=api.Period(from_ms=from_ms, to_ms=to_ms), done=1)
+        answer.server_time_ms = now_ms()
         ends = await self._db.fetch_one(
             "SELECT transfer_id, (SELECT max(transfer_id) FROM wallet.entries) FROM wallet.entries "
             f"WHERE transfer_id > $1 ORDER BY transfer_id OFFSET {_ENTRIES_PER_PAGE} LIMIT 1",

@@ -22,7 +22,7 @@ ENV CARDCLASH_METRICS_ADDRESS=0.0.0.0:9464
 EXPOSE 50051 8080 9464
 ENTRYPOINT ["cardclash"]
 
-# With pg_dump and pg_restore, which must be at least as new as the server.
+# With pg_dump and pg_restore, which should be of the server's major version.
 FROM base AS backup
 # Debian keeps only the latest build of a package, so a pinned version would soon be gone.
 # hadolint ignore=DL3008

@@ -4,7 +4,6 @@ name: cardclash
 
 x-image: &image
   image: cardclash
-  build: { context: .., dockerfile: deploy/Dockerfile }
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]
@@ -13,6 +12,8 @@ x-image: &image
 
 x-service: &service
   <<: *image
+  # Only `migrate` builds it: several builds of one tag at once collide.
+  pull_policy: never
   restart: unless-stopped
   env_file: [settings.env]
   depends_on:
@@ -69,6 +70,7 @@ services:
 
   migrate:
     <<: *image
+    build: { context: .., dockerfile: deploy/Dockerfile }
     command: [migrate]
     environment: *admin-urls
     depends_on:

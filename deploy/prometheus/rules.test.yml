@@ -184,6 +184,24 @@ tests:
               runbook: docs/runbook.md#natsunreachable
       - { alertname: NatsUnreachable, eval_time: 2m }
 
+  - name: a service that reaches everything and is never ready pages
+    interval: 10s
+    input_series:
+      - series: cardclash_dependency_up{job="cardclash-wallet", instance="w1", dependency="nats"}
+        values: 0x17 1x30
+      - series: cardclash_ready{job="cardclash-wallet", instance="w1"}
+        values: 0x35 1x12
+    alert_rule_test:
+      - { alertname: ServiceNotReady, eval_time: 170s }
+      - alertname: ServiceNotReady
+        eval_time: 330s
+        exp_alerts:
+          - exp_labels: { severity: page, job: cardclash-wallet }
+            exp_annotations:
+              summary: cardclash-wallet reaches its database and NATS, but no replica is ready.
+              runbook: docs/runbook.md#servicenotready
+      - { alertname: ServiceNotReady, eval_time: 7m }
+
   - name: an old outbox pages only while NATS is reachable
     interval: 10s
     input_series:

@@ -95,6 +95,14 @@ groups:
           summary: "{{ $value }} replicas cannot reach NATS."
           runbook: docs/runbook.md#natsunreachable
 
+      - alert: ServiceNotReady
+        expr: max by (job) (cardclash_ready) == 0 and min by (job) (cardclash_dependency_up) == 1
+        for: 2m
+        labels: { severity: page }
+        annotations:
+          summary: "{{ $labels.job }} reaches its database and NATS, but no replica is ready."
+          runbook: docs/runbook.md#servicenotready
+
       - alert: OutboxStalled
         expr: max by (job) (cardclash_outbox_age_seconds and on (instance) cardclash_dependency_up{dependency="nats"} == 1) > 30
         for: 30s
@@ -119,7 +127,7 @@ groups:
           runbook: docs/runbook.md#eventssetaside
 
       - alert: ReplicaOverloaded
-        expr: rate(cardclash_event_loop_lag_seconds_sum[1m]) / rate(cardclash_event_loop_lag_seconds_count[1m]) > 0.1
+        expr: rate(cardclash_event_loop_lag_seconds_sum[1m]) / rate(cardclash_event_loop_lag_seconds_count[1m]) > 0.05
         for: 5m
         labels: { severity: ticket }
         annotations:

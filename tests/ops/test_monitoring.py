@@ -10,6 +10,7 @@ from contextlib import contextmanager
 import pytest
 
 from cardclash import AuthenticationError, Client, Mode
+from cardclash_ops.overview import Replica, figures
 from cardclash_runtime.subjects import SERVICES
 from cardclash_stack.prometheus import RULES
 from tests.ops.tools import DEPLOY, ROOT, answer, get, in_background, promtool, run
@@ -123,6 +124,12 @@ def test_status_watches_until_ctrl_c(stack):
         assert [next(verdicts), next(verdicts)] == [["Ledger", "balanced"]] * 2
         ps.send_signal(signal.SIGINT)
         assert ps.wait() == 0
+
+
+@pytest.mark.parametrize(("age_s", "faults"), [(5, 0), (300, None)])
+def test_status_does_not_vouch_for_a_ledger_whose_check_has_stalled(age_s, faults):
+    values = {"cardclash_ledger_faults": 0, "cardclash_ledger_check_age_seconds": age_s}
+    assert figures([Replica("wallet", "", values)])["ledger_faults"] == faults
 
 
 def test_status_refuses_what_is_no_prometheus(stack):

@@ -36,7 +36,7 @@ def backup(
             else:
                 fail(f"there is no stack in {settings.data_dir}, and no CARDCLASH_DATABASE_URL")
             urls = dict.fromkeys(credentials.database_urls, credentials.admin_database_url)
-        manifest = back_up(urls, folder, _pg_dump(settings))
+        manifest = back_up(urls, folder, _pg_dump(settings, urls["match"]))
     if as_json:
         print_json(manifest.model_dump(mode="json"))
     else:
@@ -62,7 +62,6 @@ def restore(
     with reporting_stack_errors(), ExitStack() as servers:
         settings = load_settings()
         manifest = read_backup(folder)
-        pg_restore = _pg_dump(settings).with_name("pg_restore")
         if urls := admin_urls(settings):
             nats_url = required(settings.nats_url, "nats_url")
         else:
@@ -70,6 +69,7 @@ def restore(
             urls = dict.fromkeys(credentials.database_urls, credentials.admin_database_url)
             own = credentials.nats_urls[RESTORER]
             nats_url = settings.nats_url.get_secret_value() if settings.nats_url else own
+        pg_restore = _pg_dump(settings, urls["match"]).with_name("pg_restore")
         under_way = restoring.restore(
             folder, urls, nats_url, pg_restore, nats_ca_file=settings.nats_ca_file, replace=replace
         )
@@ -89,7 +89,8 @@ def _start_servers(settings: "Settings", servers: ExitStack) -> "Credentials":
     return stack.status().credentials
 
 
-def _pg_dump(settings: "Settings") -> Path:
+def _pg_dump(settings: "Settings", url: str) -> Path:
+    from cardclash_ops.archive import is_version_of
     from cardclash_stack.programs import PG_DUMP, default_cache_dir, find_program
 
     return find_program(
@@ -98,5 +99,5 @@ def _pg_dump(settings: "Settings") -> Path:
         settings.cache_dir or default_cache_dir(),
         lambda line: typer.echo(line, err=True),
         # On Debian's PATH it is a link to a wrapper, which works only under the link's name.
-        prefer=lambda path: path.name == PG_DUMP.name,
+        prefer=lambda path: path.name == PG_DUMP.name and is_version_of(path, url),
     )

@@ -57,7 +57,7 @@ def status(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Show whether coins are safe, and each replica's health. Exit 1 unless all are ready."""
+    """Show whether coins are safe, and each replica's health. Exit 1 on a fault in either."""
     from cardclash_runtime.settings import load_settings
 
     if watch and as_json:
@@ -76,7 +76,7 @@ def status(
         typer.echo("\n".join(report.lines))
     if report.absence:
         fail(report.absence, FAILED_CHECK)
-    if not report.json["ready"]:
+    if not report.json["ready"] or report.json["figures"]["ledger_faults"]:
         raise typer.Exit(FAILED_CHECK)
 
 

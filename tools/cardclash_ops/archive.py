@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from cardclash_runtime.schema import revisions
 from cardclash_runtime.subjects import SERVICES
+from cardclash_stack.database import connected
 from cardclash_stack.errors import StackError
 from cardclash_stack.programs import environment_for
 
@@ -60,6 +61,16 @@ def read_backup(folder: Path) -> Manifest:
     except (ValidationError, KeyError):
         raise StackError(f"{folder / MANIFEST} is not a backup's manifest") from None
     return manifest
+
+
+def is_version_of(program: Path, url: str) -> bool:
+    """A later client can write settings that the server does not know."""
+    with connected(url) as connection:
+        major = connection.info.server_version // 10_000
+    said = subprocess.run(
+        [program, "--version"], env=environment_for(program), capture_output=True, text=True
+    )
+    return f") {major}." in said.stdout
 
 
 def run_client(program: Path, url: str, *arguments: str | Path) -> None:

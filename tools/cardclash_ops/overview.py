@@ -18,6 +18,8 @@ from cardclash_stack.status import Process
 
 _TIMEOUT_S = 2.0
 _MAX_ANSWER_BYTES = 16 * 2**20
+_CHECK_AGE = "cardclash_ledger_check_age_seconds"
+_CHECK_STALE_S = 120
 _DEPENDENCIES = {"database": "its database", "nats": "NATS"}
 
 
@@ -75,6 +77,8 @@ def figures(replicas: Iterable[Replica]) -> dict[str, int | None]:
     known = [r.values for r in replicas if "database" not in r.lacks]
     # A wallet that has yet to check the ledger would vouch for it with a zero.
     known = [values for values in known if values.get("cardclash_ledger_checks_total") != 0]
+    # So would one whose check no longer finishes.
+    known = [values for values in known if values.get(_CHECK_AGE, 0) < _CHECK_STALE_S]
     found = {}
     for name, (metric, combine) in FIGURES.items():
         values = [replica[metric] for replica in known if metric in replica]
@@ -104,7 +108,7 @@ def scrape(processes: Sequence[Process]) -> dict[str, Replica]:
 def ask_prometheus(url: str) -> list[Replica]:
     """A deployment's replicas, with a silent one for each service that has none."""
     names = ["up", "cardclash_ready", "cardclash_dependency_up", "cardclash_ledger_checks_total"]
-    names += [figure.metric for figure in FIGURES.values()]
+    names += [_CHECK_AGE, *(figure.metric for figure in FIGURES.values())]
     query = urlencode({"query": f'{{job=~"cardclash-.+", __name__=~"{"|".join(names)}"}}'})
     replicas: dict[tuple[str, str], Replica] = {}
     try:

@@ -1,6 +1,7 @@
 """Restores a backup, and leaves its undecided matches for the services to void."""
 
 import asyncio
+import os
 import ssl
 from collections.abc import Mapping
 from contextlib import suppress
@@ -43,8 +44,10 @@ def restore(
     for service, url in urls.items():
         with connected(url) as connection:
             _refuse_if_in_use(connection, service, replace)
-        # Before anything is dropped: this fails if the archive is of a later pg_dump.
-        run_client(pg_restore, url, "--list", dump_file(folder, service).absolute())
+        # A restore of nothing, before anything is dropped. It fails if the archive is too new for
+        # this pg_restore, or this pg_restore for the server.
+        file = dump_file(folder, service).absolute()
+        run_client(pg_restore, url, "--single-transaction", f"--use-list={os.devnull}", file)
     # A later event, such as an ending, would contradict the restored logs.
     asyncio.run(_empty_nats(nats_url, nats_ca_file))
     # All go before any comes back, so that a failure cannot leave old and new side by side.

@@ -8,6 +8,8 @@ Each run looks at three bounded sets of transfers and accounts:
 - the next stretch of a lap round everything, for damage that no trigger saw.
 """
 
+import math
+import time
 from collections import deque
 from typing import NamedTuple
 
@@ -99,6 +101,8 @@ class LedgerCheck:
         # A transfer takes its id before it commits, so the newest reach back two runs.
         self._last_transfers: deque[int | None] = deque([None], maxlen=2)
         self._faults: dict[Suspect, str] = {}
+        self._checked_at_s = -math.inf
+        metrics.LEDGER_CHECK_AGE.set_function(lambda: time.monotonic() - self._checked_at_s)
 
     async def run(self) -> dict[Suspect, str]:
         """Returns what is wrong, and why. Replicas share the suspects, so they agree."""
@@ -108,7 +112,7 @@ class LedgerCheck:
             log.error("the ledger is wrong", cause=faults[suspect], **suspect._asdict())
         if self._faults and not faults:
             log.info("the ledger is right again")
-        self._faults = faults
+        self._faults, self._checked_at_s = faults, time.monotonic()
         metrics.LEDGER_FAULTS.set(len(faults))
         metrics.LEDGER_CHECKS.inc()
         return faults

@@ -14,6 +14,7 @@ OLDEST_POT = Gauge("cardclash_oldest_pot_age_seconds", "Age of the oldest unsett
 HOUSE_BALANCE = Gauge("cardclash_house_coins", "The house's balance.")
 LEDGER_FAULTS = Gauge("cardclash_ledger_faults", "Transfers and accounts that fail the check.")
 LEDGER_CHECKS = Counter("cardclash_ledger_checks_total", "Runs of the ledger check.")
+LEDGER_CHECK_AGE = Gauge("cardclash_ledger_check_age_seconds", "Since that check last finished.")
 
 
 async def measure(db: Database) -> None:

@@ -31,13 +31,17 @@ def run_json(command, environment, cwd=None):
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def ours(load, *options):
-    with throwaway_stack(settings={"reveal_pause_s": 0}) as stack:
-        bench = [sys.executable, "-m", "cardclash_cli", "bench", "--json", *LOADS[load].split()]
-        report = run_json([*bench, *options], setting_variables({"data_dir": stack.data_dir}))
+def play(stack, load, *options):
+    bench = [sys.executable, "-m", "cardclash_cli", "bench", "--json", *LOADS[load].split()]
+    report = run_json([*bench, *options], setting_variables({"data_dir": stack.data_dir}))
     if spoilt := {key: report[key] for key in ("voided", "forfeits") if report[key]}:
         sys.exit(f"not every match was played out: {spoilt}")
     return report
+
+
+def ours(load, *options):
+    with throwaway_stack(settings={"reveal_pause_s": 0}) as stack:
+        return play(stack, load, *options)
 
 
 def colyseus(load, **environment):

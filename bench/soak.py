@@ -15,7 +15,7 @@ from cardclash_runtime.subjects import SERVICES
 from tests.security.fuzzing import Fuzzer
 from tests.support.stack import Stack
 
-SETTINGS = {"reveal_pause_s": 0, "overload_lag_s": 60}
+SETTINGS = {"reveal_pause_s": 0}
 SAMPLES = 10
 # Between the middle of the run and its end. The first half fills pools and caches.
 MAX_GROWTH = 1.05

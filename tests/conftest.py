@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-# A shell's background job ignores SIGINT, and the programs that tests send Ctrl-C would inherit that.
+# A shell's background job ignores SIGINT, and so would the programs that tests send Ctrl-C.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 

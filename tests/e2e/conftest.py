@@ -18,7 +18,6 @@ PATIENT = {
     "grace_s": 600,
     "house_wait_s": 600,
     "batch_interval_s": 0.02,
-    "overload_lag_s": 60,
     "commit_linger_s": 0.002,
 }
 

@@ -10,7 +10,6 @@ PATIENT = {
     "turn_s": 600,
     "grace_s": 600,
     "house_wait_s": 600,
-    "overload_lag_s": 60,
     "batch_interval_s": 0.02,
     "commit_linger_s": 0.002,
 }

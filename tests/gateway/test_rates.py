@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cardclash_gateway.limits import Rate
+from cardclash_gateway.limits import Rate, Returns
 from cardclash_gateway.visitors import Addresses
 from cardclash_runtime.errors import ApiError
 
@@ -61,3 +61,13 @@ def test_no_timing_gets_more_than_the_burst_and_what_was_earned(pauses_s):
 def test_only_a_trusted_proxy_can_name_the_client(peer, forwarded_for, counted_as):
     proxies, unlimited = ipaddress.ip_network("10.0.0.0/8"), ipaddress.ip_network("192.0.2.0/24")
     assert Addresses([proxies], [unlimited]).of(peer, forwarded_for) == counted_as
+
+
+def test_players_refused_for_overload_are_told_to_return_one_after_another():
+    clock = Clock()
+    returns = Returns(clock)
+    waits = [returns.wait_s(3) for _ in range(10_000)]
+    assert [waits[0], waits[50], waits[5000]] == pytest.approx([3, 4, 103])
+    assert 3 <= min(waits) <= max(waits) <= 120
+    clock.now_s += 120
+    assert returns.wait_s(3) == 3

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -100,6 +101,29 @@ def test_a_url_that_cannot_work_stops_the_service_without_its_password(servers, 
     settings = wallet_settings(servers)
     line = refusal("serve", "wallet", **settings | {setting: spoil(settings[setting])})
     assert f"CARDCLASH_{setting.upper()}" in line and SECRET not in line
+
+
+@pytest.mark.parametrize("mark", "@/?#")
+def test_a_password_that_would_read_as_a_host_is_refused_unquoted(monkeypatch, mark):
+    monkeypatch.setenv("CARDCLASH_WALLET_ADMIN_URL", f"postgresql://me:x{mark}{SECRET}@db/wallet")
+    with pytest.raises(SettingsError, match="WALLET_ADMIN_URL: percent-encode") as refused:
+        load_settings()
+    assert SECRET not in str(refused.value)
+    fine = f"postgresql://me:x%{ord(mark):X}y@db/wallet?sslrootcert=/home/me@work/ca.pem"
+    monkeypatch.setenv("CARDCLASH_WALLET_ADMIN_URL", fine)
+    assert load_settings().wallet_admin_url.get_secret_value() == fine
+
+
+def test_a_second_gateway_cannot_share_the_first_ones_port(servers):
+    with socket.create_server(("127.0.0.1", 0), reuse_port=True) as first:
+        address = f"127.0.0.1:{first.getsockname()[1]}"
+        settings = wallet_settings(servers) | {
+            "database_url": servers.database_url("gateway"),
+            "nats_url": servers.nats_url("gateway"),
+            "token_keys": "k" * 32,
+        }
+        line = refusal("serve", "gateway", **settings, grpc_address=address)
+    assert f"CARDCLASH_GRPC_ADDRESS: cannot listen on {address}" in line
 
 
 def test_a_wrong_nats_password_is_explained_but_not_shown(servers, tmp_path):

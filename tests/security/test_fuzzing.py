@@ -8,7 +8,6 @@ SETTINGS = {
     "ready_s": 600,
     "turn_s": 600,
     "house_wait_s": 600,
-    "overload_lag_s": 60,
 }
 
 

@@ -51,7 +51,8 @@ class Stack(RunningStack):
     """`settings` are named as in Settings: {"reveal_pause_s": 0} sets CARDCLASH_REVEAL_PAUSE_S."""
 
     def __init__(self, settings=None, *, replicas=None, nats_nodes=1, monitoring=False):
-        self.settings = dict(settings or {})
+        # Several stacks share the machine, which would make each refuse matches now and then.
+        self.settings = {"overload_lag_s": 60} | dict(settings or {})
         self.plan = Plan(replicas=replicas or {}, nats_nodes=nats_nodes, monitoring=monitoring)
         self._up = ExitStack()
 

@@ -14,7 +14,6 @@ PATIENT = {
     "bot_pause_s": 0,
     "stall_s": 20,
     "lease_s": 60,
-    "overload_lag_s": 60,
 }
 
 

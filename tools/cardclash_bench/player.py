@@ -24,7 +24,6 @@ from cardclash_engine.card_clash.rules import is_doubled
 from cardclash_engine.clash_cardz.model import Flip
 
 _MOST_ERRORS_IN_A_ROW = 10
-_PAUSE_AFTER_ERROR_S = 0.5
 _GRANT_WITHIN_S = 20
 _GRANT_POLL_S = 0.1
 
@@ -84,7 +83,7 @@ class Player:
                     errors_in_a_row += 1
                 if isinstance(error, UnreachableError) or errors_in_a_row >= _MOST_ERRORS_IN_A_ROW:
                     raise BenchError(str(error)) from error
-                await asyncio.sleep(_PAUSE_AFTER_ERROR_S)
+                await pool.pause(error.retry_after_s)
 
     async def _play_next(self, pool: Pool) -> bool:
         # After an error there may be a match to go on with, or one from a Join that got through.

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from cardclash import CardClashError, Match, Mode, Ticket
 
+_LEAST_PAUSE_S = 0.5
+
 
 @dataclass(slots=True)
 class Table:
@@ -27,6 +29,7 @@ class Pool:
         self._members = members
         self._queued: dict[str, Ticket | None] = {}
         self._room = asyncio.Event()
+        self._closed = asyncio.Event()
         self._cancelling: set[asyncio.Task[None]] = set()
 
     async def admit(self, player_id: str) -> bool:
@@ -38,6 +41,13 @@ class Pool:
             self._room.clear()
             await self._room.wait()
         return False
+
+    async def pause(self, asked_s: float) -> None:
+        """After an error: as long as the server asked, unless no more matches are to start."""
+        await asyncio.sleep(_LEAST_PAUSE_S)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(asked_s - _LEAST_PAUSE_S):
+                await self._closed.wait()
 
     def hold(self, player_id: str, ticket: Ticket) -> None:
         if player_id in self._queued:
@@ -64,6 +74,7 @@ class Pool:
     def close(self) -> None:
         """Whoever still waits has no partner coming."""
         self._to_start = 0
+        self._closed.set()
         self._room.set()
         for ticket in filter(None, self._queued.values()):
             self._cancel(ticket)

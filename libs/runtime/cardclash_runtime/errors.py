@@ -52,5 +52,5 @@ def no_such_match() -> ApiError:
     return ApiError("NO_SUCH_MATCH", "you have no seat in a match with that id")
 
 
-def overloaded() -> ApiError:
-    return ApiError("OVERLOADED", "the server is full; running matches come first", retry_after_s=3)
+def overloaded(retry_after_s: float = 3) -> ApiError:
+    return ApiError("OVERLOADED", "the server is full; running matches come first", retry_after_s)

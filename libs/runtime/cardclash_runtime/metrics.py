@@ -10,7 +10,9 @@ DEPENDENCY_UP = Gauge(
     "cardclash_dependency_up", "1 while the database or NATS answers.", ["dependency"]
 )
 LOOP_LAG = Histogram(
-    "cardclash_event_loop_lag_seconds", "How late the event loop runs.", buckets=LATENCY_BUCKETS_S
+    "cardclash_event_loop_lag_seconds",
+    "How long work waits for its turn.",
+    buckets=LATENCY_BUCKETS_S,
 )
 BUGS = Counter("cardclash_internal_errors_total", "Calls that failed on a bug.")
 OUTBOX_AGE = Gauge("cardclash_outbox_age_seconds", "Age of the oldest overdue outbox row, or 0.")

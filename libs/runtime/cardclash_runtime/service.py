@@ -6,7 +6,6 @@ PostgreSQL, and another replica or its successor carries on from there.
 """
 
 import asyncio
-import gc
 import os
 import resource
 import signal
@@ -21,7 +20,7 @@ import uvloop
 from asyncpg import exceptions as pg
 
 from cardclash_proto.bus.v1 import calls_pb2
-from cardclash_runtime import consumers, metrics, outbox, schema
+from cardclash_runtime import consumers, heap, metrics, outbox, schema
 from cardclash_runtime.bus import Bus
 from cardclash_runtime.calls import Calls
 from cardclash_runtime.database import Database
@@ -52,6 +51,7 @@ class Service:
         self.leaving = asyncio.Event()
         self.hurried = asyncio.Event()
         self.lag_s = 0.0  # how late the event loop has been running of late
+        self.hidden_lag_s: Callable[[], float] = lambda: 0  # of work that has yet to reach the loop
         self.failed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._consumers = consumers.Consumers(self.bus, self.inbox, settings)
         self._relay = outbox.Relay(self.outbox, self.bus)
@@ -128,9 +128,7 @@ class Service:
         await self.calls.start()
 
     async def until_signalled(self) -> None:
-        # What start-up allocated stays for good, so the collector need not look at it again.
-        gc.freeze()
-        gc.set_threshold(50_000, 20, 100)
+        self.every(heap.TIDY_S, heap.Heap().tidy)
         self._serving = True
         log.info("ready")
         await self.leaving.wait()
@@ -159,7 +157,7 @@ class Service:
         while True:
             due = loop.time() + _LAG_PROBE_S
             await asyncio.sleep(_LAG_PROBE_S)
-            lag_s = max(0.0, loop.time() - due)
+            lag_s = max(0.0, loop.time() - due) + self.hidden_lag_s()
             metrics.LOOP_LAG.observe(lag_s)
             # Capped, so that one long stall does not read as seconds of overload.
             self.lag_s += 0.2 * (min(lag_s, 3 * self.settings.overload_lag_s) - self.lag_s)

@@ -50,9 +50,14 @@ class Forwarding:
 
     def unless_overloaded(self, handle: Handle) -> Handle:
         async def shed(request: Message, visitor: Visitor) -> Message:
-            if self._is_overloaded():
-                raise overloaded()
-            return await handle(request, visitor)
+            try:
+                if self._is_overloaded():
+                    raise overloaded()
+                return await handle(request, visitor)
+            except ApiError as error:
+                if error.reason != "OVERLOADED":
+                    raise
+                raise overloaded(self._limits.returns.wait_s(error.retry_after_s)) from None
 
         return shed
 

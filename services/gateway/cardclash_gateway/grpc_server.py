@@ -1,6 +1,7 @@
 """The gRPC transport, with health and reflection."""
 
 import asyncio
+import sys
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -15,15 +16,20 @@ from grpc_reflection.v1alpha import reflection
 from cardclash_gateway import api
 from cardclash_gateway.commands import Commands
 from cardclash_gateway.door import Door, Knock
+from cardclash_gateway.ports import listen
 from cardclash_gateway.status import code_name, status_of
 from cardclash_gateway.streams import Stream
 from cardclash_gateway.validation import parse
+from cardclash_gateway.write_lag import WriteLag
 from cardclash_runtime.errors import ApiError
 from cardclash_runtime.settings import Settings, SettingsError, variable
 from cardclash_runtime.telemetry import cannot_listen
 
 Context: TypeAlias = "grpc.aio.ServicerContext[bytes, bytes]"
 
+# A grpc.aio server takes one new call for each pass through gRPC's queue, which under load is far
+# too few. So several share the port, and Linux spreads the connections over them.
+_SERVERS = 128 if sys.platform == "linux" else 1
 _OPTIONS = {
     # A silent client is dropped within 9 s, before the house would take the seat opposite it.
     # Without the second time-out that takes over a minute.
@@ -34,8 +40,6 @@ _OPTIONS = {
     # Clients may ping too.
     "grpc.keepalive_permit_without_calls": 1,
     "grpc.http2.min_ping_interval_without_data_ms": 1000,
-    # Otherwise a second gateway binds the same port without an error.
-    "grpc.so_reuseport": 0,
     "grpc.max_concurrent_streams": 1000,
     "grpc.max_connection_idle_ms": 300_000,
     # Messages are small, and both of these cost CPU on each one.
@@ -46,38 +50,44 @@ _OPTIONS = {
 
 class GrpcServer:
     def __init__(self, settings: Settings, door: Door, commands: Commands) -> None:
+        self.write_lag = WriteLag()
         self._settings = settings
         self._door = door
         self._commands = commands
         options = {**_OPTIONS, "grpc.max_receive_message_length": settings.max_message_bytes}
-        self._server = grpc.aio.server(options=list(options.items()))
+        self._servers = [grpc.aio.server(options=list(options.items())) for _ in range(_SERVERS)]
         self._health: Any = health.aio.HealthServicer()
         self._names = [service.full_name for service in api.SERVICES]
         self._serving: bool | None = None
 
     async def start(self) -> None:
-        server = self._server
-        for service in api.SERVICES:
-            methods = {method.name: self._handler(method) for method in service.methods}
-            server.add_generic_rpc_handlers(
-                [grpc.method_handlers_generic_handler(service.full_name, methods)]
+        services = [
+            grpc.method_handlers_generic_handler(
+                service.full_name,
+                {method.name: self._handler(method) for method in service.methods},
             )
-        health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
+            for service in api.SERVICES
+        ]
         listed = [*self._names, health.SERVICE_NAME, reflection.SERVICE_NAME]
-        reflection.enable_server_reflection(listed, server)
+        # Sharing is open to any process, so a second gateway would take the port without an error.
+        with listen("grpc_address", self._settings.grpc_address) as alone:
+            port = alone.getsockname()[1]
         await self.report_health(False)
-        self._listen()
-        await server.start()
+        for server in self._servers:
+            server.add_generic_rpc_handlers(services)
+            health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
+            reflection.enable_server_reflection(listed, server)
+            self._bind(server, f"{self._settings.grpc_address.rpartition(':')[0]}:{port}")
+            await server.start()
 
-    def _listen(self) -> None:
-        address = self._settings.grpc_address
+    def _bind(self, server: grpc.aio.Server, address: str) -> None:
         cert_file, key_file = self._settings.tls_cert_file, self._settings.tls_key_file
         try:
             if cert_file and key_file:
                 pair = key_file.read_bytes(), cert_file.read_bytes()
-                self._server.add_secure_port(address, grpc.ssl_server_credentials([pair]))
+                server.add_secure_port(address, grpc.ssl_server_credentials([pair]))
             else:
-                self._server.add_insecure_port(address)
+                server.add_insecure_port(address)
         except OSError as error:
             raise SettingsError(f"{variable('tls_cert_file')} or its key: {error}") from None
         except RuntimeError:
@@ -94,7 +104,7 @@ class GrpcServer:
     async def stop(self, grace_s: float) -> None:
         """Refuse new calls at once, and give the open ones this long."""
         await self.report_health(False)
-        await self._server.stop(grace_s)
+        await asyncio.gather(*(server.stop(grace_s) for server in self._servers))
 
     def _handler(self, method: MethodDescriptor) -> "grpc.RpcMethodHandler[bytes, bytes]":
         # Bytes in and out: gRPC reports a request that it cannot parse as an internal error.
@@ -129,7 +139,10 @@ class GrpcServer:
                 # A client that has gone shows as a failed write, or as this task's cancellation.
                 with suppress(grpc.aio.BaseError, grpc.aio.InternalError):
                     while True:
-                        await context.write((await stream.next()).SerializeToString())
+                        data = (await stream.next()).SerializeToString()
+                        began_s = time.monotonic()
+                        await context.write(data)
+                        self.write_lag.note(time.monotonic() - began_s)
         except ApiError as error:
             _fail(context, error)
         finally:

@@ -1,5 +1,7 @@
 """Rate limits. Each gateway counts for itself, so that no call waits on another process."""
 
+import math
+import random
 import time
 from collections.abc import Callable
 
@@ -9,6 +11,8 @@ from cardclash_runtime.settings import Settings
 
 _BURST_S = 5
 _ADDRESS_CODES_FACTOR = 10
+_RETURNS_PER_S = 50
+_LONGEST_WAIT_S = 120
 
 
 class Rate:
@@ -39,6 +43,25 @@ class Rate:
         self._paid_off_at_s = {key: at for key, at in self._paid_off_at_s.items() if at > now_s}
 
 
+class Returns:
+    """Gives each player who is refused for overload a time of its own to ask again.
+
+    A refusal costs a call. If thousands all asked every few seconds, the overload would never end.
+    """
+
+    def __init__(self, now_s: Callable[[], float]) -> None:
+        self._now_s = now_s
+        self._last_at_s = -math.inf
+
+    def wait_s(self, at_least_s: float) -> float:
+        now_s = self._now_s()
+        wait_s = max(at_least_s, self._last_at_s + 1 / _RETURNS_PER_S - now_s)
+        if wait_s > _LONGEST_WAIT_S:
+            return random.uniform(_LONGEST_WAIT_S / 2, _LONGEST_WAIT_S)
+        self._last_at_s = now_s + wait_s
+        return wait_s
+
+
 class Limits:
     def __init__(self, settings: Settings, now_s: Callable[[], float] = time.monotonic) -> None:
         self._all: list[Rate] = []
@@ -47,6 +70,7 @@ class Limits:
             self._all.append(Rate(count, period_s, what, now_s))
             return self._all[-1]
 
+        self.returns = Returns(now_s)
         codes = settings.wrong_codes_per_hour
         self.sign_ups = rate(settings.sign_ups_per_hour, 3600, "new accounts from this address")
         self.log_ins = rate(settings.log_ins_per_minute, 60, "log-ins from this address")

@@ -9,12 +9,14 @@ from typing import NamedTuple
 import structlog
 
 from cardclash_gateway import metrics
+from cardclash_gateway.skew import Skew, move_deadlines
 from cardclash_proto.bus.v1.link_pb2 import Delivery, GatewayAlive, SeatRequest, ToGateway, ToWorker
 from cardclash_proto.v1.errors_pb2 import Error
 from cardclash_proto.v1.play_pb2 import AttachRequest
 from cardclash_runtime import subjects
 from cardclash_runtime.bus import Bus
 from cardclash_runtime.errors import UnavailableError
+from cardclash_runtime.ids import now_ms
 
 BEAT_S = 0.5
 
@@ -36,6 +38,7 @@ class _Link:
     received: int = 0
     overloaded_until_s: float = 0
     waiting: list[ToWorker] = field(default_factory=list)
+    skew: Skew = field(default_factory=Skew)
 
 
 class _Pending(NamedTuple):
@@ -68,7 +71,10 @@ class Links:
                 self._mail_waits.set()
                 resubscribe(worker_id)
             link.received = message.number
+            behind_ms = link.skew.measure_ms(now_ms() - message.sent_at_ms, now_s)
             for delivery in message.deliveries:
+                if behind_ms:
+                    move_deadlines(delivery.update, behind_ms)
                 deliver(delivery)
             for answer in message.answers:
                 if pending := self._pending.pop(answer.id, None):

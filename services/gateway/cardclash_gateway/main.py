@@ -27,6 +27,7 @@ from cardclash_runtime.settings import SettingsError, variable
 _DRAIN_GRACE_S = 60
 _LAST_CALLS_S = 5
 _FORGET_LIMITS_S = 30
+_FORGET_TOKENS_S = 120
 
 
 async def serve(service: Service) -> None:
@@ -55,6 +56,7 @@ async def serve(service: Service) -> None:
     addresses = Addresses(settings.trusted_proxies, settings.unlimited_addresses)
     door = Door(handlers, hub, tokens, revoked, limits, addresses)
     grpc_server = GrpcServer(settings, door, commands)
+    service.hidden_lag_s = grpc_server.write_lag.take_s
 
     await workers.listen(following.deliver, following.resubscribe)
     await revoked.listen()
@@ -83,6 +85,7 @@ async def serve(service: Service) -> None:
     service.every(welcome.SWEEP_S, greeter.sweep)
     service.every(accounts.PURGE_S, people.purge)
     service.every(_FORGET_LIMITS_S, limits.forget_idle)
+    service.every(_FORGET_TOKENS_S, tokens.forget)
     await service.until_signalled()
 
     stopped = asyncio.gather(grpc_server.stop(_DRAIN_GRACE_S), web_server.stop())

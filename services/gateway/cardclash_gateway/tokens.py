@@ -55,6 +55,10 @@ class Tokens:
             raise ApiError("TOKEN_EXPIRED", "the access token has expired; call Refresh")
         return identity
 
+    async def forget(self) -> None:
+        """Left in place, the tokens of players who have gone keep their streams' pages in use."""
+        self._read.cache_clear()
+
     def _verify(self, token: str) -> tuple[Identity, int]:
         try:
             key = self._keys[jwt.get_unverified_header(token)["kid"]]

@@ -10,6 +10,7 @@ import structlog
 from cardclash_proto.bus.v1.link_pb2 import GatewayAlive, SeatRequest, Summons, ToGateway, ToWorker
 from cardclash_runtime import subjects
 from cardclash_runtime.bus import Bus
+from cardclash_runtime.ids import now_ms
 
 # NATS refuses a message over 1 MiB.
 _MAX_MESSAGE_BYTES = 512 * 1024
@@ -123,7 +124,7 @@ class Links:
         link = self._links.get(gateway_id)
         if link is None:
             return
-        message.worker_id, message.number = self._id, link.sent + 1
+        message.worker_id, message.number, message.sent_at_ms = self._id, link.sent + 1, now_ms()
         data = message.SerializeToString()
         if len(data) <= _MAX_MESSAGE_BYTES:
             link.sent += 1

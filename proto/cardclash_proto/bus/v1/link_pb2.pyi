@@ -190,6 +190,7 @@ class ToGateway(_message.Message):
     OVERLOADED_FIELD_NUMBER: _builtins.int
     DELIVERIES_FIELD_NUMBER: _builtins.int
     ANSWERS_FIELD_NUMBER: _builtins.int
+    SENT_AT_MS_FIELD_NUMBER: _builtins.int
     worker_id: _builtins.str
     """The worker."""
     number: _builtins.int
@@ -198,6 +199,8 @@ class ToGateway(_message.Message):
     """If not 0, the gateway echoes it."""
     overloaded: _builtins.bool
     """With a probe: the worker is falling behind."""
+    sent_at_ms: _builtins.int
+    """By the worker's clock, like the deadlines in the deliveries."""
     @_builtins.property
     def deliveries(self) -> _containers.RepeatedCompositeFieldContainer[Global___Delivery]:
         """In order."""
@@ -215,10 +218,11 @@ class ToGateway(_message.Message):
         overloaded: _builtins.bool = ...,
         deliveries: _abc.Iterable[Global___Delivery] | None = ...,
         answers: _abc.Iterable[Global___CommandAnswer] | None = ...,
+        sent_at_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "deliveries", b"deliveries", "number", b"number", "overloaded", b"overloaded", "probe", b"probe", "worker_id", b"worker_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "deliveries", b"deliveries", "number", b"number", "overloaded", b"overloaded", "probe", b"probe", "sent_at_ms", b"sent_at_ms", "worker_id", b"worker_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

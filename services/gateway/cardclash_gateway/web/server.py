@@ -1,19 +1,18 @@
 """Listens on the web port, in the gateway's own event loop."""
 
 import asyncio
-import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import uvicorn
 
 from cardclash_gateway.door import Door
+from cardclash_gateway.ports import listen
 from cardclash_gateway.web.app import App
 from cardclash_gateway.web.connection import IDLE_S, connection_class
 from cardclash_gateway.web.files import Files
 from cardclash_gateway.web.rpc import Rpc
-from cardclash_runtime.settings import Settings, SettingsError, host_port, variable
-from cardclash_runtime.telemetry import cannot_listen
+from cardclash_runtime.settings import Settings, SettingsError, variable
 
 
 class _Uvicorn(uvicorn.Server):
@@ -48,7 +47,7 @@ class WebServer:
         except OSError as error:
             raise SettingsError(f"{variable('tls_cert_file')} or its key: {error}") from None
         self._server = _Uvicorn(config)
-        self._listener = _listen(settings.web_address)
+        self._listener = listen("web_address", settings.web_address)
         self._stopped = asyncio.Event()
 
     async def run(self) -> None:
@@ -59,12 +58,3 @@ class WebServer:
         """Refuse new connections, and return once the open calls have ended."""
         self._server.should_exit = True
         await self._stopped.wait()
-
-
-def _listen(address: str) -> socket.socket:
-    host, port = host_port(address)
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        return socket.create_server((host, port), family=family, dualstack_ipv6=host == "::")
-    except OSError as error:
-        raise cannot_listen("web_address", address, error.strerror) from None

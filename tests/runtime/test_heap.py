@@ -1,0 +1,26 @@
+import subprocess
+import sys
+
+# In a process of its own, since a Heap changes the collector for good.
+AFTER_A_LOAD = """
+import asyncio, psutil
+from cardclash_runtime.heap import Heap
+
+def mib():
+    return psutil.Process().memory_info().rss >> 20
+
+heap, idle = Heap(), mib()
+load = [bytearray(b"x" * 50_000) for _ in range(2000)]
+# The few that stay keep the rest from being at the top of the heap.
+load = load[::100] + load[-1:]
+held = mib()
+asyncio.run(heap.tidy())
+print(held - idle, mib() - idle)
+"""
+
+
+def test_memory_that_a_load_has_freed_goes_back_to_the_system():
+    printed = subprocess.check_output([sys.executable, "-c", AFTER_A_LOAD])
+    held_mib, tidied_mib = map(int, printed.split())
+    assert tidied_mib < 10
+    assert held_mib > 80 or sys.platform != "linux"

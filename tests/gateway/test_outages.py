@@ -72,3 +72,13 @@ async def test_an_unanswered_look_up_is_not_taken_for_an_empty_snapshot(frozen):
     with pytest.raises(UnavailableError):
         async with hub.stream(VISITOR):
             pass
+
+
+@pytest.mark.parametrize("draining", [False, True])
+async def test_leaving_a_gateway_that_drains_counts_as_being_cut_off(draining):
+    hub, seats = hub_on(ScriptedBus())
+    cut_offs = []
+    seats.forget = lambda player, cut_off: cut_offs.append(cut_off)
+    async with hub.stream(VISITOR):
+        hub.accepting = not draining
+    assert cut_offs == [draining]

@@ -126,9 +126,9 @@ def test_status_watches_until_ctrl_c(stack):
         assert ps.wait() == 0
 
 
-@pytest.mark.parametrize(("age_s", "faults"), [(5, 0), (300, None)])
-def test_status_does_not_vouch_for_a_ledger_whose_check_has_stalled(age_s, faults):
-    values = {"cardclash_ledger_faults": 0, "cardclash_ledger_check_age_seconds": age_s}
+@pytest.mark.parametrize(("age_s", "found", "faults"), [(5, 0, 0), (300, 0, None), (300, 2, 2)])
+def test_status_does_not_vouch_for_a_ledger_whose_check_has_stalled(age_s, found, faults):
+    values = {"cardclash_ledger_faults": found, "cardclash_ledger_check_age_seconds": age_s}
     assert figures([Replica("wallet", "", values)])["ledger_faults"] == faults
 
 

@@ -7,7 +7,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from unittest import mock
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import alembic.command
 import pytest
@@ -103,13 +103,13 @@ def test_a_url_that_cannot_work_stops_the_service_without_its_password(servers, 
     assert f"CARDCLASH_{setting.upper()}" in line and SECRET not in line
 
 
-@pytest.mark.parametrize("mark", "@/?#")
+@pytest.mark.parametrize("mark", [*"@/?#", ",b/", "/b,", "@b,", "?ab="])
 def test_a_password_that_would_read_as_a_host_is_refused_unquoted(monkeypatch, mark):
     monkeypatch.setenv("CARDCLASH_WALLET_ADMIN_URL", f"postgresql://me:x{mark}{SECRET}@db/wallet")
     with pytest.raises(SettingsError, match="WALLET_ADMIN_URL: percent-encode") as refused:
         load_settings()
     assert SECRET not in str(refused.value)
-    fine = f"postgresql://me:x%{ord(mark):X}y@db/wallet?sslrootcert=/home/me@work/ca.pem"
+    fine = f"postgresql://me:x{quote(mark, safe='')}y@db/wallet?sslrootcert=/home/me@work/ca.pem"
     monkeypatch.setenv("CARDCLASH_WALLET_ADMIN_URL", fine)
     assert load_settings().wallet_admin_url.get_secret_value() == fine
 

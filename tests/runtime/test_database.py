@@ -64,3 +64,11 @@ async def test_a_connection_that_the_server_closed_while_idle_costs_no_error(db,
 
     await eventually(is_noticed)
     assert await db.value(BACKEND) != before
+
+
+async def test_connections_left_idle_are_closed(db, monkeypatch):
+    async with db.connection() as first, db.connection() as second:
+        pass
+    monkeypatch.setattr("cardclash_runtime.database._MAX_IDLE_S", -1)
+    assert await db.value("SELECT 1") == 1
+    assert first.is_closed() and second.is_closed()

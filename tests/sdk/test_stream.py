@@ -3,11 +3,12 @@
 import asyncio
 import time
 
+import grpc
 import pytest
 from grpc import StatusCode as Code
 
 import cardclash
-from cardclash import Client, EndReason, Mode, Retry, TicketState
+from cardclash import Client, EndReason, LimitError, Mode, Retry, TicketState
 from cardclash_proto.v1 import account_pb2, errors_pb2, history_pb2, queue_pb2, wallet_pb2
 from cardclash_proto.v1.play_pb2 import Answer, Snapshot
 from tests.sdk.scripted import Dealer, Refusal, ScriptedGateway
@@ -267,6 +268,25 @@ async def test_giving_up_while_the_join_is_on_its_way_cancels_its_ticket_too(gat
         waiting = asyncio.create_task(client.quick_match(Mode.REVEALED, fee=100))
         await asyncio.wait([waiting])
     assert waiting.cancelled() and len(gateway.calls["CancelQueue"]) == 1
+
+
+async def test_a_join_that_was_refused_is_not_sent_again_after_giving_up(gateway):
+    gateway.will("JoinQueue", Refusal(grpc.StatusCode.RESOURCE_EXHAUSTED, "OVERLOADED", 0.2))
+    retry = Retry(on_retry=lambda _: waiting.cancel())
+    async with Client(gateway.address, access_token="t", retry=retry) as client:
+        waiting = asyncio.create_task(client.quick_match(Mode.REVEALED, fee=100))
+        await asyncio.wait([waiting])
+    assert waiting.cancelled() and len(gateway.calls["JoinQueue"]) == 1
+
+
+async def test_a_long_overload_ends_a_join_only_if_no_attempt_may_have_got_through(gateway):
+    full = Refusal(grpc.StatusCode.RESOURCE_EXHAUSTED, "OVERLOADED", 60)
+    unsure = Refusal(grpc.StatusCode.UNAVAILABLE, "UNAVAILABLE")
+    gateway.will("JoinQueue", full, unsure, full, joined())
+    async with Client(gateway.address, access_token="t", retry=Retry(longest_wait_s=0)) as client:
+        with pytest.raises(LimitError):
+            await client.join_queue(Mode.REVEALED, fee=100)
+        assert (await client.join_queue(Mode.REVEALED, fee=100)).state is TicketState.QUEUED
 
 
 async def test_a_draining_gateway_is_left_although_it_keeps_the_stream(gateway):

@@ -77,12 +77,14 @@ def figures(replicas: Iterable[Replica]) -> dict[str, int | None]:
     known = [r.values for r in replicas if "database" not in r.lacks]
     # A wallet that has yet to check the ledger would vouch for it with a zero.
     known = [values for values in known if values.get("cardclash_ledger_checks_total") != 0]
-    # So would one whose check no longer finishes.
-    known = [values for values in known if values.get(_CHECK_AGE, 0) < _CHECK_STALE_S]
     found = {}
     for name, (metric, combine) in FIGURES.items():
         values = [replica[metric] for replica in known if metric in replica]
         found[name] = round(combine(values)) if values else None
+    # A check that no longer finishes still stands by its faults, but not by their absence.
+    ages_s = [values[_CHECK_AGE] for values in known if _CHECK_AGE in values]
+    if min(ages_s, default=0) > _CHECK_STALE_S:
+        found["ledger_faults"] = found["ledger_faults"] or None
     return found
 
 

@@ -3,14 +3,14 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import Self
+from typing import Any, Self
 
 from cardclash.account import Account
 from cardclash.activity import Ticket
 from cardclash.caller import Caller, new_request_id
 from cardclash.decks import Decks
 from cardclash.enums import BotLevel, Mode
-from cardclash.errors import CardClashError, UnavailableError, client_closed
+from cardclash.errors import CardClashError, RefusedError, UnavailableError, client_closed
 from cardclash.feed import Feed
 from cardclash.friends import Friends
 from cardclash.gateways import Gateways, Tls
@@ -118,23 +118,35 @@ class Client:
 
     async def join_queue(self, mode: Mode, *, fee: int, deck_id: str = "") -> Ticket:
         """Queue for a paid match. Clash Cardz needs a `deck_id`."""
+        return await self._join(mode, fee, deck_id, gave_up=asyncio.Event())
+
+    async def _join(self, mode: Mode, fee: int, deck_id: str, gave_up: asyncio.Event) -> Ticket:
         request = queue_pb2.JoinQueueRequest(
             request_id=new_request_id(), format=mode.at_fee(fee), deck_id=deck_id
         )
 
+        def for_each_attempt(stub: MatchmakingServiceStub) -> Any:
+            if gave_up.is_set():
+                raise RefusedError("CANCELLED", "the wait was cancelled")
+            return stub.JoinQueue
+
         async def join() -> queue_pb2.Ticket:
-            return (await self.call(MatchmakingServiceStub, lambda s: s.JoinQueue, request)).ticket
+            answer: queue_pb2.JoinQueueResponse = await self.call(
+                MatchmakingServiceStub, for_each_attempt, request
+            )
+            return answer.ticket
 
         return await Ticket._begin(self._tracker, join)
 
     async def quick_match(self, mode: Mode, *, fee: int, deck_id: str = "") -> Match:
         """Queue and wait for the match. Cancelling the wait cancels the ticket, if it still can."""
-        await self.connect()
-        joining = asyncio.ensure_future(self.join_queue(mode, fee=fee, deck_id=deck_id))
+        gave_up = asyncio.Event()
+        joining = asyncio.ensure_future(self._join(mode, fee, deck_id, gave_up))
         try:
             # A Join that is on its way may still get a ticket, and so a match with a fee.
             return await (await asyncio.shield(joining)).match()
         except (asyncio.CancelledError, UnavailableError):
+            gave_up.set()
             with suppress(CardClashError, TimeoutError):
                 async with asyncio.timeout(_CANCEL_WITHIN_S):
                     await (await joining).cancel()

@@ -33,12 +33,13 @@ class Retry:
     on_retry: Callable[[CardClashError], None] | None = None
 
     async def run(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        deadline_s, failures = time.monotonic() + self.within_s, 0
+        deadline_s, failures, in_doubt = time.monotonic() + self.within_s, 0, False
         while True:
             try:
                 return await attempt()
             except CardClashError as error:
-                wait_s = self._wait_s(error, failures)
+                wait_s = self._wait_s(error, failures, in_doubt)
+                in_doubt = in_doubt or error.reason == "UNAVAILABLE"
                 if wait_s is None or time.monotonic() + wait_s >= deadline_s:
                     raise
                 if self.on_retry:
@@ -46,9 +47,10 @@ class Retry:
             failures += 1
             await asyncio.sleep(wait_s)
 
-    def _wait_s(self, error: CardClashError, failures: int) -> float | None:
+    def _wait_s(self, error: CardClashError, failures: int, in_doubt: bool) -> float | None:
         if error.retry_after_s > self.longest_wait_s:
-            return None
+            # Being turned away does not say that an earlier attempt, left unanswered, did nothing.
+            return self.longest_wait_s if in_doubt and error.reason == "OVERLOADED" else None
         if error.reason == "UNAVAILABLE" or (error.reason in _PASSING and error.retry_after_s):
             return max(error.retry_after_s, backoff_s(failures))
         return None

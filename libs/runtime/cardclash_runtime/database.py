@@ -62,11 +62,12 @@ class Database:
             self._idle.pop()[0].terminate()
 
     async def _take(self) -> Connection:
+        while self._idle and time.monotonic() - self._idle[0][1] > _MAX_IDLE_S:
+            self._idle.pop(0)[0].terminate()
         while self._idle:
-            connection, since_s = self._idle.pop()
-            if not connection.is_closed() and time.monotonic() - since_s < _MAX_IDLE_S:
+            connection, _ = self._idle.pop()
+            if not connection.is_closed():
                 return connection
-            connection.terminate()
         connection = await asyncpg.connect(
             self._url, timeout=CONNECT_TIMEOUT_S, server_settings=self._session
         )

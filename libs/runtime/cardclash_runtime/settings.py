@@ -70,9 +70,10 @@ def _urls_of(*schemes: str) -> AfterValidator:
         if not good:
             raise ValueError(f"expected a URL that starts with {schemes[0]}://")
         # A driver would take the rest of such a password for the host, and quote it in an error.
-        without_options = re.sub(r"\?[a-z_]+=.*", "", secret.get_secret_value())
-        if re.search(r"://[^,]*[@/?#][^,]*@", without_options):
-            raise ValueError("percent-encode any @, /, ? or # in the password")
+        for url in re.split(r",\s*(?=\w+://)", secret.get_secret_value()):
+            without_options = re.sub(r"^(\s*\w+://[^/?]*/[^?@]*)\?[a-z_]+=.*", r"\1", url)
+            if re.search(r"://.*[@/?#].*@", without_options):
+                raise ValueError("percent-encode any @, /, ? or # in the password")
         return secret
 
     return AfterValidator(check)
@@ -228,7 +229,7 @@ class Limits(BaseModel):
     max_queued_players: Count = _setting(100_000, "Tickets and lobby seats, in all.")
     max_live_matches: Count = _setting(100_000, "In all. Beyond it new matches are refused.")
     overload_lag_s: Seconds = _setting(
-        0.1, "New matches are refused while a gateway or a worker is this far behind."
+        0.1, "New matches are refused while a gateway, matchmaker or worker is this far behind."
     )
     max_friends: Count = _setting(1000, "Friends, sent requests and blocks, per player.")
     max_decks: Count = _setting(100, "Saved decks per player.")

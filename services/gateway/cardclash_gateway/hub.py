@@ -125,7 +125,9 @@ class Hub:
         player = self._players[stream.visitor.identity.player_id]
         player.streams.remove(stream)
         if not player.streams:
-            self._seats.forget(player, cut_off=isinstance(reason, UnavailableError))
+            # While we drain, a client that leaves by itself has been turned away by us too.
+            is_our_fault = isinstance(reason, UnavailableError) or not self.accepting
+            self._seats.forget(player, cut_off=is_our_fault)
             self._reports.put(Presence(gone=[player.id]))
 
     def _streams(self) -> list[Stream]:

@@ -71,7 +71,8 @@ class Links:
                 self._mail_waits.set()
                 resubscribe(worker_id)
             link.received = message.number
-            behind_ms = link.skew.measure_ms(now_ms() - message.sent_at_ms, now_s)
+            age_ms = now_ms() - message.sent_at_ms if message.sent_at_ms else 0
+            behind_ms = link.skew.measure_ms(age_ms, now_s)
             for delivery in message.deliveries:
                 if behind_ms:
                     move_deadlines(delivery.update, behind_ms)

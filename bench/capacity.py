@@ -12,18 +12,15 @@ import time
 
 import uvloop
 
+from bench.memory import memory_mb
 from cardclash_bench import Crowd, Load
 from cardclash_bench.measurement import percentile_ms
-from cardclash_bench.usage import cpu_s_between, read_usage, rss_mb
+from cardclash_bench.usage import cpu_s_between, read_usage
 from cardclash_ops import overview
 from cardclash_stack.launch import throwaway_stack
 
 SAMPLE_S = 10
 ROW = "{:>6} {:>6} {:>8} {:>8} {:>7} {:>7} {:>6} {:>8} {:>12} {:>9}".format
-
-
-def memory_mb(stack):
-    return rss_mb(read_usage(stack))
 
 
 def live_matches(stack):
@@ -53,7 +50,8 @@ async def watch(stack, crowd, seconds):
         seen, began_s, own_s = len(tally.latencies_s), time.monotonic(), time.process_time()
         await asyncio.sleep(SAMPLE_S)
         before, usage = usage, await asyncio.to_thread(read_usage, stack)
-        live, mb = await asyncio.to_thread(live_matches, stack), sum(rss_mb(usage).values())
+        live = await asyncio.to_thread(live_matches, stack)
+        mb = round(sum((await asyncio.to_thread(memory_mb, stack)).values()))
         most_live, most_mb = max(most_live, live), max(most_mb, mb)
         latencies_s = sorted(tally.latencies_s[seen:])
         p50, p99 = (round(percentile_ms(latencies_s, share) or 0) for share in (0.5, 0.99))

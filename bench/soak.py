@@ -9,8 +9,7 @@ import sys
 import time
 from collections import Counter
 
-import psutil
-
+from bench.memory import memory_mb
 from cardclash_runtime.subjects import SERVICES
 from tests.security.fuzzing import Fuzzer
 from tests.support.stack import Stack
@@ -21,17 +20,14 @@ SAMPLES = 10
 MAX_GROWTH = 1.05
 
 
-def memory_mb(stack):
-    return [psutil.Process(stack.process(s).pid).memory_info().rss / 2**20 for s in SERVICES]
-
-
 async def soak(stack, minutes, seed, pause_s):
     fuzzer, started_s, samples = Fuzzer(stack, seed, pause_s), time.monotonic(), []
-    print("minute requests", *(f"{service:>10}" for service in SERVICES), "(MiB resident)")
+    print("minute requests", *(f"{service:>10}" for service in SERVICES), "(MiB)")
     for sample in range(1, SAMPLES + 1):
         while time.monotonic() - started_s < 60 * minutes * sample / SAMPLES:
             await fuzzer.round(calls_each=10)
-        samples.append(memory_mb(stack))
+        memory = memory_mb(stack)
+        samples.append([memory[service] for service in SERVICES])
         outcomes = sum(fuzzer.outcomes.values(), Counter())
         progress = f"{(time.monotonic() - started_s) / 60:6.1f} {outcomes.total():8}"
         print(progress, *(f"{mb:10.1f}" for mb in samples[-1]), flush=True)

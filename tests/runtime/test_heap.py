@@ -24,3 +24,21 @@ def test_memory_that_a_load_has_freed_goes_back_to_the_system():
     held_mib, tidied_mib = map(int, printed.split())
     assert tidied_mib < 10
     assert held_mib > 80 or sys.platform != "linux"
+
+
+def test_a_quiet_process_does_not_keep_its_cycles():
+    program = """
+import asyncio, weakref
+from cardclash_runtime.heap import Heap
+
+class Knot:
+    pass
+
+heap, knot = Heap(), Knot()
+knot.itself, alive = knot, weakref.ref(knot)
+del knot
+print(alive() is None)
+asyncio.run(heap.tidy())
+print(alive() is None)
+"""
+    assert subprocess.check_output([sys.executable, "-c", program]).split() == [b"False", b"True"]

@@ -112,11 +112,17 @@ class Fuzzer:
     async def _stream(self, method, player, data, options):
         path, read = path_of(method), play_pb2.Updates.FromString
         if method.client_streaming:
-            feed = Feed(player.channel.stream_stream(path, None, read)(iter([data]), **options))
+            call = player.channel.stream_stream(path, None, read)(**options)
         else:
-            feed = Feed(player.channel.unary_stream(path, None, read)(data, **options))
+            call = player.channel.unary_stream(path, None, read)(data, **options)
+        feed = Feed(call)
         try:
-            await feed.until(lambda: feed.answers if method.client_streaming else feed.updates)
+            # Not sooner: if a write meets the server's refusal, grpc.aio hides that as INTERNAL.
+            await feed.until(lambda: feed.updates)
+            if method.client_streaming:
+                await call.write(data)
+                await call.done_writing()
+                await feed.until(lambda: feed.answers)
         finally:
             await feed.close()
         errors = [answer.error for answer in feed.answers.values() if answer.HasField("error")]

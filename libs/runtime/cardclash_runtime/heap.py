@@ -5,6 +5,7 @@ import gc
 import sys
 
 TIDY_S = 10.0
+_FEW_BLOCKS = 100_000
 
 # glibc keeps what is freed unless it is asked. Other C libraries have no such call.
 _malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
@@ -16,14 +17,18 @@ class Heap:
     def __init__(self) -> None:
         gc.freeze()
         gc.set_threshold(50_000, 20, 100)
-        self._idle_blocks = self._peak_blocks = sys.getallocatedblocks()
+        self._idle_blocks = sys.getallocatedblocks()
+        self._peak = 0
+
+    def _load(self) -> int:
+        return sys.getallocatedblocks() - self._idle_blocks
 
     async def tidy(self) -> None:
-        blocks = sys.getallocatedblocks()
-        self._peak_blocks = max(self._peak_blocks, blocks)
+        load = self._load()
+        self._peak = max(self._peak, load)
         # A full collection pauses for as long as the heap is large, so it waits for the ebb.
-        if blocks < (self._idle_blocks + self._peak_blocks) / 2:
+        if load < max(_FEW_BLOCKS, self._peak / 2):
             gc.collect()
-            self._peak_blocks = sys.getallocatedblocks()
+            self._peak = self._load()
         if _malloc_trim:
             _malloc_trim(0)

@@ -27,7 +27,6 @@ TICKETS = """
     SELECT ('f' || substr(gen_random_uuid()::text, 2))::uuid, player_id, match_id, now(), 0, 100, 1,
         1, 2, gen_random_uuid()
     FROM match.history"""
-SIZES = "SELECT relid::regclass::text, pg_total_relation_size(relid) FROM pg_stat_user_tables"
 SCANNED = """
     SELECT relid::regclass::text, seq_tup_read FROM pg_stat_user_tables, pg_class c
     WHERE c.oid = relid AND reltuples > %s"""
@@ -57,28 +56,21 @@ def fill(data_dir, matches):
 
 
 def cpu_ms(stack, load):
-    """It also prints what PostgreSQL stored, and where it spent its time."""
+    """It also prints where PostgreSQL spent its time."""
     with connect(stack) as sql:
 
-        def read():
-            scanned = sql.execute(SCANNED, [LARGE_TABLE_ROWS])
-            return Counter(dict(sql.execute(SIZES))), Counter(dict(scanned))
+        def scanned():
+            return Counter(dict(sql.execute(SCANNED, [LARGE_TABLE_ROWS])))
 
-        sql.execute(
-            "SET enable_seqscan = off"
-        )  # so that counting the matches is not reported below
-        stored, (sizes, scanned) = count_matches(sql), read()
-        print(f"\n{load}, with {stored:,} matches stored")
+        sql.execute("SET enable_seqscan = off")  # so that counting is not reported below
+        print(f"\n{load}, with {count_matches(sql):,} matches stored")
         sql.execute("SELECT monitoring.pg_stat_statements_reset()")
+        before = scanned()
         report = play(stack, load)
         print(f"  CPU ms a match: {report['cpu_ms_per_match_by_process']}")
         for row in sql.execute(STATEMENTS):
             print("  {:>6} ms {:>6} calls {:>6} pages each  {}".format(*row))
-        sizes_after, scanned_after = read()
-        played = count_matches(sql) - stored
-    each = {table: size // played for table, size in (sizes_after - sizes).most_common()}
-    print(f"  bytes a match: {sum(each.values())} {dict(list(each.items())[:COSTLIEST])}")
-    print(f"  rows of large tables read without an index: {dict(scanned_after - scanned)}")
+        print(f"  rows of large tables read without an index: {dict(scanned() - before)}")
     return report["cpu_ms_per_match"]
 
 

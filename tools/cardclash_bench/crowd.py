@@ -82,9 +82,10 @@ class Crowd:
         if self._playing:
             await asyncio.shield(self._playing)
 
-    async def stop(self) -> None:
-        """Start no more matches, and finish the live ones without thinking."""
-        self._shared.think_s = (0, 0)
+    async def stop(self, *, hurry: bool = True) -> None:
+        """Start no more matches, and finish the live ones: with `hurry`, without thinking."""
+        if hurry:
+            self._shared.think_s = (0, 0)
         self._stopping.set()
         for pool in self._pools:
             pool.close()

@@ -144,7 +144,7 @@ class Accounts:
             "DELETE FROM gateway.welcomes WHERE day < current_date",
             "DELETE FROM gateway.sessions WHERE expires_at < now() - interval '2 days'",
             "UPDATE gateway.accounts SET sign_in_key = NULL "
-            "WHERE sign_in_key IS NOT NULL AND created_at < now() - interval '25 hours'",
+            "WHERE length(sign_in_key) > 0 AND created_at < now() - interval '25 hours'",
         ):
             await self._db.fetch(statement)
 

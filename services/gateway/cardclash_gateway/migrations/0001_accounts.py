@@ -24,8 +24,9 @@ CREATE TABLE gateway.accounts (
     welcome boolean
 );
 CREATE INDEX accounts_awaiting_wallet ON gateway.accounts (id) WHERE welcome IS NOT NULL;
+-- Not IS NOT NULL: after a quiet day the planner would look up each key by reading all of this.
 CREATE INDEX accounts_with_sign_in_key ON gateway.accounts (created_at)
-    WHERE sign_in_key IS NOT NULL;
+    WHERE length(sign_in_key) > 0;
 
 CREATE TABLE gateway.sessions (
     id uuid PRIMARY KEY,

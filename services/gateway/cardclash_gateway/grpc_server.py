@@ -71,28 +71,24 @@ class GrpcServer:
         listed = [*self._names, health.SERVICE_NAME, reflection.SERVICE_NAME]
         # Sharing is open to any process, so a second gateway would take the port without an error.
         with listen("grpc_address", self._settings.grpc_address) as alone:
-            port = alone.getsockname()[1]
+            address = f"{self._settings.grpc_address.rpartition(':')[0]}:{alone.getsockname()[1]}"
+        credentials = self._credentials()
         await self.report_health(False)
         for server in self._servers:
             server.add_generic_rpc_handlers(services)
             health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
             reflection.enable_server_reflection(listed, server)
-            self._bind(server, f"{self._settings.grpc_address.rpartition(':')[0]}:{port}")
+            _bind(server, address, credentials)
             await server.start()
 
-    def _bind(self, server: grpc.aio.Server, address: str) -> None:
+    def _credentials(self) -> grpc.ServerCredentials | None:
         cert_file, key_file = self._settings.tls_cert_file, self._settings.tls_key_file
+        if not (cert_file and key_file):
+            return None
         try:
-            if cert_file and key_file:
-                pair = key_file.read_bytes(), cert_file.read_bytes()
-                server.add_secure_port(address, grpc.ssl_server_credentials([pair]))
-            else:
-                server.add_insecure_port(address)
+            return grpc.ssl_server_credentials([(key_file.read_bytes(), cert_file.read_bytes())])
         except OSError as error:
             raise SettingsError(f"{variable('tls_cert_file')} or its key: {error}") from None
-        except RuntimeError:
-            cause = "the port is in use" + (", or the certificate is unusable" if cert_file else "")
-            raise cannot_listen("grpc_address", address, cause) from None
 
     async def report_health(self, serving: bool) -> None:
         if serving != self._serving:
@@ -156,6 +152,17 @@ class GrpcServer:
                 # A refusal costs as much as a command, so a flood has to wait in its own socket.
                 if wait_s := self._commands.from_stream(stream, data):
                     await _sleep_at_least(wait_s)
+
+
+def _bind(server: grpc.aio.Server, address: str, tls: grpc.ServerCredentials | None) -> None:
+    try:
+        if tls:
+            server.add_secure_port(address, tls)
+        else:
+            server.add_insecure_port(address)
+    except RuntimeError:
+        cause = "the port is in use" + (", or the certificate is unusable" if tls else "")
+        raise cannot_listen("grpc_address", address, cause) from None
 
 
 async def _sleep_at_least(wait_s: float) -> None:

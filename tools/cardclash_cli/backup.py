@@ -99,5 +99,5 @@ def _pg_dump(settings: "Settings", url: str) -> Path:
         settings.cache_dir or default_cache_dir(),
         lambda line: typer.echo(line, err=True),
         # On Debian's PATH it is a link to a wrapper, which works only under the link's name.
-        prefer=lambda path: path.name == PG_DUMP.name and is_version_of(path, url),
+        prefer=lambda path: 1 + is_version_of(path, url) if path.name == PG_DUMP.name else 0,
     )

@@ -81,9 +81,9 @@ def find_program(
     chosen: Path | None,
     cache_dir: Path,
     say: Callable[[str], None],
-    prefer: Callable[[Path], bool] = lambda path: True,
+    prefer: Callable[[Path], int] = lambda path: True,
 ) -> Path:
-    """The first copy that `prefer` accepts, or failing that the first copy."""
+    """The first of the copies that `prefer` ranks highest."""
     if chosen is not None:
         if not _is_executable(chosen):
             raise StackError(f"{program.setting}: there is no program at {chosen}")
@@ -96,7 +96,7 @@ def find_program(
         found = _copies(program, _folders(program, unpacked))
     if not found:
         raise _missing(program, f"{unpacked} does not hold it")
-    return next(filter(prefer, found), found[0])
+    return max(found, key=prefer)
 
 
 def environment_for(program: Path) -> dict[str, str]:

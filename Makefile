@@ -15,7 +15,7 @@ COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 --no-head
 	pyproject.toml --group dev
 PRODUCT := .venv/.product-installed
 DEV := .venv/.dev-installed
-WEB := services/gateway/web
+WEB := clients/web
 WEB_BUILT := services/gateway/cardclash_gateway/web/static
 NPM := $(WEB)/node_modules/.installed examples/typescript/node_modules/.installed
 

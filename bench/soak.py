@@ -10,7 +10,7 @@ import time
 from collections import Counter
 
 from bench.memory import memory_mb
-from cardclash_runtime.subjects import SERVICES
+from cardclash_runtime.bus.subjects import SERVICES
 from tests.security.fuzzing import Fuzzer
 from tests.support.stack import Stack
 

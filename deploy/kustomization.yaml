@@ -6,7 +6,7 @@ namespace: cardclash
 images:
   - name: cardclash
     newName: registry.example/cardclash
-    newTag: 0.1.0
+    newTag: 0.2.0
 
 resources:
   - kubernetes/namespace.yaml

@@ -9,15 +9,30 @@ from typing import Any
 from dashboards import dashboards
 from pydantic import BaseModel, TypeAdapter
 from pydantic.fields import FieldInfo
-from pydantic_settings import BaseSettings
 
-from cardclash_runtime.settings import Settings, variable
-from cardclash_runtime.subjects import PERMISSIONS
+from cardclash_gateway.settings import GatewaySettings
+from cardclash_match.settings import MatchSettings
+from cardclash_matchmaker.settings import MatchmakerSettings
+from cardclash_runtime.bus.subjects import PERMISSIONS
+from cardclash_runtime.settings import MatchClocks, Offer, ServiceSettings, variable
+from cardclash_stack.settings import Settings
+from cardclash_wallet.settings import WalletSettings
 
 ROOT = Path(__file__).resolve().parent.parent
 
+GROUPS: tuple[type[BaseModel], ...] = (
+    ServiceSettings,
+    MatchClocks,
+    Offer,
+    GatewaySettings,
+    MatchmakerSettings,
+    MatchSettings,
+    WalletSettings,
+    Settings,
+)
+
 SETTINGS_INTRODUCTION = """\
-<!-- `make generate` writes this page from libs/runtime/cardclash_runtime/settings.py. -->
+<!-- `make generate` writes this page from the settings.py files. -->
 # Settings
 
 Every setting is an environment variable, read once at start. An empty one counts as unset. A name
@@ -31,15 +46,17 @@ code 2 and one line that names the setting. The line never quotes a secret.
 
 def settings_page() -> str:
     lines = [SETTINGS_INTRODUCTION]
-    for group in Settings.__bases__:
-        if group is not BaseSettings and issubclass(group, BaseModel):
-            lines += [f"## {group.__doc__}", "", "| Setting | Default | Takes | Meaning |"]
-            lines.append("|---|---|---|---|")
-            for name, field in group.model_fields.items():
+    listed: set[str] = set()
+    for group in GROUPS:
+        lines += [f"## {group.__doc__}", "", "| Setting | Default | Takes | Meaning |"]
+        lines.append("|---|---|---|---|")
+        for name, field in group.model_fields.items():
+            if name not in listed:
                 takes = _takes(TypeAdapter(field.rebuild_annotation()).json_schema())
                 cells = f"`{variable(name)}`", _default(field), takes, field.description or ""
                 lines.append(f"| {' | '.join(cell.replace('|', '&#124;') for cell in cells)} |")
-            lines.append("")
+        listed.update(group.model_fields)
+        lines.append("")
     return "\n".join(lines)
 
 
@@ -68,7 +85,7 @@ def _takes(schema: dict[str, Any]) -> str:
 
 def nats_users() -> str:
     lines = [
-        "# `make generate` writes this file from libs/runtime/cardclash_runtime/subjects.py.",
+        "# `make generate` writes this file from libs/runtime/cardclash_runtime/bus/subjects.py.",
         "# NATS parses a variable's value, so each password must start with a letter.",
         "authorization {",
         "  users: [",

@@ -15,7 +15,7 @@ from cardclash_audit.reconcile import reconcile, reconcile_stack
 from cardclash_cards.textfile import InputError
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Pairing
 from cardclash_proto.v1 import admin_pb2 as api
-from cardclash_runtime import subjects
+from cardclash_runtime.bus import subjects
 from cardclash_runtime.ids import new_id
 from tests.audit.running import Commands
 from tests.support.stack import Stack

@@ -3,8 +3,8 @@
 import random
 from typing import NamedTuple
 
-from cardclash_runtime.settings import Settings
-from cardclash_runtime.subjects import SERVICES
+from cardclash_runtime.bus.subjects import SERVICES
+from cardclash_stack.settings import Settings
 from tests.chaos.proxy import COMMITS
 
 REPLICAS = 2

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from cardclash_runtime.subjects import SERVICES
+from cardclash_runtime.bus.subjects import SERVICES
 from cardclash_stack.control import WAIT_TIMEOUT_S
 from cardclash_stack.launch import launched_stack
 from cardclash_stack.plan import Plan

@@ -4,27 +4,21 @@ import asyncio
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 
-import asyncpg
+import psycopg
 
 from tests.chaos.players import Players
 from tests.chaos.verdict import RECOVERY_S, judge
 from tests.support import invariants
+from tests.support.admin_sql import admin_sql
 
 _READ_EVERY_S = 2
 _FAULTS_IN_A_BURST = 5
 _MOST_FAULTS_AT_ONCE = 16
 # The longest wait for the players to make progress, on a machine that may be very busy.
 _PATIENCE_S = 120
-_DATABASE_AWAY = (
-    OSError,
-    asyncpg.PostgresConnectionError,
-    asyncpg.OperatorInterventionError,
-    asyncpg.InterfaceError,
-    asyncpg.InternalClientError,
-)
 
 
 @dataclass(frozen=True)
@@ -63,7 +57,7 @@ class Run:
             await players.stop()
             reading.cancel()
         self._say("replaying every log")
-        async with self._database() as sql:
+        async with admin_sql(self._rig.admin_url) as sql:
             self._note(await self._until_finished(sql))
             verdict = await judge(sql, players, self._rig.stack.data_dir / "logs", calm_since)
         verdict.violations[:0] = self._broken
@@ -117,16 +111,8 @@ class Run:
 
     async def _keep_reading(self):
         while True:
-            with suppress(*_DATABASE_AWAY):
-                async with self._database() as sql:
+            with suppress(psycopg.OperationalError):
+                async with admin_sql(self._rig.admin_url) as sql:
                     self._note(await invariants.broken_now(sql))
                     self.ledger_reads += 1
             await asyncio.sleep(_READ_EVERY_S)
-
-    @asynccontextmanager
-    async def _database(self):
-        sql = await asyncpg.connect(self._rig.admin_url)
-        try:
-            yield sql
-        finally:
-            sql.terminate()

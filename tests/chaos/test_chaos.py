@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cardclash_runtime.database import Database
+from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import UnavailableError
 from cardclash_runtime.ids import new_id
 from tests.chaos.faults import one_of_each
@@ -49,7 +49,7 @@ async def lose_reply(servers, service, commit, write):
         with pytest.raises(UnavailableError):
             await write(db)
         assert relay.stdout.readline() == f"{commit}\n"
-        db.close()
+        await db.close()
 
 
 async def test_a_transaction_whose_reply_the_proxy_loses_is_committed(servers):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from cardclash_engine.game import MadeBy
 from cardclash_engine.table.events import EndReason
-from cardclash_runtime.subjects import SERVICES
+from cardclash_runtime.bus.subjects import SERVICES
 from tests.support import invariants
 
 RECOVERY_S = 30

@@ -4,7 +4,7 @@ import pytest
 
 from cardclash_proto.bus.v1 import calls_pb2, events_pb2
 from cardclash_proto.v1 import match_pb2
-from cardclash_runtime import subjects
+from cardclash_runtime.bus import subjects
 from cardclash_runtime.errors import ApiError
 from cardclash_runtime.ids import new_id
 from tests.support.players import eventually, play_turn

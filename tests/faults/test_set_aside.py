@@ -2,7 +2,7 @@
 
 import asyncio
 
-from cardclash_runtime import subjects
+from cardclash_runtime.bus import subjects
 from tests.faults.harness import FEE, GRANT, transfers, until
 from tests.support.operator import metric, operator_of
 from tests.support.players import play_turn

@@ -5,12 +5,11 @@ import random
 import signal
 from contextlib import asynccontextmanager
 
-import asyncpg
-
 from cardclash_bench import Crowd, Load, Record
-from cardclash_runtime.subjects import SERVICES
+from cardclash_runtime.bus.subjects import SERVICES
 from tests.faults.harness import FULL_SIZE, until
 from tests.support import invariants
+from tests.support.admin_sql import admin_sql
 from tests.support.players import eventually
 
 OWN_CLOCKS = {"ready_s": 5, "turn_s": 5, "grace_s": 25, "reveal_pause_s": 1.5}
@@ -32,20 +31,16 @@ async def playing(stack, load):
     assert (tally.voided, tally.forfeits, tally.error_messages) == (0, 0, {})
     assert tally.completed >= load.concurrency
 
-    sql = await asyncpg.connect(stack.admin_database_url)
-
     async def is_quiet():
         return not await invariants.unfinished(sql)
 
-    try:
+    async with admin_sql(stack.admin_database_url) as sql:
         await eventually(is_quiet)
         assert await invariants.broken_now(sql) == []
         replays, broken = await invariants.replay_logs(sql)
         assert broken + invariants.broken_promises(crowd.record, replays) == []
         assert await invariants.wrong_payments(sql, replays) == []
         assert {replay.table.ending.reason for replay in replays.values()} <= {"won", "drawn"}
-    finally:
-        await sql.close()
 
 
 def live_matches(stack):

@@ -13,7 +13,7 @@ from cardclash_proto.bus.v1.link_pb2 import Delivery, Summons, ToGateway
 from cardclash_proto.v1.errors_pb2 import ERROR_REASON_UNAVAILABLE
 from cardclash_proto.v1.play_pb2 import AttachRequest, Snapshot
 from cardclash_runtime.errors import UnavailableError
-from cardclash_runtime.settings import Settings
+from cardclash_stack.settings import Settings
 
 VISITOR = Visitor(Identity("ann", "session", "Ann"), None, "")
 

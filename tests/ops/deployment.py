@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 
 import psycopg
 
-from cardclash_runtime.subjects import SERVICES
+from cardclash_runtime.bus.subjects import SERVICES
 from cardclash_stack.ports import Ports
 from cardclash_stack.programs import NATS_SERVER, PG_DUMP, environment_for
 from tests.ops.tools import DEPLOY, get, installed, packaged, run

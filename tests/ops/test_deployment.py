@@ -8,7 +8,7 @@ import pytest
 from cardclash import Mode
 from cardclash_bench import Crowd, Load
 from cardclash_ops import backup
-from cardclash_runtime.subjects import SERVICES
+from cardclash_runtime.bus.subjects import SERVICES
 from cardclash_stack.programs import PG_DUMP
 from tests.ops.deployment import Deployment
 from tests.ops.tools import answer, packaged

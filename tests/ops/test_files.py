@@ -12,9 +12,10 @@ import yaml
 from cardclash_cards.card_set import DECK_SIZE
 from cardclash_cli.main import build_app
 from cardclash_engine.card_clash.rules import LAST_CLASH
-from cardclash_runtime.settings import Settings, variable
-from cardclash_runtime.subjects import SERVICES
+from cardclash_runtime.bus.subjects import SERVICES
+from cardclash_runtime.settings import variable
 from cardclash_stack.prometheus import RULES
+from cardclash_stack.settings import Settings
 from tests.ops.deployment import DOCKERFILE, compose_config, make_secrets
 from tests.ops.tools import DEPLOY, ROOT, installed, promtool, run
 

@@ -5,9 +5,9 @@ import pytest
 
 from cardclash_proto.bus.v1.calls_pb2 import Caller, OpenAccounts
 from cardclash_proto.bus.v1.events_pb2 import Pairing
-from cardclash_runtime.database import Database
-from cardclash_runtime.outbox import Outbox
-from cardclash_runtime.settings import Settings
+from cardclash_runtime.bus.outbox import Outbox
+from cardclash_runtime.database.connections import Database
+from cardclash_stack.settings import Settings
 from cardclash_wallet.credits import Credits
 from cardclash_wallet.ledger_check import LAP_ENTRIES, LedgerCheck, Suspect
 from cardclash_wallet.pots import Pots
@@ -90,7 +90,7 @@ async def db(servers):
     # So that the lap is not what finds the damage.
     servers.admin_sql("UPDATE wallet.lap SET transfer_id = 100, account = 'q'")
     yield db
-    db.close()
+    await db.close()
 
 
 async def test_a_sound_ledger_has_no_faults(db):

@@ -11,7 +11,7 @@ import pytest
 
 from cardclash import AuthenticationError, Client, Mode
 from cardclash_ops.overview import Replica, figures
-from cardclash_runtime.subjects import SERVICES
+from cardclash_runtime.bus.subjects import SERVICES
 from cardclash_stack.prometheus import RULES
 from tests.ops.tools import DEPLOY, ROOT, answer, get, in_background, promtool, run
 from tests.ops.watcher import SPEED, Watcher, watching

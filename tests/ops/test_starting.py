@@ -12,9 +12,10 @@ from urllib.parse import quote, urlsplit
 import alembic.command
 import pytest
 
-from cardclash_runtime import schema
-from cardclash_runtime.settings import SettingsError, load_settings
+from cardclash_runtime.database import schema
+from cardclash_runtime.settings import SettingsError
 from cardclash_stack.ports import Ports
+from cardclash_stack.settings import load_settings
 from tests.ops.tools import get
 from tests.stack.commands import CARDCLASH, cardclash, environment, refusal, wait_until
 from tests.support.stack import Servers

@@ -8,7 +8,7 @@ import subprocess
 from contextlib import contextmanager
 from urllib.parse import urlencode
 
-from cardclash_runtime.subjects import SERVICES
+from cardclash_runtime.bus.subjects import SERVICES
 from cardclash_stack.directory import DataDirectory
 from cardclash_stack.ports import Ports
 from cardclash_stack.programs import PROMETHEUS

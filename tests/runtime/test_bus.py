@@ -4,7 +4,7 @@ import pytest
 import uvloop
 
 from cardclash_proto.bus.v1.calls_pb2 import Fates, GetFates
-from cardclash_runtime import subjects
+from cardclash_runtime.bus import subjects
 from cardclash_runtime.errors import UnavailableError
 from tests.support.services import bus_of
 from tests.support.stack import Servers

@@ -4,7 +4,7 @@ import sys
 # In a process of its own, since a Heap changes the collector for good.
 AFTER_A_LOAD = """
 import asyncio, psutil
-from cardclash_runtime.heap import Heap
+from cardclash_runtime.service.heap import Heap
 
 def mib():
     return psutil.Process().memory_info().rss >> 20
@@ -29,7 +29,7 @@ def test_memory_that_a_load_has_freed_goes_back_to_the_system():
 def test_a_quiet_process_does_not_keep_its_cycles():
     program = """
 import asyncio, weakref
-from cardclash_runtime.heap import Heap
+from cardclash_runtime.service.heap import Heap
 
 class Knot:
     pass

@@ -6,13 +6,13 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager
 from types import SimpleNamespace
 from unittest.mock import patch
 
-import asyncpg
 from structlog.testing import capture_logs
 
 from cardclash_matchmaker import catalog
-from cardclash_runtime.database import Database
-from cardclash_runtime.schema import role_of
-from cardclash_runtime.subjects import CONSUMES
+from cardclash_runtime.bus.subjects import CONSUMES
+from cardclash_runtime.database.connections import Database
+from cardclash_runtime.database.schema import role_of
+from tests.support.admin_sql import admin_sql
 
 _START_S = 1_800_000_000
 
@@ -30,7 +30,7 @@ _TIME_DEFAULTS = """
 
 _TABLES = """
     SELECT schemaname || '.' || tablename FROM pg_tables
-    WHERE schemaname = ANY($1::text[])"""
+    WHERE schemaname = ANY(%s::text[])"""
 
 _load_card_set_once = functools.cache(catalog.load_card_set)
 
@@ -55,7 +55,7 @@ class Clock:
     async def advance(self, seconds):
         self._elapsed_ms += round(seconds * 1000)
         await self._sql.execute(
-            "UPDATE simulated.clock SET at = to_timestamp($1)", _START_S + self.now_s()
+            "UPDATE simulated.clock SET at = to_timestamp(%s)", _START_S + self.now_s()
         )
 
 
@@ -78,26 +78,25 @@ class Ground:
 @asynccontextmanager
 async def prepared(servers):
     """`servers` is a tests.support.stack.Servers, which is of no other use afterwards."""
-    sql = await asyncpg.connect(servers.admin_database_url)
-    await sql.execute(_OWN_CLOCK)
-    for table, column in await sql.fetch(_TIME_DEFAULTS):
-        await sql.execute(f"ALTER TABLE {table} ALTER {column} SET DEFAULT simulated.now()")
-    databases = {}
-    for service in CONSUMES:
-        for setting in ("search_path = simulated, pg_catalog", "synchronous_commit = off"):
-            await sql.execute(f"ALTER ROLE {role_of(service)} SET {setting}")
-        databases[service] = Database(servers.database_url(service), service, 1)
-    # As a replica this session skips foreign keys, and so can empty the tables in any order.
-    await sql.execute("SET synchronous_commit = off; SET session_replication_role = replica")
-    tables = [row[0] for row in await sql.fetch(_TABLES, list(CONSUMES))]
-    # Rows that the migrations wrote must stay.
-    empty = [table for table in tables if not await sql.fetchval(f"SELECT count(*) FROM {table}")]
-    try:
-        yield Ground(sql, databases, empty)
-    finally:
-        for database in databases.values():
-            database.close()
-        sql.terminate()
+    async with admin_sql(servers.admin_database_url) as sql:
+        await sql.execute(_OWN_CLOCK)
+        for table, column in await sql.fetch(_TIME_DEFAULTS):
+            await sql.execute(f"ALTER TABLE {table} ALTER {column} SET DEFAULT simulated.now()")
+        databases = {}
+        for service in CONSUMES:
+            for setting in ("search_path = simulated, pg_catalog", "synchronous_commit = off"):
+                await sql.execute(f"ALTER ROLE {role_of(service)} SET {setting}")
+            databases[service] = Database(servers.database_url(service), service, 1)
+        # As a replica this session skips foreign keys, and so can empty the tables in any order.
+        await sql.execute("SET synchronous_commit = off; SET session_replication_role = replica")
+        tables = [row[0] for row in await sql.fetch(_TABLES, list(CONSUMES))]
+        # Rows that the migrations wrote must stay.
+        empty = [table for table in tables if not await sql.value(f"SELECT count(*) FROM {table}")]
+        try:
+            yield Ground(sql, databases, empty)
+        finally:
+            for database in databases.values():
+                await database.close()
 
 
 @contextmanager
@@ -108,7 +107,7 @@ def _seeded(seed, clock):
         "cardclash_matchmaker.pairings._random": random.Random(f"{seed}/seats"),
         "cardclash_matchmaker.catalog.load_card_set": _load_card_set_once,
         # The schedule decides how long a retry waits.
-        "cardclash_runtime.service._RETRY_S": 0,
+        "cardclash_runtime.service.life_cycle._RETRY_S": 0,
         "cardclash_match.journal._RETRY_S": 0,
         "cardclash_matchmaker.admission._PATIENCE_S": -1,
     }

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import nats.errors
 
 from cardclash_proto.bus.v1.calls_pb2 import Caller
-from cardclash_runtime import subjects
+from cardclash_runtime.bus import subjects
 from cardclash_runtime.errors import UnavailableError
 
 

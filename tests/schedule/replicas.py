@@ -12,11 +12,11 @@ from cardclash_match.journal import Journal
 from cardclash_match.store import Store
 from cardclash_proto.bus.v1.calls_pb2 import GetFates
 from cardclash_proto.bus.v1.events_pb2 import Pairing
-from cardclash_runtime import subjects
+from cardclash_runtime.bus import subjects
+from cardclash_runtime.bus.inbox import Inbox
+from cardclash_runtime.bus.outbox import Outbox, Relay
 from cardclash_runtime.ids import new_id
-from cardclash_runtime.inbox import Inbox
-from cardclash_runtime.outbox import Outbox, Relay
-from cardclash_runtime.service import wait_for
+from cardclash_runtime.service.life_cycle import wait_for
 from tests.schedule.scheduler import Process, ScheduledDatabase
 
 _MAINS = {"wallet": cardclash_wallet.main, "matchmaker": cardclash_matchmaker.main}

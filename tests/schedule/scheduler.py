@@ -8,7 +8,7 @@ import asyncio
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
-from cardclash_runtime.database import Database
+from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import UnavailableError
 
 # More than the longest chain of tasks that wake each other without touching the database.

@@ -7,7 +7,7 @@ import pytest
 import pytest_asyncio
 
 from cardclash_match import journal, store
-from cardclash_runtime.outbox import Outbox, Transaction
+from cardclash_runtime.bus.outbox import Outbox, Transaction
 from cardclash_wallet import pots
 from tests.schedule.ground import prepared
 from tests.schedule.world import FAULT_RATES, ScheduleError, run_seed

@@ -10,9 +10,9 @@ from functools import partial
 
 from cardclash_match.store import LeaseLostError
 from cardclash_proto.bus.v1.events_pb2 import Notices
-from cardclash_runtime import subjects
+from cardclash_runtime.bus import subjects
 from cardclash_runtime.errors import UnavailableError
-from cardclash_runtime.settings import Settings
+from cardclash_stack.settings import Settings
 from tests.schedule.network import Network
 from tests.schedule.players import FEE, Players
 from tests.schedule.replicas import Replica, Worker
@@ -326,7 +326,7 @@ class World:
             if table.start.fee and match_id not in told:
                 self.violations.append(f"every commit is announced: the settlement of {match_id}")
         refused = "SELECT count(refusal) FROM wallet.pots"
-        self.seen["pot refused"] += await self._sql.fetchval(refused)
+        self.seen["pot refused"] += await self._sql.value(refused)
         self.seen["pick acknowledged"] += len(self.players.record.moves)
         self.trace += [f"{match_id} {replay.head.hex()}" for match_id, replay in replays.items()]
         await self._check()

@@ -15,10 +15,10 @@ from pydantic import SecretStr
 
 from cardclash_gateway.tokens import Tokens
 from cardclash_proto.bus.v1.calls_pb2 import Call, Fates, GetFates
-from cardclash_runtime import subjects
-from cardclash_runtime.settings import Settings
-from cardclash_runtime.subjects import SERVICES
+from cardclash_runtime.bus import subjects
+from cardclash_runtime.bus.subjects import SERVICES
 from cardclash_stack.launch import setting_variables
+from cardclash_stack.settings import Settings
 from tests.faults.harness import FEE, until
 from tests.support.operator import metric
 from tests.support.players import WAIT_S, outcome, play_turn

@@ -11,12 +11,13 @@ import psutil
 import pytest
 from pydantic import SecretStr
 
-from cardclash_runtime.bus import Bus
-from cardclash_runtime.database import Database
+from cardclash_runtime.bus.connection import Bus
+from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import UnavailableError
-from cardclash_runtime.settings import Settings, SettingsError
+from cardclash_runtime.settings import SettingsError
 from cardclash_stack.launch import throwaway_stack
 from cardclash_stack.ports import Ports
+from cardclash_stack.settings import Settings
 from tests.faults.conftest import PATIENT
 from tests.faults.harness import FEE
 from tests.stack.commands import wait_until

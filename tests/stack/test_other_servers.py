@@ -7,7 +7,7 @@ from urllib.parse import urljoin
 
 import psutil
 
-from cardclash_runtime.subjects import SERVICES
+from cardclash_runtime.bus.subjects import SERVICES
 from cardclash_stack.launch import throwaway_stack
 from cardclash_stack.ports import Ports
 from tests.stack.commands import wait_until

@@ -8,10 +8,10 @@ import sys
 from contextlib import asynccontextmanager, contextmanager
 
 from cardclash_proto.bus.v1.calls_pb2 import Adjust, Adjusted
-from cardclash_runtime.bus import Bus
+from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.ids import new_id
-from cardclash_runtime.settings import Settings
 from cardclash_stack.launch import setting_variables
+from cardclash_stack.settings import Settings
 
 _WORKER = """
 import pathlib, sys

@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from tests.web.wire import PATIENCE_S, Player
 
 ROOT = Path(__file__).parents[2]
-AXE = ROOT / "services/gateway/web/node_modules/axe-core/axe.min.js"
+AXE = ROOT / "clients/web/node_modules/axe-core/axe.min.js"
 PHONE = {"width": 390, "height": 844}
 DESKTOP = {"width": 1280, "height": 800}
 

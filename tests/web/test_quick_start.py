@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from cardclash_runtime.settings import Settings
+from cardclash_stack.settings import Settings
 from tests.web.browser import ROOT
 
 # Short, but there: a client that does not wait for the clash to open is refused.

@@ -11,7 +11,7 @@ from google.rpc.error_details_pb2 import RetryInfo
 from pydantic import ValidationError
 
 from cardclash_proto.v1.account_pb2 import GetServerConfigResponse
-from cardclash_runtime.settings import Settings
+from cardclash_stack.settings import Settings
 from tests.support.stack import Stack
 from tests.web.wire import (
     Player,

@@ -42,7 +42,7 @@ class Remote:
     @property
     def logs_in(self) -> bool:
         """Whether the caller brings credentials of its own."""
-        from cardclash_runtime.settings import load_settings
+        from cardclash_stack.settings import load_settings
 
         with reporting_stack_errors():
             settings = load_settings()
@@ -68,7 +68,7 @@ class Remote:
 
     def _access(self) -> "Access":
         from cardclash_audit.connection import Access
-        from cardclash_runtime.settings import load_settings
+        from cardclash_stack.settings import load_settings
 
         with reporting_stack_errors():
             settings = load_settings()

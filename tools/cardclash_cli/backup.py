@@ -10,7 +10,7 @@ from cardclash_cli.output import fail, print_json, printable
 from cardclash_cli.stack_errors import reporting_stack_errors
 
 if TYPE_CHECKING:
-    from cardclash_runtime.settings import Settings
+    from cardclash_stack.settings import Settings
     from cardclash_stack.status import Credentials
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
@@ -22,8 +22,8 @@ def backup(
 ) -> None:
     """Back up all four services as of one moment, while they run."""
     from cardclash_ops.backup import back_up
-    from cardclash_runtime.settings import load_settings
     from cardclash_stack.database import admin_urls
+    from cardclash_stack.settings import load_settings
     from cardclash_stack.status import read_status
 
     with reporting_stack_errors(), ExitStack() as servers:
@@ -55,9 +55,10 @@ def restore(
     """Restore a backup while the services are stopped. It empties NATS and voids live matches."""
     from cardclash_ops import restore as restoring
     from cardclash_ops.archive import read_backup
-    from cardclash_runtime.settings import load_settings, required
-    from cardclash_runtime.subjects import RESTORER
+    from cardclash_runtime.bus.subjects import RESTORER
+    from cardclash_runtime.settings import required
     from cardclash_stack.database import admin_urls
+    from cardclash_stack.settings import load_settings
 
     with reporting_stack_errors(), ExitStack() as servers:
         settings = load_settings()

@@ -36,8 +36,8 @@ def demo(
 
     from cardclash import CardClashError, InvalidRequestError
     from cardclash_demo.play import play_demo
-    from cardclash_runtime.settings import load_settings
     from cardclash_stack.launch import throwaway_stack
+    from cardclash_stack.settings import load_settings
 
     modes = parse_modes(game, mode)
     if len(modes) > 1:

@@ -14,10 +14,10 @@ def migrate(
     ] = None,
 ) -> None:
     """Bring the schemas, roles and grants up to date in one database or in one each."""
-    from cardclash_runtime.settings import load_settings
-    from cardclash_runtime.subjects import SERVICES
+    from cardclash_runtime.bus.subjects import SERVICES
     from cardclash_stack.database import admin_urls, migrate_service
     from cardclash_stack.plan import check_service
+    from cardclash_stack.settings import load_settings
 
     with reporting_stack_errors():
         if service is not None:

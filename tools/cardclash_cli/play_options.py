@@ -43,8 +43,8 @@ def find_target(server: str | None, plaintext: bool, ca_file: Path | None) -> Ta
     """None if no server is named and no local stack is up."""
     from cardclash import Client
     from cardclash_audit.connection import Access
-    from cardclash_runtime.settings import load_settings
     from cardclash_stack.control import RunningStack
+    from cardclash_stack.settings import load_settings
     from cardclash_stack.status import read_status
 
     if server is not None:
@@ -66,7 +66,7 @@ def find_target(server: str | None, plaintext: bool, ca_file: Path | None) -> Ta
 
 def stack_target(stack: "RunningStack", ca_file: Path | None = None) -> Target:
     from cardclash import Tls
-    from cardclash_runtime.settings import load_settings
+    from cardclash_stack.settings import load_settings
 
     gateways = stack.processes("gateway")
     if not gateways:

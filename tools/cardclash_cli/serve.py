@@ -13,7 +13,9 @@ def serve(
 ) -> None:
     """Run one service in the foreground, configured by CARDCLASH_* variables."""
     from cardclash_stack.plan import check_service
+    from cardclash_stack.settings import load_settings
 
     with reporting_stack_errors():
         check_service(service)
+        load_settings()  # one environment may serve all four, so all of it is checked
         import_module(f"cardclash_{service}.main").main()

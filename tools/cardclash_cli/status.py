@@ -58,7 +58,7 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Show whether coins are safe, and each replica's health. Exit 1 on a fault in either."""
-    from cardclash_runtime.settings import load_settings
+    from cardclash_stack.settings import load_settings
 
     if watch and as_json:
         fail("--json prints one object, so it does not go with --watch")

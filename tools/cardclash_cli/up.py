@@ -35,8 +35,8 @@ def up(
     ] = False,
 ) -> None:
     """Run PostgreSQL, NATS and the four services on this machine, until Ctrl-C."""
-    from cardclash_runtime.settings import load_settings
     from cardclash_stack.plan import Plan, parse_replicas
+    from cardclash_stack.settings import load_settings
 
     with reporting_stack_errors():
         plan = Plan(port, web_port, parse_replicas(replicas), nats_nodes, servers_only, monitoring)

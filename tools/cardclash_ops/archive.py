@@ -10,8 +10,8 @@ from typing import Literal
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from pydantic import BaseModel, ValidationError
 
-from cardclash_runtime.schema import revisions
-from cardclash_runtime.subjects import SERVICES
+from cardclash_runtime.bus.subjects import SERVICES
+from cardclash_runtime.database.schema import revisions
 from cardclash_stack.database import connected
 from cardclash_stack.errors import StackError
 from cardclash_stack.programs import environment_for

@@ -12,7 +12,7 @@ from urllib.parse import urlencode, urlsplit
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from cardclash_runtime.subjects import SERVICES
+from cardclash_runtime.bus.subjects import SERVICES
 from cardclash_stack.errors import StackError
 from cardclash_stack.status import Process
 

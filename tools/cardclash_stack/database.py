@@ -9,11 +9,12 @@ import psycopg
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
-from cardclash_runtime.schema import SchemaError, migrate, revisions, role_of
-from cardclash_runtime.settings import Settings, variable
-from cardclash_runtime.subjects import SERVICES
+from cardclash_runtime.bus.subjects import SERVICES
+from cardclash_runtime.database.schema import SchemaError, migrate, revisions, role_of
+from cardclash_runtime.settings import variable
 from cardclash_stack.directory import DataDirectory
 from cardclash_stack.errors import StackError
+from cardclash_stack.settings import Settings
 
 CONNECT_TIMEOUT_S = 5
 UNSETTLED = """

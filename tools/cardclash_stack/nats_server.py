@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from cardclash_runtime.subjects import PERMISSIONS
+from cardclash_runtime.bus.subjects import PERMISSIONS
 from cardclash_stack.directory import DataDirectory, write_private
 from cardclash_stack.errors import StackError
 from cardclash_stack.ports import LOOPBACK, Ports

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from cardclash_runtime.subjects import SERVICES
+from cardclash_runtime.bus.subjects import SERVICES
 from cardclash_stack.errors import StackError
 
 MAX_REPLICAS = 8

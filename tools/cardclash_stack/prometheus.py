@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from cardclash_runtime.subjects import SERVICES
+from cardclash_runtime.bus.subjects import SERVICES
 from cardclash_stack.directory import DataDirectory, write_private
 from cardclash_stack.ports import LOOPBACK
 from cardclash_stack.programs import environment_for

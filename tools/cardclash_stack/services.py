@@ -5,12 +5,12 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from cardclash_runtime.settings import Settings
-from cardclash_runtime.subjects import SERVICES
+from cardclash_runtime.bus.subjects import SERVICES
 from cardclash_stack.directory import ADMIN_KEY, DataDirectory
 from cardclash_stack.errors import StackError
 from cardclash_stack.plan import Plan
 from cardclash_stack.ports import LOOPBACK, Ports
+from cardclash_stack.settings import Settings
 from cardclash_stack.status import Credentials, Process
 from cardclash_stack.supervisor import Child, StopRank
 

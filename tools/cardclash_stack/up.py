@@ -10,8 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from cardclash_runtime.settings import Settings
-from cardclash_runtime.subjects import PERMISSIONS, SERVICES
+from cardclash_runtime.bus.subjects import PERMISSIONS, SERVICES
 from cardclash_stack import database, nats_server, postgres
 from cardclash_stack.directory import DataDirectory
 from cardclash_stack.errors import StackError
@@ -26,6 +25,7 @@ from cardclash_stack.programs import (
 )
 from cardclash_stack.prometheus import prometheus_child
 from cardclash_stack.services import reserve_doors, service_children
+from cardclash_stack.settings import Settings
 from cardclash_stack.status import Credentials, Status, write_status
 from cardclash_stack.supervisor import StopRank, Supervisor, supervising
 

@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 
-from asyncpg.exceptions import UniqueViolationError
+from psycopg.errors import UniqueViolation
 
 from cardclash_gateway import names
 from cardclash_gateway.limits import Limits
@@ -14,7 +14,7 @@ from cardclash_gateway.visitors import Identity, Visitor
 from cardclash_gateway.welcome import Welcome
 from cardclash_proto.v1 import account_pb2 as api
 from cardclash_proto.v1.common_pb2 import Player
-from cardclash_runtime.database import Database, Row
+from cardclash_runtime.database.connections import Database, Row
 from cardclash_runtime.errors import ApiError, UnavailableError, invalid
 from cardclash_runtime.ids import new_id, unix_ms
 
@@ -71,7 +71,7 @@ class Accounts:
         else:
             try:
                 account = await self._create(visitor, name, sign_in_key=key)
-            except UniqueViolationError:
+            except UniqueViolation:
                 raise UnavailableError("this sign-in is already being handled", 0.1) from None
         return api.SignInAsGuestResponse(session=await self._log_in(account))
 
@@ -96,7 +96,7 @@ class Accounts:
                 account = await self._upgrade(guest_id, name, login)
             else:
                 account = await self._create(visitor, name or username, login)
-        except UniqueViolationError:
+        except UniqueViolation:
             raise taken from None
         return api.RegisterResponse(session=await self._log_in(account))
 

@@ -8,6 +8,7 @@ from cardclash_gateway.accounts import Accounts
 from cardclash_gateway.commands import Commands
 from cardclash_gateway.door import Handler, Token
 from cardclash_gateway.forwarding import Forwarding, Handle
+from cardclash_gateway.settings import GatewaySettings
 from cardclash_gateway.visitors import Visitor
 from cardclash_log.codec import clocks_message
 from cardclash_proto.v1 import (
@@ -19,7 +20,6 @@ from cardclash_proto.v1 import (
     wallet_pb2,
 )
 from cardclash_runtime.ids import now_ms
-from cardclash_runtime.settings import Settings
 
 ACCOUNT = account_pb2.DESCRIPTOR.services_by_name["AccountService"]
 MATCHMAKING = matchmaking_pb2.DESCRIPTOR.services_by_name["MatchmakingService"]
@@ -43,7 +43,7 @@ def response_class(method: MethodDescriptor) -> type[Message]:
 
 
 def handlers(
-    settings: Settings, accounts: Accounts, commands: Commands, forward: Forwarding
+    settings: GatewaySettings, accounts: Accounts, commands: Commands, forward: Forwarding
 ) -> dict[type[Message], Handler]:
     """By the type of the request."""
     table: dict[type[Message], Handler] = {
@@ -94,7 +94,7 @@ def _command(method: MethodDescriptor, commands: Commands) -> Handle:
     return send
 
 
-def _server_config(settings: Settings) -> Handle:
+def _server_config(settings: GatewaySettings) -> Handle:
     async def tell(request: Message, visitor: Visitor) -> Message:
         return account_pb2.GetServerConfigResponse(
             fees=sorted(settings.fees),

@@ -17,7 +17,7 @@ from cardclash_gateway.visitors import Visitor
 from cardclash_proto.bus.v1.calls_pb2 import Locate, Location
 from cardclash_proto.v1.errors_pb2 import Error
 from cardclash_proto.v1.play_pb2 import AttachRequest
-from cardclash_runtime.bus import Bus
+from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.errors import ApiError, UnavailableError, from_proto, invalid, no_such_match
 
 Answer = Callable[[Error | None], None]

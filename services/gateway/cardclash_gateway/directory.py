@@ -6,7 +6,7 @@ from google.protobuf.message import Message
 
 from cardclash_gateway import names
 from cardclash_proto.v1.common_pb2 import Player
-from cardclash_runtime.database import Database
+from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import ApiError
 
 

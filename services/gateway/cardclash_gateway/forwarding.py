@@ -11,9 +11,9 @@ from cardclash_gateway.limits import Limits
 from cardclash_gateway.visitors import Visitor
 from cardclash_proto.bus.v1.calls_pb2 import Befriend
 from cardclash_proto.v1 import friends_pb2
-from cardclash_runtime.bus import Bus
+from cardclash_runtime.bus.connection import Bus
+from cardclash_runtime.bus.subjects import ServiceName
 from cardclash_runtime.errors import ApiError, invalid, overloaded
-from cardclash_runtime.subjects import ServiceName
 
 Handle: TypeAlias = Callable[[Any, Visitor], Awaitable[Message]]
 

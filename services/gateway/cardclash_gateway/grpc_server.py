@@ -17,13 +17,14 @@ from cardclash_gateway import api
 from cardclash_gateway.commands import Commands
 from cardclash_gateway.door import Door, Knock
 from cardclash_gateway.ports import listen
+from cardclash_gateway.settings import GatewaySettings
 from cardclash_gateway.status import code_name, status_of
 from cardclash_gateway.streams import Stream
 from cardclash_gateway.validation import parse
 from cardclash_gateway.write_lag import WriteLag
 from cardclash_runtime.errors import ApiError
-from cardclash_runtime.settings import Settings, SettingsError, variable
-from cardclash_runtime.telemetry import cannot_listen
+from cardclash_runtime.service.telemetry import cannot_listen
+from cardclash_runtime.settings import SettingsError, variable
 
 Context: TypeAlias = "grpc.aio.ServicerContext[bytes, bytes]"
 
@@ -49,7 +50,7 @@ _OPTIONS = {
 
 
 class GrpcServer:
-    def __init__(self, settings: Settings, door: Door, commands: Commands) -> None:
+    def __init__(self, settings: GatewaySettings, door: Door, commands: Commands) -> None:
         self.write_lag = WriteLag()
         self._settings = settings
         self._door = door

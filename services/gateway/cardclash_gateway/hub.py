@@ -11,18 +11,18 @@ import structlog
 from cardclash_gateway import metrics
 from cardclash_gateway.links import BEAT_S
 from cardclash_gateway.seats import Player, Seats
+from cardclash_gateway.settings import GatewaySettings
 from cardclash_gateway.streams import Stream
 from cardclash_gateway.tokens import token_invalid
 from cardclash_gateway.visitors import Visitor
 from cardclash_proto.bus.v1.calls_pb2 import GetActivity, Locate, Location, Presence, RollCall
 from cardclash_proto.bus.v1.events_pb2 import Notices
 from cardclash_proto.v1.play_pb2 import Snapshot
-from cardclash_runtime import subjects
 from cardclash_runtime.batcher import Backlog
-from cardclash_runtime.bus import Bus
+from cardclash_runtime.bus import subjects
+from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.errors import ApiError, UnavailableError
 from cardclash_runtime.ids import now_ms
-from cardclash_runtime.settings import Settings
 
 # Short, since the call may have gone to a frozen replica while a clock runs for the player.
 _ASK_TIMEOUT_S = 1.5
@@ -33,7 +33,7 @@ log = structlog.get_logger()
 
 
 class Hub:
-    def __init__(self, bus: Bus, seats: Seats, settings: Settings) -> None:
+    def __init__(self, bus: Bus, seats: Seats, settings: GatewaySettings) -> None:
         self._bus = bus
         self._seats = seats
         self._players = seats.players

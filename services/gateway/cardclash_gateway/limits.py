@@ -5,9 +5,9 @@ import random
 import time
 from collections.abc import Callable
 
+from cardclash_gateway.settings import GatewaySettings
 from cardclash_gateway.visitors import Visitor
 from cardclash_runtime.errors import ApiError
-from cardclash_runtime.settings import Settings
 
 _BURST_S = 5
 _ADDRESS_CODES_FACTOR = 10
@@ -63,7 +63,9 @@ class Returns:
 
 
 class Limits:
-    def __init__(self, settings: Settings, now_s: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self, settings: GatewaySettings, now_s: Callable[[], float] = time.monotonic
+    ) -> None:
         self._all: list[Rate] = []
 
         def rate(count: int, period_s: float, what: str) -> Rate:

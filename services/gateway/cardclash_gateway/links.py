@@ -13,8 +13,8 @@ from cardclash_gateway.skew import Skew, move_deadlines
 from cardclash_proto.bus.v1.link_pb2 import Delivery, GatewayAlive, SeatRequest, ToGateway, ToWorker
 from cardclash_proto.v1.errors_pb2 import Error
 from cardclash_proto.v1.play_pb2 import AttachRequest
-from cardclash_runtime import subjects
-from cardclash_runtime.bus import Bus
+from cardclash_runtime.bus import subjects
+from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.errors import UnavailableError
 from cardclash_runtime.ids import now_ms
 

@@ -14,14 +14,15 @@ from cardclash_gateway.forwarding import Forwarding
 from cardclash_gateway.grpc_server import GrpcServer
 from cardclash_gateway.hub import Hub
 from cardclash_gateway.limits import Limits
+from cardclash_gateway.settings import GatewaySettings
 from cardclash_gateway.tokens import Tokens
 from cardclash_gateway.visitors import Addresses
 from cardclash_gateway.web.server import WebServer
 from cardclash_proto.bus.v1.calls_pb2 import RollCall
 from cardclash_proto.bus.v1.events_pb2 import Notices
 from cardclash_proto.bus.v1.link_pb2 import Summons
-from cardclash_runtime import subjects
-from cardclash_runtime.service import Service, run_service, wait_for
+from cardclash_runtime.bus import subjects
+from cardclash_runtime.service.life_cycle import Service, run_service, wait_for
 from cardclash_runtime.settings import SettingsError, variable
 
 _DRAIN_GRACE_S = 60
@@ -30,7 +31,7 @@ _FORGET_LIMITS_S = 30
 _FORGET_TOKENS_S = 120
 
 
-async def serve(service: Service) -> None:
+async def serve(service: Service[GatewaySettings]) -> None:
     settings, db, bus = service.settings, service.db, service.bus
     if not settings.token_keys:
         raise SettingsError(f"{variable('token_keys')} is not set")
@@ -100,4 +101,4 @@ def main() -> None:
         # gRPC's threads inherit this, and then do not interrupt the event loop for each message.
         with suppress(OSError):
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-    run_service("gateway", serve)
+    run_service("gateway", GatewaySettings, serve)

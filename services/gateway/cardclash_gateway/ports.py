@@ -2,8 +2,8 @@
 
 import socket
 
+from cardclash_runtime.service.telemetry import cannot_listen
 from cardclash_runtime.settings import host_port
-from cardclash_runtime.telemetry import cannot_listen
 
 
 def listen(setting: str, address: str) -> socket.socket:

@@ -4,9 +4,10 @@ import time
 from collections.abc import Callable, Collection
 
 from cardclash_proto.bus.v1.calls_pb2 import LoggedOut
-from cardclash_runtime import subjects
-from cardclash_runtime.bus import Bus
-from cardclash_runtime.database import TIMEOUT_S, Database
+from cardclash_runtime.bus import subjects
+from cardclash_runtime.bus.connection import Bus
+from cardclash_runtime.database.connections import Database
+from cardclash_runtime.database.engine import STATEMENT_TIMEOUT_S
 
 POLL_S = 1.0
 
@@ -60,7 +61,7 @@ class Revocations:
         # A revocation may commit up to one statement's time-out after the time that it records.
         rows = await self._db.fetch(
             "SELECT id FROM gateway.sessions WHERE revoked_at > now() - make_interval(secs => $1)",
-            now_s - self._polled_at_s + 2 * TIMEOUT_S,
+            now_s - self._polled_at_s + 2 * STATEMENT_TIMEOUT_S,
         )
         self._polled_at_s = now_s
         self._learn([row[0] for row in rows])

@@ -14,7 +14,7 @@ from cardclash_proto.bus.v1.calls_pb2 import Caller, Fates, GetFates, Locate, Lo
 from cardclash_proto.bus.v1.link_pb2 import Delivery, Summons
 from cardclash_proto.v1.play_pb2 import Update
 from cardclash_runtime.batcher import MAX_BATCH
-from cardclash_runtime.bus import Bus
+from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.errors import ApiError
 
 REPAIR_S = 0.5

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from cardclash_proto.bus.v1.calls_pb2 import Nothing, OpenAccounts
 from cardclash_runtime.batcher import MAX_BATCH, Batcher
-from cardclash_runtime.bus import Bus
-from cardclash_runtime.database import Connection, Database
+from cardclash_runtime.bus.connection import Bus
+from cardclash_runtime.database.connections import Connection, Database
 from cardclash_runtime.errors import ApiError
 
 SWEEP_S = 1.0

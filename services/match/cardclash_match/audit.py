@@ -14,8 +14,8 @@ from cardclash_proto.bus.v1.calls_pb2 import Caller
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded
 from cardclash_proto.log.v1.log_pb2 import Append
 from cardclash_proto.v1 import admin_pb2 as api
-from cardclash_runtime.calls import Calls
-from cardclash_runtime.database import Database, Row
+from cardclash_runtime.bus.calls import Calls
+from cardclash_runtime.database.connections import Database, Row
 from cardclash_runtime.errors import invalid
 from cardclash_runtime.ids import FIRST_ID, LAST_ID, is_id
 from cardclash_runtime.paging import MAX_PAGE_SIZE, Page

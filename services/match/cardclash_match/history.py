@@ -7,7 +7,7 @@ from cardclash_proto.bus.v1.calls_pb2 import Caller, Fates, GetFates, Locate, Lo
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded
 from cardclash_proto.v1 import history_pb2 as api
 from cardclash_proto.v1.match_pb2 import Match
-from cardclash_runtime.database import Database, Row
+from cardclash_runtime.database.connections import Database, Row
 from cardclash_runtime.errors import ApiError, no_such_match
 from cardclash_runtime.ids import LAST_ID
 from cardclash_runtime.paging import MAX_KEY, Page

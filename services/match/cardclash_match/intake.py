@@ -15,12 +15,12 @@ from cardclash_match import metrics
 from cardclash_match.host import Host
 from cardclash_match.live import LiveMatch, LogRow
 from cardclash_match.logs import read_logs
+from cardclash_match.settings import MatchSettings
 from cardclash_match.store import Store
 from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_proto.log.v1.log_pb2 import Append
 from cardclash_runtime.errors import UnavailableError
 from cardclash_runtime.ids import now_ms
-from cardclash_runtime.settings import Settings
 
 _LOGS_PER_READ = 100
 
@@ -33,7 +33,7 @@ class Intake:
         host: Host,
         store: Store,
         summon: Callable[[Iterable[tuple[str, str]]], Awaitable[None]],
-        settings: Settings,
+        settings: MatchSettings,
         draw_seed: Callable[[], bytes],
     ) -> None:
         self._host = host

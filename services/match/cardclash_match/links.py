@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import structlog
 
 from cardclash_proto.bus.v1.link_pb2 import GatewayAlive, SeatRequest, Summons, ToGateway, ToWorker
-from cardclash_runtime import subjects
-from cardclash_runtime.bus import Bus
+from cardclash_runtime.bus import subjects
+from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.ids import now_ms
 
 # NATS refuses a message over 1 MiB.

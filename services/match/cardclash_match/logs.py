@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from cardclash_proto.log.v1.log_pb2 import Append
-from cardclash_runtime.database import Database
+from cardclash_runtime.database.connections import Database
 
 
 async def read_logs(db: Database, match_ids: Iterable[str]) -> dict[str, list[bytes]]:

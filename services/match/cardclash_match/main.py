@@ -18,13 +18,14 @@ from cardclash_match.journal import Journal
 from cardclash_match.links import Links
 from cardclash_match.live import LiveMatch
 from cardclash_match.progress import Rebuilder
+from cardclash_match.settings import MatchSettings
 from cardclash_match.store import Store
 from cardclash_match.timekeeper import Timekeeper
 from cardclash_proto.bus.v1 import calls_pb2, events_pb2
 from cardclash_proto.v1 import history_pb2
-from cardclash_runtime import subjects
-from cardclash_runtime.database import Database
-from cardclash_runtime.service import Service, run_service, wait_for
+from cardclash_runtime.bus import subjects
+from cardclash_runtime.database.connections import Database
+from cardclash_runtime.service.life_cycle import Service, run_service, wait_for
 from cardclash_runtime.settings import required
 
 # One each for commits, claims and take-overs.
@@ -33,7 +34,7 @@ _TAKE_OVER_S = 1.0
 _LAST_WRITES_S = 2.0
 
 
-async def serve(service: Service, draw_seed: Callable[[], bytes]) -> None:
+async def serve(service: Service[MatchSettings], draw_seed: Callable[[], bytes]) -> None:
     settings, calls = service.settings, service.calls
     now_s = asyncio.get_running_loop().time
     # Connections of its own, so that no number of players' queries can hold up a commit.
@@ -87,4 +88,4 @@ def _random_seed() -> bytes:
 
 
 def main(draw_seed: Callable[[], bytes] = _random_seed) -> None:
-    run_service("match", partial(serve, draw_seed=draw_seed))
+    run_service("match", MatchSettings, partial(serve, draw_seed=draw_seed))

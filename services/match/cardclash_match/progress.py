@@ -10,7 +10,7 @@ from cardclash_match.logs import read_logs
 from cardclash_proto.bus.v1.calls_pb2 import Caller, ProgressRebuilt, RebuildProgress
 from cardclash_proto.v1.common_pb2 import MATCH_KIND_PRACTICE
 from cardclash_proto.v1.history_pb2 import MatchSummary
-from cardclash_runtime.database import Database, columns
+from cardclash_runtime.database.connections import Database, columns
 from cardclash_runtime.errors import invalid
 from cardclash_runtime.ids import FIRST_ID, LAST_ID, is_id
 

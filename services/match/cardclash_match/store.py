@@ -11,9 +11,9 @@ from cardclash_log.games import BY_API_GAME
 from cardclash_match import progress
 from cardclash_match.live import LiveMatch, LogRow
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded
-from cardclash_runtime import subjects
-from cardclash_runtime.database import Database, columns
-from cardclash_runtime.outbox import Outbox, announcement
+from cardclash_runtime.bus import subjects
+from cardclash_runtime.bus.outbox import Outbox, announcement
+from cardclash_runtime.database.connections import Database, columns
 
 # `batch < $2` makes a retry safe when the reply to a commit was lost: it then writes nothing.
 _APPEND = """

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 from cardclash_cards.card_set import Counts
 from cardclash_proto.bus.v1.calls_pb2 import Caller
-from cardclash_runtime.database import Connection, Row, columns
+from cardclash_runtime.database.connections import Connection, Row, columns
 from cardclash_runtime.errors import ApiError
 
 # A player counts as connected for this long after a gateway last said so.

@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
-from asyncpg.exceptions import UniqueViolationError
+from psycopg.errors import UniqueViolation
 
 from cardclash_matchmaker.gate import Gate
 from cardclash_proto.bus.v1.calls_pb2 import CheckFunds, Fates, FundsChecked, GetFates
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded
 from cardclash_proto.v1.common_pb2 import Format
-from cardclash_runtime.bus import Bus
-from cardclash_runtime.database import Database, Row
+from cardclash_runtime.bus.connection import Bus
+from cardclash_runtime.database.connections import Database, Row
 from cardclash_runtime.errors import ApiError, UnavailableError, reason_name
 
 # Within the gateway's own deadline for the call.
@@ -37,7 +37,7 @@ async def patiently(attempt: Callable[[], Awaitable[T]]) -> T:
     while True:
         try:
             return await attempt()
-        except (NotYetError, UniqueViolationError) as error:
+        except (NotYetError, UniqueViolation) as error:
             if loop.time() > until_s:
                 raise error if isinstance(error, NotYetError) else raced() from None
         await asyncio.sleep(_LOOK_AGAIN_S)

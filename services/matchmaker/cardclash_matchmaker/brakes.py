@@ -6,7 +6,7 @@ from itertools import product
 from cardclash_proto.v1.common_pb2 import MATCH_KIND_FRIENDS
 from cardclash_proto.v1.history_pb2 import MatchSummary
 from cardclash_proto.v1.match_pb2 import END_REASON_LEFT_EARLY
-from cardclash_runtime.database import Connection, columns
+from cardclash_runtime.database.connections import Connection, columns
 
 _MAX_COOLDOWN_S = 3600
 

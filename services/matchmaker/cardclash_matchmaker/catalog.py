@@ -14,10 +14,11 @@ from cardclash_engine.card_clash import model as card_clash
 from cardclash_log.codec import write_part
 from cardclash_log.games import BY_API_GAME
 from cardclash_log.games.card_clash import MODES
+from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_proto.log.v1.log_pb2 import Setup
 from cardclash_proto.v1.common_pb2 import GAME_CARD_CLASH, GAME_CLASH_CARDZ, Format
 from cardclash_runtime.errors import ApiError
-from cardclash_runtime.settings import Settings, SettingsError, variable
+from cardclash_runtime.settings import SettingsError, variable
 
 log = structlog.get_logger()
 
@@ -50,7 +51,7 @@ def check_game(format: Format) -> None:
 
 
 class Catalog:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: MatchmakerSettings) -> None:
         self._fees = sorted(settings.fees)
         self._file = settings.card_set_file
         self._file_version = _version_of(self._file)

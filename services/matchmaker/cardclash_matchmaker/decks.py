@@ -11,7 +11,7 @@ from cardclash_matchmaker.catalog import Catalog, has_decks
 from cardclash_proto.bus.v1.calls_pb2 import Caller
 from cardclash_proto.v1 import decks_pb2 as api
 from cardclash_proto.v1.common_pb2 import Format
-from cardclash_runtime.database import Database
+from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import ApiError, invalid
 from cardclash_runtime.ids import is_id, new_id
 from cardclash_runtime.paging import Page

@@ -5,9 +5,9 @@ from cardclash_matchmaker.lobby_calls import LobbyCalls
 from cardclash_proto.bus.v1.admin_pb2 import ForgetPlayer
 from cardclash_proto.bus.v1.calls_pb2 import Caller, Nothing
 from cardclash_proto.v1.lobby_pb2 import CancelLobbyRequest, Lobby
-from cardclash_runtime.database import Connection
+from cardclash_runtime.bus.outbox import Outbox
+from cardclash_runtime.database.connections import Connection
 from cardclash_runtime.errors import ApiError
-from cardclash_runtime.outbox import Outbox
 
 _DELETE = """
     WITH decks AS (DELETE FROM matchmaker.decks WHERE player_id = $1),

@@ -9,10 +9,10 @@ from cardclash_proto.bus.v1.calls_pb2 import Befriend, Caller
 from cardclash_proto.v1 import friends_pb2 as api
 from cardclash_proto.v1.common_pb2 import Player
 from cardclash_proto.v1.play_pb2 import Update
-from cardclash_runtime.database import Connection
+from cardclash_runtime.bus.outbox import Outbox, Transaction
+from cardclash_runtime.database.connections import Connection
 from cardclash_runtime.errors import ApiError, invalid
 from cardclash_runtime.ids import FIRST_ID
-from cardclash_runtime.outbox import Outbox, Transaction
 from cardclash_runtime.paging import Page
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 from cardclash_matchmaker import metrics
+from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_proto.bus.v1.calls_pb2 import Caller, ListPauses, Pause, Pauses, SetPause
 from cardclash_proto.v1.common_pb2 import Format
-from cardclash_runtime.database import Database
+from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import ApiError, overloaded
-from cardclash_runtime.settings import Settings
 
 _PAUSED_RETRY_S = 30
 
@@ -15,7 +15,9 @@ _PAUSED_RETRY_S = 30
 class Gate:
     """Its figures are for all replicas, and as old as the last `refresh`."""
 
-    def __init__(self, db: Database, settings: Settings, is_overloaded: Callable[[], bool]) -> None:
+    def __init__(
+        self, db: Database, settings: MatchmakerSettings, is_overloaded: Callable[[], bool]
+    ) -> None:
         self._db = db
         self._settings = settings
         self._is_overloaded = is_overloaded

@@ -6,8 +6,8 @@ from typing import Literal, Self
 from cardclash_matchmaker.notices import tell
 from cardclash_proto.v1 import lobby_pb2 as api
 from cardclash_proto.v1.play_pb2 import Update
+from cardclash_runtime.bus.outbox import Transaction
 from cardclash_runtime.errors import ApiError, reason_number
-from cardclash_runtime.outbox import Transaction
 
 
 def no_such_lobby() -> ApiError:

@@ -7,8 +7,8 @@ from cardclash_matchmaker.lobby_starter import LobbyStarter
 from cardclash_matchmaker.notices import tell
 from cardclash_proto.bus.v1.calls_pb2 import Caller
 from cardclash_proto.v1 import lobby_pb2 as api
+from cardclash_runtime.bus.outbox import Outbox, Transaction
 from cardclash_runtime.errors import ApiError
-from cardclash_runtime.outbox import Outbox, Transaction
 
 
 async def _lock(tx: Transaction, lobby_id: str) -> LockedLobby:

@@ -10,15 +10,15 @@ from cardclash_matchmaker.catalog import Catalog, seats_in
 from cardclash_matchmaker.decks import Decks
 from cardclash_matchmaker.lobby import LockedLobby, no_such_lobby
 from cardclash_matchmaker.lobby_starter import LobbyStarter
+from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_proto.bus.v1.calls_pb2 import Caller, Fates, GetFates
 from cardclash_proto.v1 import lobby_pb2 as api
 from cardclash_proto.v1.common_pb2 import Format
 from cardclash_proto.v1.history_pb2 import MatchSummary
-from cardclash_runtime.bus import Bus
+from cardclash_runtime.bus.connection import Bus
+from cardclash_runtime.bus.outbox import Outbox, Transaction
 from cardclash_runtime.errors import ApiError, UnavailableError, no_such_match
 from cardclash_runtime.ids import new_id, now_ms
-from cardclash_runtime.outbox import Outbox, Transaction
-from cardclash_runtime.settings import Settings
 
 _REMATCH_WITHIN_MS = 3_600_000
 
@@ -30,7 +30,7 @@ class LobbyEntry:
         self,
         outbox: Outbox,
         bus: Bus,
-        settings: Settings,
+        settings: MatchmakerSettings,
         catalog: Catalog,
         decks: Decks,
         admission: Admission,

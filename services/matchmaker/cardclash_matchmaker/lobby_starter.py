@@ -7,7 +7,7 @@ from cardclash_matchmaker.gate import Gate
 from cardclash_matchmaker.lobby import LockedLobby
 from cardclash_proto.v1.common_pb2 import MATCH_KIND_FRIENDS
 from cardclash_proto.v1.lobby_pb2 import LOBBY_STATE_STARTED, Lobby
-from cardclash_runtime.outbox import Outbox
+from cardclash_runtime.bus.outbox import Outbox
 
 
 def _is_set(lobby: Lobby) -> bool:

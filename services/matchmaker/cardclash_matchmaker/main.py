@@ -14,18 +14,19 @@ from cardclash_matchmaker.outcomes import Outcomes
 from cardclash_matchmaker.pairings import Pairer, subject_of
 from cardclash_matchmaker.pools import Pools
 from cardclash_matchmaker.queue import Queue
+from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_matchmaker.snapshots import Snapshots
 from cardclash_proto.bus.v1 import calls_pb2, events_pb2
 from cardclash_proto.bus.v1.admin_pb2 import ForgetPlayer
 from cardclash_proto.v1 import admin_pb2, decks_pb2, friends_pb2, lobby_pb2, queue_pb2
-from cardclash_runtime import subjects
-from cardclash_runtime.service import Service, run_service, wait_for
-from cardclash_runtime.sweeper import Sweeper
+from cardclash_runtime.bus import subjects
+from cardclash_runtime.bus.sweeper import Sweeper
+from cardclash_runtime.service.life_cycle import Service, run_service, wait_for
 
 _LOOK_AGAIN_S = 0.3
 
 
-async def serve(service: Service) -> None:
+async def serve(service: Service[MatchmakerSettings]) -> None:
     settings, db, bus, outbox = service.settings, service.db, service.bus, service.outbox
     catalog = Catalog(settings)
     gate = Gate(db, settings, lambda: service.is_overloaded)
@@ -94,4 +95,4 @@ async def serve(service: Service) -> None:
 
 
 def main() -> None:
-    run_service("matchmaker", serve)
+    run_service("matchmaker", MatchmakerSettings, serve)

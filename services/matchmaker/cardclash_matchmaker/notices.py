@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from cardclash_proto.bus.v1.events_pb2 import Notice, Notices
 from cardclash_proto.v1.play_pb2 import Update
-from cardclash_runtime import subjects
-from cardclash_runtime.outbox import Transaction
+from cardclash_runtime.bus import subjects
+from cardclash_runtime.bus.outbox import Transaction
 
 
 def tell(tx: Transaction, updates: Iterable[tuple[str, Update]]) -> None:

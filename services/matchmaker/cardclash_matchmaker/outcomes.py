@@ -9,11 +9,11 @@ from cardclash_engine.table.events import HOUSE_ACCOUNT, Occupant
 from cardclash_matchmaker import brakes, metrics, tickets
 from cardclash_matchmaker.activities import JUST_GONE
 from cardclash_matchmaker.lobby import LockedLobby
+from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded, PotRefused
 from cardclash_proto.v1.queue_pb2 import TICKET_STATE_QUEUED
+from cardclash_runtime.bus.outbox import Outbox, Transaction
 from cardclash_runtime.errors import reason_name
-from cardclash_runtime.outbox import Outbox, Transaction
-from cardclash_runtime.settings import Settings
 
 # A house that could not pay is asked again after this many of its usual waits.
 _HOUSE_WAITS = 5
@@ -22,7 +22,7 @@ log = structlog.get_logger()
 
 
 class Outcomes:
-    def __init__(self, outbox: Outbox, settings: Settings) -> None:
+    def __init__(self, outbox: Outbox, settings: MatchmakerSettings) -> None:
         self._outbox = outbox
         self._settings = settings
 

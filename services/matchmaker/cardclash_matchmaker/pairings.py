@@ -12,10 +12,10 @@ from cardclash_matchmaker.activities import Entrant
 from cardclash_matchmaker.catalog import Catalog, seats_in
 from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_proto.v1.common_pb2 import Format, MatchKind
-from cardclash_runtime import subjects
-from cardclash_runtime.database import columns
+from cardclash_runtime.bus import subjects
+from cardclash_runtime.bus.outbox import Transaction
+from cardclash_runtime.database.connections import columns
 from cardclash_runtime.ids import new_id, now_ms
-from cardclash_runtime.outbox import Transaction
 
 _random = secrets.SystemRandom()
 

@@ -10,8 +10,8 @@ from cardclash_matchmaker.gate import Gate
 from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_proto.v1.common_pb2 import MATCH_KIND_QUICK
 from cardclash_proto.v1.queue_pb2 import TICKET_STATE_MATCHED
-from cardclash_runtime.database import Row, columns
-from cardclash_runtime.outbox import Outbox, Transaction
+from cardclash_runtime.bus.outbox import Outbox, Transaction
+from cardclash_runtime.database.connections import Row, columns
 
 _MAX_AT_ONCE = 2000
 

@@ -7,12 +7,12 @@ from contextlib import suppress
 from cardclash_matchmaker import tickets
 from cardclash_matchmaker.activities import JUST_GONE, PRESENT_S
 from cardclash_proto.bus.v1.calls_pb2 import Presence, RollCall
-from cardclash_runtime import subjects
 from cardclash_runtime.batcher import Backlog
-from cardclash_runtime.bus import Bus
-from cardclash_runtime.database import Database, columns
+from cardclash_runtime.bus import subjects
+from cardclash_runtime.bus.connection import Bus
+from cardclash_runtime.bus.outbox import Outbox
+from cardclash_runtime.database.connections import Database, columns
 from cardclash_runtime.errors import UnavailableError
-from cardclash_runtime.outbox import Outbox
 
 ROLL_CALL_S = 1.0
 _PLAYERS_PER_CALL = 10_000

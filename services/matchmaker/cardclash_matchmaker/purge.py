@@ -1,6 +1,6 @@
 """Deletes what is no longer needed to answer a retry or to apply a brake."""
 
-from cardclash_runtime.database import Database
+from cardclash_runtime.database.connections import Database
 from cardclash_runtime.ids import first_id_at, now_ms
 
 PURGE_S = 10.0

@@ -9,16 +9,16 @@ from cardclash_matchmaker.admission import Admission, Applicant, patiently, race
 from cardclash_matchmaker.catalog import Catalog, check_game
 from cardclash_matchmaker.decks import Decks
 from cardclash_matchmaker.pools import Pools, match_tickets
+from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_proto.bus.v1.calls_pb2 import Caller
 from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_proto.v1 import queue_pb2 as api
 from cardclash_proto.v1.common_pb2 import MATCH_KIND_PRACTICE, Format
 from cardclash_runtime.batcher import Batcher
-from cardclash_runtime.database import Row, columns
+from cardclash_runtime.bus.outbox import Outbox, Transaction
+from cardclash_runtime.database.connections import Row, columns
 from cardclash_runtime.errors import ApiError, invalid
 from cardclash_runtime.ids import new_id
-from cardclash_runtime.outbox import Outbox, Transaction
-from cardclash_runtime.settings import Settings
 
 
 class Wish(NamedTuple):
@@ -38,7 +38,7 @@ class Queue:
     def __init__(
         self,
         outbox: Outbox,
-        settings: Settings,
+        settings: MatchmakerSettings,
         catalog: Catalog,
         decks: Decks,
         admission: Admission,

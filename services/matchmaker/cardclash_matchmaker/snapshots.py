@@ -4,7 +4,7 @@ from cardclash_matchmaker import presence, tickets
 from cardclash_proto.bus.v1.calls_pb2 import Caller, GetActivity, GetStanding, Standing
 from cardclash_proto.v1.lobby_pb2 import INVITATION_STATE_PENDING, Lobby
 from cardclash_proto.v1.play_pb2 import Snapshot
-from cardclash_runtime.database import Database
+from cardclash_runtime.database.connections import Database
 from cardclash_runtime.ids import unix_ms
 
 _MAX_INVITATIONS = 20

@@ -6,10 +6,10 @@ from cardclash_matchmaker.notices import tell
 from cardclash_proto.v1.common_pb2 import Format
 from cardclash_proto.v1.play_pb2 import Update
 from cardclash_proto.v1.queue_pb2 import TICKET_STATE_CANCELLED, TICKET_STATE_DROPPED, Ticket
-from cardclash_runtime.database import Row
+from cardclash_runtime.bus.outbox import Transaction
+from cardclash_runtime.database.connections import Row
 from cardclash_runtime.errors import reason_number
 from cardclash_runtime.ids import unix_ms
-from cardclash_runtime.outbox import Transaction
 
 TICKET = (
     "t.id, t.player_id, t.match_id, t.queued_at, t.fee, t.revision, t.game, t.mode, t.state, "

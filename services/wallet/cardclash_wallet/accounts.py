@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from cardclash_proto.bus.v1.calls_pb2 import Caller, CheckFunds, FundsChecked
 from cardclash_proto.v1 import wallet_pb2 as api
-from cardclash_runtime.database import Database
+from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import ApiError, UnavailableError, invalid, reason_number
 from cardclash_runtime.ids import unix_ms
 from cardclash_runtime.paging import MAX_KEY, Page

@@ -7,8 +7,8 @@ from cardclash_proto.bus.v1.admin_pb2 import GetPots, Pots
 from cardclash_proto.bus.v1.calls_pb2 import Caller
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_proto.v1.wallet_pb2 import TransferKind
-from cardclash_runtime.calls import Calls
-from cardclash_runtime.database import Database
+from cardclash_runtime.bus.calls import Calls
+from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import UnavailableError, invalid
 from cardclash_runtime.ids import now_ms
 from cardclash_runtime.periods import bounds_ms, floor_ms, moment

@@ -6,7 +6,7 @@ from datetime import date
 from operator import attrgetter
 from typing import Literal, Self, TypeAlias
 
-from cardclash_runtime.database import Connection, columns
+from cardclash_runtime.database.connections import Connection, columns
 from cardclash_wallet import metrics
 
 MINT = "mint"

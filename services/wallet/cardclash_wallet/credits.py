@@ -3,23 +3,24 @@
 from datetime import timedelta
 
 import structlog
-from asyncpg.exceptions import UniqueViolationError
+from psycopg.errors import UniqueViolation
 
 from cardclash_engine.table.events import HOUSE_ACCOUNT
 from cardclash_proto.bus.v1.calls_pb2 import Adjust, Adjusted, Caller, Nothing, OpenAccounts
 from cardclash_proto.v1.wallet_pb2 import ClaimTopUpRequest, ClaimTopUpResponse
-from cardclash_runtime.database import Connection, Database, Row, columns
+from cardclash_runtime.database.connections import Connection, Database, Row, columns
 from cardclash_runtime.errors import ApiError, UnavailableError, invalid
 from cardclash_runtime.ids import new_id
-from cardclash_runtime.settings import MAX_COINS, Settings
+from cardclash_runtime.settings import MAX_COINS
 from cardclash_wallet.accounts import opened
 from cardclash_wallet.books import Books, TransferKind, player_account
+from cardclash_wallet.settings import WalletSettings
 
 log = structlog.get_logger()
 
 
 class Credits:
-    def __init__(self, db: Database, settings: Settings) -> None:
+    def __init__(self, db: Database, settings: WalletSettings) -> None:
         self._db = db
         self._settings = settings
 
@@ -85,7 +86,7 @@ class Credits:
                 if account.balance + request.amount < 0:
                     raise ApiError("INSUFFICIENT_FUNDS", f"the balance is only {account.balance}")
                 [transfer_id] = await _credit(sql, books, "adjustment", [credit])
-        except UniqueViolationError as error:
+        except UniqueViolation as error:
             raise UnavailableError("another adjustment has just taken that key") from error
         log.info("adjusted", account=request.account, amount=request.amount, transfer=transfer_id)
         return Adjusted(transfer_id=transfer_id, balance=account.balance)

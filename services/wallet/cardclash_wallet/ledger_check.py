@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import structlog
 
-from cardclash_runtime.database import Connection, Database, columns
+from cardclash_runtime.database.connections import Connection, Database, columns
 from cardclash_wallet import metrics
 
 LAP_ENTRIES = 1000

@@ -2,18 +2,19 @@
 
 from cardclash_proto.bus.v1 import calls_pb2, events_pb2
 from cardclash_proto.v1 import admin_pb2, wallet_pb2
-from cardclash_runtime import subjects
-from cardclash_runtime.service import Service, run_service, wait_for
-from cardclash_runtime.sweeper import Sweeper
+from cardclash_runtime.bus import subjects
+from cardclash_runtime.bus.sweeper import Sweeper
+from cardclash_runtime.service.life_cycle import Service, run_service, wait_for
 from cardclash_wallet import metrics
 from cardclash_wallet.accounts import Accounts
 from cardclash_wallet.audit import Audit
 from cardclash_wallet.credits import Credits
 from cardclash_wallet.ledger_check import LedgerCheck
 from cardclash_wallet.pots import Pots
+from cardclash_wallet.settings import WalletSettings
 
 
-async def serve(service: Service) -> None:
+async def serve(service: Service[WalletSettings]) -> None:
     settings, calls = service.settings, service.calls
     accounts = Accounts(service.db)
     credits = Credits(service.db, settings)
@@ -50,4 +51,4 @@ async def serve(service: Service) -> None:
 
 
 def main() -> None:
-    run_service("wallet", serve)
+    run_service("wallet", WalletSettings, serve)

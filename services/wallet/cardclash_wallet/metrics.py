@@ -3,7 +3,7 @@
 from prometheus_client import Counter, Gauge
 
 from cardclash_engine.table.events import HOUSE_ACCOUNT
-from cardclash_runtime.database import Database
+from cardclash_runtime.database.connections import Database
 
 TRANSFERS = Counter("cardclash_transfers_total", "Transfers written to the ledger.", ["kind"])
 POTS_REFUSED = Counter("cardclash_pots_refused_total", "Pots that a seat could not pay into.")

@@ -5,18 +5,18 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 
 import structlog
-from asyncpg.exceptions import UniqueViolationError
+from psycopg.errors import UniqueViolation
 
 from cardclash_engine.table.events import HOUSE_ACCOUNT, Occupant
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Notices, Pairing, PotRefused
 from cardclash_proto.v1.common_pb2 import Player
-from cardclash_runtime import subjects
-from cardclash_runtime.database import Row, columns
+from cardclash_runtime.bus import subjects
+from cardclash_runtime.bus.outbox import Outbox, Transaction
+from cardclash_runtime.database.connections import Row, columns
 from cardclash_runtime.errors import UnavailableError, reason_number
-from cardclash_runtime.outbox import Outbox, Transaction
-from cardclash_runtime.settings import Settings
 from cardclash_wallet import metrics
 from cardclash_wallet.books import Books
+from cardclash_wallet.settings import WalletSettings
 
 _READ = """
     SELECT p.match_id, p.fee, p.payers, p.refusal, s.head, s.shares
@@ -60,7 +60,7 @@ def _payers(players: Iterable[Player]) -> list[str]:
 
 
 class Pots:
-    def __init__(self, outbox: Outbox, settings: Settings) -> None:
+    def __init__(self, outbox: Outbox, settings: WalletSettings) -> None:
         self._outbox = outbox
         self._house_loss_per_player = settings.house_loss_per_player
 
@@ -73,7 +73,7 @@ class Pots:
                 # The locks come first: a replica with the same event holds the same accounts.
                 books = await Books.lock(tx.sql, (name for names in payers for name in names))
                 yield tx, books, {row[0]: row for row in await tx.sql.fetch(_READ, match_ids)}
-        except UniqueViolationError as error:
+        except UniqueViolation as error:
             raise UnavailableError("another replica has just answered for this pot") from error
 
     async def open(self, pairings: list[Pairing]) -> None:

@@ -7,7 +7,7 @@ from cardclash_gateway.visitors import Visitor
 from cardclash_proto.bus.v1.admin_pb2 import DropEnded, GetPots, MatchIds, Pots
 from cardclash_proto.bus.v1.calls_pb2 import Adjust, Adjusted
 from cardclash_proto.v1 import admin_pb2 as api
-from cardclash_runtime.bus import Bus
+from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.errors import invalid
 from cardclash_runtime.ids import is_id
 

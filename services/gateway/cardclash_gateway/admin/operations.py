@@ -6,9 +6,9 @@ from cardclash_gateway.visitors import Visitor
 from cardclash_log.games import BY_API_GAME
 from cardclash_proto.bus.v1 import calls_pb2 as calls
 from cardclash_proto.v1 import admin_pb2 as api
-from cardclash_runtime.bus import Bus
+from cardclash_runtime.bus.connection import Bus
+from cardclash_runtime.bus.subjects import ServiceName
 from cardclash_runtime.errors import invalid
-from cardclash_runtime.subjects import ServiceName
 
 _CONSUMERS: tuple[ServiceName, ...] = ("matchmaker", "match", "wallet")
 _WAITERS: tuple[ServiceName, ...] = ("matchmaker", "wallet")

@@ -12,8 +12,8 @@ from cardclash_proto.bus.v1.calls_pb2 import Caller, GetStanding, Nothing, Stand
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_proto.v1 import history_pb2 as history
 from cardclash_proto.v1 import wallet_pb2 as wallet
-from cardclash_runtime.bus import Bus
-from cardclash_runtime.database import Database, Row
+from cardclash_runtime.bus.connection import Bus
+from cardclash_runtime.database.connections import Database, Row
 from cardclash_runtime.errors import ApiError, invalid
 from cardclash_runtime.ids import FIRST_ID, is_id, unix_ms
 from cardclash_runtime.paging import Page

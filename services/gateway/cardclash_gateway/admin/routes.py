@@ -10,8 +10,8 @@ from cardclash_gateway.door import Handler, Token
 from cardclash_gateway.forwarding import Forwarding, Handle
 from cardclash_gateway.revocations import Revocations
 from cardclash_proto.v1 import admin_pb2 as api
-from cardclash_runtime.bus import Bus
-from cardclash_runtime.database import Database
+from cardclash_runtime.bus.connection import Bus
+from cardclash_runtime.database.connections import Database
 
 
 def admin_handlers(

@@ -8,7 +8,7 @@ from cardclash_gateway.forwarding import Handle
 from cardclash_gateway.visitors import ADMIN_KEY, Visitor
 from cardclash_log.readable import readable
 from cardclash_proto.v1 import admin_pb2 as api
-from cardclash_runtime.database import Database
+from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import ApiError, invalid
 from cardclash_runtime.ids import is_id
 from cardclash_runtime.paging import MAX_KEY, Page

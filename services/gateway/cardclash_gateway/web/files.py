@@ -1,4 +1,4 @@
-"""The built web client, held in memory. `make web` builds it from services/gateway/web."""
+"""The built web client, held in memory. `make web` builds it from clients/web."""
 
 import gzip
 import hashlib

@@ -8,11 +8,12 @@ import uvicorn
 
 from cardclash_gateway.door import Door
 from cardclash_gateway.ports import listen
+from cardclash_gateway.settings import GatewaySettings
 from cardclash_gateway.web.app import App
 from cardclash_gateway.web.connection import IDLE_S, connection_class
 from cardclash_gateway.web.files import Files
 from cardclash_gateway.web.rpc import Rpc
-from cardclash_runtime.settings import Settings, SettingsError, variable
+from cardclash_runtime.settings import SettingsError, variable
 
 
 class _Uvicorn(uvicorn.Server):
@@ -23,7 +24,7 @@ class _Uvicorn(uvicorn.Server):
 
 
 class WebServer:
-    def __init__(self, settings: Settings, door: Door) -> None:
+    def __init__(self, settings: GatewaySettings, door: Door) -> None:
         app = App(Rpc(door, settings.max_message_bytes), Files(), settings.cors_origins)
         config = uvicorn.Config(
             app,

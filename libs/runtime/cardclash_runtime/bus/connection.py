@@ -14,9 +14,9 @@ from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
 
 from cardclash_proto.bus.v1 import calls_pb2
-from cardclash_runtime import subjects
+from cardclash_runtime.bus import subjects
 from cardclash_runtime.errors import UnavailableError, from_proto
-from cardclash_runtime.settings import Settings, SettingsError, required, variable
+from cardclash_runtime.settings import ServiceSettings, SettingsError, required, variable
 
 CALL_TIMEOUT_S = 4.0
 
@@ -49,7 +49,7 @@ class Bus:
         self.closed = asyncio.Event()
         self._last_complaint = ""
 
-    async def connect(self, settings: Settings) -> None:
+    async def connect(self, settings: ServiceSettings) -> None:
         """Waits for as long as NATS is away."""
         urls = [url.strip() for url in required(settings.nats_url, "nats_url").split(",")]
         try:

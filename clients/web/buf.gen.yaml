@@ -1,10 +1,10 @@
 version: v2
 clean: true
 inputs:
-  - directory: ../../../proto
+  - directory: ../../proto
     paths:
-      - ../../../proto/cardclash_proto/v1
-      - ../../../proto/cardclash_proto/log
+      - ../../proto/cardclash_proto/v1
+      - ../../proto/cardclash_proto/log
 plugins:
   - local: node_modules/.bin/protoc-gen-es
     out: src/gen

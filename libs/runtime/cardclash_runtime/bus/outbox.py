@@ -3,19 +3,27 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
+from datetime import timedelta
 from typing import NamedTuple
 
 import nats.errors
 from google.protobuf.message import Message
+from sqlalchemy import Float, LargeBinary, MetaData, Text, all_, any_, delete, func, insert, select
 
 from cardclash_runtime import metrics
 from cardclash_runtime.batcher import MAX_BATCH, Backlog
-from cardclash_runtime.bus import Bus
-from cardclash_runtime.database import Connection, Database, columns
+from cardclash_runtime.bus.connection import Bus
+from cardclash_runtime.database.connections import Connection, Database
+from cardclash_runtime.database.statements import ID, Precompiled, Rows, array
+from cardclash_runtime.database.tables import outbox_table
 from cardclash_runtime.ids import new_id
 
 SWEEP_S = 1.0
 _PUBLISH_TIMEOUT_S = 2.0
+# Until then a row is taken to be on its way from the process that committed it.
+_LEFT_BEHIND = timedelta(seconds=2)
+
+ANNOUNCEMENTS = Rows("announcements", id=ID, subject=Text, body=LargeBinary)
 
 
 class Announcement(NamedTuple):
@@ -39,7 +47,10 @@ class Transaction(NamedTuple):
 class Outbox:
     def __init__(self, db: Database, service: str) -> None:
         self.db = db
-        self.table = f"{service}.outbox"
+        self.table = outbox_table(MetaData(service))
+        self._insert = Precompiled(
+            insert(self.table).from_select(["id", "subject", "body"], select(ANNOUNCEMENTS.table))
+        )
         self.committed: Backlog[Announcement] = Backlog(interval_s=0)
 
     @asynccontextmanager
@@ -48,11 +59,7 @@ class Outbox:
             transaction = Transaction(sql, [])
             yield transaction
             if transaction.announcements:
-                await sql.execute(
-                    f"INSERT INTO {self.table} (id, subject, body) "
-                    "SELECT * FROM unnest($1::uuid[], $2::text[], $3::bytea[])",
-                    *columns(transaction.announcements, 3),
-                )
+                await sql.execute(self._insert, **ANNOUNCEMENTS.bind(transaction.announcements))
         self.hand_over(transaction.announcements)
 
     def hand_over(self, committed: Iterable[Announcement]) -> None:
@@ -68,28 +75,29 @@ class Relay:
         self._outbox = outbox
         self._jetstream = bus.client.jetstream()
         self._published: set[str] = set()
+        table, done = outbox.table, array("done", ID)
+        age_s = func.extract("epoch", func.now() - table.c.at).cast(Float).label("age_s")
+        # Not `id > cursor`, which would skip rows that commit out of order.
+        self._delete_done_and_find_rest = Precompiled(
+            select(table.c.id, table.c.subject, table.c.body, age_s)
+            .where(table.c.at < func.now() - _LEFT_BEHIND, table.c.id != all_(done))
+            .order_by(table.c.id)
+            .limit(MAX_BATCH)
+            .add_cte(delete(table).where(table.c.id == any_(done)).cte("deleted"))
+        )
 
     async def run(self) -> None:
         while True:
             await self._publish_all(await self._outbox.committed.take())
 
     async def sweep(self) -> None:
-        db, table = self._outbox.db, self._outbox.table
         while True:
             done = list(self._published)
-            # Not `id > cursor`, which would skip rows that commit out of order.
-            rows = await db.fetch(
-                f"""
-                WITH deleted AS (DELETE FROM {table} WHERE id = ANY($1::uuid[]))
-                SELECT id, subject, body, extract(epoch FROM now() - at)::float AS age_s
-                FROM {table} WHERE at < now() - interval '2 s' AND id <> ALL($1::uuid[])
-                ORDER BY id LIMIT {MAX_BATCH}""",
-                done,
-            )
+            rows = await self._outbox.db.fetch(self._delete_done_and_find_rest, done=done)
             self._published.difference_update(done)
-            metrics.OUTBOX_AGE.set(rows[0]["age_s"] if rows else 0)
-            await self._publish_all([Announcement(r["id"], r["subject"], r["body"]) for r in rows])
-            if len(rows) < MAX_BATCH or rows[-1]["id"] not in self._published:
+            metrics.OUTBOX_AGE.set(rows[0].age_s if rows else 0)
+            await self._publish_all([Announcement(r.id, r.subject, r.body) for r in rows])
+            if len(rows) < MAX_BATCH or rows[-1].id not in self._published:
                 return
 
     async def _publish_all(self, rows: list[Announcement]) -> None:

@@ -10,10 +10,14 @@ from typing import Any, TypeVar
 
 import structlog
 from google.protobuf.message import DecodeError, Message
+from sqlalchemy import MetaData, bindparam, delete, func, select
+from sqlalchemy.dialects.postgresql import insert
 
 from cardclash_proto.bus.v1 import calls_pb2, events_pb2
-from cardclash_runtime import metrics, subjects
-from cardclash_runtime.database import Database
+from cardclash_runtime import metrics
+from cardclash_runtime.bus import subjects
+from cardclash_runtime.database.connections import Database
+from cardclash_runtime.database.tables import set_aside_table
 from cardclash_runtime.errors import UnavailableError
 from cardclash_runtime.ids import unix_ms
 
@@ -29,7 +33,13 @@ class Inbox:
     def __init__(self, db: Database, service: str) -> None:
         self._db = db
         self._service = service
-        self._table = f"{service}.set_aside"
+        table = set_aside_table(MetaData(service))
+        self._set_aside = insert(table).on_conflict_do_nothing()
+        self._count = select(func.count()).select_from(table)
+        self._oldest = select(table).order_by(table.c.at).limit(_MAX_LISTED)
+        self._forget = delete(table).where(
+            table.c.subject == bindparam("subject"), table.c.digest == bindparam("digest")
+        )
         self.handlers: dict[str, tuple[type[Message], Callable[[Any], Awaitable[None]]]] = {}
 
     def on(self, subject: str, kind: type[M], handle: Callable[[list[M]], Awaitable[None]]) -> None:
@@ -47,13 +57,12 @@ class Inbox:
             return
         match_id = self._match_id(subject, bodies[0])
         log.error("event set aside", subject=subject, match_id=match_id, exc_info=error)
-        await self._db.fetch(
-            f"INSERT INTO {self._table} (subject, digest, body, error) VALUES ($1, $2, $3, $4) "
-            "ON CONFLICT DO NOTHING",
-            subject,
-            hashlib.sha256(bodies[0]).digest(),
-            bodies[0],
-            ascii(error)[:_MAX_ERROR_CHARS],
+        await self._db.execute(
+            self._set_aside,
+            subject=subject,
+            digest=hashlib.sha256(bodies[0]).digest(),
+            body=bodies[0],
+            error=ascii(error)[:_MAX_ERROR_CHARS],
         )
 
     async def _try(self, subject: str, bodies: Sequence[bytes]) -> Exception | None:
@@ -74,27 +83,21 @@ class Inbox:
         return str(event.summary.id if isinstance(event, events_pb2.MatchEnded) else event.match_id)
 
     async def measure(self) -> None:
-        metrics.SET_ASIDE.set(await self._db.value(f"SELECT count(*) FROM {self._table}"))
+        metrics.SET_ASIDE.set(await self._db.value(self._count))
 
     async def list_set_aside(
         self, request: calls_pb2.ListSetAside, caller: calls_pb2.Caller
     ) -> calls_pb2.SetAsideList:
         answer = calls_pb2.SetAsideList()
-        rows = await self._db.fetch(
-            f"SELECT subject, digest, body, error, at FROM {self._table} ORDER BY at LIMIT $1",
-            _MAX_LISTED,
-        )
-        for subject, digest, body, error, at in rows:
-            if request.redrive and await self._try(subject, [body]) is None:
-                await self._db.fetch(
-                    f"DELETE FROM {self._table} WHERE subject = $1 AND digest = $2", subject, digest
-                )
+        for row in await self._db.fetch(self._oldest):
+            if request.redrive and await self._try(row.subject, [row.body]) is None:
+                await self._db.execute(self._forget, subject=row.subject, digest=row.digest)
                 answer.redriven += 1
                 continue
             answer.events.add(
-                consumer=subjects.consumer(self._service, subject),
-                match_id=self._match_id(subject, body),
-                error=error,
-                at_ms=unix_ms(at),
+                consumer=subjects.consumer(self._service, row.subject),
+                match_id=self._match_id(row.subject, row.body),
+                error=row.error,
+                at_ms=unix_ms(row.at),
             )
         return answer

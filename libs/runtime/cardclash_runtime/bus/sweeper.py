@@ -12,12 +12,13 @@ from dataclasses import dataclass
 from cardclash_proto.bus.v1.calls_pb2 import Caller, Fates, GetFates
 from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_proto.v1.admin_pb2 import ListStuckRequest, ListStuckResponse
-from cardclash_runtime import metrics, subjects
+from cardclash_runtime import metrics
 from cardclash_runtime.batcher import MAX_BATCH
-from cardclash_runtime.bus import Bus
+from cardclash_runtime.bus import subjects
+from cardclash_runtime.bus.connection import Bus
+from cardclash_runtime.bus.inbox import Inbox
+from cardclash_runtime.bus.outbox import Outbox
 from cardclash_runtime.ids import now_ms, unix_ms
-from cardclash_runtime.inbox import Inbox
-from cardclash_runtime.outbox import Outbox
 
 _MAX_LISTED = 100
 

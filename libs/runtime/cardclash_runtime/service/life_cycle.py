@@ -13,33 +13,42 @@ import sys
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from importlib.metadata import version
-from typing import Any, NoReturn
+from typing import Any, Generic, NoReturn, TypeVar
 
+import psycopg
 import structlog
 import uvloop
-from asyncpg import exceptions as pg
+from sqlalchemy import select, true
 
 from cardclash_proto.bus.v1 import calls_pb2
-from cardclash_runtime import consumers, heap, metrics, outbox, schema
-from cardclash_runtime.bus import Bus
-from cardclash_runtime.calls import Calls
-from cardclash_runtime.database import Database
+from cardclash_runtime import metrics
+from cardclash_runtime.bus import consumers, outbox
+from cardclash_runtime.bus.calls import Calls
+from cardclash_runtime.bus.connection import Bus
+from cardclash_runtime.bus.inbox import Inbox
+from cardclash_runtime.bus.subjects import ServiceName
+from cardclash_runtime.database import schema
+from cardclash_runtime.database.connections import Database
+from cardclash_runtime.database.failures import why_refused
+from cardclash_runtime.database.statements import Precompiled
 from cardclash_runtime.errors import ApiError, UnavailableError
 from cardclash_runtime.ids import new_id
-from cardclash_runtime.inbox import Inbox
-from cardclash_runtime.settings import Settings, SettingsError, load_settings, required, variable
-from cardclash_runtime.subjects import ServiceName
-from cardclash_runtime.telemetry import configure_logging, serve_probes
+from cardclash_runtime.service import heap
+from cardclash_runtime.service.telemetry import configure_logging, serve_probes
+from cardclash_runtime.settings import ServiceSettings, SettingsError, load, required, variable
 
 _LAG_PROBE_S = 0.2
 _HEALTH_S = 1.0
 _RETRY_S = 0.25
+_PING = Precompiled(select(true()))
+
+S = TypeVar("S", bound=ServiceSettings)
 
 log = structlog.get_logger()
 
 
-class Service:
-    def __init__(self, name: ServiceName, settings: Settings, db: Database) -> None:
+class Service(Generic[S]):
+    def __init__(self, name: ServiceName, settings: S, db: Database) -> None:
         self.name = name
         self.id = new_id()
         self.settings = settings
@@ -108,10 +117,12 @@ class Service:
     async def _check_schema(self) -> None:
         try:
             migrated = await schema.is_migrated(self.db, self.name)
-        except (pg.PostgresError, pg.ClientConfigurationError, ValueError) as error:
-            # A driver's own message may quote the URL, and so the password.
-            cause = str(error) if isinstance(error, pg.PostgresError) else "it cannot be read"
-            raise SettingsError(f"{variable('database_url')}: {cause}") from None
+        except psycopg.Error as error:
+            raise SettingsError(f"{variable('database_url')}: {error}") from None
+        except UnavailableError as error:
+            if cause := why_refused(error.__cause__):
+                raise SettingsError(f"{variable('database_url')}: {cause}") from None
+            raise
         if not migrated:
             raise UnavailableError("the schema is not up to date: run `cardclash migrate`")
 
@@ -166,7 +177,7 @@ class Service:
         was_up = self._database_up
         try:
             async with self.db.connection(timeout_s=2 * _HEALTH_S) as sql:
-                self._database_up = await sql.fetchval("SELECT true")
+                self._database_up = await sql.value(_PING)
         except UnavailableError as error:
             self._database_up = False
             if was_up:
@@ -194,9 +205,11 @@ def _cause(error: UnavailableError) -> str:
     return str(cause) or type(cause).__name__
 
 
-def run_service(name: ServiceName, serve: Callable[[Service], Awaitable[None]]) -> NoReturn:
+def run_service(
+    name: ServiceName, kind: type[S], serve: Callable[[Service[S]], Awaitable[None]]
+) -> NoReturn:
     try:
-        settings = load_settings()
+        settings = load(kind)
     except SettingsError as error:
         _exit(2, f"cardclash {name}: {error}")
     # A gateway needs a file for each client, and the usual soft limit is 1,024.
@@ -207,7 +220,7 @@ def run_service(name: ServiceName, serve: Callable[[Service], Awaitable[None]]) 
 
 
 async def _run(
-    name: ServiceName, settings: Settings, serve: Callable[[Service], Awaitable[None]]
+    name: ServiceName, settings: S, serve: Callable[[Service[S]], Awaitable[None]]
 ) -> NoReturn:
     try:
         url = required(settings.database_url, "database_url")

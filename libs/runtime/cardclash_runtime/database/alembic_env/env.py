@@ -1,4 +1,4 @@
-"""Alembic's entry point for every service. `cardclash_runtime.schema.migrate` runs it."""
+"""Alembic's entry point for every service. `cardclash_runtime.database.schema.migrate` runs it."""
 
 from alembic import context
 

@@ -10,8 +10,9 @@ from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
 
 from cardclash_proto.bus.v1.calls_pb2 import Call, Caller, Reply
-from cardclash_runtime import metrics, subjects
-from cardclash_runtime.bus import CALL_TIMEOUT_S, Bus
+from cardclash_runtime import metrics
+from cardclash_runtime.bus import subjects
+from cardclash_runtime.bus.connection import CALL_TIMEOUT_S, Bus
 from cardclash_runtime.errors import ApiError, UnavailableError
 
 M = TypeVar("M", bound=Message)

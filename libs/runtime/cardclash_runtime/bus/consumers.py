@@ -12,12 +12,13 @@ from nats.aio.subscription import Subscription
 from nats.js import api
 from nats.js.errors import NotFoundError
 
-from cardclash_runtime import metrics, subjects
+from cardclash_runtime import metrics
 from cardclash_runtime.batcher import Backlog
-from cardclash_runtime.bus import Bus
+from cardclash_runtime.bus import subjects
+from cardclash_runtime.bus.connection import Bus
+from cardclash_runtime.bus.inbox import Inbox
 from cardclash_runtime.errors import UnavailableError
-from cardclash_runtime.inbox import Inbox
-from cardclash_runtime.settings import Settings
+from cardclash_runtime.settings import ServiceSettings
 
 CHECK_S = 2.0
 _ACK_WAIT_S = 4
@@ -28,7 +29,7 @@ _KEEP_BYTES = 256 * 2**20
 
 
 class Consumers:
-    def __init__(self, bus: Bus, inbox: Inbox, settings: Settings) -> None:
+    def __init__(self, bus: Bus, inbox: Inbox, settings: ServiceSettings) -> None:
         self._bus = bus
         self._inbox = inbox
         self._settings = settings

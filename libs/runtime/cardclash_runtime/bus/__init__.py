@@ -1,0 +1,1 @@
+"""NATS: calls between services, and events from an outbox to an inbox."""

@@ -1,0 +1,1 @@
+"""PostgreSQL: connections, statements, and each service's schema."""

@@ -1,0 +1,153 @@
+"""Runs statements on PostgreSQL.
+
+Any failure that a retry could cure comes out as UnavailableError, and any other as psycopg's own
+error, such as `psycopg.errors.UniqueViolation`. A row is read by name, as `row.match_id`.
+"""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
+from typing import Any, TypeAlias
+
+import psycopg
+from psycopg.pq import TransactionStatus
+from psycopg.rows import namedtuple_row
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from cardclash_runtime.database.engine import STATEMENT_TIMEOUT_S, Driver, create_engine
+from cardclash_runtime.database.failures import is_passing, without_values
+from cardclash_runtime.database.statements import Precompiled, Statement
+from cardclash_runtime.errors import UnavailableError
+
+Row: TypeAlias = Any
+
+
+class Sql(ABC):
+    """What a store runs its statements on: the Database, or one Connection in a transaction."""
+
+    @abstractmethod
+    async def fetch(self, statement: Statement | str, /, *args: Any, **binds: Any) -> list[Row]:
+        """The rows that the statement returns, if any."""
+
+    async def execute(self, statement: Statement | str, /, *args: Any, **binds: Any) -> None:
+        await self.fetch(statement, *args, **binds)
+
+    async def fetch_one(
+        self, statement: Statement | str, /, *args: Any, **binds: Any
+    ) -> Row | None:
+        rows = await self.fetch(statement, *args, **binds)
+        return rows[0] if rows else None
+
+    async def value(self, statement: Statement | str, /, *args: Any, **binds: Any) -> Any:
+        row = await self.fetch_one(statement, *args, **binds)
+        return None if row is None else row[0]
+
+    fetchrow = fetch_one  # LEGACY
+    fetchval = value  # LEGACY
+
+
+class Connection(Sql):
+    def __init__(self, pooled: AsyncConnection) -> None:
+        assert pooled.sync_connection
+        driver = pooled.sync_connection.connection.driver_connection
+        assert isinstance(driver, Driver)
+        self.driver = driver
+        self._pooled = pooled
+
+    async def fetch(self, statement: Statement | str, /, *args: Any, **binds: Any) -> list[Row]:
+        if isinstance(statement, str):  # LEGACY
+            raw = psycopg.AsyncRawCursor(self.driver, row_factory=_legacy_row)
+            listed = [list(a) if isinstance(a, tuple | set) else a for a in args]
+            await raw.execute(statement, listed or None, prepare=bool(args))
+            return await raw.fetchall() if raw.rownumber is not None else []
+        if isinstance(statement, Precompiled):
+            text, constants = statement.compiled
+            cursor = self.driver.cursor(row_factory=namedtuple_row)
+            await cursor.execute(text, constants | binds)
+            return [] if cursor.rownumber is None else await cursor.fetchall()
+        try:
+            result = await self._pooled.execute(statement, binds)
+        except DBAPIError as error:
+            raise _of_the_driver(error) from None
+        return list(result) if result.returns_rows else []
+
+
+class Database(Sql):
+    """Connections are made as they are needed, so this can be built while the server is away."""
+
+    def __init__(self, url: str, service: str, connections: int) -> None:
+        self._engine = create_engine(url, service, connections)
+
+    async def close(self) -> None:
+        await self._engine.dispose()
+
+    @asynccontextmanager
+    async def connection(self, timeout_s: float = STATEMENT_TIMEOUT_S) -> AsyncIterator[Connection]:
+        try:
+            async with asyncio.timeout(timeout_s):
+                try:
+                    pooled = await self._engine.connect()
+                except DBAPIError as error:
+                    raise _of_the_driver(error) from None
+                connection = Connection(pooled)
+                try:
+                    yield connection
+                finally:
+                    # It may be in the middle of a statement, on a server that never answers.
+                    if connection.driver.pgconn.transaction_status != TransactionStatus.IDLE:
+                        await connection.driver.close()
+                        await pooled.invalidate()
+                    await pooled.close()
+        except OSError as error:  # includes TimeoutError
+            raise UnavailableError("the database is not answering") from error
+        except psycopg.Error as error:
+            if is_passing(without_values(error)):
+                raise UnavailableError("the database is not answering") from error
+            raise
+
+    @asynccontextmanager
+    async def transaction(
+        self, mode: str = "", timeout_s: float = STATEMENT_TIMEOUT_S
+    ) -> AsyncIterator[Connection]:
+        """Commits at the end of the block. After UnavailableError it may or may not have."""
+        async with self.connection(timeout_s) as connection:
+            driver = connection.driver
+            await driver.execute(f"BEGIN {mode}", prepare=False)
+            try:
+                yield connection
+            except Exception:
+                if driver.pgconn.transaction_status in _CAN_ROLL_BACK:
+                    await driver.rollback()
+                raise
+            await driver.commit()
+
+    async def fetch(self, statement: Statement | str, /, *args: Any, **binds: Any) -> list[Row]:
+        async with self.connection() as connection:
+            return await connection.fetch(statement, *args, **binds)
+
+
+_CAN_ROLL_BACK = (TransactionStatus.INTRANS, TransactionStatus.INERROR)
+
+
+def _of_the_driver(error: DBAPIError) -> psycopg.Error:
+    assert isinstance(error.orig, psycopg.Error)
+    return without_values(error.orig)
+
+
+def _legacy_row(cursor: Any) -> Any:  # LEGACY
+    names = {column.name: i for i, column in enumerate(cursor.description or ())}
+
+    class Record(tuple[Any, ...]):
+        def __getitem__(self, key: Any) -> Any:
+            return super().__getitem__(names[key] if isinstance(key, str) else key)
+
+        def keys(self) -> Any:
+            return names.keys()
+
+    return Record
+
+
+def columns(rows: Iterable[Sequence[Any]], count: int) -> list[tuple[Any, ...]]:  # LEGACY
+    return list(zip(*rows, strict=True)) or [()] * count

@@ -1,0 +1,40 @@
+"""Tells the database's failures that a retry could cure from the ones that it cannot."""
+
+import re
+
+import psycopg
+
+# By SQLSTATE, because a read-only server and an idle transaction's timeout are InternalError.
+_PASSING = (
+    "08",  # connection exception
+    "25",  # invalid transaction state
+    "40",  # transaction rollback, as for a deadlock
+    "53",  # insufficient resources
+    "55P03",  # lock not available
+    "57",  # operator intervention, which includes the statement timeout
+)
+
+# libpq gives no SQLSTATE for a connection that failed.
+_REFUSED = re.compile(
+    r'password authentication failed.*|no password supplied|(database|role) ".*" does not exist'
+    r"|no pg_hba.conf entry.*|role .* is not permitted to log in|permission denied for database.*"
+    r"|invalid .* value.*"
+)
+
+
+def is_passing(error: psycopg.Error) -> bool:
+    if error.sqlstate is None:
+        return isinstance(error, psycopg.OperationalError)
+    return error.sqlstate.startswith(_PASSING)
+
+
+def without_values(error: psycopg.Error) -> psycopg.Error:
+    """Its detail quotes the row, which may be a live match's, and errors get logged."""
+    error.args = (error.diag.message_primary or " ".join(str(error).split()),)
+    return error
+
+
+def why_refused(error: BaseException | None) -> str | None:
+    """What is wrong with the URL, if `error` is a failure to connect that waiting will not cure."""
+    found = isinstance(error, psycopg.OperationalError) and _REFUSED.search(str(error))
+    return found[0] if found else None

@@ -1,0 +1,99 @@
+"""The gateway's settings."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, IPvAnyNetwork, SecretStr, model_validator
+from pydantic_settings import NoDecode
+
+from cardclash_runtime.settings import (
+    COMMAS,
+    PREFIX,
+    Address,
+    Count,
+    CountOrZero,
+    MatchClocks,
+    Offer,
+    Seconds,
+    SecondsOrZero,
+    ServiceSettings,
+    setting,
+)
+
+MIN_TOKEN_KEY_CHARS = 32
+
+
+def _as_origin(text: str) -> str:
+    """As a browser sends it: lower case, with no path and no default port."""
+    found = re.fullmatch(r"\*|[a-z][a-z0-9+.-]*://[][a-z0-9_.:-]+", text.lower().removesuffix("/"))
+    if not found:
+        raise ValueError("expected `*`, or origins such as https://games.example, with no path")
+    return re.sub(r"^(http://.+):80$|^(https://.+):443$", r"\1\2", found[0])
+
+
+def _long_keys(keys: tuple[SecretStr, ...]) -> tuple[SecretStr, ...]:
+    if any(len(key) < MIN_TOKEN_KEY_CHARS for key in keys):
+        raise ValueError(f"each key needs at least {MIN_TOKEN_KEY_CHARS} characters")
+    return keys
+
+
+Origin = Annotated[str, AfterValidator(_as_origin)]
+Networks = Annotated[tuple[IPvAnyNetwork, ...], NoDecode, COMMAS]
+
+
+class GatewaySettings(ServiceSettings, MatchClocks, Offer):
+    """Gateway"""
+
+    grpc_address: Address = setting("127.0.0.1:50051", "Serves gRPC.")
+    web_address: Address = setting("127.0.0.1:8080", "Serves the web client, Connect and gRPC-Web.")
+    cors_origins: Annotated[tuple[Origin, ...], NoDecode, COMMAS] = setting(
+        (), "Other sites whose pages may call the API, such as `https://games.example`, or `*`."
+    )
+    tls_cert_file: Path | None = setting(None, "Serves TLS with this PEM certificate chain.")
+    tls_key_file: Path | None = setting(None, "That certificate's private key.")
+    token_keys: Annotated[tuple[SecretStr, ...], NoDecode, COMMAS, AfterValidator(_long_keys)] = (
+        setting((), "Required. Secrets of 32+ characters: the first signs tokens, all verify them.")
+    )
+    admin_keys: Annotated[tuple[SecretStr, ...], NoDecode, COMMAS, AfterValidator(_long_keys)] = (
+        setting((), "Secrets of 32+ characters, each a bearer token that acts as an operator.")
+    )
+    access_token_s: Annotated[int, Field(ge=1, le=86_400)] = setting(900, "An access token's life.")
+    refresh_token_days: Annotated[int, Field(ge=1, le=3650)] = setting(
+        90, "How long a log-in lasts after its last refresh."
+    )
+    heartbeat_s: Seconds = setting(5, "The longest that a stream stays silent.")
+    link_interval_s: SecondsOrZero = setting(
+        0.01, "A gateway sends commands to the workers at most this often, in batches."
+    )
+    trusted_proxies: Networks = setting((), "Networks whose `X-Forwarded-For` is believed.")
+    welcome_grants_per_address: CountOrZero = setting(
+        10, "Per day. Further accounts from the address start with nothing."
+    )
+    sign_ups_per_hour: Count = setting(60, "New accounts per address, on each gateway.")
+    log_ins_per_minute: Count = setting(20, "Per address and per username, on each gateway.")
+    wrong_codes_per_hour: Count = setting(
+        30, "Wrong lobby codes per player, on each gateway. An address gets ten times as many."
+    )
+    calls_per_second: Count = setting(
+        100, "Calls and commands per player, on each gateway, with bursts of 5 s."
+    )
+    address_calls_per_second: Count = setting(1000, "The same, per address.")
+    unlimited_addresses: Networks = setting((), "Networks that the per-address limits skip.")
+    max_message_bytes: Annotated[int, Field(ge=1024, le=512 * 1024)] = setting(
+        65_536, "The largest request."
+    )
+    streams_per_minute: Count = setting(
+        60, "Streams opened per player, on each gateway. Each one adds to its match's log."
+    )
+    max_streams_per_player: Count = setting(8, "On each gateway.")
+    max_streams: Count = setting(
+        20_000, "On each gateway. Players returning to a match get half as many again."
+    )
+    max_unread_updates: Count = setting(1000, "A stream with more waiting is closed as too slow.")
+
+    @model_validator(mode="after")
+    def _tls_has_both_files(self) -> Self:
+        if (self.tls_cert_file is None) != (self.tls_key_file is None):
+            raise ValueError(f"{PREFIX}TLS_CERT_FILE and {PREFIX}TLS_KEY_FILE go together")
+        return self

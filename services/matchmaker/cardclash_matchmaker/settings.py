@@ -1,0 +1,40 @@
+"""The matchmaker's settings."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from cardclash_runtime.settings import (
+    Count,
+    CountOrZero,
+    Offer,
+    Seconds,
+    SecondsOrZero,
+    ServiceSettings,
+    setting,
+)
+
+
+class MatchmakerSettings(ServiceSettings, Offer):
+    """Matchmaker"""
+
+    public_url: Annotated[str, Field(pattern=r"^https?://[^\s?#]+$")] = setting(
+        "http://127.0.0.1:8080", "Where players reach the web client, for lobby links."
+    )
+    ticket_grace_s: Seconds = setting(3, "How long a ticket outlives its player's last stream.")
+    lobby_life_s: Seconds = setting(900, "How long a lobby stays open.")
+    cooldown_s: SecondsOrZero = setting(
+        60, "The wait after a second early exit in an hour. It doubles, up to an hour."
+    )
+    pairing_life_s: Seconds = setting(30, "A pairing that takes longer to start is voided.")
+    card_set_file: Path | None = setting(
+        None, "Clash Cardz's card set, in place of the shipped one."
+    )
+    friend_xp_per_day: CountOrZero = setting(
+        400, "The XP that a pair can earn between them in a day, in lobbies, before it stops."
+    )
+    max_queued_players: Count = setting(100_000, "Tickets and lobby seats, in all.")
+    max_live_matches: Count = setting(100_000, "In all. Beyond it new matches are refused.")
+    max_friends: Count = setting(1000, "Friends, sent requests and blocks, per player.")
+    max_decks: Count = setting(100, "Saved decks per player.")

@@ -1,0 +1,1 @@
+"""The protocol of live play between the gateways and the match workers."""

@@ -8,7 +8,7 @@ import pytest_asyncio
 
 from cardclash_match import journal, store
 from cardclash_runtime.bus.outbox import Outbox, Transaction
-from cardclash_wallet import pots
+from cardclash_wallet.pots import handlers as pots
 from tests.schedule.ground import prepared
 from tests.schedule.world import FAULT_RATES, ScheduleError, run_seed
 from tests.support.stack import Servers

@@ -6,11 +6,11 @@ from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.sweeper import Sweeper
 from cardclash_runtime.service.life_cycle import Service, run_service, wait_for
 from cardclash_wallet import metrics
-from cardclash_wallet.accounts import Accounts
-from cardclash_wallet.audit import Audit
-from cardclash_wallet.credits import Credits
-from cardclash_wallet.ledger_check import LedgerCheck
-from cardclash_wallet.pots import Pots
+from cardclash_wallet.accounts.credits import Credits
+from cardclash_wallet.accounts.handlers import Accounts
+from cardclash_wallet.ledger.audit import Audit
+from cardclash_wallet.ledger.check import LedgerCheck
+from cardclash_wallet.pots.handlers import Pots
 from cardclash_wallet.settings import WalletSettings
 
 

@@ -12,8 +12,8 @@ from cardclash_runtime.database.connections import Connection, Database, Row, co
 from cardclash_runtime.errors import ApiError, UnavailableError, invalid
 from cardclash_runtime.ids import new_id
 from cardclash_runtime.settings import MAX_COINS
-from cardclash_wallet.accounts import opened
-from cardclash_wallet.books import Books, TransferKind, player_account
+from cardclash_wallet.accounts.handlers import opened
+from cardclash_wallet.ledger.store import Books, TransferKind, player_account
 from cardclash_wallet.settings import WalletSettings
 
 log = structlog.get_logger()

@@ -8,9 +8,9 @@ from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_runtime.bus.outbox import Outbox
 from cardclash_runtime.database.connections import Database
 from cardclash_stack.settings import Settings
-from cardclash_wallet.credits import Credits
-from cardclash_wallet.ledger_check import LAP_ENTRIES, LedgerCheck, Suspect
-from cardclash_wallet.pots import Pots
+from cardclash_wallet.accounts.credits import Credits
+from cardclash_wallet.ledger.check import LAP_ENTRIES, LedgerCheck, Suspect
+from cardclash_wallet.pots.handlers import Pots
 from tests.ops.tools import ROOT
 from tests.support.stack import Servers
 

@@ -15,7 +15,7 @@ from cardclash_runtime.bus.outbox import Outbox, Transaction
 from cardclash_runtime.database.connections import Row, columns
 from cardclash_runtime.errors import UnavailableError, reason_number
 from cardclash_wallet import metrics
-from cardclash_wallet.books import Books
+from cardclash_wallet.ledger.store import Books
 from cardclash_wallet.settings import WalletSettings
 
 _READ = """

@@ -9,7 +9,7 @@ from cardclash_runtime.errors import ApiError, UnavailableError, invalid, reason
 from cardclash_runtime.ids import unix_ms
 from cardclash_runtime.paging import MAX_KEY, Page
 from cardclash_runtime.settings import MAX_COINS
-from cardclash_wallet.books import Account, Books, player_account, read_accounts
+from cardclash_wallet.ledger.store import Account, Books, player_account, read_accounts
 
 
 def opened(accounts: Mapping[str, Account], name: str) -> Account:

@@ -1,0 +1,1 @@
+"""What an account holder sees and sets, and its coins from the mint."""

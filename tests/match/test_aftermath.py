@@ -6,8 +6,8 @@ import pytest
 
 from cardclash_engine.table.commands import Disconnect
 from cardclash_engine.table.events import OutageCause
-from cardclash_match.links import Links
-from cardclash_match.timekeeper import Timekeeper
+from cardclash_match.hosting.links import Links
+from cardclash_match.hosting.timekeeper import Timekeeper
 from cardclash_proto.bus.v1.link_pb2 import GatewayAlive, ToWorker
 
 

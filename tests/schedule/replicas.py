@@ -5,11 +5,11 @@ from types import SimpleNamespace
 
 import cardclash_matchmaker.main
 import cardclash_wallet.main
-from cardclash_match.history import History
-from cardclash_match.host import Host
-from cardclash_match.intake import Intake
-from cardclash_match.journal import Journal
-from cardclash_match.store import Store
+from cardclash_match.hosting.host import Host
+from cardclash_match.hosting.intake import Intake
+from cardclash_match.hosting.journal import Journal
+from cardclash_match.hosting.store import Store
+from cardclash_match.records.history import History
 from cardclash_proto.bus.v1.calls_pb2 import GetFates
 from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_runtime.bus import subjects

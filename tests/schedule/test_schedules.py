@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import pytest
 import pytest_asyncio
 
-from cardclash_match import journal, store
+from cardclash_match.hosting import journal, store
 from cardclash_runtime.bus.outbox import Outbox, Transaction
 from cardclash_wallet.pots import handlers as pots
 from tests.schedule.ground import prepared

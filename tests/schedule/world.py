@@ -8,7 +8,7 @@ from collections import Counter
 from contextlib import suppress
 from functools import partial
 
-from cardclash_match.store import LeaseLostError
+from cardclash_match.hosting.store import LeaseLostError
 from cardclash_proto.bus.v1.events_pb2 import Notices
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.errors import UnavailableError

@@ -19,7 +19,7 @@ import psycopg
 from cardclash_engine.table.events import Occupant, Payout, Revealed
 from cardclash_log import chain, codec, views
 from cardclash_log.games import BY_NAME
-from cardclash_match.progress import HISTORY_COLUMNS, add_to_standings, history_rows
+from cardclash_match.records.progress import HISTORY_COLUMNS, add_to_standings, history_rows
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded
 from cardclash_proto.log.v1.log_pb2 import Append
 from cardclash_runtime.ids import first_id_at, now_ms

@@ -10,17 +10,17 @@ from cardclash_engine.randomness import SEED_BYTES
 from cardclash_engine.table.commands import Abort
 from cardclash_engine.table.events import EndReason
 from cardclash_match import metrics
-from cardclash_match.audit import Audit
-from cardclash_match.history import History
-from cardclash_match.host import Host
-from cardclash_match.intake import Intake
-from cardclash_match.journal import Journal
-from cardclash_match.links import Links
-from cardclash_match.live import LiveMatch
-from cardclash_match.progress import Rebuilder
+from cardclash_match.hosting.host import Host
+from cardclash_match.hosting.intake import Intake
+from cardclash_match.hosting.journal import Journal
+from cardclash_match.hosting.links import Links
+from cardclash_match.hosting.live import LiveMatch
+from cardclash_match.hosting.store import Store
+from cardclash_match.hosting.timekeeper import Timekeeper
+from cardclash_match.records.audit import Audit
+from cardclash_match.records.history import History
+from cardclash_match.records.progress import Rebuilder
 from cardclash_match.settings import MatchSettings
-from cardclash_match.store import Store
-from cardclash_match.timekeeper import Timekeeper
 from cardclash_proto.bus.v1 import calls_pb2, events_pb2
 from cardclash_proto.v1 import history_pb2
 from cardclash_runtime.bus import subjects

@@ -9,8 +9,8 @@ from cardclash_engine.table import commands
 from cardclash_engine.table.clock import due_ms
 from cardclash_engine.table.events import Moved, MoveRefusedLate, Revealed
 from cardclash_match import metrics
-from cardclash_match.journal import Journal
-from cardclash_match.live import LiveMatch
+from cardclash_match.hosting.journal import Journal
+from cardclash_match.hosting.live import LiveMatch
 from cardclash_proto.bus.v1.link_pb2 import SeatRequest
 from cardclash_proto.v1.play_pb2 import AttachRequest
 from cardclash_runtime.errors import ApiError

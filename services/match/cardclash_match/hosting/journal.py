@@ -13,8 +13,8 @@ import structlog
 
 from cardclash_log import codec, views
 from cardclash_match import metrics
-from cardclash_match.live import LiveMatch, LogRow
-from cardclash_match.store import Store
+from cardclash_match.hosting.live import LiveMatch, LogRow
+from cardclash_match.hosting.store import Store
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded
 from cardclash_proto.bus.v1.link_pb2 import ToGateway
 from cardclash_runtime.errors import UnavailableError

@@ -17,9 +17,9 @@ import structlog
 from cardclash_engine.table.commands import Disconnect, ResumeClock, StopClock
 from cardclash_engine.table.events import OutageCause
 from cardclash_match import metrics
-from cardclash_match.host import Host
-from cardclash_match.journal import Journal
-from cardclash_match.links import Links
+from cardclash_match.hosting.host import Host
+from cardclash_match.hosting.journal import Journal
+from cardclash_match.hosting.links import Links
 
 _POLL_S = 0.04
 # Rounds also renew the lease, so there is one this often even when nothing is due.

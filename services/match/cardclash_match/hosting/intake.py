@@ -12,11 +12,11 @@ from cardclash_engine.table.state import begin
 from cardclash_log import chain, codec, views
 from cardclash_log.enums import KINDS
 from cardclash_match import metrics
-from cardclash_match.host import Host
-from cardclash_match.live import LiveMatch, LogRow
+from cardclash_match.hosting.host import Host
+from cardclash_match.hosting.live import LiveMatch, LogRow
+from cardclash_match.hosting.store import Store
 from cardclash_match.logs import read_logs
 from cardclash_match.settings import MatchSettings
-from cardclash_match.store import Store
 from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_proto.log.v1.log_pb2 import Append
 from cardclash_runtime.errors import UnavailableError

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 
 from cardclash_log.enums import END_REASONS
 from cardclash_log.games import BY_API_GAME
-from cardclash_match import progress
-from cardclash_match.live import LiveMatch, LogRow
+from cardclash_match.hosting.live import LiveMatch, LogRow
+from cardclash_match.records import progress
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.outbox import Outbox, announcement

@@ -1,0 +1,1 @@
+"""Finished matches: history, standings, replays and exports."""

@@ -1,7 +1,7 @@
 """Removes all that the matchmaker holds about a player."""
 
-from cardclash_matchmaker import tickets
-from cardclash_matchmaker.lobby_calls import LobbyCalls
+from cardclash_matchmaker.lobbies.handlers import LobbyCalls
+from cardclash_matchmaker.queue import tickets
 from cardclash_proto.bus.v1.admin_pb2 import ForgetPlayer
 from cardclash_proto.bus.v1.calls_pb2 import Caller, Nothing
 from cardclash_proto.v1.lobby_pb2 import CancelLobbyRequest, Lobby

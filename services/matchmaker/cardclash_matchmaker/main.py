@@ -1,21 +1,21 @@
 """Wires up the matchmaker."""
 
 from cardclash_matchmaker import presence, purge
-from cardclash_matchmaker.admission import Admission
+from cardclash_matchmaker.admission.gate import Gate
+from cardclash_matchmaker.admission.handlers import Admission
 from cardclash_matchmaker.catalog import Catalog
-from cardclash_matchmaker.decks import Decks
+from cardclash_matchmaker.decks.handlers import Decks
 from cardclash_matchmaker.erasure import Eraser
-from cardclash_matchmaker.friends import Friends
-from cardclash_matchmaker.gate import Gate
-from cardclash_matchmaker.lobby_calls import LobbyCalls
-from cardclash_matchmaker.lobby_entry import LobbyEntry
-from cardclash_matchmaker.lobby_starter import LobbyStarter
-from cardclash_matchmaker.outcomes import Outcomes
-from cardclash_matchmaker.pairings import Pairer, subject_of
-from cardclash_matchmaker.pools import Pools
-from cardclash_matchmaker.queue import Queue
+from cardclash_matchmaker.lifecycle.handlers import Outcomes
+from cardclash_matchmaker.lifecycle.pairings import Pairer, subject_of
+from cardclash_matchmaker.lobbies.entry import LobbyEntry
+from cardclash_matchmaker.lobbies.handlers import LobbyCalls
+from cardclash_matchmaker.lobbies.starter import LobbyStarter
+from cardclash_matchmaker.queue.handlers import Queue
+from cardclash_matchmaker.queue.pools import Pools
 from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_matchmaker.snapshots import Snapshots
+from cardclash_matchmaker.social.handlers import Friends
 from cardclash_proto.bus.v1 import calls_pb2, events_pb2
 from cardclash_proto.bus.v1.admin_pb2 import ForgetPlayer
 from cardclash_proto.v1 import admin_pb2, decks_pb2, friends_pb2, lobby_pb2, queue_pb2

@@ -4,8 +4,8 @@ import asyncio
 import math
 from contextlib import suppress
 
-from cardclash_matchmaker import tickets
 from cardclash_matchmaker.activities import JUST_GONE, PRESENT_S
+from cardclash_matchmaker.queue import tickets
 from cardclash_proto.bus.v1.calls_pb2 import Presence, RollCall
 from cardclash_runtime.batcher import Backlog
 from cardclash_runtime.bus import subjects

@@ -1,6 +1,7 @@
 """What a player is in the middle of."""
 
-from cardclash_matchmaker import presence, tickets
+from cardclash_matchmaker import presence
+from cardclash_matchmaker.queue import tickets
 from cardclash_proto.bus.v1.calls_pb2 import Caller, GetActivity, GetStanding, Standing
 from cardclash_proto.v1.lobby_pb2 import INVITATION_STATE_PENDING, Lobby
 from cardclash_proto.v1.play_pb2 import Snapshot

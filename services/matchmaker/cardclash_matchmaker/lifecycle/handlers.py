@@ -6,9 +6,11 @@ Deleting the match's pairing is the key: a repeated event finds none, and does n
 import structlog
 
 from cardclash_engine.table.events import HOUSE_ACCOUNT, Occupant
-from cardclash_matchmaker import brakes, metrics, tickets
+from cardclash_matchmaker import metrics
 from cardclash_matchmaker.activities import JUST_GONE
-from cardclash_matchmaker.lobby import LockedLobby
+from cardclash_matchmaker.admission import brakes
+from cardclash_matchmaker.lobbies.lobby import LockedLobby
+from cardclash_matchmaker.queue import tickets
 from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded, PotRefused
 from cardclash_proto.v1.queue_pb2 import TICKET_STATE_QUEUED

@@ -1,10 +1,10 @@
 """What can be done in a lobby that exists: set teams, invite, decline, cancel."""
 
-from cardclash_matchmaker import friends
 from cardclash_matchmaker.catalog import seats_in
-from cardclash_matchmaker.lobby import LockedLobby, no_such_lobby
-from cardclash_matchmaker.lobby_starter import LobbyStarter
+from cardclash_matchmaker.lobbies.lobby import LockedLobby, no_such_lobby
+from cardclash_matchmaker.lobbies.starter import LobbyStarter
 from cardclash_matchmaker.notices import tell
+from cardclash_matchmaker.social import handlers as friends
 from cardclash_proto.bus.v1.calls_pb2 import Caller
 from cardclash_proto.v1 import lobby_pb2 as api
 from cardclash_runtime.bus.outbox import Outbox, Transaction

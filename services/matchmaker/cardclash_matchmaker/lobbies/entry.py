@@ -4,13 +4,21 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeAlias
 
 from cardclash_cards.card_set import Counts
-from cardclash_matchmaker import activities, codes, friends
-from cardclash_matchmaker.admission import Admission, Applicant, NotYetError, patiently, raced
+from cardclash_matchmaker import activities
+from cardclash_matchmaker.admission.handlers import (
+    Admission,
+    Applicant,
+    NotYetError,
+    patiently,
+    raced,
+)
 from cardclash_matchmaker.catalog import Catalog, seats_in
-from cardclash_matchmaker.decks import Decks
-from cardclash_matchmaker.lobby import LockedLobby, no_such_lobby
-from cardclash_matchmaker.lobby_starter import LobbyStarter
+from cardclash_matchmaker.decks.handlers import Decks
+from cardclash_matchmaker.lobbies import codes
+from cardclash_matchmaker.lobbies.lobby import LockedLobby, no_such_lobby
+from cardclash_matchmaker.lobbies.starter import LobbyStarter
 from cardclash_matchmaker.settings import MatchmakerSettings
+from cardclash_matchmaker.social import handlers as friends
 from cardclash_proto.bus.v1.calls_pb2 import Caller, Fates, GetFates
 from cardclash_proto.v1 import lobby_pb2 as api
 from cardclash_proto.v1.common_pb2 import Format

@@ -1,10 +1,11 @@
 """Starts the lobbies that are ready, and expires the old ones."""
 
-from cardclash_matchmaker import brakes, pairings
 from cardclash_matchmaker.activities import JUST_GONE, Entrant
+from cardclash_matchmaker.admission import brakes
+from cardclash_matchmaker.admission.gate import Gate
 from cardclash_matchmaker.catalog import Catalog, seats_in
-from cardclash_matchmaker.gate import Gate
-from cardclash_matchmaker.lobby import LockedLobby
+from cardclash_matchmaker.lifecycle import pairings
+from cardclash_matchmaker.lobbies.lobby import LockedLobby
 from cardclash_proto.v1.common_pb2 import MATCH_KIND_FRIENDS
 from cardclash_proto.v1.lobby_pb2 import LOBBY_STATE_STARTED, Lobby
 from cardclash_runtime.bus.outbox import Outbox

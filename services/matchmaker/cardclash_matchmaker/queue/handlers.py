@@ -3,12 +3,14 @@
 from typing import NamedTuple
 
 from cardclash_cards.card_set import Counts
-from cardclash_matchmaker import activities, pairings, tickets
+from cardclash_matchmaker import activities
 from cardclash_matchmaker.activities import Beginning, Entrant
-from cardclash_matchmaker.admission import Admission, Applicant, patiently, raced
+from cardclash_matchmaker.admission.handlers import Admission, Applicant, patiently, raced
 from cardclash_matchmaker.catalog import Catalog, check_game
-from cardclash_matchmaker.decks import Decks
-from cardclash_matchmaker.pools import Pools, match_tickets
+from cardclash_matchmaker.decks.handlers import Decks
+from cardclash_matchmaker.lifecycle import pairings
+from cardclash_matchmaker.queue import tickets
+from cardclash_matchmaker.queue.pools import Pools, match_tickets
 from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_proto.bus.v1.calls_pb2 import Caller
 from cardclash_proto.bus.v1.events_pb2 import Pairing

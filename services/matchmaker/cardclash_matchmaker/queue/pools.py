@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from cardclash_matchmaker import metrics, pairings, tickets
+from cardclash_matchmaker import metrics
 from cardclash_matchmaker.activities import JUST_GONE, Entrant
+from cardclash_matchmaker.admission.gate import Gate
 from cardclash_matchmaker.catalog import Catalog, seats_in
-from cardclash_matchmaker.gate import Gate
+from cardclash_matchmaker.lifecycle import pairings
+from cardclash_matchmaker.queue import tickets
 from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_proto.v1.common_pb2 import MATCH_KIND_QUICK
 from cardclash_proto.v1.queue_pb2 import TICKET_STATE_MATCHED

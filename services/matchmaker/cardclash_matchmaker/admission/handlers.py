@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from psycopg.errors import UniqueViolation
 
-from cardclash_matchmaker.gate import Gate
+from cardclash_matchmaker.admission.gate import Gate
 from cardclash_proto.bus.v1.calls_pb2 import CheckFunds, Fates, FundsChecked, GetFates
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded
 from cardclash_proto.v1.common_pb2 import Format

@@ -1,0 +1,1 @@
+"""Whether a player may begin an activity: cooldowns, pauses, capacity and funds."""

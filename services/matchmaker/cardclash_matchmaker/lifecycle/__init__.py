@@ -1,0 +1,1 @@
+"""Each match, from its pairing until it is refused or has ended."""

@@ -1,0 +1,1 @@
+"""Matches between friends: lobbies, invitations and rematches."""

@@ -1,0 +1,1 @@
+"""Quick matches and practice: tickets, and who pairs with whom."""

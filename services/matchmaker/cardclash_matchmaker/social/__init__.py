@@ -1,0 +1,1 @@
+"""Friends, blocks, and the XP that friends can earn from each other."""

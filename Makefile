@@ -16,7 +16,7 @@ COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 --no-head
 PRODUCT := .venv/.product-installed
 DEV := .venv/.dev-installed
 WEB := clients/web
-WEB_BUILT := services/gateway/cardclash_gateway/web/static
+WEB_BUILT := services/gateway/cardclash_gateway/transport/http/static
 NPM := $(WEB)/node_modules/.installed examples/typescript/node_modules/.installed
 
 .PHONY: help install run demo test chaos schedules bench lint format proto proto-check generate generate-check web web-check lock lock-check

@@ -13,7 +13,7 @@ import psycopg
 import pytest
 from pydantic import SecretStr
 
-from cardclash_gateway.tokens import Tokens
+from cardclash_gateway.identity.tokens import Tokens
 from cardclash_proto.bus.v1.calls_pb2 import Call, Fates, GetFates
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.subjects import SERVICES

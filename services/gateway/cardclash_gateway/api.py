@@ -4,12 +4,12 @@ from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
-from cardclash_gateway.accounts import Accounts
-from cardclash_gateway.commands import Commands
-from cardclash_gateway.door import Handler, Token
+from cardclash_gateway.edge.clients import Visitor
 from cardclash_gateway.forwarding import Forwarding, Handle
+from cardclash_gateway.identity.handlers import Accounts
+from cardclash_gateway.play.commands import Commands
 from cardclash_gateway.settings import GatewaySettings
-from cardclash_gateway.visitors import Visitor
+from cardclash_gateway.transport.dispatcher import Handler, Token
 from cardclash_log.codec import clocks_message
 from cardclash_proto.v1 import (
     account_pb2,

@@ -5,10 +5,10 @@ from typing import Any, TypeAlias
 
 from google.protobuf.message import Message
 
-from cardclash_gateway.directory import Directory
-from cardclash_gateway.hub import Hub
-from cardclash_gateway.limits import Limits
-from cardclash_gateway.visitors import Visitor
+from cardclash_gateway.edge.clients import Visitor
+from cardclash_gateway.edge.limits import Limits
+from cardclash_gateway.identity.directory import Directory
+from cardclash_gateway.play.open_streams import Hub
 from cardclash_proto.bus.v1.calls_pb2 import Befriend
 from cardclash_proto.v1 import friends_pb2
 from cardclash_runtime.bus.connection import Bus

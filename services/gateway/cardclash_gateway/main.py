@@ -5,19 +5,22 @@ import os
 import sys
 from contextlib import suppress
 
-from cardclash_gateway import accounts, api, links, revocations, seats, welcome
+from cardclash_gateway import api
 from cardclash_gateway.admin.routes import admin_handlers
-from cardclash_gateway.commands import Commands
-from cardclash_gateway.directory import Directory
-from cardclash_gateway.door import Door
+from cardclash_gateway.edge.clients import Addresses
+from cardclash_gateway.edge.limits import Limits
 from cardclash_gateway.forwarding import Forwarding
-from cardclash_gateway.grpc_server import GrpcServer
-from cardclash_gateway.hub import Hub
-from cardclash_gateway.limits import Limits
+from cardclash_gateway.identity import handlers as accounts
+from cardclash_gateway.identity import revocations, welcome
+from cardclash_gateway.identity.directory import Directory
+from cardclash_gateway.identity.tokens import Tokens
+from cardclash_gateway.play import links, seats
+from cardclash_gateway.play.commands import Commands
+from cardclash_gateway.play.open_streams import Hub
 from cardclash_gateway.settings import GatewaySettings
-from cardclash_gateway.tokens import Tokens
-from cardclash_gateway.visitors import Addresses
-from cardclash_gateway.web.server import WebServer
+from cardclash_gateway.transport.dispatcher import Door
+from cardclash_gateway.transport.grpc.server import GrpcServer
+from cardclash_gateway.transport.http.server import WebServer
 from cardclash_proto.bus.v1.calls_pb2 import RollCall
 from cardclash_proto.bus.v1.events_pb2 import Notices
 from cardclash_proto.bus.v1.link_pb2 import Summons

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from cardclash_gateway.admin.staff import require_reason
-from cardclash_gateway.visitors import Visitor
+from cardclash_gateway.edge.clients import Visitor
 from cardclash_proto.bus.v1.admin_pb2 import DropEnded, GetPots, MatchIds, Pots
 from cardclash_proto.bus.v1.calls_pb2 import Adjust, Adjusted
 from cardclash_proto.v1 import admin_pb2 as api

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cardclash_gateway.visitors import Visitor
+from cardclash_gateway.edge.clients import Visitor
 from cardclash_log.games import BY_API_GAME
 from cardclash_proto.bus.v1 import calls_pb2 as calls
 from cardclash_proto.v1 import admin_pb2 as api

@@ -3,10 +3,10 @@
 import asyncio
 from typing import Any
 
-from cardclash_gateway import names
 from cardclash_gateway.admin.staff import ROLE_NAMES, ROLES, require_reason
-from cardclash_gateway.revocations import Revocations
-from cardclash_gateway.visitors import Visitor
+from cardclash_gateway.edge.clients import Visitor
+from cardclash_gateway.identity import names
+from cardclash_gateway.identity.revocations import Revocations
 from cardclash_proto.bus.v1.admin_pb2 import ForgetPlayer
 from cardclash_proto.bus.v1.calls_pb2 import Caller, GetStanding, Nothing, Standing
 from cardclash_proto.v1 import admin_pb2 as api

@@ -6,9 +6,9 @@ from cardclash_gateway.admin.books import Books
 from cardclash_gateway.admin.operations import Operations
 from cardclash_gateway.admin.players import Players
 from cardclash_gateway.admin.staff import Staff
-from cardclash_gateway.door import Handler, Token
 from cardclash_gateway.forwarding import Forwarding, Handle
-from cardclash_gateway.revocations import Revocations
+from cardclash_gateway.identity.revocations import Revocations
+from cardclash_gateway.transport.dispatcher import Handler, Token
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.database.connections import Database

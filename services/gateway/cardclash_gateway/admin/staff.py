@@ -4,8 +4,8 @@ import json
 
 from google.protobuf.message import Message
 
+from cardclash_gateway.edge.clients import ADMIN_KEY, Visitor
 from cardclash_gateway.forwarding import Handle
-from cardclash_gateway.visitors import ADMIN_KEY, Visitor
 from cardclash_log.readable import readable
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_runtime.database.connections import Database

@@ -14,14 +14,14 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from cardclash_gateway import api
-from cardclash_gateway.commands import Commands
-from cardclash_gateway.door import Door, Knock
-from cardclash_gateway.ports import listen
+from cardclash_gateway.edge.validation import parse
+from cardclash_gateway.play.commands import Commands
+from cardclash_gateway.play.streams import Stream
 from cardclash_gateway.settings import GatewaySettings
-from cardclash_gateway.status import code_name, status_of
-from cardclash_gateway.streams import Stream
-from cardclash_gateway.validation import parse
-from cardclash_gateway.write_lag import WriteLag
+from cardclash_gateway.transport.dispatcher import Door, Knock
+from cardclash_gateway.transport.grpc.write_lag import WriteLag
+from cardclash_gateway.transport.ports import listen
+from cardclash_gateway.transport.status import code_name, status_of
 from cardclash_runtime.errors import ApiError
 from cardclash_runtime.service.telemetry import cannot_listen
 from cardclash_runtime.settings import SettingsError, variable

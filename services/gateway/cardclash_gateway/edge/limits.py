@@ -5,8 +5,8 @@ import random
 import time
 from collections.abc import Callable
 
+from cardclash_gateway.edge.clients import Visitor
 from cardclash_gateway.settings import GatewaySettings
-from cardclash_gateway.visitors import Visitor
 from cardclash_runtime.errors import ApiError
 
 _BURST_S = 5

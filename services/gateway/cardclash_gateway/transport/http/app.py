@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import Any, TypeAlias
 
-from cardclash_gateway.web.files import Files, Response, plain
-from cardclash_gateway.web.rpc import Rpc
+from cardclash_gateway.transport.http.files import Files, Response, plain
+from cardclash_gateway.transport.http.rpc import Rpc
 
 Event: TypeAlias = dict[str, Any]
 Send: TypeAlias = Callable[[Event], Awaitable[None]]

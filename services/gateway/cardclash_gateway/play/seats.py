@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 import structlog
 
-from cardclash_gateway.directory import Directory
-from cardclash_gateway.links import Links
-from cardclash_gateway.streams import Stream
+from cardclash_gateway.identity.directory import Directory
+from cardclash_gateway.play.links import Links
+from cardclash_gateway.play.streams import Stream
 from cardclash_proto.bus.v1.calls_pb2 import Caller, Fates, GetFates, Locate, Location
 from cardclash_proto.bus.v1.link_pb2 import Delivery, Summons
 from cardclash_proto.v1.play_pb2 import Update

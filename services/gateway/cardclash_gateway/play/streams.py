@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from cardclash_gateway.visitors import Visitor
+from cardclash_gateway.edge.clients import Visitor
 from cardclash_proto.v1.errors_pb2 import Error
 from cardclash_proto.v1.play_pb2 import Snapshot, Update, Updates
 from cardclash_runtime.errors import ApiError

@@ -5,13 +5,13 @@ import secrets
 
 from psycopg.errors import UniqueViolation
 
-from cardclash_gateway import names
-from cardclash_gateway.limits import Limits
-from cardclash_gateway.passwords import Passwords
-from cardclash_gateway.revocations import Revocations
-from cardclash_gateway.tokens import Tokens, token_invalid
-from cardclash_gateway.visitors import Identity, Visitor
-from cardclash_gateway.welcome import Welcome
+from cardclash_gateway.edge.clients import Identity, Visitor
+from cardclash_gateway.edge.limits import Limits
+from cardclash_gateway.identity import names
+from cardclash_gateway.identity.passwords import Passwords
+from cardclash_gateway.identity.revocations import Revocations
+from cardclash_gateway.identity.tokens import Tokens, token_invalid
+from cardclash_gateway.identity.welcome import Welcome
 from cardclash_proto.v1 import account_pb2 as api
 from cardclash_proto.v1.common_pb2 import Player
 from cardclash_runtime.database.connections import Database, Row

@@ -8,12 +8,12 @@ from typing import Any
 from google.protobuf.message import Message
 
 from cardclash_gateway import metrics
-from cardclash_gateway.limits import Limits
-from cardclash_gateway.links import Links
-from cardclash_gateway.seats import Seats
-from cardclash_gateway.streams import Stream
-from cardclash_gateway.validation import parse, validate
-from cardclash_gateway.visitors import Visitor
+from cardclash_gateway.edge.clients import Visitor
+from cardclash_gateway.edge.limits import Limits
+from cardclash_gateway.edge.validation import parse, validate
+from cardclash_gateway.play.links import Links
+from cardclash_gateway.play.seats import Seats
+from cardclash_gateway.play.streams import Stream
 from cardclash_proto.bus.v1.calls_pb2 import Locate, Location
 from cardclash_proto.v1.errors_pb2 import Error
 from cardclash_proto.v1.play_pb2 import AttachRequest

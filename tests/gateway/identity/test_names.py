@@ -1,6 +1,6 @@
 import pytest
 
-from cardclash_gateway.names import display_name, username, username_key
+from cardclash_gateway.identity.names import display_name, username, username_key
 from cardclash_runtime.errors import ApiError
 
 

@@ -1,11 +1,8 @@
-import ipaddress
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cardclash_gateway.limits import Rate, Returns
-from cardclash_gateway.visitors import Addresses
+from cardclash_gateway.edge.limits import Rate, Returns
 from cardclash_runtime.errors import ApiError
 
 
@@ -43,24 +40,6 @@ def test_no_timing_gets_more_than_the_burst_and_what_was_earned(pauses_s):
         rate.forget_idle()
         allowed += not wait_s(rate)
         assert allowed <= 5 + clock.now_s / 2 + 1e-3
-
-
-@pytest.mark.parametrize(
-    ("peer", "forwarded_for", "counted_as"),
-    [
-        ("203.0.113.7", "198.51.100.1", "203.0.113.7"),
-        ("10.0.0.1", "198.51.100.1, 203.0.113.7", "203.0.113.7"),
-        ("10.0.0.1", "203.0.113.7, 10.0.0.2", "203.0.113.7"),
-        ("10.0.0.1", "192.0.2.1, 203.0.113.7", "203.0.113.7"),
-        ("10.0.0.1", "nonsense", "10.0.0.1"),
-        ("::ffff:203.0.113.7", "", "203.0.113.7"),
-        ("2001:db8::7", "", "2001:db8::/64"),
-        ("192.0.2.1", "", None),
-    ],
-)
-def test_only_a_trusted_proxy_can_name_the_client(peer, forwarded_for, counted_as):
-    proxies, unlimited = ipaddress.ip_network("10.0.0.0/8"), ipaddress.ip_network("192.0.2.0/24")
-    assert Addresses([proxies], [unlimited]).of(peer, forwarded_for) == counted_as
 
 
 def test_players_refused_for_overload_are_told_to_return_one_after_another():

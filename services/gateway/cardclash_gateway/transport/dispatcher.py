@@ -12,14 +12,14 @@ from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import Message
 
 from cardclash_gateway import metrics
-from cardclash_gateway.hub import Hub
-from cardclash_gateway.limits import Limits
-from cardclash_gateway.revocations import Revocations
-from cardclash_gateway.status import code_name
-from cardclash_gateway.streams import Stream
-from cardclash_gateway.tokens import Tokens, token_invalid
-from cardclash_gateway.validation import validate
-from cardclash_gateway.visitors import ADMIN_KEY, NOBODY, Addresses, Visitor
+from cardclash_gateway.edge.clients import ADMIN_KEY, NOBODY, Addresses, Visitor
+from cardclash_gateway.edge.limits import Limits
+from cardclash_gateway.edge.validation import validate
+from cardclash_gateway.identity.revocations import Revocations
+from cardclash_gateway.identity.tokens import Tokens, token_invalid
+from cardclash_gateway.play.open_streams import Hub
+from cardclash_gateway.play.streams import Stream
+from cardclash_gateway.transport.status import code_name
 from cardclash_runtime.errors import ApiError, UnavailableError
 from cardclash_runtime.metrics import BUGS
 

@@ -9,12 +9,12 @@ from contextlib import asynccontextmanager
 import structlog
 
 from cardclash_gateway import metrics
-from cardclash_gateway.links import BEAT_S
-from cardclash_gateway.seats import Player, Seats
+from cardclash_gateway.edge.clients import Visitor
+from cardclash_gateway.identity.tokens import token_invalid
+from cardclash_gateway.play.links import BEAT_S
+from cardclash_gateway.play.seats import Player, Seats
+from cardclash_gateway.play.streams import Stream
 from cardclash_gateway.settings import GatewaySettings
-from cardclash_gateway.streams import Stream
-from cardclash_gateway.tokens import token_invalid
-from cardclash_gateway.visitors import Visitor
 from cardclash_proto.bus.v1.calls_pb2 import GetActivity, Locate, Location, Presence, RollCall
 from cardclash_proto.bus.v1.events_pb2 import Notices
 from cardclash_proto.v1.play_pb2 import Snapshot

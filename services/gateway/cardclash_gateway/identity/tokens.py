@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import jwt
 
-from cardclash_gateway.visitors import Identity
+from cardclash_gateway.edge.clients import Identity
 from cardclash_runtime.errors import ApiError
 
 _ALGORITHM = "HS256"

@@ -14,8 +14,8 @@ from google.protobuf.message import DecodeError, Message
 from protobuf.wkt import Any as Packed
 
 from cardclash_gateway import api
-from cardclash_gateway.door import Door, Knock
-from cardclash_gateway.status import code_name, status_of
+from cardclash_gateway.transport.dispatcher import Door, Knock
+from cardclash_gateway.transport.status import code_name, status_of
 from cardclash_runtime.errors import ApiError, invalid
 
 M = TypeVar("M", bound=Message)

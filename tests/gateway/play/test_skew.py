@@ -1,23 +1,10 @@
 import pytest
 
-from cardclash_gateway.links import Links
-from cardclash_gateway.skew import Skew
-from cardclash_gateway.write_lag import WriteLag
+from cardclash_gateway.play.links import Links
+from cardclash_gateway.play.skew import Skew
 from cardclash_proto.bus.v1.link_pb2 import ToGateway
 from cardclash_runtime.ids import now_ms
-from tests.gateway.test_outages import ScriptedBus
-
-
-@pytest.mark.parametrize(
-    ("writes_s", "lag_s"),
-    [([0.5, 0.3] * 100, 0.3), ([9] * 200 + [0.001], 0.001), ([9] * 3, 0)],
-    ids=["all are slow", "slow readers", "a quiet gateway"],
-)
-def test_only_a_backlog_that_holds_up_every_write_is_lag(writes_s, lag_s):
-    lag = WriteLag()
-    for took_s in writes_s:
-        lag.note(took_s)
-    assert [lag.take_s(), lag.take_s()] == [lag_s, 0]
+from tests.gateway.play.test_outages import ScriptedBus
 
 
 @pytest.mark.parametrize("ahead_ms", [-3_600_000, 3_600_000])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import structlog
 
 from cardclash_gateway import metrics
-from cardclash_gateway.skew import Skew, move_deadlines
+from cardclash_gateway.play.skew import Skew, move_deadlines
 from cardclash_proto.bus.v1.link_pb2 import Delivery, GatewayAlive, SeatRequest, ToGateway, ToWorker
 from cardclash_proto.v1.errors_pb2 import Error
 from cardclash_proto.v1.play_pb2 import AttachRequest

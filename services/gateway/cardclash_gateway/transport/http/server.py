@@ -6,13 +6,13 @@ from contextlib import contextmanager
 
 import uvicorn
 
-from cardclash_gateway.door import Door
-from cardclash_gateway.ports import listen
 from cardclash_gateway.settings import GatewaySettings
-from cardclash_gateway.web.app import App
-from cardclash_gateway.web.connection import IDLE_S, connection_class
-from cardclash_gateway.web.files import Files
-from cardclash_gateway.web.rpc import Rpc
+from cardclash_gateway.transport.dispatcher import Door
+from cardclash_gateway.transport.http.app import App
+from cardclash_gateway.transport.http.connection import IDLE_S, connection_class
+from cardclash_gateway.transport.http.files import Files
+from cardclash_gateway.transport.http.rpc import Rpc
+from cardclash_gateway.transport.ports import listen
 from cardclash_runtime.settings import SettingsError, variable
 
 

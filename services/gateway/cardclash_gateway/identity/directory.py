@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from google.protobuf.message import Message
 
-from cardclash_gateway import names
+from cardclash_gateway.identity import names
 from cardclash_proto.v1.common_pb2 import Player
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import ApiError

@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
-from cardclash_gateway.hub import Hub
-from cardclash_gateway.links import Links
-from cardclash_gateway.seats import Seats
-from cardclash_gateway.visitors import Identity, Visitor
+from cardclash_gateway.edge.clients import Identity, Visitor
+from cardclash_gateway.play.links import Links
+from cardclash_gateway.play.open_streams import Hub
+from cardclash_gateway.play.seats import Seats
 from cardclash_proto.bus.v1.calls_pb2 import Location
 from cardclash_proto.bus.v1.link_pb2 import Delivery, Summons, ToGateway
 from cardclash_proto.v1.errors_pb2 import ERROR_REASON_UNAVAILABLE

@@ -3,7 +3,7 @@ from importlib import resources
 
 from cardclash_engine.game import Refusal
 from cardclash_gateway import api
-from cardclash_gateway.status import code_name, status_of
+from cardclash_gateway.transport.status import code_name, status_of
 from cardclash_runtime.errors import ApiError
 
 

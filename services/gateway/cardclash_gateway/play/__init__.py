@@ -1,0 +1,1 @@
+"""Live play: players' streams, and their commands on the way to the match workers."""

@@ -1,0 +1,1 @@
+"""How calls arrive. Each transport only carries them to the dispatcher."""

@@ -1,1 +1,1 @@
-"""The only public door: it authenticates, validates, limits, forwards and streams."""
+"""The only public service: it authenticates, validates, limits, forwards and streams."""

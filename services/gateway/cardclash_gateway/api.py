@@ -4,7 +4,7 @@ from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
-from cardclash_gateway.edge.clients import Visitor
+from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.forwarding import Forwarding, Handle
 from cardclash_gateway.identity.handlers import Accounts
 from cardclash_gateway.play.commands import Commands
@@ -87,15 +87,15 @@ def _command(method: MethodDescriptor, commands: Commands) -> Handle:
     [field] = [field.name for field in fields if field.message_type is method.input_type]
     response = response_class(method)
 
-    async def send(request: Message, visitor: Visitor) -> Message:
-        await commands.unary(field, request, visitor)
+    async def send(request: Message, client: Client) -> Message:
+        await commands.unary(field, request, client)
         return response()
 
     return send
 
 
 def _server_config(settings: GatewaySettings) -> Handle:
-    async def tell(request: Message, visitor: Visitor) -> Message:
+    async def tell(request: Message, client: Client) -> Message:
         return account_pb2.GetServerConfigResponse(
             fees=sorted(settings.fees),
             clocks=clocks_message(settings.clocks),

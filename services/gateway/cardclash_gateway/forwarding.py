@@ -5,55 +5,55 @@ from typing import Any, TypeAlias
 
 from google.protobuf.message import Message
 
-from cardclash_gateway.edge.clients import Visitor
+from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.edge.limits import Limits
 from cardclash_gateway.identity.directory import Directory
-from cardclash_gateway.play.open_streams import Hub
+from cardclash_gateway.play.open_streams import OpenStreams
 from cardclash_proto.bus.v1.calls_pb2 import Befriend
 from cardclash_proto.v1 import friends_pb2
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.bus.subjects import ServiceName
 from cardclash_runtime.errors import ApiError, invalid, overloaded
 
-Handle: TypeAlias = Callable[[Any, Visitor], Awaitable[Message]]
+Handle: TypeAlias = Callable[[Any, Client], Awaitable[Message]]
 
 
 class Forwarding:
     def __init__(
         self,
         bus: Bus,
-        hub: Hub,
+        streams: OpenStreams,
         directory: Directory,
         limits: Limits,
         is_overloaded: Callable[[], bool],
     ) -> None:
         self._bus = bus
-        self._hub = hub
+        self._streams = streams
         self._directory = directory
         self._limits = limits
         self._is_overloaded = is_overloaded
 
     def to(self, service: ServiceName, response: type[Message]) -> Handle:
-        async def forward(request: Message, visitor: Visitor) -> Message:
-            caller = visitor.as_caller(self._hub.is_connected(visitor.identity.player_id))
+        async def forward(request: Message, client: Client) -> Message:
+            caller = client.as_caller(self._streams.is_connected(client.identity.player_id))
             return await self._bus.call(service, request, response, caller)
 
         return forward
 
     def with_names(self, handle: Handle) -> Handle:
-        async def name_players(request: Message, visitor: Visitor) -> Message:
-            response = await handle(request, visitor)
+        async def name_players(request: Message, client: Client) -> Message:
+            response = await handle(request, client)
             await self._directory.fill_names(response)
             return response
 
         return name_players
 
     def unless_overloaded(self, handle: Handle) -> Handle:
-        async def shed(request: Message, visitor: Visitor) -> Message:
+        async def shed(request: Message, client: Client) -> Message:
             try:
                 if self._is_overloaded():
                     raise overloaded()
-                return await handle(request, visitor)
+                return await handle(request, client)
             except ApiError as error:
                 if error.reason != "OVERLOADED":
                     raise
@@ -62,10 +62,10 @@ class Forwarding:
         return shed
 
     def throttling_wrong_codes(self, handle: Handle) -> Handle:
-        async def throttle(request: Message, visitor: Visitor) -> Message:
+        async def throttle(request: Message, client: Client) -> Message:
             rates = (
-                (self._limits.codes, visitor.identity.player_id),
-                (self._limits.address_codes, visitor.address),
+                (self._limits.codes, client.identity.player_id),
+                (self._limits.address_codes, client.address),
             )
             # Paid first and refunded if right, or guesses sent all at once would all get through.
             paid, was_wrong = [], True
@@ -73,7 +73,7 @@ class Forwarding:
                 for rate, key in rates:
                     rate.spend(key)
                     paid.append((rate, key))
-                response = await handle(request, visitor)
+                response = await handle(request, client)
                 was_wrong = False
                 return response
             except ApiError as error:
@@ -85,13 +85,13 @@ class Forwarding:
 
         return throttle
 
-    async def add_friend(self, request: friends_pb2.AddFriendRequest, visitor: Visitor) -> Message:
+    async def add_friend(self, request: friends_pb2.AddFriendRequest, client: Client) -> Message:
         if request.WhichOneof("who") is None:
             raise invalid("give player_id or username")
         other = await self._directory.find(request.player_id, request.username)
         befriend = Befriend(player_id=other.id, name=other.name)
-        return await self.to("matchmaker", friends_pb2.AddFriendResponse)(befriend, visitor)
+        return await self.to("matchmaker", friends_pb2.AddFriendResponse)(befriend, client)
 
-    async def block(self, request: friends_pb2.BlockRequest, visitor: Visitor) -> Message:
+    async def block(self, request: friends_pb2.BlockRequest, client: Client) -> Message:
         await self._directory.find(request.player_id)
-        return await self.to("matchmaker", friends_pb2.BlockResponse)(request, visitor)
+        return await self.to("matchmaker", friends_pb2.BlockResponse)(request, client)

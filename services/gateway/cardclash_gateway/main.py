@@ -16,9 +16,9 @@ from cardclash_gateway.identity.directory import Directory
 from cardclash_gateway.identity.tokens import Tokens
 from cardclash_gateway.play import links, seats
 from cardclash_gateway.play.commands import Commands
-from cardclash_gateway.play.open_streams import Hub
+from cardclash_gateway.play.open_streams import OpenStreams
 from cardclash_gateway.settings import GatewaySettings
-from cardclash_gateway.transport.dispatcher import Door
+from cardclash_gateway.transport.dispatcher import Dispatcher
 from cardclash_gateway.transport.grpc.server import GrpcServer
 from cardclash_gateway.transport.http.server import WebServer
 from cardclash_proto.bus.v1.calls_pb2 import RollCall
@@ -47,53 +47,57 @@ async def serve(service: Service[GatewaySettings]) -> None:
     directory = Directory(db)
     workers = links.Links(bus, service.id)
     following = seats.Seats(bus, workers, directory)
-    hub = Hub(bus, following, settings)
-    revoked = revocations.Revocations(db, bus, settings.access_token_s, hub.close_sessions)
-    greeter = welcome.Welcome(db, bus, settings.welcome_grants_per_address)
-    people = accounts.Accounts(db, tokens, revoked, limits, greeter, settings.refresh_token_days)
+    streams = OpenStreams(bus, following, settings)
+    revoked = revocations.Revocations(db, bus, settings.access_token_s, streams.close_sessions)
+    wallets = welcome.Welcome(db, bus, settings.welcome_grants_per_address)
+    people = accounts.Accounts(db, tokens, revoked, limits, wallets, settings.refresh_token_days)
     commands = Commands(bus, workers, following, limits, settings.max_waiting_calls, service.spawn)
     forward = Forwarding(
-        bus, hub, directory, limits, lambda: service.is_overloaded or workers.a_worker_is_overloaded
+        bus,
+        streams,
+        directory,
+        limits,
+        lambda: service.is_overloaded or workers.a_worker_is_overloaded,
     )
     handlers = api.handlers(settings, people, commands, forward)
     handlers |= admin_handlers(db, bus, forward, revoked)
     addresses = Addresses(settings.trusted_proxies, settings.unlimited_addresses)
-    door = Door(handlers, hub, tokens, revoked, limits, addresses)
-    grpc_server = GrpcServer(settings, door, commands)
+    dispatcher = Dispatcher(handlers, streams, tokens, revoked, limits, addresses)
+    grpc_server = GrpcServer(settings, dispatcher, commands)
     service.hidden_lag_s = grpc_server.write_lag.take_s
 
     await workers.listen(following.deliver, following.resubscribe)
     await revoked.listen()
     await bus.subscribe(subjects.SUMMONS, Summons, following.summoned)
-    await bus.subscribe(subjects.ROLL_CALL, RollCall, hub.answer_roll_call)
-    await bus.subscribe(subjects.MATCHMAKER_NOTICES, Notices, hub.notify)
-    await bus.subscribe(subjects.POT_SETTLED, Notices, hub.notify)
-    bus.on_reconnect.append(hub.bus_is_back)
+    await bus.subscribe(subjects.ROLL_CALL, RollCall, streams.answer_roll_call)
+    await bus.subscribe(subjects.MATCHMAKER_NOTICES, Notices, streams.notify)
+    await bus.subscribe(subjects.POT_SETTLED, Notices, streams.notify)
+    bus.on_reconnect.append(streams.bus_is_back)
 
     async def beat() -> None:
-        hub.check_bus()
-        hub.beat()
-        await workers.beat(hub.can_seat_players)
+        streams.check_bus()
+        streams.beat()
+        await workers.beat(streams.can_seat_players)
         await grpc_server.report_health(service.is_ready)
 
     await wait_for("the database", revoked.poll)
     await grpc_server.start()
-    web_server = WebServer(settings, door)
+    web_server = WebServer(settings, dispatcher)
     service.spawn(web_server.run())
     service.spawn(workers.run(settings.link_interval_s))
-    service.spawn(hub.report_presence())
-    service.spawn(greeter.openings.run())
+    service.spawn(streams.report_presence())
+    service.spawn(wallets.openings.run())
     service.every(links.BEAT_S, beat)
     service.every(seats.REPAIR_S, following.repair)
     service.every(revocations.POLL_S, revoked.poll)
-    service.every(welcome.SWEEP_S, greeter.sweep)
+    service.every(welcome.SWEEP_S, wallets.sweep)
     service.every(accounts.PURGE_S, people.purge)
     service.every(_FORGET_LIMITS_S, limits.forget_idle)
     service.every(_FORGET_TOKENS_S, tokens.forget)
     await service.until_signalled()
 
     stopped = asyncio.gather(grpc_server.stop(_DRAIN_GRACE_S), web_server.stop())
-    await hub.hand_over(service.hurried)
+    await streams.hand_over(service.hurried)
     await workers.flush()
     await asyncio.wait([stopped], timeout=0.2 if service.hurried.is_set() else _LAST_CALLS_S)
     await bus.finish()

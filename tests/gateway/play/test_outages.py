@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from cardclash_gateway.edge.clients import Identity, Visitor
+from cardclash_gateway.edge.clients import Client, Identity
 from cardclash_gateway.play.links import Links
-from cardclash_gateway.play.open_streams import Hub
+from cardclash_gateway.play.open_streams import OpenStreams
 from cardclash_gateway.play.seats import Seats
 from cardclash_proto.bus.v1.calls_pb2 import Location
 from cardclash_proto.bus.v1.link_pb2 import Delivery, Summons, ToGateway
@@ -15,7 +15,7 @@ from cardclash_proto.v1.play_pb2 import AttachRequest, Snapshot
 from cardclash_runtime.errors import UnavailableError
 from cardclash_stack.settings import Settings
 
-VISITOR = Visitor(Identity("ann", "session", "Ann"), None, "")
+CLIENT = Client(Identity("ann", "session", "Ann"), None, "")
 
 
 class ScriptedBus:
@@ -33,9 +33,9 @@ class ScriptedBus:
         raise UnavailableError("the call went to a frozen replica")
 
 
-def hub_on(bus):
+def streams_on(bus):
     seats = Seats(bus, Links(bus, "gateway"), directory=None)
-    return Hub(bus, seats, Settings()), seats
+    return OpenStreams(bus, seats, Settings()), seats
 
 
 async def test_commands_that_a_gap_may_have_swallowed_are_handed_back_at_once():
@@ -54,7 +54,7 @@ async def test_commands_that_a_gap_may_have_swallowed_are_handed_back_at_once():
 @pytest.mark.parametrize("frozen", ["match", "matchmaker"])
 async def test_a_summoned_player_gets_its_match_although_a_look_up_goes_unanswered(frozen):
     bus = ScriptedBus(frozen)
-    hub, seats = hub_on(bus)
+    streams, seats = streams_on(bus)
 
     def summon_and_show():
         seats.summoned(Summons(worker_id="worker", matches={"ann": "m"}))
@@ -62,23 +62,23 @@ async def test_a_summoned_player_gets_its_match_although_a_look_up_goes_unanswer
         seats.deliver(Delivery(player_id="ann", update={"match": match}))
 
     bus.meanwhile = summon_and_show
-    async with asyncio.timeout(30), hub.stream(VISITOR) as stream:
+    async with asyncio.timeout(30), streams.open(CLIENT) as stream:
         assert (await stream.next()).updates[0].snapshot.match.id == "m"
 
 
 @pytest.mark.parametrize("frozen", ["match", "matchmaker"])
 async def test_an_unanswered_look_up_is_not_taken_for_an_empty_snapshot(frozen):
-    hub, _ = hub_on(ScriptedBus(frozen))
+    streams, _ = streams_on(ScriptedBus(frozen))
     with pytest.raises(UnavailableError):
-        async with hub.stream(VISITOR):
+        async with streams.open(CLIENT):
             pass
 
 
 @pytest.mark.parametrize("draining", [False, True])
 async def test_leaving_a_gateway_that_drains_counts_as_being_cut_off(draining):
-    hub, seats = hub_on(ScriptedBus())
+    streams, seats = streams_on(ScriptedBus())
     cut_offs = []
     seats.forget = lambda player, cut_off: cut_offs.append(cut_off)
-    async with hub.stream(VISITOR):
-        hub.accepting = not draining
+    async with streams.open(CLIENT):
+        streams.accepting = not draining
     assert cut_offs == [draining]

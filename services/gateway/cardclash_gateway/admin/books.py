@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from cardclash_gateway.admin.staff import require_reason
-from cardclash_gateway.edge.clients import Visitor
+from cardclash_gateway.edge.clients import Client
 from cardclash_proto.bus.v1.admin_pb2 import DropEnded, GetPots, MatchIds, Pots
 from cardclash_proto.bus.v1.calls_pb2 import Adjust, Adjusted
 from cardclash_proto.v1 import admin_pb2 as api
@@ -23,7 +23,7 @@ class Books:
         self._bus = bus
 
     async def records(
-        self, request: api.GetMatchRecordsRequest, visitor: Visitor
+        self, request: api.GetMatchRecordsRequest, client: Client
     ) -> api.GetMatchRecordsResponse:
         if not request.match_ids or not all(map(is_id, request.match_ids)):
             raise invalid("match_ids needs one or more lower-case UUIDs")
@@ -34,23 +34,21 @@ class Books:
         return answer
 
     async def export(
-        self, request: api.ExportMatchesRequest, visitor: Visitor
+        self, request: api.ExportMatchesRequest, client: Client
     ) -> api.ExportMatchesResponse:
         answer = await self._bus.call("match", request, api.ExportMatchesResponse)
         match_ids = [record.match_id for record in answer.records]
         _attach(answer.records, await self._bus.call("wallet", GetPots(match_ids=match_ids), Pots))
         return answer
 
-    async def scan(
-        self, request: api.ScanLedgerRequest, visitor: Visitor
-    ) -> api.ScanLedgerResponse:
+    async def scan(self, request: api.ScanLedgerRequest, client: Client) -> api.ScanLedgerResponse:
         answer = await self._bus.call("wallet", request, api.ScanLedgerResponse)
         named = DropEnded(match_ids=answer.other_match_ids, period=answer.period)
         answer.other_match_ids[:] = (await self._bus.call("match", named, MatchIds)).match_ids
         return answer
 
     async def adjust(
-        self, request: api.AdjustBalanceRequest, visitor: Visitor
+        self, request: api.AdjustBalanceRequest, client: Client
     ) -> api.AdjustBalanceResponse:
         require_reason(request.reason)
         adjust = Adjust(

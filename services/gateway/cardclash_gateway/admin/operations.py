@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cardclash_gateway.edge.clients import Visitor
+from cardclash_gateway.edge.clients import Client
 from cardclash_log.games import BY_API_GAME
 from cardclash_proto.bus.v1 import calls_pb2 as calls
 from cardclash_proto.v1 import admin_pb2 as api
@@ -23,14 +23,12 @@ class Operations:
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
 
-    async def pauses(
-        self, request: api.GetPausesRequest, visitor: Visitor
-    ) -> api.GetPausesResponse:
+    async def pauses(self, request: api.GetPausesRequest, client: Client) -> api.GetPausesResponse:
         pauses = await self._bus.call("matchmaker", calls.ListPauses(), calls.Pauses)
         return api.GetPausesResponse(pauses=_scopes(pauses))
 
     async def set_paused(
-        self, request: api.SetPausedRequest, visitor: Visitor
+        self, request: api.SetPausedRequest, client: Client
     ) -> api.SetPausedResponse:
         if not request.HasField("paused"):
             raise invalid("paused is required")
@@ -42,7 +40,7 @@ class Operations:
             pauses=_scopes(await self._bus.call("matchmaker", change, calls.Pauses))
         )
 
-    async def stuck(self, request: api.ListStuckRequest, visitor: Visitor) -> api.ListStuckResponse:
+    async def stuck(self, request: api.ListStuckRequest, client: Client) -> api.ListStuckResponse:
         answer = api.ListStuckResponse()
         for service in _CONSUMERS:
             aside = await self._bus.call(service, calls.ListSetAside(), calls.SetAsideList)
@@ -60,14 +58,14 @@ class Operations:
                 answer.stuck.append(waiting)
         return answer
 
-    async def redrive(self, request: api.RedriveRequest, visitor: Visitor) -> api.RedriveResponse:
+    async def redrive(self, request: api.RedriveRequest, client: Client) -> api.RedriveResponse:
         answer, again = api.RedriveResponse(), calls.ListSetAside(redrive=True)
         for service in _CONSUMERS:
             answer.redriven += (await self._bus.call(service, again, calls.SetAsideList)).redriven
         return answer
 
     async def rebuild(
-        self, request: api.RebuildHistoryRequest, visitor: Visitor
+        self, request: api.RebuildHistoryRequest, client: Client
     ) -> api.RebuildHistoryResponse:
         step = calls.RebuildProgress(cursor=request.page_token)
         done = await self._bus.call("match", step, calls.ProgressRebuilt)

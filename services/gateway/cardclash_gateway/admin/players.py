@@ -4,7 +4,7 @@ import asyncio
 from typing import Any
 
 from cardclash_gateway.admin.staff import ROLE_NAMES, ROLES, require_reason
-from cardclash_gateway.edge.clients import Visitor
+from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.identity import names
 from cardclash_gateway.identity.revocations import Revocations
 from cardclash_proto.bus.v1.admin_pb2 import ForgetPlayer
@@ -53,7 +53,7 @@ class Players:
         self._revocations = revocations
 
     async def find(
-        self, request: api.FindPlayersRequest, visitor: Visitor
+        self, request: api.FindPlayersRequest, client: Client
     ) -> api.FindPlayersResponse:
         page, query = Page(request), " ".join(request.query.split())
         if is_id(query.lower()):
@@ -64,9 +64,9 @@ class Players:
         shown, token = page.cut(rows, lambda row: (row["rank"], row["id"]))
         return api.FindPlayersResponse(players=map(_account, shown), next_page_token=token)
 
-    async def get(self, request: api.GetPlayerRequest, visitor: Visitor) -> api.GetPlayerResponse:
+    async def get(self, request: api.GetPlayerRequest, client: Client) -> api.GetPlayerResponse:
         account = _account(await self._row(request.player_id))
-        call, player = self._bus.call, Caller(player_id=account.id, trace_id=visitor.trace_id)
+        call, player = self._bus.call, Caller(player_id=account.id, trace_id=client.trace_id)
         statement = wallet.GetStatementRequest(page_size=_RECENT)
         recent = history.ListMatchesRequest(page_size=_RECENT)
         coins, entries, progress, matches, standing = await asyncio.gather(
@@ -89,7 +89,7 @@ class Players:
         )
 
     async def set_suspended(
-        self, request: api.SetSuspendedRequest, visitor: Visitor
+        self, request: api.SetSuspendedRequest, client: Client
     ) -> api.SetSuspendedResponse:
         require_reason(request.reason)
         if not request.HasField("suspended"):
@@ -103,7 +103,7 @@ class Players:
         return api.SetSuspendedResponse(account=account)
 
     async def erase(
-        self, request: api.ErasePlayerRequest, visitor: Visitor
+        self, request: api.ErasePlayerRequest, client: Client
     ) -> api.ErasePlayerResponse:
         require_reason(request.reason)
         player_id = request.player_id
@@ -122,7 +122,7 @@ class Players:
         )
         return api.ErasePlayerResponse(account=account)
 
-    async def set_role(self, request: api.SetRoleRequest, visitor: Visitor) -> api.SetRoleResponse:
+    async def set_role(self, request: api.SetRoleRequest, client: Client) -> api.SetRoleResponse:
         if request.role not in ROLE_NAMES:
             raise invalid("role is required")
         account = await self._update(

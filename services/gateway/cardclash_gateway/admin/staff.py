@@ -4,7 +4,7 @@ import json
 
 from google.protobuf.message import Message
 
-from cardclash_gateway.edge.clients import ADMIN_KEY, Visitor
+from cardclash_gateway.edge.clients import ADMIN_KEY, Client
 from cardclash_gateway.forwarding import Handle
 from cardclash_log.readable import readable
 from cardclash_proto.v1 import admin_pb2 as api
@@ -38,8 +38,8 @@ class Staff:
     def only(self, least: api.Role.ValueType, handle: Handle) -> Handle:
         """`handle` for this role and those above it. A call that cannot be recorded is not made."""
 
-        async def guarded(request: Message, visitor: Visitor) -> Message:
-            role = await self._role_of(visitor)
+        async def guarded(request: Message, client: Client) -> Message:
+            role = await self._role_of(client)
             forbidden = ApiError("FORBIDDEN", f"this needs the {ROLE_NAMES[least]} role")
             # Players' attempts stay out of the record, which anybody could otherwise fill.
             if role == api.ROLE_PLAYER:
@@ -47,7 +47,7 @@ class Staff:
             call_id = await self._db.value(
                 "INSERT INTO gateway.admin_calls (caller, role, method, changes, request) "
                 "VALUES ($1, $2, $3, $4, $5) RETURNING id",
-                visitor.identity.player_id,
+                client.identity.player_id,
                 ROLE_NAMES[role],
                 request.DESCRIPTOR.name.removesuffix("Request"),
                 least == api.ROLE_OPERATOR,
@@ -56,7 +56,7 @@ class Staff:
             try:
                 if role < least:
                     raise forbidden
-                response = await handle(request, visitor)
+                response = await handle(request, client)
             except ApiError as error:
                 await self._record_outcome(call_id, error.reason)
                 raise
@@ -65,13 +65,13 @@ class Staff:
 
         return guarded
 
-    async def _role_of(self, visitor: Visitor) -> api.Role.ValueType:
+    async def _role_of(self, client: Client) -> api.Role.ValueType:
         """Read for every call, so that taking a role away holds at once."""
-        if visitor.identity is ADMIN_KEY:
+        if client.identity is ADMIN_KEY:
             return api.ROLE_OPERATOR
         name = await self._db.value(
             "SELECT role FROM gateway.accounts WHERE id = $1 AND suspended_at IS NULL",
-            visitor.identity.player_id,
+            client.identity.player_id,
         )
         return ROLES[name or "player"]
 
@@ -79,7 +79,7 @@ class Staff:
         await self._db.fetch("INSERT INTO gateway.admin_outcomes VALUES ($1, $2)", call_id, outcome)
 
     async def list_calls(
-        self, request: api.ListAdminCallsRequest, visitor: Visitor
+        self, request: api.ListAdminCallsRequest, client: Client
     ) -> api.ListAdminCallsResponse:
         page = Page(request)
         rows = await self._db.fetch(

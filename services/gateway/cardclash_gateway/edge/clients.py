@@ -23,7 +23,7 @@ NOBODY = Identity("", "", "")
 ADMIN_KEY = Identity("admin-key", "", "")
 
 
-class Visitor(NamedTuple):
+class Client(NamedTuple):
     identity: Identity
     address: str | None  # what per-address limits count by, or None if it is exempt from them
     trace_id: str

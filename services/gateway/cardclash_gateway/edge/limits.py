@@ -5,7 +5,7 @@ import random
 import time
 from collections.abc import Callable
 
-from cardclash_gateway.edge.clients import Visitor
+from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.settings import GatewaySettings
 from cardclash_runtime.errors import ApiError
 
@@ -81,7 +81,7 @@ class Limits:
         self.address_codes = rate(
             codes * _ADDRESS_CODES_FACTOR, 3600, "wrong codes from this address"
         )
-        self.streams = rate(settings.streams_per_minute, 60, "new streams")
+        self.new_streams = rate(settings.streams_per_minute, 60, "new streams")
         self._calls = rate(settings.calls_per_second * _BURST_S, _BURST_S, "calls")
         self._address_calls = rate(
             settings.address_calls_per_second * _BURST_S, _BURST_S, "calls from this address"
@@ -93,9 +93,9 @@ class Limits:
     def count_player(self, player_id: str) -> None:
         self._calls.spend(player_id)
 
-    def count(self, visitor: Visitor) -> None:
-        self._calls.spend(visitor.identity.player_id)
-        self._address_calls.spend(visitor.address)
+    def count(self, client: Client) -> None:
+        self._calls.spend(client.identity.player_id)
+        self._address_calls.spend(client.address)
 
     async def forget_idle(self) -> None:
         for rate in self._all:

@@ -5,7 +5,7 @@ import secrets
 
 from psycopg.errors import UniqueViolation
 
-from cardclash_gateway.edge.clients import Identity, Visitor
+from cardclash_gateway.edge.clients import Client, Identity
 from cardclash_gateway.edge.limits import Limits
 from cardclash_gateway.identity import names
 from cardclash_gateway.identity.passwords import Passwords
@@ -59,7 +59,7 @@ class Accounts:
         self._passwords = Passwords()
 
     async def sign_in_as_guest(
-        self, request: api.SignInAsGuestRequest, visitor: Visitor
+        self, request: api.SignInAsGuestRequest, client: Client
     ) -> api.SignInAsGuestResponse:
         if 0 < len(request.request_id) < _MIN_SECRET_CHARS:
             raise invalid(f"request_id must be random, with {_MIN_SECRET_CHARS} characters or more")
@@ -67,22 +67,20 @@ class Accounts:
         key = _digest(request.request_id, request.name) if request.request_id else None
         account = key and await self._find("sign_in_key", key)
         if account:
-            self._limits.log_ins.spend(visitor.address)
+            self._limits.log_ins.spend(client.address)
         else:
             try:
-                account = await self._create(visitor, name, sign_in_key=key)
+                account = await self._create(client, name, sign_in_key=key)
             except UniqueViolation:
                 raise UnavailableError("this sign-in is already being handled", 0.1) from None
         return api.SignInAsGuestResponse(session=await self._log_in(account))
 
-    async def register(
-        self, request: api.RegisterRequest, visitor: Visitor
-    ) -> api.RegisterResponse:
+    async def register(self, request: api.RegisterRequest, client: Client) -> api.RegisterResponse:
         username = names.username(request.username)
-        guest_id = visitor.identity.player_id
+        guest_id = client.identity.player_id
         chosen = request.name.strip() or ("" if guest_id else username)
         name = names.display_name(chosen) if chosen else None
-        self._limits.log_ins.spend(visitor.address)
+        self._limits.log_ins.spend(client.address)
         key = names.username_key(username)
         taken = ApiError("USERNAME_TAKEN", "another account has that username")
         if account := await self._find("username_key", key):
@@ -95,20 +93,20 @@ class Accounts:
             if guest_id:
                 account = await self._upgrade(guest_id, name, login)
             else:
-                account = await self._create(visitor, name or username, login)
+                account = await self._create(client, name or username, login)
         except UniqueViolation:
             raise taken from None
         return api.RegisterResponse(session=await self._log_in(account))
 
-    async def log_in(self, request: api.LogInRequest, visitor: Visitor) -> api.LogInResponse:
-        self._limits.log_ins.spend(visitor.address)
+    async def log_in(self, request: api.LogInRequest, client: Client) -> api.LogInResponse:
+        self._limits.log_ins.spend(client.address)
         key = names.username_key(request.username)
         account = await self._find("username_key", key)
         if not await self._is_password(key, request.password, account) or account is None:
             raise ApiError("WRONG_CREDENTIALS", "no account has that username and password")
         return api.LogInResponse(session=await self._log_in(account))
 
-    async def refresh(self, request: api.RefreshRequest, visitor: Visitor) -> api.RefreshResponse:
+    async def refresh(self, request: api.RefreshRequest, client: Client) -> api.RefreshResponse:
         # The token stays the same: if it changed, a lost reply would lock a guest out for good.
         account = await self._db.fetch_one(
             f"""
@@ -127,14 +125,14 @@ class Accounts:
         session = self._session(account, account["session_id"], request.refresh_token)
         return api.RefreshResponse(session=session)
 
-    async def log_out(self, request: api.LogOutRequest, visitor: Visitor) -> api.LogOutResponse:
-        await self._revocations.end_session(visitor.identity.session_id)
+    async def log_out(self, request: api.LogOutRequest, client: Client) -> api.LogOutResponse:
+        await self._revocations.end_session(client.identity.session_id)
         return api.LogOutResponse()
 
     async def profile(
-        self, request: api.GetProfileRequest, visitor: Visitor
+        self, request: api.GetProfileRequest, client: Client
     ) -> api.GetProfileResponse:
-        account = await self._find("id", visitor.identity.player_id)
+        account = await self._find("id", client.identity.player_id)
         if account is None:
             raise token_invalid()
         return api.GetProfileResponse(profile=_profile(account))
@@ -163,12 +161,12 @@ class Accounts:
 
     async def _create(
         self,
-        visitor: Visitor,
+        client: Client,
         name: str,
         login: tuple[str, str, str] | tuple[None, None, None] = (None, None, None),
         sign_in_key: bytes | None = None,
     ) -> Row:
-        self._limits.sign_ups.spend(visitor.address)
+        self._limits.sign_ups.spend(client.address)
         async with self._db.transaction() as sql:
             [account] = await sql.fetch(
                 "INSERT INTO gateway.accounts AS a "
@@ -178,7 +176,7 @@ class Accounts:
                 name,
                 *login,
                 sign_in_key,
-                await self._welcome.is_due(sql, visitor.address),
+                await self._welcome.is_due(sql, client.address),
             )
         await self._welcome.open_wallet(account["id"], account["welcome"])
         return account

@@ -8,7 +8,7 @@ from typing import Any
 from google.protobuf.message import Message
 
 from cardclash_gateway import metrics
-from cardclash_gateway.edge.clients import Visitor
+from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.edge.limits import Limits
 from cardclash_gateway.edge.validation import parse, validate
 from cardclash_gateway.play.links import Links
@@ -48,41 +48,41 @@ class Commands:
                 request = parse(AttachRequest, data)
                 command_id = request.id
             finally:
-                self._limits.count(stream.visitor)
+                self._limits.count(stream.client)
             validate(request)
             request.DiscardUnknownFields()
-            self._send(stream.visitor, request, partial(stream.answer, command_id))
+            self._send(stream.client, request, partial(stream.answer, command_id))
         except ApiError as error:
             metrics.REFUSALS.labels(error.reason).inc()
             stream.answer(command_id, error.proto)
             return error.retry_after_s if error.reason == "RATE_LIMITED" else 0
         return 0
 
-    async def unary(self, field: str, request: Message, visitor: Visitor) -> None:
+    async def unary(self, field: str, request: Message, client: Client) -> None:
         """`field` is the request's place in an AttachRequest."""
         wrapped = AttachRequest()
         getattr(wrapped, field).CopyFrom(request)
         answered: asyncio.Future[Error | None] = asyncio.get_running_loop().create_future()
-        self._send(visitor, wrapped, lambda e: None if answered.done() else answered.set_result(e))
+        self._send(client, wrapped, lambda e: None if answered.done() else answered.set_result(e))
         if error := await answered:
             raise from_proto(error)
 
-    def _send(self, visitor: Visitor, request: AttachRequest, answer: Answer) -> None:
+    def _send(self, client: Client, request: AttachRequest, answer: Answer) -> None:
         if (kind := request.WhichOneof("command")) is None:
             raise invalid("command is required")
         if self._links.unanswered >= self._max_waiting:
             raise UnavailableError("too many commands are waiting for an answer")
-        player_id, match_id = visitor.identity.player_id, getattr(request, kind).match_id
+        player_id, match_id = client.identity.player_id, getattr(request, kind).match_id
         player = self._players.get(player_id)
         if player and (seat := player.seats.get(match_id)):
             self._links.command(seat.worker_id, player_id, match_id, request, answer)
         else:
-            self._spawn(self._locate_and_send(visitor, match_id, request, answer))
+            self._spawn(self._locate_and_send(client, match_id, request, answer))
 
     async def _locate_and_send(
-        self, visitor: Visitor, match_id: str, request: AttachRequest, answer: Answer
+        self, client: Client, match_id: str, request: AttachRequest, answer: Answer
     ) -> None:
-        caller = visitor.as_caller()
+        caller = client.as_caller()
         try:
             location = await self._bus.call("match", Locate(match_id=match_id), Location, caller)
             if not location.match_id:

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 import structlog
 
 from cardclash_gateway import metrics
-from cardclash_gateway.edge.clients import Visitor
+from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.identity.tokens import token_invalid
 from cardclash_gateway.play.links import BEAT_S
 from cardclash_gateway.play.seats import Player, Seats
@@ -32,7 +32,7 @@ _HANDED_OVER_PER_BEAT = 250
 log = structlog.get_logger()
 
 
-class Hub:
+class OpenStreams:
     def __init__(self, bus: Bus, seats: Seats, settings: GatewaySettings) -> None:
         self._bus = bus
         self._seats = seats
@@ -54,12 +54,12 @@ class Hub:
         return player_id in self._players
 
     @asynccontextmanager
-    async def stream(self, visitor: Visitor) -> AsyncIterator[Stream]:
+    async def open(self, client: Client) -> AsyncIterator[Stream]:
         """The player is connected during the block. Its snapshot is the first message."""
-        player_id = visitor.identity.player_id
+        player_id = client.identity.player_id
         self._admit(player_id)
         player = self._players.setdefault(player_id, Player(player_id))
-        stream = Stream(visitor, self._settings.max_unread_updates, self._too_slow)
+        stream = Stream(client, self._settings.max_unread_updates, self._too_slow)
         player.streams.append(stream)
         self._held[player_id] += 1
         self._held_in_all += 1
@@ -87,7 +87,7 @@ class Hub:
             raise ApiError("LIMIT_REACHED", f"you already have {most} streams open")
 
     async def _snapshot(self, player: Player, stream: Stream) -> Snapshot:
-        caller = stream.visitor.as_caller(connected=True)
+        caller = stream.client.as_caller(connected=True)
         # A running match depends on neither answer: its worker summons the seat meanwhile.
         try:
             location = await self._bus.call("match", Locate(), Location, caller, _ASK_TIMEOUT_S)
@@ -122,7 +122,7 @@ class Hub:
         if stream.closed:
             return
         stream.close(reason)
-        player = self._players[stream.visitor.identity.player_id]
+        player = self._players[stream.client.identity.player_id]
         player.streams.remove(stream)
         if not player.streams:
             # While we drain, a client that leaves by itself has been turned away by us too.
@@ -130,16 +130,16 @@ class Hub:
             self._seats.forget(player, cut_off=is_our_fault)
             self._reports.put(Presence(gone=[player.id]))
 
-    def _streams(self) -> list[Stream]:
+    def _all(self) -> list[Stream]:
         return [stream for player in self._players.values() for stream in player.streams]
 
     def _too_slow(self, stream: Stream) -> None:
-        log.info("stream not read", player_id=stream.visitor.identity.player_id)
+        log.info("stream not read", player_id=stream.client.identity.player_id)
         self._close(stream, ApiError("SLOW_READER", "the stream was not being read"))
 
     def close_sessions(self, session_ids: set[str]) -> None:
-        for stream in self._streams():
-            if stream.visitor.identity.session_id in session_ids:
+        for stream in self._all():
+            if stream.client.identity.session_id in session_ids:
                 self._close(stream, token_invalid())
 
     def check_bus(self) -> None:
@@ -147,13 +147,13 @@ class Hub:
         if self._bus.client.is_connected:
             self._had_bus_at_s = time.monotonic()
         elif time.monotonic() - self._had_bus_at_s > self._settings.stall_s:
-            for stream in self._streams():
+            for stream in self._all():
                 self._close(stream, UnavailableError("this gateway is cut off; reconnect", 0.1))
 
     def bus_is_back(self) -> None:
         """Notices were lost, so a new snapshot is due. A match is put right by its own link."""
-        for stream in self._streams():
-            if not self._players[stream.visitor.identity.player_id].seats:
+        for stream in self._all():
+            if not self._players[stream.client.identity.player_id].seats:
                 self._close(
                     stream, UnavailableError("updates may have been missed; reconnect", 0.1)
                 )
@@ -161,7 +161,7 @@ class Hub:
     async def hand_over(self, hurried: asyncio.Event) -> None:
         """Send every client to another gateway, a few at a time, so as not to swamp it."""
         self.accepting = False
-        while streams := self._streams():
+        while streams := self._all():
             for stream in streams if hurried.is_set() else streams[:_HANDED_OVER_PER_BEAT]:
                 self._close(stream, _going_away())
             if self._players:
@@ -184,7 +184,7 @@ class Hub:
 
     def beat(self) -> None:
         quiet_since_ms = now_ms() - 1000 * (self._settings.heartbeat_s - BEAT_S)
-        for stream in self._streams():
+        for stream in self._all():
             if stream.written_at_ms <= quiet_since_ms:
                 stream.beat()
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from cardclash_gateway.edge.clients import Visitor
+from cardclash_gateway.edge.clients import Client
 from cardclash_proto.v1.errors_pb2 import Error
 from cardclash_proto.v1.play_pb2 import Snapshot, Update, Updates
 from cardclash_runtime.errors import ApiError
@@ -14,9 +14,9 @@ class Stream:
     """Everything that arrives while a write is under way goes out in the next one."""
 
     def __init__(
-        self, visitor: Visitor, max_unread: int, too_slow: Callable[["Stream"], None]
+        self, client: Client, max_unread: int, too_slow: Callable[["Stream"], None]
     ) -> None:
-        self.visitor = visitor
+        self.client = client
         self.match_id = ""  # the match that it has been sent in full, and so can be sent news of
         self.written_at_ms = now_ms()
         self.closed: ApiError | None = None

@@ -12,12 +12,12 @@ from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import Message
 
 from cardclash_gateway import metrics
-from cardclash_gateway.edge.clients import ADMIN_KEY, NOBODY, Addresses, Visitor
+from cardclash_gateway.edge.clients import ADMIN_KEY, NOBODY, Addresses, Client
 from cardclash_gateway.edge.limits import Limits
 from cardclash_gateway.edge.validation import validate
 from cardclash_gateway.identity.revocations import Revocations
 from cardclash_gateway.identity.tokens import Tokens, token_invalid
-from cardclash_gateway.play.open_streams import Hub
+from cardclash_gateway.play.open_streams import OpenStreams
 from cardclash_gateway.play.streams import Stream
 from cardclash_gateway.transport.status import code_name
 from cardclash_runtime.errors import ApiError, UnavailableError
@@ -37,11 +37,11 @@ class Token(Enum):
 
 
 class Handler(NamedTuple):
-    handle: Callable[[Any, Visitor], Awaitable[Message]]
+    handle: Callable[[Any, Client], Awaitable[Message]]
     token: Token = Token.REQUIRED
 
 
-class Knock(NamedTuple):
+class Call(NamedTuple):
     """What a transport knows of a call."""
 
     method: MethodDescriptor
@@ -49,72 +49,72 @@ class Knock(NamedTuple):
     headers: Mapping[str, Any]  # by lower-case name
 
 
-class Door:
+class Dispatcher:
     """Raises nothing but ApiError."""
 
     def __init__(
         self,
         handlers: Mapping[type[Message], Handler],
-        hub: Hub,
+        streams: OpenStreams,
         tokens: Tokens,
         revocations: Revocations,
         limits: Limits,
         addresses: Addresses,
     ) -> None:
         self._handlers = handlers
-        self._hub = hub
+        self._streams = streams
         self._tokens = tokens
         self._revocations = revocations
         self._limits = limits
         self._addresses = addresses
 
-    async def call(self, knock: Knock, request: Message) -> Message:
-        name, trace_id = knock.method.name, _trace_id(knock)
+    async def unary(self, call: Call, request: Message) -> Message:
+        name, trace_id = call.method.name, _trace_id(call)
         started_s = time.perf_counter()
         try:
             with _accounted(name, trace_id):
                 handler = self._handlers[type(request)]
-                visitor = self._admit(knock, handler.token, trace_id)
+                client = self._admit(call, handler.token, trace_id)
                 validate(request)
                 request.DiscardUnknownFields()
-                return await handler.handle(request, visitor)
+                return await handler.handle(request, client)
         finally:
             metrics.RPC_TIME.labels(name).observe(time.perf_counter() - started_s)
 
     @asynccontextmanager
-    async def stream(self, knock: Knock) -> AsyncIterator[Stream]:
-        name, trace_id = knock.method.name, _trace_id(knock)
+    async def stream(self, call: Call) -> AsyncIterator[Stream]:
+        name, trace_id = call.method.name, _trace_id(call)
         started_s = time.perf_counter()
         with _accounted(name, trace_id):
-            visitor = self._admit(knock, Token.REQUIRED, trace_id)
-            self._limits.streams.spend(visitor.identity.player_id)
+            client = self._admit(call, Token.REQUIRED, trace_id)
+            self._limits.new_streams.spend(client.identity.player_id)
             try:
-                async with self._hub.stream(visitor) as stream:
+                async with self._streams.open(client) as stream:
                     metrics.RPC_TIME.labels(name).observe(time.perf_counter() - started_s)
                     yield stream
             except UnavailableError:
                 # Retrying through an outage of ours must not use up the way back into a match.
-                self._limits.streams.give_back(visitor.identity.player_id)
+                self._limits.new_streams.give_back(client.identity.player_id)
                 raise
 
-    def _admit(self, knock: Knock, token: Token, trace_id: str) -> Visitor:
-        forwarded_for = knock.headers.get("x-forwarded-for", "")[-_MAX_FORWARDED_CHARS:]
-        address = self._addresses.of(knock.peer_host, forwarded_for)
+    def _admit(self, call: Call, token: Token, trace_id: str) -> Client:
+        forwarded_for = call.headers.get("x-forwarded-for", "")[-_MAX_FORWARDED_CHARS:]
+        address = self._addresses.of(call.peer_host, forwarded_for)
         self._limits.count_address(address)
-        authorization = knock.headers.get("authorization", "")
+        authorization = call.headers.get("authorization", "")
         if token is Token.IGNORED or (token is Token.OPTIONAL and not authorization):
-            return Visitor(NOBODY, address, trace_id)
+            return Client(NOBODY, address, trace_id)
         if token is Token.REQUIRED_OR_ADMIN_KEY and self._tokens.is_admin_key(authorization):
-            return Visitor(ADMIN_KEY, address, trace_id)
+            return Client(ADMIN_KEY, address, trace_id)
         identity = self._tokens.identify(authorization)
         if identity.session_id in self._revocations:
             raise token_invalid()
         self._limits.count_player(identity.player_id)
-        return Visitor(identity, address, trace_id)
+        return Client(identity, address, trace_id)
 
 
-def _trace_id(knock: Knock) -> str:
-    return str(knock.headers.get("x-request-id", "")[:_MAX_TRACE_CHARS] or secrets.token_hex(8))
+def _trace_id(call: Call) -> str:
+    return str(call.headers.get("x-request-id", "")[:_MAX_TRACE_CHARS] or secrets.token_hex(8))
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from cardclash_gateway.edge.validation import parse
 from cardclash_gateway.play.commands import Commands
 from cardclash_gateway.play.streams import Stream
 from cardclash_gateway.settings import GatewaySettings
-from cardclash_gateway.transport.dispatcher import Door, Knock
+from cardclash_gateway.transport.dispatcher import Call, Dispatcher
 from cardclash_gateway.transport.grpc.write_lag import WriteLag
 from cardclash_gateway.transport.ports import listen
 from cardclash_gateway.transport.status import code_name, status_of
@@ -50,10 +50,12 @@ _OPTIONS = {
 
 
 class GrpcServer:
-    def __init__(self, settings: GatewaySettings, door: Door, commands: Commands) -> None:
+    def __init__(
+        self, settings: GatewaySettings, dispatcher: Dispatcher, commands: Commands
+    ) -> None:
         self.write_lag = WriteLag()
         self._settings = settings
-        self._door = door
+        self._dispatcher = dispatcher
         self._commands = commands
         options = {**_OPTIONS, "grpc.max_receive_message_length": settings.max_message_bytes}
         self._servers = [grpc.aio.server(options=list(options.items())) for _ in range(_SERVERS)]
@@ -109,7 +111,7 @@ class GrpcServer:
 
         async def unary(data: bytes, context: Context) -> bytes:
             try:
-                response = await self._door.call(_knock(method, context), parse(kind, data))
+                response = await self._dispatcher.unary(_call(method, context), parse(kind, data))
             except ApiError as error:
                 _fail(context, error)
                 return b""
@@ -130,7 +132,7 @@ class GrpcServer:
     async def _stream(self, method: MethodDescriptor, context: Context, attached: bool) -> None:
         reader = None
         try:
-            async with self._door.stream(_knock(method, context)) as stream:
+            async with self._dispatcher.stream(_call(method, context)) as stream:
                 if attached:
                     reader = asyncio.create_task(self._read_commands(stream, context))
                 # A client that has gone shows as a failed write, or as this task's cancellation.
@@ -173,10 +175,10 @@ async def _sleep_at_least(wait_s: float) -> None:
         await asyncio.sleep(left_s + 0.001)
 
 
-def _knock(method: MethodDescriptor, context: Context) -> Knock:
+def _call(method: MethodDescriptor, context: Context) -> Call:
     # A peer reads "ipv4:203.0.113.7:5000" or "ipv6:%5B2001:db8::7%5D:5000".
     host = unquote(context.peer().partition(":")[2].rpartition(":")[0]).strip("[]")
-    return Knock(method, host, dict(context.invocation_metadata() or ()))
+    return Call(method, host, dict(context.invocation_metadata() or ()))
 
 
 def _fail(context: Context, error: ApiError) -> None:

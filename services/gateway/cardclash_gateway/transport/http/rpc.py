@@ -1,4 +1,4 @@
-"""The Connect and gRPC-Web transport. Like gRPC's, it only carries calls to the door."""
+"""The Connect and gRPC-Web transport. Like gRPC's, it only carries calls to the dispatcher."""
 
 from collections.abc import AsyncIterator
 from typing import Any, TypeVar
@@ -14,7 +14,7 @@ from google.protobuf.message import DecodeError, Message
 from protobuf.wkt import Any as Packed
 
 from cardclash_gateway import api
-from cardclash_gateway.transport.dispatcher import Door, Knock
+from cardclash_gateway.transport.dispatcher import Call, Dispatcher
 from cardclash_gateway.transport.status import code_name, status_of
 from cardclash_runtime.errors import ApiError, invalid
 
@@ -24,10 +24,10 @@ Context = RequestContext[Any, Any]
 _MAX_CAUSE_CHARS = 200
 
 
-class Rpc(ConnectASGIApplication[Door]):
-    def __init__(self, door: Door, max_message_bytes: int) -> None:
+class Rpc(ConnectASGIApplication[Dispatcher]):
+    def __init__(self, dispatcher: Dispatcher, max_message_bytes: int) -> None:
         super().__init__(
-            service=door,
+            service=dispatcher,
             endpoints=_endpoints,
             read_max_bytes=max_message_bytes,
             # Messages are small, and compressing each would cost more CPU than sending it.
@@ -74,24 +74,24 @@ def _unreadable(kind: type[Message], cause: str = "") -> ConnectError:
     return _refusal(invalid(f"the request is not a valid {kind.DESCRIPTOR.name}{cause}"))
 
 
-def _endpoints(door: Door) -> dict[str, Any]:
+def _endpoints(dispatcher: Dispatcher) -> dict[str, Any]:
     return {
-        f"/{service.full_name}/{method.name}": _endpoint(method, door)
+        f"/{service.full_name}/{method.name}": _endpoint(method, dispatcher)
         for service in api.SERVICES
         for method in service.methods
     }
 
 
-def _endpoint(method: MethodDescriptor, door: Door) -> Endpoint[Any, Any]:
+def _endpoint(method: MethodDescriptor, dispatcher: Dispatcher) -> Endpoint[Any, Any]:
     async def unary(request: Message, context: Context) -> Message:
         try:
-            return await door.call(_knock(method, context), request)
+            return await dispatcher.unary(_call(method, context), request)
         except ApiError as error:
             raise _refusal(error) from None
 
     async def watch(request: Message, context: Context) -> AsyncIterator[Message]:
         try:
-            async with door.stream(_knock(method, context)) as stream:
+            async with dispatcher.stream(_call(method, context)) as stream:
                 while True:
                     yield await stream.next()
         except ApiError as error:
@@ -119,11 +119,11 @@ def _info(method: MethodDescriptor, stream_type: StreamType) -> MethodInfo[Messa
     )
 
 
-def _knock(method: MethodDescriptor, context: Context) -> Knock:
+def _call(method: MethodDescriptor, context: Context) -> Call:
     headers = context.request_headers
     # Some proxies add an X-Forwarded-For line of their own instead of extending the client's.
     joined = {name: ",".join(headers.getall(name)) for name in headers}
-    return Knock(method, (context.client_address or "").rpartition(":")[0], joined)
+    return Call(method, (context.client_address or "").rpartition(":")[0], joined)
 
 
 def _refusal(error: ApiError) -> ConnectError:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import uvicorn
 
 from cardclash_gateway.settings import GatewaySettings
-from cardclash_gateway.transport.dispatcher import Door
+from cardclash_gateway.transport.dispatcher import Dispatcher
 from cardclash_gateway.transport.http.app import App
 from cardclash_gateway.transport.http.connection import IDLE_S, connection_class
 from cardclash_gateway.transport.http.files import Files
@@ -24,8 +24,8 @@ class _Uvicorn(uvicorn.Server):
 
 
 class WebServer:
-    def __init__(self, settings: GatewaySettings, door: Door) -> None:
-        app = App(Rpc(door, settings.max_message_bytes), Files(), settings.cors_origins)
+    def __init__(self, settings: GatewaySettings, dispatcher: Dispatcher) -> None:
+        app = App(Rpc(dispatcher, settings.max_message_bytes), Files(), settings.cors_origins)
         config = uvicorn.Config(
             app,
             interface="asgi3",
@@ -35,7 +35,7 @@ class WebServer:
             timeout_keep_alive=IDLE_S,
             ssl_certfile=settings.tls_cert_file,
             ssl_keyfile=settings.tls_key_file,
-            # The door decides whose X-Forwarded-For to believe.
+            # The dispatcher decides whose X-Forwarded-For to believe.
             proxy_headers=False,
             server_header=False,
             access_log=False,

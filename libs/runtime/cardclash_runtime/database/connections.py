@@ -12,7 +12,6 @@ from typing import Any, TypeAlias
 
 import psycopg
 from psycopg.pq import TransactionStatus
-from psycopg.rows import namedtuple_row
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -63,9 +62,8 @@ class Connection(Sql):
             await raw.execute(statement, listed or None, prepare=bool(args))
             return await raw.fetchall() if raw.rownumber is not None else []
         if isinstance(statement, Precompiled):
-            text, constants = statement.compiled
-            cursor = self.driver.cursor(row_factory=namedtuple_row)
-            await cursor.execute(text, constants | binds)
+            cursor = self.driver.cursors[statement.text]
+            await cursor.execute(statement.text, statement.values(binds))
             return [] if cursor.rownumber is None else await cursor.fetchall()
         try:
             result = await self._pooled.execute(statement, binds)

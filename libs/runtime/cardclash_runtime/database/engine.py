@@ -2,18 +2,22 @@
 
 import select
 import time
-from functools import partial
+from collections import defaultdict
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import psycopg
 from psycopg import waiting
 from psycopg.abc import PQGen
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.rows import namedtuple_row
 from psycopg.types.string import TextLoader
 from sqlalchemy import event
 from sqlalchemy.exc import DisconnectionError
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 from sqlalchemy.pool import ConnectionPoolEntry
+
+from cardclash_runtime.database import arrays
 
 T = TypeVar("T")
 
@@ -34,6 +38,11 @@ _SESSION = f"""
 
 
 class Driver(psycopg.AsyncConnection[Any]):
+    @cached_property
+    def cursors(self) -> defaultdict[str, psycopg.AsyncCursor[Any]]:
+        """One for each statement: a cursor that repeats its last keeps what it worked out."""
+        return defaultdict(partial(self.cursor, row_factory=namedtuple_row))
+
     async def wait(self, gen: PQGen[T], interval: float = 1, timeout: float | None = None) -> T:
         # When cancelled, psycopg's own spends up to 10 s asking a server that may be frozen to
         # stop the statement. We close the connection instead, so that a timeout is a bound.
@@ -68,6 +77,7 @@ async def _connect(url: str, service: str) -> Driver:
     try:
         driver.prepared_max = _MAX_PREPARED
         driver.adapters.register_loader("uuid", TextLoader)
+        arrays.register(driver.adapters)
         await driver.execute(_SESSION, prepare=False)
     except BaseException:
         await driver.close()

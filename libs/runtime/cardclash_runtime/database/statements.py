@@ -1,6 +1,6 @@
 """Building blocks for SQLAlchemy Core statements, which are built once and take named binds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -9,6 +9,8 @@ from sqlalchemy.dialects.postgresql import psycopg
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.selectable import TableValuedAlias
 from sqlalchemy.types import TypeEngine
+
+from cardclash_runtime.database import arrays
 
 # Ids are strings in Python, as they are in the protos.
 ID = Uuid(as_uuid=False)
@@ -51,13 +53,37 @@ class Precompiled:
         self.statement = statement
 
     @cached_property
-    def compiled(self) -> tuple[str, dict[str, Any]]:
-        """The SQL, and the values of the binds that stand for the statement's own constants."""
+    def _compiled(self) -> SQLCompiler:
         compiled = self.statement.compile(dialect=psycopg.dialect())  # type: ignore[no-untyped-call]
         assert isinstance(compiled, SQLCompiler)
         assert not compiled.post_compile_params, "`in_` cannot be precompiled: use `any_`"
-        binds = compiled.bind_names.items()
-        return str(compiled), {name: b.effective_value for b, name in binds if not b.required}
+        return compiled
+
+    @cached_property
+    def text(self) -> str:
+        return str(self._compiled)
+
+    @cached_property
+    def _constants(self) -> dict[str, Any]:
+        binds = self._compiled.bind_names.items()
+        return {name: bind.effective_value for bind, name in binds if not bind.required}
+
+    @cached_property
+    def _packers(self) -> dict[str, Callable[[Any], arrays.Packed]]:
+        return {
+            name: pack
+            for bind, name in self._compiled.bind_names.items()
+            if isinstance(bind.type, ARRAY)
+            and (pack := arrays.packer(bind.type.item_type.compile(self._compiled.dialect)))
+        }
+
+    def values(self, binds: dict[str, Any]) -> dict[str, Any]:
+        """What to send with `text`."""
+        values = self._constants | binds
+        for name, pack in self._packers.items():
+            if values[name] is not None:
+                values[name] = pack(values[name])
+        return values
 
 
 Statement: TypeAlias = Executable | Precompiled

@@ -1,7 +1,6 @@
 """The Card Clash SDK. Start with `Client`; docs/sdk.md is the manual."""
 
 from cardclash.activity import Lobby, Ticket
-from cardclash.caller import paged
 from cardclash.client import Client
 from cardclash.enums import (
     BotLevel,
@@ -26,9 +25,10 @@ from cardclash.errors import (
     UnreachableError,
 )
 from cardclash.fairness import Fairness
-from cardclash.gateways import Tls
 from cardclash.match import FairnessError, Match, Result
+from cardclash.paging import paged
 from cardclash.retry import Retry
+from cardclash.tls import Tls
 from cardclash.turn import Turn
 
 __all__ = [

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from cardclash.caller import new_request_id
+from cardclash._internal.caller import new_request_id
+from cardclash._internal.tracker import Tracker
 from cardclash.errors import AuthenticationError
-from cardclash.tracker import Tracker
 from cardclash_proto.v1 import account_pb2 as api
 from cardclash_proto.v1.account_pb2_grpc import AccountServiceStub as Stub
 

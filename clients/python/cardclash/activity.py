@@ -5,12 +5,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from typing import Any, Generic, Self, TypeVar
 
+from cardclash._internal.news import News, abandon
+from cardclash._internal.tracker import Tracker
 from cardclash.enums import LobbyState, TicketState
 from cardclash.errors import CardClashError, RefusedError, from_reason
 from cardclash.history import History
 from cardclash.match import Match
-from cardclash.tracker import Tracker
-from cardclash.waiting import News, abandon
 from cardclash_proto.v1 import lobby_pb2, queue_pb2
 from cardclash_proto.v1.matchmaking_pb2_grpc import MatchmakingServiceStub
 

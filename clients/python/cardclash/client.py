@@ -5,20 +5,21 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any, Self
 
+from cardclash._internal.caller import Caller, new_request_id
+from cardclash._internal.gateways import Gateways
+from cardclash._internal.tracker import Tracker
 from cardclash.account import Account
 from cardclash.activity import Ticket
-from cardclash.caller import Caller, new_request_id
 from cardclash.decks import Decks
 from cardclash.enums import BotLevel, Mode
 from cardclash.errors import CardClashError, RefusedError, UnavailableError, client_closed
 from cardclash.feed import Feed
 from cardclash.friends import Friends
-from cardclash.gateways import Gateways, Tls
 from cardclash.history import History
 from cardclash.lobbies import Lobbies
 from cardclash.match import Match
 from cardclash.retry import Retry
-from cardclash.tracker import Tracker
+from cardclash.tls import Tls
 from cardclash.wallet import Wallet
 from cardclash_proto.v1 import queue_pb2
 from cardclash_proto.v1.account_pb2 import Session

@@ -2,7 +2,8 @@
 
 from collections.abc import AsyncIterator, Mapping
 
-from cardclash.caller import PAGE_SIZE, Caller, paged
+from cardclash._internal.caller import Caller
+from cardclash.paging import PAGE_SIZE, paged
 from cardclash_proto.v1 import decks_pb2 as api
 from cardclash_proto.v1.clash_cardz_pb2 import CardDefinition
 from cardclash_proto.v1.matchmaking_pb2_grpc import MatchmakingServiceStub as Stub

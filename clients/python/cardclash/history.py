@@ -2,7 +2,8 @@
 
 from collections.abc import AsyncIterator
 
-from cardclash.caller import PAGE_SIZE, Caller, paged
+from cardclash._internal.caller import Caller
+from cardclash.paging import PAGE_SIZE, paged
 from cardclash_proto.v1 import history_pb2 as api
 from cardclash_proto.v1 import match_pb2
 from cardclash_proto.v1.history_pb2_grpc import HistoryServiceStub as Stub

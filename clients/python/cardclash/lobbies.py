@@ -1,9 +1,9 @@
 """Lobbies, invitations and rematches."""
 
+from cardclash._internal.caller import new_request_id
+from cardclash._internal.tracker import Tracker
 from cardclash.activity import Lobby
-from cardclash.caller import new_request_id
 from cardclash.enums import Mode
-from cardclash.tracker import Tracker
 from cardclash_proto.v1 import lobby_pb2 as api
 from cardclash_proto.v1.matchmaking_pb2_grpc import MatchmakingServiceStub as Stub
 

@@ -8,13 +8,13 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from cardclash import fairness
-from cardclash.caller import Caller
+from cardclash._internal.caller import Caller
+from cardclash._internal.news import News
+from cardclash._internal.stream import LostUpdateError, Stream
 from cardclash.enums import EndReason, Game, Mode, Outcome, Phase
 from cardclash.errors import CardClashError, NotFoundError, RefusedError
 from cardclash.history import History
-from cardclash.stream import LostUpdateError, Stream
 from cardclash.turn import Turn
-from cardclash.waiting import News
 from cardclash.wallet import Wallet
 from cardclash_engine.randomness import MAX_ENTROPY_BYTES
 from cardclash_proto.v1 import card_clash_pb2, clash_cardz_pb2, match_pb2

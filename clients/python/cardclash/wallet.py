@@ -2,7 +2,8 @@
 
 from collections.abc import AsyncIterator
 
-from cardclash.caller import PAGE_SIZE, Caller, new_request_id, paged
+from cardclash._internal.caller import Caller, new_request_id
+from cardclash.paging import PAGE_SIZE, paged
 from cardclash_proto.v1 import wallet_pb2 as api
 from cardclash_proto.v1.wallet_pb2_grpc import WalletServiceStub as Stub
 

@@ -5,11 +5,11 @@ import logging
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from cardclash.caller import Caller
+from cardclash._internal.caller import Caller
+from cardclash._internal.news import News
+from cardclash._internal.stream import Stream
 from cardclash.errors import CardClashError
 from cardclash.match import Match
-from cardclash.stream import Stream
-from cardclash.waiting import News
 from cardclash_proto.v1 import lobby_pb2, match_pb2, queue_pb2
 from cardclash_proto.v1.play_pb2 import Snapshot, Update
 

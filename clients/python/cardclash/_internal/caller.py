@@ -4,11 +4,12 @@ import asyncio
 import math
 import time
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from typing import Protocol, TypeVar, cast
+from collections.abc import Awaitable, Callable
+from typing import TypeVar, cast
 
 import grpc
 
+from cardclash._internal.gateways import Gateways, task_is_cancelled
 from cardclash.errors import (
     AuthenticationError,
     UnreachableError,
@@ -16,7 +17,6 @@ from cardclash.errors import (
     from_rpc,
     unreachable,
 )
-from cardclash.gateways import Gateways, task_is_cancelled
 from cardclash.retry import Retry
 from cardclash_proto.v1.account_pb2 import RefreshRequest, Session
 from cardclash_proto.v1.account_pb2_grpc import AccountServiceStub
@@ -24,35 +24,14 @@ from cardclash_proto.v1.account_pb2_grpc import AccountServiceStub
 StubT = TypeVar("StubT")
 RequestT = TypeVar("RequestT")
 ResponseT = TypeVar("ResponseT")
-ItemT = TypeVar("ItemT")
-PageT = TypeVar("PageT", bound="Page")
 
 Metadata = tuple[tuple[str, str], ...]
 
-PAGE_SIZE = 100
 _REFRESH_AFTER = 0.8  # of an access token's life
-
-
-class Page(Protocol):
-    @property
-    def next_page_token(self) -> str: ...
 
 
 def new_request_id() -> str:
     return str(uuid.uuid4())
-
-
-async def paged(
-    fetch: Callable[[str], Awaitable[PageT]], items: Callable[[PageT], Iterable[ItemT]]
-) -> AsyncIterator[ItemT]:
-    """Every item of a list. `fetch` is given each page's token, which is empty for the first."""
-    token = ""
-    while True:
-        page = await fetch(token)
-        for item in items(page):
-            yield item
-        if not (token := page.next_page_token):
-            return
 
 
 class Caller:

@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 
 import grpc
 
-from cardclash.caller import Caller, Metadata
+from cardclash._internal.caller import Caller, Metadata
+from cardclash._internal.gateways import Connection, task_is_cancelled
 from cardclash.errors import (
     AuthenticationError,
     CardClashError,
@@ -19,7 +20,6 @@ from cardclash.errors import (
     from_rpc,
     unreachable,
 )
-from cardclash.gateways import Connection, task_is_cancelled
 from cardclash.retry import backoff_s
 from cardclash_proto.v1.account_pb2 import GetServerConfigRequest
 from cardclash_proto.v1.account_pb2_grpc import AccountServiceStub

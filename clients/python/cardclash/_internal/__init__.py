@@ -1,0 +1,1 @@
+"""The SDK's plumbing. Nothing here is public, and any release may change it."""

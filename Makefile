@@ -1,4 +1,4 @@
-# Every target installs what it needs first, into .venv/ and .tools/. See docs/development.md.
+# Every target installs what it needs first, into .venv/ and .tools/. See docs/contributors/development.md.
 
 # The Python that a new .venv is made from: a version, a range or a path. The system's comes first,
 # because distributions build theirs with profile-guided optimisation and pyenv does not.

@@ -1,4 +1,4 @@
-"""Many live matches at the real pace, on a default stack. See docs/performance.md.
+"""Many live matches at the real pace, on a default stack. See docs/operators/performance.md.
 
 python -m bench.capacity 2500
 """

@@ -1,4 +1,7 @@
-"""`make bench`: this server and Colyseus in turn, under the same loads. See docs/performance.md."""
+"""`make bench`: this server and Colyseus in turn, under the same loads.
+
+See docs/operators/performance.md.
+"""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""What a match costs with and without a long history stored. See docs/performance.md.
+"""What a match costs with and without a long history stored. See docs/operators/performance.md.
 
 python -m bench.history --data-dir DIR
 """

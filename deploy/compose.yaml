@@ -1,4 +1,4 @@
-# One machine, with a database for each service. See docs/deploy.md.
+# One machine, with a database for each service. See docs/operators/deploy.md.
 # Secrets come from deploy/.env, which deploy/make-secrets fills. None has a default.
 name: cardclash
 
@@ -40,7 +40,7 @@ services:
       CARDCLASH_NATS_URL: nats://gateway:${NATS_GATEWAY_PASSWORD:?}@nats:4222
       CARDCLASH_TOKEN_KEYS: ${TOKEN_KEYS:?}
       CARDCLASH_ADMIN_KEYS: ${ADMIN_KEYS:?}
-    # Plaintext, so loopback only. docs/deploy.md says how to open it to players.
+    # Plaintext, so loopback only. docs/operators/deploy.md says how to open it to players.
     ports: ["127.0.0.1:50051:50051", "127.0.0.1:8080:8080"]
     ulimits: { nofile: 65536 }
     stop_grace_period: 90s
@@ -58,7 +58,7 @@ services:
     environment:
       CARDCLASH_DATABASE_URL: postgresql://cardclash_match:${POSTGRES_MATCH_PASSWORD:?}@postgres:5432/match
       CARDCLASH_NATS_URL: nats://match:${NATS_MATCH_PASSWORD:?}@nats:4222
-    # A worker finishes its matches before it exits. docs/deploy.md works out the longest.
+    # A worker finishes its matches before it exits. docs/operators/deploy.md works out the longest.
     stop_grace_period: 480s
 
   wallet:
@@ -76,7 +76,7 @@ services:
     depends_on:
       postgres: { condition: service_healthy }
 
-  # For `docker compose run`. See docs/backup.md.
+  # For `docker compose run`. See docs/operators/backup.md.
   backup:
     <<: *image
     image: cardclash-backup

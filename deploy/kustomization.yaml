@@ -1,4 +1,4 @@
-# kubectl apply --kustomize deploy. It needs the Secret `cardclash`: see docs/deploy.md.
+# kubectl apply --kustomize deploy. It needs the Secret `cardclash`: see docs/operators/deploy.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: cardclash

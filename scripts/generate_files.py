@@ -102,7 +102,7 @@ def nats_users() -> str:
 
 
 def files() -> Iterator[tuple[str, str]]:
-    yield "docs/settings.md", settings_page()
+    yield "docs/operators/settings.md", settings_page()
     yield "deploy/nats/users.conf", nats_users()
     for name, text in dashboards():
         yield f"deploy/grafana/dashboards/{name}.json", text

@@ -10,7 +10,7 @@ spec:
     metadata:
       labels: { app.kubernetes.io/name: match }
     spec:
-      # A worker finishes its matches before it exits. docs/deploy.md works out the longest.
+      # A worker finishes its matches before it exits. docs/operators/deploy.md works out the longest.
       terminationGracePeriodSeconds: 480
       containers:
         - name: service

@@ -17,7 +17,7 @@ tests:
           - exp_labels: { severity: page }
             exp_annotations:
               summary: 2 transfers or accounts fail the ledger check.
-              runbook: docs/runbook.md#ledgerimbalance
+              runbook: docs/operators/runbook.md#ledgerimbalance
       - { alertname: LedgerImbalance, eval_time: 40s }
 
   - name: a ready wallet that stops checking pages
@@ -35,7 +35,7 @@ tests:
           - exp_labels: { severity: page }
             exp_annotations:
               summary: The wallet is ready, but its ledger check is not finishing.
-              runbook: docs/runbook.md#ledgercheckstalled
+              runbook: docs/operators/runbook.md#ledgercheckstalled
       - { alertname: LedgerCheckStalled, eval_time: 7m }
 
   - name: one conflict pages
@@ -51,7 +51,7 @@ tests:
           - exp_labels: { severity: page }
             exp_annotations:
               summary: An event contradicted a pot on the books. Nothing was paid twice.
-              runbook: docs/runbook.md#potconflict
+              runbook: docs/operators/runbook.md#potconflict
       - { alertname: PotConflict, eval_time: 12m }
 
   - name: the longest match is not stuck, but a pot of ten minutes is
@@ -69,7 +69,7 @@ tests:
           - exp_labels: { severity: page }
             exp_annotations:
               summary: A pot has been open for 11m 0s.
-              runbook: docs/runbook.md#potstuck
+              runbook: docs/operators/runbook.md#potstuck
       - { alertname: PotStuck, eval_time: 12m }
 
   - name: an empty house pages, but not the zero of a wallet that is starting
@@ -87,7 +87,7 @@ tests:
           - exp_labels: { severity: page }
             exp_annotations:
               summary: The house has 50 coins, so it cannot take every seat.
-              runbook: docs/runbook.md#houseempty
+              runbook: docs/operators/runbook.md#houseempty
       - { alertname: HouseEmpty, eval_time: 130s }
 
   - name: a low house is a ticket until it is empty
@@ -105,7 +105,7 @@ tests:
           - exp_labels: { severity: ticket }
             exp_annotations:
               summary: The house is down to 500000 coins.
-              runbook: docs/runbook.md#houselow
+              runbook: docs/operators/runbook.md#houselow
       - { alertname: HouseLow, eval_time: 12m }
 
   - name: a service is down when its last replica fails or vanishes
@@ -129,7 +129,7 @@ tests:
           - exp_labels: { severity: page, job: cardclash-wallet }
             exp_annotations:
               summary: No replica of cardclash-wallet answers.
-              runbook: docs/runbook.md#servicedown
+              runbook: docs/operators/runbook.md#servicedown
       - { alertname: ServiceDown, eval_time: 130s }
 
   - name: one replica of several is a ticket
@@ -147,7 +147,7 @@ tests:
           - exp_labels: { severity: ticket, job: cardclash-wallet, instance: w1 }
             exp_annotations:
               summary: w1 of cardclash-wallet does not answer. Other replicas do.
-              runbook: docs/runbook.md#replicadown
+              runbook: docs/operators/runbook.md#replicadown
       - { alertname: ReplicaDown, eval_time: 7m }
 
   - name: a database that stays away pages, but not a blip
@@ -163,7 +163,7 @@ tests:
           - exp_labels: { severity: page, job: cardclash-wallet }
             exp_annotations:
               summary: 1 replicas of cardclash-wallet cannot use their database.
-              runbook: docs/runbook.md#databaseunreachable
+              runbook: docs/operators/runbook.md#databaseunreachable
       - { alertname: DatabaseUnreachable, eval_time: 80s }
 
   - name: NATS is blamed only once the replica has its database
@@ -181,7 +181,7 @@ tests:
           - exp_labels: { severity: page }
             exp_annotations:
               summary: 1 replicas cannot reach NATS.
-              runbook: docs/runbook.md#natsunreachable
+              runbook: docs/operators/runbook.md#natsunreachable
       - { alertname: NatsUnreachable, eval_time: 2m }
 
   - name: a service that reaches everything and is never ready pages
@@ -199,7 +199,7 @@ tests:
           - exp_labels: { severity: page, job: cardclash-wallet }
             exp_annotations:
               summary: cardclash-wallet reaches its database and NATS, but no replica is ready.
-              runbook: docs/runbook.md#servicenotready
+              runbook: docs/operators/runbook.md#servicenotready
       - { alertname: ServiceNotReady, eval_time: 7m }
 
   - name: an old outbox pages only while NATS is reachable
@@ -217,7 +217,7 @@ tests:
           - exp_labels: { severity: page, job: cardclash-wallet }
             exp_annotations:
               summary: cardclash-wallet reaches NATS, but JetStream is not taking its events.
-              runbook: docs/runbook.md#outboxstalled
+              runbook: docs/operators/runbook.md#outboxstalled
       - { alertname: OutboxStalled, eval_time: 200s }
 
   - name: a consumer that stays behind pages
@@ -233,7 +233,7 @@ tests:
           - exp_labels: { severity: page, consumer: wallet-ended }
             exp_annotations:
               summary: wallet-ended is 2000 events behind.
-              runbook: docs/runbook.md#consumerlagging
+              runbook: docs/operators/runbook.md#consumerlagging
       - { alertname: ConsumerLagging, eval_time: 3m }
 
   - name: an event set aside pages at once
@@ -249,7 +249,7 @@ tests:
           - exp_labels: { severity: page, job: cardclash-wallet }
             exp_annotations:
               summary: cardclash-wallet has set 3 events aside.
-              runbook: docs/runbook.md#eventssetaside
+              runbook: docs/operators/runbook.md#eventssetaside
       - { alertname: EventsSetAside, eval_time: 30s }
 
   - name: a late event loop is a ticket
@@ -267,7 +267,7 @@ tests:
           - exp_labels: { severity: ticket, job: cardclash-wallet, instance: w1 }
             exp_annotations:
               summary: The event loop of w1 runs 500ms late.
-              runbook: docs/runbook.md#replicaoverloaded
+              runbook: docs/operators/runbook.md#replicaoverloaded
       - { alertname: ReplicaOverloaded, eval_time: 9m }
 
   - name: one bug is a ticket
@@ -283,7 +283,7 @@ tests:
           - exp_labels: { severity: ticket, job: cardclash-wallet }
             exp_annotations:
               summary: Calls to cardclash-wallet have failed on a bug.
-              runbook: docs/runbook.md#internalerrors
+              runbook: docs/operators/runbook.md#internalerrors
       - { alertname: InternalErrors, eval_time: 17m }
 
   - name: a forgotten pause is a ticket
@@ -299,7 +299,7 @@ tests:
           - exp_labels: { severity: ticket }
             exp_annotations:
               summary: New matches have been paused for half an hour.
-              runbook: docs/runbook.md#matchmakingpaused
+              runbook: docs/operators/runbook.md#matchmakingpaused
       - { alertname: MatchmakingPaused, eval_time: 34m }
 
   - name: failed calls page, but not pauses or closed streams
@@ -321,7 +321,7 @@ tests:
           - exp_labels: { severity: page }
             exp_annotations:
               summary: 10% of calls fail through a fault of ours.
-              runbook: docs/runbook.md#callsfailing
+              runbook: docs/operators/runbook.md#callsfailing
       - { alertname: CallsFailing, eval_time: 28m }
 
   - name: our voids page, but not players' early exits
@@ -339,7 +339,7 @@ tests:
           - exp_labels: { severity: page }
             exp_annotations:
               summary: 10% of matches are voided by a fault of ours.
-              runbook: docs/runbook.md#matchesvoided
+              runbook: docs/operators/runbook.md#matchesvoided
       - { alertname: MatchesVoided, eval_time: 28m }
 
   - name: slow reveals page
@@ -357,5 +357,5 @@ tests:
           - exp_labels: { severity: page }
             exp_annotations:
               summary: 50% of reveals take more than 100 ms.
-              runbook: docs/runbook.md#revealsslow
+              runbook: docs/operators/runbook.md#revealsslow
       - { alertname: RevealsSlow, eval_time: 33m }

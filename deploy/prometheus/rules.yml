@@ -1,4 +1,4 @@
-# Each service is scraped as the job cardclash-SERVICE. Every alert has a section in docs/runbook.md
+# Each service is scraped as the job cardclash-SERVICE. Every alert has a section in docs/operators/runbook.md
 # and a case in rules.test.yml. `page` wakes somebody, and `ticket` can wait for the morning.
 groups:
   - name: coins
@@ -9,7 +9,7 @@ groups:
         labels: { severity: page }
         annotations:
           summary: "{{ $value }} transfers or accounts fail the ledger check."
-          runbook: docs/runbook.md#ledgerimbalance
+          runbook: docs/operators/runbook.md#ledgerimbalance
 
       - alert: LedgerCheckStalled
         expr: sum(increase(cardclash_ledger_checks_total[2m])) == 0 and on () max(cardclash_ready{job="cardclash-wallet"}) == 1
@@ -17,14 +17,14 @@ groups:
         labels: { severity: page }
         annotations:
           summary: The wallet is ready, but its ledger check is not finishing.
-          runbook: docs/runbook.md#ledgercheckstalled
+          runbook: docs/operators/runbook.md#ledgercheckstalled
 
       - alert: PotConflict
         expr: sum(increase(cardclash_key_conflicts_total[10m])) > 0
         labels: { severity: page }
         annotations:
           summary: An event contradicted a pot on the books. Nothing was paid twice.
-          runbook: docs/runbook.md#potconflict
+          runbook: docs/operators/runbook.md#potconflict
 
       # Ten minutes is well past the longest match.
       - alert: PotStuck
@@ -33,7 +33,7 @@ groups:
         labels: { severity: page }
         annotations:
           summary: A pot has been open for {{ $value | humanizeDuration }}.
-          runbook: docs/runbook.md#potstuck
+          runbook: docs/operators/runbook.md#potstuck
 
       # A wallet that is not ready has no figure, or a stale one. 10,000 is the highest default fee.
       - alert: HouseEmpty
@@ -42,7 +42,7 @@ groups:
         labels: { severity: page }
         annotations:
           summary: The house has {{ $value }} coins, so it cannot take every seat.
-          runbook: docs/runbook.md#houseempty
+          runbook: docs/operators/runbook.md#houseempty
 
       - alert: HouseLow
         expr: 10000 <= min(cardclash_house_coins and on (instance) cardclash_ready == 1) < 1000000
@@ -50,7 +50,7 @@ groups:
         labels: { severity: ticket }
         annotations:
           summary: The house is down to {{ $value }} coins.
-          runbook: docs/runbook.md#houselow
+          runbook: docs/operators/runbook.md#houselow
 
   - name: parts
     interval: 5s
@@ -66,7 +66,7 @@ groups:
         labels: { severity: page }
         annotations:
           summary: No replica of {{ $labels.job }} answers.
-          runbook: docs/runbook.md#servicedown
+          runbook: docs/operators/runbook.md#servicedown
 
       - alert: ReplicaDown
         expr: up{job=~"cardclash-.+"} == 0 and on (job) up == 1
@@ -74,7 +74,7 @@ groups:
         labels: { severity: ticket }
         annotations:
           summary: "{{ $labels.instance }} of {{ $labels.job }} does not answer. Other replicas do."
-          runbook: docs/runbook.md#replicadown
+          runbook: docs/operators/runbook.md#replicadown
 
       - alert: DatabaseUnreachable
         expr: count by (job) (cardclash_dependency_up{dependency="database"} == 0)
@@ -82,7 +82,7 @@ groups:
         labels: { severity: page }
         annotations:
           summary: "{{ $value }} replicas of {{ $labels.job }} cannot use their database."
-          runbook: docs/runbook.md#databaseunreachable
+          runbook: docs/operators/runbook.md#databaseunreachable
 
       # A replica that is starting tries NATS only once it has its database.
       - alert: NatsUnreachable
@@ -93,7 +93,7 @@ groups:
         labels: { severity: page }
         annotations:
           summary: "{{ $value }} replicas cannot reach NATS."
-          runbook: docs/runbook.md#natsunreachable
+          runbook: docs/operators/runbook.md#natsunreachable
 
       - alert: ServiceNotReady
         expr: max by (job) (cardclash_ready) == 0 and min by (job) (cardclash_dependency_up) == 1
@@ -101,7 +101,7 @@ groups:
         labels: { severity: page }
         annotations:
           summary: "{{ $labels.job }} reaches its database and NATS, but no replica is ready."
-          runbook: docs/runbook.md#servicenotready
+          runbook: docs/operators/runbook.md#servicenotready
 
       - alert: OutboxStalled
         expr: max by (job) (cardclash_outbox_age_seconds and on (instance) cardclash_dependency_up{dependency="nats"} == 1) > 30
@@ -109,7 +109,7 @@ groups:
         labels: { severity: page }
         annotations:
           summary: "{{ $labels.job }} reaches NATS, but JetStream is not taking its events."
-          runbook: docs/runbook.md#outboxstalled
+          runbook: docs/operators/runbook.md#outboxstalled
 
       - alert: ConsumerLagging
         expr: max by (consumer) (cardclash_consumer_lag_events) > 1000
@@ -117,14 +117,14 @@ groups:
         labels: { severity: page }
         annotations:
           summary: "{{ $labels.consumer }} is {{ $value }} events behind."
-          runbook: docs/runbook.md#consumerlagging
+          runbook: docs/operators/runbook.md#consumerlagging
 
       - alert: EventsSetAside
         expr: max by (job) (cardclash_set_aside_events) > 0
         labels: { severity: page }
         annotations:
           summary: "{{ $labels.job }} has set {{ $value }} events aside."
-          runbook: docs/runbook.md#eventssetaside
+          runbook: docs/operators/runbook.md#eventssetaside
 
       - alert: ReplicaOverloaded
         expr: rate(cardclash_event_loop_lag_seconds_sum[1m]) / rate(cardclash_event_loop_lag_seconds_count[1m]) > 0.05
@@ -132,14 +132,14 @@ groups:
         labels: { severity: ticket }
         annotations:
           summary: The event loop of {{ $labels.instance }} runs {{ $value | humanizeDuration }} late.
-          runbook: docs/runbook.md#replicaoverloaded
+          runbook: docs/operators/runbook.md#replicaoverloaded
 
       - alert: InternalErrors
         expr: sum by (job) (increase(cardclash_internal_errors_total[15m])) > 0
         labels: { severity: ticket }
         annotations:
           summary: Calls to {{ $labels.job }} have failed on a bug.
-          runbook: docs/runbook.md#internalerrors
+          runbook: docs/operators/runbook.md#internalerrors
 
       - alert: MatchmakingPaused
         expr: max(cardclash_pauses) > 0
@@ -147,10 +147,10 @@ groups:
         labels: { severity: ticket }
         annotations:
           summary: New matches have been paused for half an hour.
-          runbook: docs/runbook.md#matchmakingpaused
+          runbook: docs/operators/runbook.md#matchmakingpaused
 
   # Each alert fires when a month's error budget would be gone in two days (14.4 times the allowed
-  # rate), both over the last hour and just now. docs/monitoring.md defines the objectives.
+  # rate), both over the last hour and just now. docs/operators/monitoring.md defines the objectives.
   - name: objectives
     interval: 15s
     rules:
@@ -181,7 +181,7 @@ groups:
         labels: { severity: page }
         annotations:
           summary: "{{ $value | humanizePercentage }} of calls fail through a fault of ours."
-          runbook: docs/runbook.md#callsfailing
+          runbook: docs/operators/runbook.md#callsfailing
 
       - alert: MatchesVoided
         expr: |
@@ -191,7 +191,7 @@ groups:
         labels: { severity: page }
         annotations:
           summary: "{{ $value | humanizePercentage }} of matches are voided by a fault of ours."
-          runbook: docs/runbook.md#matchesvoided
+          runbook: docs/operators/runbook.md#matchesvoided
 
       - alert: RevealsSlow
         expr: |
@@ -201,4 +201,4 @@ groups:
         labels: { severity: page }
         annotations:
           summary: "{{ $value | humanizePercentage }} of reveals take more than 100 ms."
-          runbook: docs/runbook.md#revealsslow
+          runbook: docs/operators/runbook.md#revealsslow

@@ -9,7 +9,7 @@ KEY = derive_key(SEED, [b"", b""])
 
 
 def words(label, blocks):
-    """A stream as docs/fairness.md defines it."""
+    """A stream as docs/players/fairness.md defines it."""
     data = b"".join(
         hmac.new(KEY, label + b":%d" % block, hashlib.sha256).digest() for block in range(blocks)
     )

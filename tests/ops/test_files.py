@@ -56,14 +56,16 @@ def test_every_alert_fires_and_clears_in_promtools_unit_tests():
 
 def test_every_alert_has_a_runbook_entry_with_something_to_run():
     entries = dict(
-        re.findall(r"(?ms)^### (\w+)\n(.*?)(?=^##|\Z)", (ROOT / "docs/runbook.md").read_text())
+        re.findall(
+            r"(?ms)^### (\w+)\n(.*?)(?=^##|\Z)", (ROOT / "docs/operators/runbook.md").read_text()
+        )
     )
     assert sorted(entries) == sorted(ALERTS)
     assert [alert for alert, text in entries.items() if "```" not in text] == []
 
 
 def test_every_command_option_and_setting_that_the_manual_gives_exists():
-    text = "".join((ROOT / f"docs/{page}.md").read_text() for page in MANUAL)
+    text = "".join((ROOT / f"docs/operators/{page}.md").read_text() for page in MANUAL)
     assert set(re.findall(r"CARDCLASH_[A-Z_]*[A-Z]\b", text)) <= SETTINGS
     lines = re.findall(r"(?m)(?:^|`|\$ )cardclash ([a-z][^`\n#|>]*)", text)
     assert len(lines) > 30
@@ -95,7 +97,9 @@ def test_every_service_has_replicas_probes_resources_and_a_disruption_budget():
 
 
 def test_a_pod_gets_no_unknown_setting_and_no_secret_that_the_manual_does_not_make():
-    keys = set(make_secrets()) | set(re.findall(r"\w+_URL", (ROOT / "docs/deploy.md").read_text()))
+    keys = set(make_secrets()) | set(
+        re.findall(r"\w+_URL", (ROOT / "docs/operators/deploy.md").read_text())
+    )
     assert set(re.findall(r"CARDCLASH_\w+", manifests() + DOCKERFILE)) <= SETTINGS
     for workload in objects("Deployment", "Job", "StatefulSet").values():
         pod = workload["spec"]["template"]["spec"]

@@ -1,4 +1,4 @@
-"""`make schedules`. docs/failures.md describes the run."""
+"""`make schedules`. docs/operators/failures.md describes the run."""
 
 import json
 import time

@@ -132,7 +132,7 @@ async def test_the_runbook_repairs_an_edited_balance_that_has_been_played_with(s
     servers.admin_sql("UPDATE wallet.accounts SET balance = 50000 WHERE account = %s", account)
     await open_pot(db, players)
     assert await LedgerCheck(db).run()
-    [repair] = re.findall(r"(?s)BEGIN;.*?COMMIT;", (ROOT / "docs/runbook.md").read_text())
+    [repair] = re.findall(r"(?s)BEGIN;.*?COMMIT;", (ROOT / "docs/operators/runbook.md").read_text())
     servers.admin_sql(repair.replace("ACCOUNT", account))
     assert await LedgerCheck(db).run() == {}
     assert await db.value("SELECT balance FROM wallet.accounts WHERE account = $1", account) == 9900

@@ -1,4 +1,4 @@
-"""docs/quick-start.md, run as it is written. Only the two addresses are this stack's."""
+"""docs/clients/quick-start.md, run as it is written. Only the two addresses are this stack's."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from tests.web.browser import ROOT
 # Short, but there: a client that does not wait for the clash to open is refused.
 SETTINGS = {"reveal_pause_s": 0.05}
 
-PAGE = (ROOT / "docs/quick-start.md").read_text()
+PAGE = (ROOT / "docs/clients/quick-start.md").read_text()
 ADDRESSES, PYTHON, SET_UP, CONNECT, GRPC, GRPCURL = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
 TYPESCRIPT = ROOT / "examples/typescript"
 

@@ -29,7 +29,7 @@ class Window:
 
 @dataclass(frozen=True)
 class Report:
-    """docs/bench.md describes each key."""
+    """docs/operators/bench.md describes each key."""
 
     completed: int
     voided: int

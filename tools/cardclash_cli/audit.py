@@ -123,7 +123,7 @@ def export(
         Path | None, typer.Option("--output", "-o", help="A file.", show_default="standard output")
     ] = None,
 ) -> None:
-    """Write one match, or those that ended in a period, as JSON Lines (docs/log-format.md)."""
+    """Write a match, or a period's matches, as JSON Lines (docs/auditors/log-format.md)."""
     from cardclash_audit import progress, records
     from cardclash_audit.files import writing
     from cardclash_log.export import export_one, first_line, last_line

@@ -15,7 +15,7 @@ def run(
         str, typer.Argument(metavar="FILE", help="Scenarios as JSON Lines; - for standard input.")
     ],
 ) -> None:
-    """Print each scenario's outcome as a line of JSON. docs/scenarios.md gives the format."""
+    """Print each scenario's outcome as a line of JSON. See docs/clients/scenarios.md."""
     from cardclash_cards.textfile import InputError
     from cardclash_lab.scenario_file import run_file
 

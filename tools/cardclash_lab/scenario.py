@@ -1,4 +1,4 @@
-"""What the scenarios of every game have in common. docs/scenarios.md gives the format."""
+"""What the scenarios of every game have in common. docs/clients/scenarios.md gives the format."""
 
 import json
 from typing import Annotated, Any, TypeAlias, TypeVar

@@ -1,4 +1,4 @@
-"""The Card Clash SDK. Start with `Client`; docs/sdk.md is the manual."""
+"""The Card Clash SDK. Start with `Client`; docs/clients/sdk.md is the manual."""
 
 from cardclash.activity import Lobby, Ticket
 from cardclash.client import Client

@@ -1,4 +1,4 @@
-"""Checks a finished match against all that one seat saw of it. See docs/fairness.md."""
+"""Checks a finished match against all that one seat saw of it. See docs/players/fairness.md."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

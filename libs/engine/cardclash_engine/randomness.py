@@ -1,4 +1,4 @@
-"""Randomness that a player can check. This is a wire format: see docs/fairness.md."""
+"""Randomness that a player can check. This is a wire format: see docs/players/fairness.md."""
 
 import hashlib
 import hmac

@@ -1,4 +1,4 @@
-"""The export format: match logs as JSON Lines. docs/log-format.md is its definition."""
+"""The export format: match logs as JSON Lines. docs/auditors/log-format.md is its definition."""
 
 import json
 from binascii import a2b_base64, b2a_base64

@@ -43,7 +43,7 @@ def test_the_figures_depend_on_the_seed_and_not_on_the_number_of_processes():
 
 
 def test_the_shipped_set_is_roughly_in_balance():
-    # A tripwire at three standard errors. docs/cards.md has the figures from a long run.
+    # A tripwire at three standard errors. docs/players/cards.md has the figures from a long run.
     results = simulate(SET, starters(SET), 150, seed=0, jobs=1)
     assert all(0.42 < record.win_rate.rate < 0.58 for record in results.decks.values())
     assert 1 / 3 < results.knockout_rate.rate < 2 / 3

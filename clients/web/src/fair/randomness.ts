@@ -1,4 +1,4 @@
-// The match's key and its streams, as docs/fairness.md defines them. The hashes come from a library
+// The match's key and its streams, as docs/players/fairness.md defines them. The hashes come from a library
 // because the browser's own are missing on plain HTTP.
 
 import { hmac } from "@noble/hashes/hmac.js";

@@ -1,4 +1,4 @@
-"""The rules of Card Clash, version 1. docs/card-clash.md states them in words."""
+"""The rules of Card Clash, version 1. docs/players/card-clash.md states them in words."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The rules of Clash Cardz, version 1. docs/clash-cardz.md states them in words."""
+"""The rules of Clash Cardz, version 1. docs/players/clash-cardz.md states them in words."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""One turn, in the numbered steps of docs/clash-cardz.md."""
+"""One turn, in the numbered steps of docs/players/clash-cardz.md."""
 
 from cardclash_engine.clash_cardz import effects
 from cardclash_engine.clash_cardz.board import Board, InPlay, Seat

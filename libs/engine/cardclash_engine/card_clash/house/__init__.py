@@ -1,4 +1,4 @@
-"""The house, which is also Blib Bot's strong level. docs/house.md explains how it plays.
+"""The house, which is also Blib Bot's strong level. docs/players/house.md explains how it plays.
 
 Replays recompute its moves, so nothing in this package may change what house/1 picks. A better
 house gets a new version beside it.

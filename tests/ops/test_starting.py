@@ -12,7 +12,7 @@ from urllib.parse import quote, urlsplit
 import alembic.command
 import pytest
 
-from cardclash_runtime.database import schema
+from cardclash_runtime.database import migrating, schema
 from cardclash_runtime.settings import SettingsError
 from cardclash_stack.ports import Ports
 from cardclash_stack.settings import load_settings
@@ -169,7 +169,7 @@ def test_a_schema_from_a_later_version_is_refused_by_the_service_and_by_migrate(
             "serve", "wallet", **wallet_settings(servers)
         )
         with pytest.raises(schema.SchemaError):
-            schema.migrate(servers.admin_database_url, "wallet")
+            migrating.migrate(servers.admin_database_url, "wallet")
     finally:
         servers.admin_sql("UPDATE wallet.alembic_version SET version_num = %s", revision)
 
@@ -178,7 +178,7 @@ def test_a_service_waits_for_an_upgrade_which_many_may_run_at_once(servers, tmp_
     servers.admin_sql("DROP SCHEMA wallet CASCADE")
     upgrade = alembic.command.upgrade
     with mock.patch("alembic.command.upgrade", lambda config, _: upgrade(config, "0001")):
-        schema.migrate(servers.admin_database_url, "wallet")
+        migrating.migrate(servers.admin_database_url, "wallet")
     servers.admin_sql("INSERT INTO wallet.accounts (account) VALUES ('player:kept')")
     with wallet(servers, tmp_path) as it, ThreadPoolExecutor() as pool:
         wait_until(lambda: "run `cardclash migrate`" in it.log.read_text())

@@ -11,7 +11,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from pydantic import BaseModel, ValidationError
 
 from cardclash_runtime.bus.subjects import SERVICES
-from cardclash_runtime.database.schema import revisions
+from cardclash_runtime.database.schema import Schema
 from cardclash_stack.database import connected
 from cardclash_stack.errors import StackError
 from cardclash_stack.programs import environment_for
@@ -22,6 +22,7 @@ _MAX_MANIFEST_BYTES = 65_536
 
 class Dump(BaseModel):
     revision: str
+    compatible_with: str | None = None
     sha256: str
 
 
@@ -44,7 +45,7 @@ def digest(file: Path) -> str:
 
 
 def read_backup(folder: Path) -> Manifest:
-    """Refuses one that is unfinished, damaged, or from a later version."""
+    """Refuses one that is unfinished, damaged, or from a later version that is not compatible."""
     try:
         with (folder / MANIFEST).open("rb") as stream:
             text = stream.read(_MAX_MANIFEST_BYTES).decode("utf-8-sig", errors="replace")
@@ -53,8 +54,11 @@ def read_backup(folder: Path) -> Manifest:
             file, dump = dump_file(folder, service), manifest.dumps[service]
             if digest(file) != dump.sha256:
                 raise StackError(f"{file} is damaged: its SHA-256 is not the manifest's")
-            if dump.revision not in revisions(service):
-                raise StackError(f"{file} has revision {dump.revision!a}, from a later version")
+            if not Schema(service, dump.revision, dump.compatible_with).is_compatible:
+                raise StackError(
+                    f"{file} has revision {dump.revision!a}, from a later version "
+                    "that is not compatible with this one"
+                )
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}"
         raise StackError(f"{folder} is not a finished backup ({cause})") from None

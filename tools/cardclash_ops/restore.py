@@ -16,7 +16,8 @@ from psycopg import sql
 from cardclash_ops.archive import dump_file, run_client
 from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_runtime.bus import subjects
-from cardclash_runtime.database.schema import create_roles, role_of
+from cardclash_runtime.database.migrating import create_roles
+from cardclash_runtime.database.schema import role_of
 from cardclash_stack.database import connected, migrate_service
 from cardclash_stack.errors import StackError
 

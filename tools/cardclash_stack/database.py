@@ -10,7 +10,7 @@ from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
 from cardclash_runtime.bus.subjects import SERVICES
-from cardclash_runtime.database.schema import SchemaError, migrate, revisions, role_of
+from cardclash_runtime.database.schema import Schema, SchemaError, read_schema, role_of
 from cardclash_runtime.settings import variable
 from cardclash_stack.directory import DataDirectory
 from cardclash_stack.errors import StackError
@@ -39,26 +39,31 @@ def expose_statement_statistics(admin_url: str) -> None:
         connection.execute("CREATE EXTENSION IF NOT EXISTS pg_stat_statements SCHEMA monitoring")
 
 
+def usable_schema(connection: psycopg.Connection, service: str) -> Schema:
+    """Refuses a later one that is not compatible with this version."""
+    found = read_schema(connection, service)
+    try:
+        found.refuse_if_incompatible()
+    except SchemaError as error:
+        raise StackError(str(error)) from None
+    return found
+
+
 def is_up_to_date(admin_url: str, service: str) -> bool:
     """Far cheaper than importing Alembic to have it find nothing to do."""
-    query = sql.SQL("SELECT version_num FROM {}.alembic_version").format(sql.Identifier(service))
     with connected(admin_url) as connection:
-        table = connection.execute("SELECT to_regclass(%s)", [f"{service}.alembic_version"])
-        if table.fetchone() == (None,):
-            return False
-        return connection.execute(query).fetchall() == [(revisions(service)[-1],)]
+        return not usable_schema(connection, service).is_behind
 
 
 def migrate_service(admin_url: str, service: str) -> None:
-    from sqlalchemy.exc import DBAPIError
+    from cardclash_runtime.database.migrating import migrate
 
     # Connecting first tells a wrong URL from a failed migration.
     with connected(admin_url):
         try:
             migrate(admin_url, service)
-        except (SchemaError, DBAPIError) as error:
-            cause = _first_line(error.orig if isinstance(error, DBAPIError) else error)
-            raise StackError(f"cannot migrate {service}: {cause}") from None
+        except (SchemaError, psycopg.Error) as error:
+            raise StackError(f"cannot migrate {service}: {_first_line(error)}") from None
 
 
 def allow_logins(admin_url: str, directory: DataDirectory, users: Iterable[str]) -> None:

@@ -1,106 +1,112 @@
-"""Each service's schema: migrating it, and checking at start that the code knows it.
+"""Which revision a service's schema is at, and whether this version of the code can use it.
 
-A service's revisions are the files `migrations/NNNN_what.py` in its package.
+A service's revisions are the files `migrations/NNNN_what.py` in its package. Each declares
+`compatible_with`, the oldest revision whose code still works on the schema after it. Migrating
+stores that in the database, where code that has never seen the file can read it.
 """
 
 import importlib.util
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from psycopg import errors as pg
-from sqlalchemy import column, select, table
+import psycopg
+from sqlalchemy import Select, column, select, table
 
 from cardclash_runtime.database.connections import Database
 
 AUDITOR_ROLE = "cardclash_auditor"
 
-_MIGRATION_LOCK = 0x636C617368
+_MISSING = (psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName)
 
 
 class SchemaError(Exception):
-    """The database is at a revision that this version of the code does not know."""
+    """One line on why this version cannot use the schema, or cannot migrate it."""
+
+
+@dataclass(frozen=True)
+class Schema:
+    service: str
+    # None before the first migration.
+    revision: str | None
+    # The oldest revision whose code can use it. None if its last migration did not say.
+    compatible_with: str | None = None
+
+    @property
+    def is_behind(self) -> bool:
+        return self.revision is None or self.revision in revisions(self.service)[:-1]
+
+    @property
+    def is_compatible(self) -> bool:
+        known = revisions(self.service)
+        return self.revision is None or self.revision in known or self.compatible_with in known
+
+    def refuse_if_incompatible(self) -> None:
+        if not self.is_compatible:
+            raise SchemaError(
+                f"the {self.service} schema is at revision {self.revision!a}, which this version "
+                f"does not know and which is not compatible with {revisions(self.service)[-1]!a}; "
+                "run the version that migrated it, or a later one"
+            )
 
 
 def role_of(service: str) -> str:
     return f"cardclash_{service}"
 
 
-def revisions(service: str) -> list[str]:
-    return sorted(file.name[:4] for file in _migrations(service).glob("[0-9]*.py"))
-
-
-def _migrations(service: str) -> Path:
+def migrations_folder(service: str) -> Path:
     package = importlib.util.find_spec(f"cardclash_{service}")
     assert package and package.origin, f"no service is called {service}"
     return Path(package.origin).parent / "migrations"
 
 
-def _refuse_unknown(service: str, found: str | None) -> None:
-    if found is not None and found not in revisions(service):
-        raise SchemaError(
-            f"the {service} schema is at revision {found!a}, which this version does not know; "
-            "run the version that migrated it, or a later one"
-        )
-
-
-def migrate(admin_url: str, service: str) -> None:
-    """Bring one service's schema up to date, in one transaction. Safe to run many at once."""
-    # Only this command needs them, and they take longer to import than a service takes to start.
-    import alembic.command
-    import alembic.config
-    import alembic.migration
-    import psycopg
-    import sqlalchemy
-
-    config = alembic.config.Config()
-    config.set_main_option("path_separator", "newline")
-    for option, path in (
-        ("script_location", Path(__file__).parent / "alembic_env"),
-        ("version_locations", _migrations(service)),
-    ):
-        config.set_main_option(option, str(path).replace("%", "%%"))
-    engine = sqlalchemy.create_engine(
-        "postgresql+psycopg://",
-        creator=lambda: psycopg.connect(admin_url, connect_timeout=10),
-        poolclass=sqlalchemy.NullPool,
-    )
-    with engine.begin() as connection:
-        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
-        connection.exec_driver_sql(create_roles(service))
-        connection.exec_driver_sql(f"CREATE SCHEMA IF NOT EXISTS {service}")
-        current = alembic.migration.MigrationContext.configure(
-            connection, opts={"version_table_schema": service}
-        )
-        _refuse_unknown(service, current.get_current_revision())
-        config.attributes.update(connection=connection, schema=service)
-        alembic.command.upgrade(config, "head")
-        connection.exec_driver_sql(
-            f"GRANT USAGE ON SCHEMA {service} TO {role_of(service)};"
-            f"GRANT SELECT ON {service}.alembic_version TO {role_of(service)}"
-        )
-
-
-def create_roles(service: str) -> str:
-    """SQL that makes the roles which this service's grants name, if they are missing."""
-    return ";".join(map(_create_role, (role_of(service), AUDITOR_ROLE)))
-
-
-def _create_role(role: str) -> str:
-    # Roles belong to the cluster, so the lock above does not stop another database's migration.
-    return f"""
-        DO $$ BEGIN
-            IF NOT EXISTS (SELECT FROM pg_roles WHERE rolname = '{role}') THEN
-                CREATE ROLE {role} NOLOGIN;
-            END IF;
-        EXCEPTION WHEN duplicate_object OR unique_violation THEN NULL;
-        END $$"""
+def revisions(service: str) -> list[str]:
+    return sorted(file.name[:4] for file in migrations_folder(service).glob("[0-9]*.py"))
 
 
 async def is_migrated(db: Database, service: str) -> bool:
-    try:
-        found = await db.value(
-            select(table("alembic_version", column("version_num"), schema=service))
-        )
-    except (pg.UndefinedTable, pg.InvalidSchemaName):
-        return False
-    _refuse_unknown(service, found)
-    return bool(found == revisions(service)[-1])
+    """As a service asks at its start. Raises SchemaError if waiting would not help."""
+
+    async def rows(statement: Select[Any]) -> list[Any]:
+        try:
+            return await db.fetch(statement)
+        except _MISSING:
+            return []
+
+    found = _schema(service, await rows(_stamp(service)), await rows(_declarations(service)))
+    found.refuse_if_incompatible()
+    return not found.is_behind
+
+
+def read_schema(connection: psycopg.Connection[Any], service: str) -> Schema:
+    """As a command asks, on the administrator's connection."""
+
+    def rows(statement: Select[Any]) -> list[Any]:
+        try:
+            with connection.transaction():
+                return connection.execute(str(statement)).fetchall()
+        except _MISSING:
+            return []
+
+    return _schema(service, rows(_stamp(service)), rows(_declarations(service)))
+
+
+def _stamp(service: str) -> Select[Any]:
+    return select(table("alembic_version", column("version_num"), schema=service))
+
+
+def _declarations(service: str) -> Select[Any]:
+    columns = column("revision"), column("compatible_with")
+    return select(table("schema_compatibility", *columns, schema=service))
+
+
+def _schema(
+    service: str, stamps: Iterable[tuple[str]], declarations: Iterable[tuple[str, str]]
+) -> Schema:
+    declared = dict(declarations)
+    # Release 0.1.0 starts only on its own stamp, so going back to it means setting the stamp back
+    # by hand. The declarations still tell what has been applied.
+    revision = max([*(stamp for (stamp,) in stamps), *declared], default=None)
+    # What one migration has taken from old code, a later one does not give back.
+    return Schema(service, revision, max(declared.values()) if revision in declared else None)

@@ -1,9 +1,6 @@
-"""Alembic's entry point for every service. `cardclash_runtime.database.schema.migrate` runs it."""
+"""Alembic's entry point for every service. `cardclash_runtime.database.migrating` runs it."""
 
 from alembic import context
 
-context.configure(
-    connection=context.config.attributes["connection"],
-    version_table_schema=context.config.attributes["schema"],
-)
+context.configure(**context.config.attributes)
 context.run_migrations()

@@ -1,0 +1,38 @@
+"""What the migrations owe to the releases."""
+
+import runpy
+
+import pytest
+
+from cardclash_runtime.bus.subjects import SERVICES
+from cardclash_runtime.database.schema import migrations_folder, revisions
+from tests.release.releases import RELEASES
+
+
+def migrations(service):
+    files = sorted(migrations_folder(service).glob("[0-9]*.py"))
+    return {file.name[:4]: runpy.run_path(str(file)) for file in files}
+
+
+@pytest.mark.parametrize("service", SERVICES)
+def test_migrations_form_one_line_in_the_order_of_their_names(service):
+    found = [(m["down_revision"], m["revision"]) for m in migrations(service).values()]
+    assert found == list(zip([None, *revisions(service)], revisions(service), strict=False))
+
+
+@pytest.mark.parametrize("service", SERVICES)
+def test_every_later_migration_declares_the_oldest_code_that_works_after_it(service):
+    undeclared = [
+        revision
+        for revision, migration in migrations(service).items()
+        if revision > RELEASES[0].revisions[service]
+        and migration.get("compatible_with") not in [r for r in revisions(service) if r <= revision]
+    ]
+    assert undeclared == [], 'each needs a line like compatible_with = "0001"'
+
+
+@pytest.mark.parametrize("service", SERVICES)
+def test_the_last_release_can_run_beside_this_version(service):
+    released = RELEASES[-1].revisions[service]
+    declared = [m.get("compatible_with", released) for m in migrations(service).values()]
+    assert max(declared) <= released

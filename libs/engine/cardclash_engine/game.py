@@ -11,6 +11,7 @@ from enum import StrEnum
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from cardclash_engine.randomness import Stream
+from cardclash_engine.refusals import Refusal as Refusal
 
 SetupT = TypeVar("SetupT")
 DealT = TypeVar("DealT")
@@ -18,19 +19,6 @@ StateT = TypeVar("StateT")
 MoveT = TypeVar("MoveT")
 RevealT = TypeVar("RevealT")
 ViewT = TypeVar("ViewT")
-
-
-class Refusal(StrEnum):
-    """Why a command changes nothing. The API reports these names as its error reasons."""
-
-    MATCH_OVER = "MATCH_OVER"
-    CLASH_NOT_OPEN = "CLASH_NOT_OPEN"
-    CLASH_CLOSED = "CLASH_CLOSED"
-    ALREADY_LOCKED = "ALREADY_LOCKED"
-    SEAT_LEFT = "SEAT_LEFT"
-    NO_SUCH_CARD = "NO_SUCH_CARD"
-    NO_BOOSTS_LEFT = "NO_BOOSTS_LEFT"
-    BOOST_NOT_OFFERED = "BOOST_NOT_OFFERED"
 
 
 class Result(StrEnum):
@@ -80,7 +68,7 @@ class Game(Generic[SetupT, DealT, StateT, MoveT, RevealT, ViewT]):
     resolve: Callable[[StateT, Sequence[MoveT], bytes], RevealT]
     evolve: Callable[[StateT, RevealT], StateT]
     result: Callable[[StateT], Result | None]
-    # Each side's points or hp, which are public.
+    # How each side stands, which is public.
     totals: Callable[[StateT], tuple[int, int]]
     view: Callable[[StateT, int], ViewT]
     # By "name/version". A released version never changes, since replays recompute its moves.

@@ -94,9 +94,9 @@ def check_move(table: Table, command: Move) -> Refusal | None:
     if table.seats[command.seat].left:
         return Refusal.SEAT_LEFT
     if table.state is None or command.turn > table.turn:
-        return Refusal.CLASH_NOT_OPEN
+        return Refusal.TURN_NOT_OPEN
     if command.turn < table.turn:
-        return Refusal.CLASH_CLOSED
+        return Refusal.TURN_CLOSED
     if table.moves[command.seat]:
         return Refusal.ALREADY_LOCKED
     return table.game.check(table.state, command.seat, command.move)
@@ -106,7 +106,7 @@ def _move(table: Table, command: Move, at_ms: int) -> Decision:
     moved = Moved(command.seat, command.turn, command.move, MadeBy.PLAYER)
     refusal = check_move(table, command)
     if refusal is None and at_ms < table.opens_at_ms:
-        refusal = Refusal.CLASH_NOT_OPEN
+        refusal = Refusal.TURN_NOT_OPEN
     if refusal is None:
         return _go_on(_then(Decision(table), moved, at_ms), at_ms)
     if not 1 <= command.turn <= table.turn:
@@ -117,7 +117,7 @@ def _move(table: Table, command: Move, at_ms: int) -> Decision:
     beaten_by_clock = earlier is not None and earlier.made_by is not MadeBy.PLAYER
     # At most one a turn, so that a client cannot grow the log.
     unrecorded = command.turn > table.seats[command.seat].last_late_turn
-    if refusal is Refusal.CLASH_CLOSED and beaten_by_clock and unrecorded:
+    if refusal is Refusal.TURN_CLOSED and beaten_by_clock and unrecorded:
         late = MoveRefusedLate(command.seat, command.turn, command.move)
         return _then(Decision(table), late, at_ms)._replace(refusal=refusal)
     return Decision(table, refusal=refusal)

@@ -9,3 +9,4 @@ _ALL: tuple[GameMessages, ...] = (CARD_CLASH_MESSAGES, CLASH_CARDZ_MESSAGES)
 BY_NAME = {game.name: game for game in _ALL}
 BY_FIELD = {game.field: game for game in _ALL}
 BY_API_GAME = {game.api_game: game for game in _ALL}
+BY_MODE: dict[int, GameMessages] = {mode: game for game in _ALL for mode in game.seats}

@@ -111,4 +111,6 @@ CARD_CLASH_MESSAGES = GameMessages(
     reveal=Codec(_write_reveal, _read_reveal),
     write_view=_write_view,
     read_command=_read_command,
+    title="Card Clash",
+    mode_titles={common_pb2.MODE_REVEALED: "Revealed", common_pb2.MODE_BLIND: "Blind"},
 )

@@ -236,4 +236,6 @@ CLASH_CARDZ_MESSAGES = GameMessages(
     reveal=Codec(_write_reveal, _read_reveal),
     write_view=_write_view,
     read_command=_read_command,
+    title="Clash Cardz",
+    mode_titles={common_pb2.MODE_ONE_VS_ONE: "1v1", common_pb2.MODE_TWO_VS_TWO: "2v2"},
 )

@@ -1,7 +1,7 @@
 """What a game supplies so that its matches can be logged, shown and played through the API."""
 
+import dataclasses
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from cardclash_engine.table.view import View
@@ -15,7 +15,7 @@ class Codec(NamedTuple):
     read: Callable[[Any], Any]
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class GameMessages:
     name: str  # the engine's
     field: str  # this game's member of each `oneof game` and of MatchState.view
@@ -31,3 +31,6 @@ class GameMessages:
     write_view: Callable[[View, Any, Any], None]
     # The turn and the move that a command names, or None if the command is another game's.
     read_command: Callable[[play_pb2.AttachRequest], tuple[int, Any] | None]
+    # What people call the game, and each of its modes.
+    title: str = ""
+    mode_titles: Mapping[int, str] = dataclasses.field(default_factory=dict)

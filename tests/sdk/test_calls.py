@@ -46,7 +46,7 @@ def session(token, expires_in_s=900):
 
 
 def test_every_public_rpc_of_a_player_is_in_the_sdk():
-    source = "".join(file.read_text() for file in Path(cardclash.__file__).parent.glob("*.py"))
+    source = "".join(file.read_text() for file in Path(cardclash.__file__).parent.rglob("*.py"))
     protos = [file for file in Path(v1.__file__).parent.glob("*.proto") if "admin" not in file.name]
     rpcs = [rpc for file in protos for rpc in re.findall(r"^  rpc (\w+)", file.read_text(), re.M)]
     assert len(rpcs) > 40

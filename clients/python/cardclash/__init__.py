@@ -25,11 +25,10 @@ from cardclash.errors import (
     UnreachableError,
 )
 from cardclash.fairness import Fairness
-from cardclash.match import FairnessError, Match, Result
+from cardclash.match import FairnessError, Match, Result, Turn
 from cardclash.paging import paged
 from cardclash.retry import Retry
 from cardclash.tls import Tls
-from cardclash.turn import Turn
 
 __all__ = [
     "AuthenticationError",

@@ -1,12 +1,14 @@
 """One player's client."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any, Self
 
 from cardclash._internal.caller import Caller, new_request_id
+from cardclash._internal.followed_activity import FollowedTicket
 from cardclash._internal.gateways import Gateways
+from cardclash._internal.joining import begin
 from cardclash._internal.tracker import Tracker
 from cardclash.account import Account
 from cardclash.activity import Ticket
@@ -17,7 +19,7 @@ from cardclash.feed import Feed
 from cardclash.friends import Friends
 from cardclash.history import History
 from cardclash.lobbies import Lobbies
-from cardclash.match import Match
+from cardclash.match import Match, match_for
 from cardclash.retry import Retry
 from cardclash.tls import Tls
 from cardclash.wallet import Wallet
@@ -86,7 +88,7 @@ class Client:
     def match(self) -> Match | None:
         """The player's live match. After `connect`, this is how a restarted program finds it."""
         match = self._tracker.match
-        return match if match and not match.ended else None
+        return match_for(self._tracker, match) if match and not match.ended else None
 
     def server_time_ms(self) -> int:
         """The server's time now, to compare with deadlines. It needs an open stream."""
@@ -110,15 +112,15 @@ class Client:
     async def updates(self) -> AsyncIterator[Feed]:
         """Every update while the block lasts: `async with client.updates() as updates`."""
         feed = Feed()
-        self._tracker.listeners.append(feed._put)
+        self._tracker.listeners.append(feed.put)
         try:
             await self.connect()
             yield feed
         finally:
-            self._tracker.listeners.remove(feed._put)
+            self._tracker.listeners.remove(feed.put)
 
     async def join_queue(self, mode: Mode, *, fee: int, deck_id: str = "") -> Ticket:
-        """Queue for a paid match. Clash Cardz needs a `deck_id`."""
+        """Queue for a paid match. `deck_id` is for a game to which each player brings cards."""
         return await self._join(mode, fee, deck_id, gave_up=asyncio.Event())
 
     async def _join(self, mode: Mode, fee: int, deck_id: str, gave_up: asyncio.Event) -> Ticket:
@@ -137,7 +139,7 @@ class Client:
             )
             return answer.ticket
 
-        return await Ticket._begin(self._tracker, join)
+        return await self._begin(join)
 
     async def quick_match(self, mode: Mode, *, fee: int, deck_id: str = "") -> Match:
         """Queue and wait for the match. Cancelling the wait cancels the ticket, if it still can."""
@@ -168,4 +170,7 @@ class Client:
             answer = await self.call(MatchmakingServiceStub, lambda s: s.StartPractice, request)
             return answer.ticket
 
-        return await (await Ticket._begin(self._tracker, start)).match()
+        return await (await self._begin(start)).match()
+
+    async def _begin(self, call: Callable[[], Awaitable[queue_pb2.Ticket]]) -> Ticket:
+        return Ticket(self._tracker, await begin(self._tracker, FollowedTicket, call))

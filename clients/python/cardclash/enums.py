@@ -2,6 +2,7 @@
 
 from enum import IntEnum
 
+from cardclash_log.games import BY_MODE
 from cardclash_proto.v1 import common_pb2, lobby_pb2, match_pb2, queue_pb2
 
 
@@ -20,11 +21,11 @@ class Mode(IntEnum):
 
     @property
     def game(self) -> Game:
-        return Game.CARD_CLASH if self in (Mode.REVEALED, Mode.BLIND) else Game.CLASH_CARDZ
+        return Game(BY_MODE[self].api_game)
 
     @property
     def seats(self) -> int:
-        return 4 if self is Mode.TWO_VS_TWO else 2
+        return BY_MODE[self].seats[common_pb2.Mode.ValueType(self)]
 
     def at_fee(self, fee: int) -> common_pb2.Format:
         game, mode = common_pb2.Game.ValueType(self.game), common_pb2.Mode.ValueType(self)

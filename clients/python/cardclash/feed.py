@@ -26,7 +26,8 @@ class Feed:
             raise item
         return item
 
-    def _put(self, item: Update | CardClashError) -> None:
+    def put(self, item: Update | CardClashError) -> None:
+        """Add an update, or end the feed with an error."""
         if self._ended:
             return
         if self._unread.qsize() >= MAX_UNREAD_UPDATES:

@@ -1,6 +1,10 @@
 """Lobbies, invitations and rematches."""
 
+from collections.abc import Awaitable, Callable
+
 from cardclash._internal.caller import new_request_id
+from cardclash._internal.followed_activity import FollowedLobby
+from cardclash._internal.joining import begin
 from cardclash._internal.tracker import Tracker
 from cardclash.activity import Lobby
 from cardclash.enums import Mode
@@ -22,7 +26,7 @@ class Lobbies:
         async def create() -> api.Lobby:
             return (await self._call(Stub, lambda s: s.CreateLobby, request)).lobby
 
-        return await Lobby._begin(self._tracker, create)
+        return await self._begin(create)
 
     async def preview(self, code: str) -> api.Lobby:
         """`code` may be the whole link. It costs nothing."""
@@ -38,7 +42,7 @@ class Lobbies:
         async def join() -> api.Lobby:
             return (await self._call(Stub, lambda s: s.JoinLobby, request)).lobby
 
-        return await Lobby._begin(self._tracker, join)
+        return await self._begin(join)
 
     async def rematch(self, match_id: str, *, fee: int, deck_id: str = "") -> Lobby:
         """Offer another match to the same players, or accept their offer."""
@@ -49,7 +53,7 @@ class Lobbies:
         async def rematch() -> api.Lobby:
             return (await self._call(Stub, lambda s: s.Rematch, request)).lobby
 
-        return await Lobby._begin(self._tracker, rematch)
+        return await self._begin(rematch)
 
     @property
     def invitations(self) -> list[api.Invitation]:
@@ -74,3 +78,6 @@ class Lobbies:
         request = api.DeclineInvitationRequest(lobby_id=invitation.lobby.id)
         await self._call(Stub, lambda s: s.DeclineInvitation, request)
         self._tracker.invitations.pop(invitation.lobby.id, None)
+
+    async def _begin(self, call: Callable[[], Awaitable[api.Lobby]]) -> Lobby:
+        return Lobby(self._tracker, await begin(self._tracker, FollowedLobby, call))

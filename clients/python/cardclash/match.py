@@ -2,22 +2,19 @@
 
 import asyncio
 import logging
-import os
-import time
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
+from weakref import WeakValueDictionary
 
 from cardclash import fairness
-from cardclash._internal.caller import Caller
-from cardclash._internal.news import News
-from cardclash._internal.stream import LostUpdateError, Stream
-from cardclash.enums import EndReason, Game, Mode, Outcome, Phase
+from cardclash._internal.followed_match import FollowedMatch
+from cardclash._internal.games import GamesMatch, GamesTurn
+from cardclash._internal.tracker import Tracker
+from cardclash.enums import EndReason, Game, Outcome, Phase
 from cardclash.errors import CardClashError, NotFoundError, RefusedError
 from cardclash.history import History
-from cardclash.turn import Turn
 from cardclash.wallet import Wallet
-from cardclash_engine.randomness import MAX_ENTROPY_BYTES
-from cardclash_proto.v1 import card_clash_pb2, clash_cardz_pb2, match_pb2
+from cardclash_proto.v1 import match_pb2
 from cardclash_proto.v1.common_pb2 import Player
 from cardclash_proto.v1.play_pb2 import AttachRequest
 from cardclash_proto.v1.wallet_pb2 import Settlement
@@ -45,27 +42,50 @@ class FairnessError(CardClashError):
         self.result = result
 
 
-class Match:
-    """Its attributes follow the stream. `state` is the last MatchState that came."""
+class Turn(GamesTurn):
+    """One open turn. A move made through it is for this turn alone, however late it is made.
 
-    def __init__(self, info: match_pb2.Match, caller: Caller, stream: Stream) -> None:
-        self.info = info
+    Each move returns True once it is acknowledged, and False if the turn or the match was over.
+    """
+
+    __slots__ = ("match", "number", "state")
+    match: "Match"
+
+    def __init__(self, match: "Match", state: match_pb2.MatchState) -> None:
+        self.match = match
+        self.state = state  # as the turn opened
+        self.number = state.turn
+
+    async def revealed(self) -> bool:
+        """Wait until this turn has been played. False if the match ended first."""
+        return await self.match.wait_for(lambda: len(self.match.reveal_times_s) >= self.number)
+
+
+class Match(GamesMatch):
+    """Its attributes follow the stream."""
+
+    def __init__(self, tracker: Tracker, followed: FollowedMatch) -> None:
+        self.info = info = followed.info
         self.id = info.id
         self.seat = info.seat
-        self.mode = Mode(info.format.mode)
+        self.mode = followed.mode
         self.fee = info.format.fee
-        self.state = info.state
-        self.ended = False
-        # When each finished clash or turn reached this client, by time.monotonic().
-        self.reveal_times_s: list[float] = []
-        self._caller = caller
-        self._stream = stream
-        self._news = News(caller.retry.poll_s)
-        self._seen = fairness.Evidence(info.seat, info.fingerprint)
+        # When each finished turn reached this client, by time.monotonic().
+        self.reveal_times_s = followed.reveal_times_s
+        self._caller = tracker.caller
+        self._stream = tracker.stream
+        self._followed = followed
+        self._seen = followed.seen
         self._pause_ms = info.clocks.reveal_pause_ms
-        self._settlement: Settlement | None = None
-        self._last_highlight = 0
-        self._update(info.state)
+
+    @property
+    def state(self) -> match_pb2.MatchState:
+        """The last that came."""
+        return self._followed.state
+
+    @property
+    def ended(self) -> bool:
+        return self._followed.ended
 
     @property
     def game(self) -> Game:
@@ -81,26 +101,11 @@ class Match:
 
     @property
     def totals(self) -> tuple[int, ...]:
-        """Each side's points or hp. Empty before the deal."""
-        return tuple(self.state.card_clash.score or self.state.clash_cardz.hp)
-
-    @property
-    def clashes(self) -> Sequence[card_clash_pb2.Clash]:
-        """Card Clash: every finished clash."""
-        return self._seen.clashes
-
-    @property
-    def flips(self) -> Sequence[clash_cardz_pb2.Turn]:
-        """Clash Cardz: the account of every finished turn."""
-        return self._seen.turns
-
-    @property
-    def cards(self) -> Mapping[str, clash_cardz_pb2.CardDefinition]:
-        """Clash Cardz: the seat's own cards and all that have been face up, by id."""
-        return self._seen.cards
+        """Each side's standing, as its game counts it. Empty before the deal."""
+        return tuple(self._followed.game.totals(self.state))
 
     async def turns(self) -> AsyncIterator[Turn]:
-        """Each clash or turn in which this seat has a move to make, as it opens."""
+        """Each turn in which this seat has a move to make, as it opens."""
         offered = 0
 
         def is_due() -> bool:
@@ -119,43 +124,19 @@ class Match:
 
     async def wait_for(self, condition: Callable[[], object]) -> bool:
         """Wait until `condition()` holds or the match ends. Returns whether it holds."""
-        await self._news.until(lambda: self.ended or condition(), self._ask_for_ending)
+        await self._followed.news.until(lambda: self.ended or condition(), self._ask_for_ending)
         return not self.ended or bool(condition())
 
     async def ready(self) -> None:
         """Send fresh entropy. The client does this by itself, unless `auto_ready` is off."""
-        self._seen.entropy = self._seen.entropy or os.urandom(MAX_ENTROPY_BYTES)
-        request = AttachRequest()
-        request.ready.match_id, request.ready.entropy = self.id, self._seen.entropy
-        await self._stream.command(request)
-
-    async def highlight(self, clash: int, slot: int) -> None:
-        # The time, so that the order also holds across this player's clients.
-        self._last_highlight = max(self._last_highlight + 1, int(self._stream.server_time_ms()))
-        request = AttachRequest()
-        marked = request.highlight
-        marked.match_id, marked.clash, marked.slot = self.id, clash, slot
-        marked.order = self._last_highlight
-        await self._stream.command(request)
-
-    async def lock_in(self, clash: int, slot: int, *, boost: bool = False) -> None:
-        request = AttachRequest()
-        pick = request.lock_in
-        pick.match_id, pick.clash, pick.slot, pick.boost = self.id, clash, slot, boost
-        await self._stream.command(request)
-        self._seen.slots_locked[clash] = slot
-
-    async def flip(self, turn: int) -> None:
-        request = AttachRequest()
-        request.flip.match_id, request.flip.turn = self.id, turn
-        await self._stream.command(request)
+        await self._followed.send_ready(self._stream)
 
     async def leave(self) -> None:
         """Concede. Leaving a match that has ended does nothing."""
         request = AttachRequest()
         request.leave.match_id = self.id
         try:
-            await self._stream.command(request)
+            await self._stream.command("Leave", request)
         except RefusedError as error:
             if error.reason != "MATCH_OVER":
                 raise
@@ -176,15 +157,16 @@ class Match:
         """Wait until the pot is paid out or refunded."""
         if not self.fee:
             raise NotFoundError("NOT_SETTLED", "a match without a fee has no pot")
-        await self._news.until(lambda: self._settlement, self._ask_for_settlement)
-        assert self._settlement
-        return self._settlement
+        followed = self._followed
+        await followed.news.until(lambda: followed.settlement, self._ask_for_settlement)
+        assert followed.settlement
+        return followed.settlement
 
     async def _check(self) -> fairness.Fairness:
         events = None
-        if self.game is Game.CLASH_CARDZ and self._seen.dealt:
+        if self._followed.game.needs_log and self._seen.dealt:
             events = (await History(self._caller).match_log(self.id)).events
-        return fairness.check(self._seen, self.state.proof, events)
+        return fairness.check(self._seen, self.state.proof, events, game=self.game)
 
     async def _wait_out_pause(self, number: int) -> None:
         if self._pause_ms:
@@ -203,37 +185,21 @@ class Match:
             if error.reason != "MATCH_LIVE":
                 raise
         else:
-            self._replace(ended)
+            self._followed.replace(ended)
             # Whatever lost the ending may have lost the settlement too.
-            self._news.doubt()
+            self._followed.news.doubt()
 
     async def _ask_for_settlement(self) -> None:
         try:
-            self._settle(await Wallet(self._caller).settlement(self.id))
+            self._followed.settle(await Wallet(self._caller).settlement(self.id))
         except NotFoundError as error:
             if error.reason != "NOT_SETTLED":
                 raise
 
-    def _replace(self, info: match_pb2.Match) -> None:
-        if info.fingerprint != self._seen.fingerprint:
-            self._seen.contradictions.add("the fingerprint changed during the match")
-        self._update(info.state)
 
-    def _update(self, state: match_pb2.MatchState) -> None:
-        number = state.turn
-        if self.ended or number < self.state.turn:
-            return
-        seen = self._seen
-        seen.add(state)
-        finished = len(seen.clashes) or len(seen.turns)
-        if finished < number - 1:
-            raise LostUpdateError
-        if news := finished - len(self.reveal_times_s):
-            self.reveal_times_s += [time.monotonic()] * news
-        self.state = state
-        self.ended = state.phase == match_pb2.PHASE_ENDED
-        self._news.announce()
+_HANDED_OUT: WeakValueDictionary[FollowedMatch, Match] = WeakValueDictionary()
 
-    def _settle(self, settlement: Settlement) -> None:
-        self._settlement = self._settlement or settlement
-        self._news.announce()
+
+def match_for(tracker: Tracker, followed: FollowedMatch) -> Match:
+    """The same object each time, so that `client.match is await ticket.match()`."""
+    return _HANDED_OUT.get(followed) or _HANDED_OUT.setdefault(followed, Match(tracker, followed))

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from cardclash.errors import CardClashError
+from cardclash_engine.game import Refusal
 
 T = TypeVar("T")
 
 _FIRST_BACKOFF_S = 0.05
 _LONGEST_BACKOFF_S = 1.0
 # These pass by themselves, so they are waited out if the server says that it will not take long.
-_PASSING = frozenset({"RATE_LIMITED", "OVERLOADED", "CLASH_NOT_OPEN"})
+_PASSING = frozenset({"RATE_LIMITED", "OVERLOADED", Refusal.TURN_NOT_OPEN})
 
 
 @dataclass(frozen=True)

@@ -31,13 +31,6 @@ log = logging.getLogger("cardclash")
 _SILENCE_PAST_HEARTBEAT_S = 3.0
 # A stream that lasted this long was no failure to connect, so the backoff starts afresh.
 _STEADY_S = 2.0
-_UNARY = {
-    "ready": "Ready",
-    "highlight": "Highlight",
-    "lock_in": "LockIn",
-    "flip": "Flip",
-    "leave": "Leave",
-}
 
 # None if the time ran out.
 _Reply: TypeAlias = Answer | CardClashError | None
@@ -92,12 +85,11 @@ class Stream:
             self._give_up(why)
             await asyncio.wait([task])
 
-    async def command(self, request: AttachRequest) -> None:
-        """Returns once the command is durable."""
+    async def command(self, name: str, request: AttachRequest) -> None:
+        """Returns once the command is durable. `name` is the unary call that does the same."""
         if not self._unary:
             return await self._caller.retry.run(lambda: self._ask(request))
         kind = request.WhichOneof("command") or ""
-        name = _UNARY[kind]
         await self._caller.call(PlayServiceStub, lambda s: getattr(s, name), getattr(request, kind))
         return None
 

@@ -3,18 +3,16 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from cardclash._internal.caller import Caller
+from cardclash._internal.followed_activity import FollowedActivity
+from cardclash._internal.followed_match import FollowedMatch
 from cardclash._internal.news import News
 from cardclash._internal.stream import Stream
 from cardclash.errors import CardClashError
-from cardclash.match import Match
 from cardclash_proto.v1 import lobby_pb2, match_pb2, queue_pb2
 from cardclash_proto.v1.play_pb2 import Snapshot, Update
-
-if TYPE_CHECKING:
-    from cardclash.activity import Activity
 
 log = logging.getLogger("cardclash")
 
@@ -36,9 +34,9 @@ class Tracker:
         self._forget()
 
     def _forget(self) -> None:
-        self.match: Match | None = None  # the newest
-        self.activity: Activity[Any] | None = None  # the ticket or lobby that awaits its match
-        self.matches: dict[str, Match] = {}
+        self.match: FollowedMatch | None = None  # the newest
+        self.activity: FollowedActivity[Any] | None = None  # the one that awaits its match
+        self.matches: dict[str, FollowedMatch] = {}
         self.standings: dict[str, queue_pb2.Ticket | lobby_pb2.Lobby] = {}
         self.invitations: dict[str, lobby_pb2.Invitation] = {}
         self.invitation_news = News(self.caller.retry.poll_s)
@@ -46,9 +44,9 @@ class Tracker:
     def fail(self, error: CardClashError) -> None:
         """No more updates will come, so nothing may go on waiting for them."""
         for match in self.matches.values():
-            match._news.fail(error)
+            match.news.fail(error)
         if self.activity:
-            self.activity._news.fail(error)
+            self.activity.news.fail(error)
         self.invitation_news.fail(error)
         for listener in self.listeners:
             listener(error)
@@ -60,50 +58,60 @@ class Tracker:
         self.fail(why)
         await self.stream.close(why)
 
-    def add_match(self, info: match_pb2.Match) -> Match:
+    def add_match(self, info: match_pb2.Match) -> FollowedMatch:
         if match := self.matches.get(info.id):
-            match._replace(info)
+            match.replace(info)
             if not match.ended:
                 self.match = match
             return match
-        match = Match(info, self.caller, self.stream)
+        match = FollowedMatch(info, self.caller.retry.poll_s)
         _keep(self.matches, match.id, match, _MATCHES_KEPT)
         if not match.ended:
             self._begin(match)
         elif self.activity:
             # It may be an older match, sent again: only the server knows.
-            self.activity._news.doubt()
+            self.activity.news.doubt()
         return match
 
-    def _begin(self, match: Match) -> None:
+    def _begin(self, match: FollowedMatch) -> None:
         self.match = match
         if self.activity:
-            self.activity._start(match)
-        state = match.state
-        is_awaited = state.turn == 0 and not state.seats[match.seat].acted
-        if self._auto_ready and is_awaited:
-            task = asyncio.create_task(_ready(match), name="cardclash-ready")
+            self.end_wait(self.activity, match)
+        if self._auto_ready and match.awaits_ready:
+            task = asyncio.create_task(_ready(match, self.stream), name="cardclash-ready")
             self._readying.add(task)
             task.add_done_callback(self._readying.discard)
+
+    def add_activity(self, activity: FollowedActivity[Any]) -> None:
+        if overtaking := self.standings.get(activity.id):
+            activity.update(overtaking)
+        if self.activity:
+            self.activity.news.doubt()
+        self.activity = activity
+
+    def end_wait(self, activity: FollowedActivity[Any], match: FollowedMatch) -> None:
+        activity.start(match)
+        if self.activity is activity:
+            self.activity = None
 
     def add_standing(self, standing: queue_pb2.Ticket | lobby_pb2.Lobby) -> None:
         known = self.standings.get(standing.id)
         if known is None or standing.revision >= known.revision:
             _keep(self.standings, standing.id, standing, _STANDINGS_KEPT)
             if self.activity and self.activity.id == standing.id:
-                self.activity._update(standing)
+                self.activity.update(standing)
 
     def _receive(self, update: Update) -> None:
         match update.WhichOneof("kind"):
             case "match_state":
                 state = update.match_state
                 if match := self.matches.get(state.match_id):
-                    match._update(state)
+                    match.update(state)
             case "match":
                 self.add_match(update.match)
             case "settlement":
                 if match := self.matches.get(update.settlement.match_id):
-                    match._settle(update.settlement)
+                    match.settle(update.settlement)
             case "ticket":
                 self.add_standing(update.ticket)
             case "lobby":
@@ -123,9 +131,9 @@ class Tracker:
         self.match = self.add_match(snapshot.match) if snapshot.HasField("match") else None
         for match in self.matches.values():
             if match is not self.match:
-                match._news.doubt()
+                match.news.doubt()
         if self.activity and self.activity.id not in (snapshot.ticket.id, snapshot.lobby.id):
-            self.activity._news.doubt()
+            self.activity.news.doubt()
         self.invitations.clear()
         for invitation in reversed(snapshot.invitations):
             self._add_invitation(invitation)
@@ -138,9 +146,9 @@ class Tracker:
             self.invitations.pop(invitation.lobby.id, None)
 
 
-async def _ready(match: Match) -> None:
+async def _ready(match: FollowedMatch, stream: Stream) -> None:
     try:
-        await match.ready()
+        await match.send_ready(stream)
     except CardClashError as error:
         # The deal goes ahead without it, and the check at the end says so.
         log.info("Ready did not reach match %s: %s", match.id, error)

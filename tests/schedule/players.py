@@ -76,7 +76,7 @@ class Players:
         """Each seat on this worker acts with probability `rate`. Returns whether any did."""
         acted = False
         for match_id, match in sorted(worker.host.matches.items()):
-            for player_id, gateways in match.watchers.items():
+            for player_id, gateways in match.subscribers.gateways.items():
                 if self._draw.random() >= rate or match.table.ending:
                     continue
                 request = SeatRequest(player_id=player_id, match_id=match_id)

@@ -75,7 +75,7 @@ class Worker(Replica):
 
     async def serve(self):
         await wait_for("a lease", self._store.take_lease)
-        intake = Intake(self.host, self._store, _no_summons, self.settings, self._world.draw_seed)
+        intake = Intake(self.host, self._store, _ask_nobody, self.settings, self._world.draw_seed)
         self.inbox.on(subjects.POT_OPENED, Pairing, intake.start)
         self.inbox.on(subjects.PAIRED_FREE, Pairing, intake.start)
         self.calls.answer(GetFates, History(self.db).fates)
@@ -95,5 +95,5 @@ class Worker(Replica):
             self._world.players.receive(message)
 
 
-async def _no_summons(seats):
+async def _ask_nobody(seats):
     """Players find their matches by themselves: see `Players.play`."""

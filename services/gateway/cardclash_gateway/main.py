@@ -14,16 +14,17 @@ from cardclash_gateway.identity import handlers as accounts
 from cardclash_gateway.identity import revocations, welcome
 from cardclash_gateway.identity.directory import Directory
 from cardclash_gateway.identity.tokens import Tokens
-from cardclash_gateway.play import links, seats
 from cardclash_gateway.play.commands import Commands
+from cardclash_gateway.play.doubts import Doubts
+from cardclash_gateway.play.links import Links
 from cardclash_gateway.play.open_streams import OpenStreams
 from cardclash_gateway.settings import GatewaySettings
 from cardclash_gateway.transport.dispatcher import Dispatcher
 from cardclash_gateway.transport.grpc.server import GrpcServer
 from cardclash_gateway.transport.http.server import WebServer
+from cardclash_link.timing import BEAT_S
 from cardclash_proto.bus.v1.calls_pb2 import RollCall
 from cardclash_proto.bus.v1.events_pb2 import Notices
-from cardclash_proto.bus.v1.link_pb2 import Summons
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.service.life_cycle import Service, run_service, wait_for
 from cardclash_runtime.settings import SettingsError, variable
@@ -45,13 +46,12 @@ async def serve(service: Service[GatewaySettings]) -> None:
     )
     limits = Limits(settings)
     directory = Directory(db)
-    workers = links.Links(bus, service.id)
-    following = seats.Seats(bus, workers, directory)
-    streams = OpenStreams(bus, following, settings)
+    workers = Links(bus, service.id)
+    streams = OpenStreams(bus, workers, settings)
     revoked = revocations.Revocations(db, bus, settings.access_token_s, streams.close_sessions)
     wallets = welcome.Welcome(db, bus, settings.welcome_grants_per_address)
     people = accounts.Accounts(db, tokens, revoked, limits, wallets, settings.refresh_token_days)
-    commands = Commands(bus, workers, following, limits, settings.max_waiting_calls, service.spawn)
+    commands = Commands(bus, workers, limits, settings.max_waiting_calls, service.spawn)
     forward = Forwarding(
         bus,
         streams,
@@ -66,9 +66,8 @@ async def serve(service: Service[GatewaySettings]) -> None:
     grpc_server = GrpcServer(settings, dispatcher, commands)
     service.hidden_lag_s = grpc_server.write_lag.take_s
 
-    await workers.listen(following.deliver, following.resubscribe)
+    await workers.listen()
     await revoked.listen()
-    await bus.subscribe(subjects.SUMMONS, Summons, following.summoned)
     await bus.subscribe(subjects.ROLL_CALL, RollCall, streams.answer_roll_call)
     await bus.subscribe(subjects.MATCHMAKER_NOTICES, Notices, streams.notify)
     await bus.subscribe(subjects.POT_SETTLED, Notices, streams.notify)
@@ -87,8 +86,8 @@ async def serve(service: Service[GatewaySettings]) -> None:
     service.spawn(workers.run(settings.link_interval_s))
     service.spawn(streams.report_presence())
     service.spawn(wallets.openings.run())
-    service.every(links.BEAT_S, beat)
-    service.every(seats.REPAIR_S, following.repair)
+    service.every(BEAT_S, beat)
+    service.every(BEAT_S, Doubts(bus, workers, directory).look_up)
     service.every(revocations.POLL_S, revoked.poll)
     service.every(welcome.SWEEP_S, wallets.sweep)
     service.every(accounts.PURGE_S, people.purge)

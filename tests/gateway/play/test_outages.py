@@ -7,11 +7,9 @@ import pytest
 from cardclash_gateway.edge.clients import Client, Identity
 from cardclash_gateway.play.links import Links
 from cardclash_gateway.play.open_streams import OpenStreams
-from cardclash_gateway.play.seats import Seats
 from cardclash_proto.bus.v1.calls_pb2 import Location
-from cardclash_proto.bus.v1.link_pb2 import Delivery, Summons, ToGateway
-from cardclash_proto.v1.errors_pb2 import ERROR_REASON_UNAVAILABLE
-from cardclash_proto.v1.play_pb2 import AttachRequest, Snapshot
+from cardclash_proto.bus.v1.link_pb2 import Summons, ToGateway
+from cardclash_proto.v1.play_pb2 import Snapshot
 from cardclash_runtime.errors import UnavailableError
 from cardclash_stack.settings import Settings
 
@@ -22,9 +20,13 @@ class ScriptedBus:
     def __init__(self, frozen=""):
         self.meanwhile = lambda: None
         self._frozen = frozen
+        self._handlers = {}
 
     async def subscribe(self, subject, kind, handle):
-        self.receive = handle
+        self._handlers[kind] = handle
+
+    def receive(self, message):
+        self._handlers[type(message)](message)
 
     async def call(self, service, *rest):
         if service != self._frozen:
@@ -33,42 +35,31 @@ class ScriptedBus:
         raise UnavailableError("the call went to a frozen replica")
 
 
-def streams_on(bus):
-    seats = Seats(bus, Links(bus, "gateway"), directory=None)
-    return OpenStreams(bus, seats, Settings()), seats
-
-
-async def test_commands_that_a_gap_may_have_swallowed_are_handed_back_at_once():
-    bus, answers = ScriptedBus(), {}
+async def streams_on(bus):
     links = Links(bus, "gateway")
-    await links.listen(deliver=None, resubscribe=lambda worker_id: None)
-    for name, worker_id in (("answered", "w1"), ("lost", "w1"), ("elsewhere", "w2")):
-        links.command(
-            worker_id, name, "m", AttachRequest(), lambda e, n=name: answers.update({n: e})
-        )
-    bus.receive(ToGateway(worker_id="w1", number=2, answers=[{"id": 1}]))
-    assert answers.pop("answered") is None
-    assert {name: e.reason for name, e in answers.items()} == {"lost": ERROR_REASON_UNAVAILABLE}
+    await links.listen()
+    return OpenStreams(bus, links, Settings()), links
 
 
 @pytest.mark.parametrize("frozen", ["match", "matchmaker"])
-async def test_a_summoned_player_gets_its_match_although_a_look_up_goes_unanswered(frozen):
+async def test_a_player_whose_worker_asks_gets_its_match_although_a_look_up_goes_unanswered(frozen):
     bus = ScriptedBus(frozen)
-    streams, seats = streams_on(bus)
+    streams, _ = await streams_on(bus)
 
-    def summon_and_show():
-        seats.summoned(Summons(worker_id="worker", matches={"ann": "m"}))
+    def ask_and_show():
+        bus.receive(Summons(worker_id="worker", matches={"ann": "m"}))
         match = {"id": "m", "state": {"match_id": "m"}}
-        seats.deliver(Delivery(player_id="ann", update={"match": match}))
+        delivery = {"player_id": "ann", "update": {"match": match}}
+        bus.receive(ToGateway(worker_id="worker", number=1, deliveries=[delivery]))
 
-    bus.meanwhile = summon_and_show
+    bus.meanwhile = ask_and_show
     async with asyncio.timeout(30), streams.open(CLIENT) as stream:
         assert (await stream.next()).updates[0].snapshot.match.id == "m"
 
 
 @pytest.mark.parametrize("frozen", ["match", "matchmaker"])
 async def test_an_unanswered_look_up_is_not_taken_for_an_empty_snapshot(frozen):
-    streams, _ = streams_on(ScriptedBus(frozen))
+    streams, _ = await streams_on(ScriptedBus(frozen))
     with pytest.raises(UnavailableError):
         async with streams.open(CLIENT):
             pass
@@ -76,9 +67,9 @@ async def test_an_unanswered_look_up_is_not_taken_for_an_empty_snapshot(frozen):
 
 @pytest.mark.parametrize("draining", [False, True])
 async def test_leaving_a_gateway_that_drains_counts_as_being_cut_off(draining):
-    streams, seats = streams_on(ScriptedBus())
+    streams, links = await streams_on(ScriptedBus())
     cut_offs = []
-    seats.forget = lambda player, cut_off: cut_offs.append(cut_off)
+    links.end.remove = lambda player, cut_off: cut_offs.append(cut_off)
     async with streams.open(CLIENT):
         streams.accepting = not draining
     assert cut_offs == [draining]

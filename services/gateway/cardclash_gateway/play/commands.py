@@ -12,15 +12,13 @@ from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.edge.limits import Limits
 from cardclash_gateway.edge.validation import parse, validate
 from cardclash_gateway.play.links import Links
-from cardclash_gateway.play.seats import Seats
 from cardclash_gateway.play.streams import Stream
+from cardclash_link.gateway_end import Answer
 from cardclash_proto.bus.v1.calls_pb2 import Locate, Location
 from cardclash_proto.v1.errors_pb2 import Error
 from cardclash_proto.v1.play_pb2 import AttachRequest
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.errors import ApiError, UnavailableError, from_proto, invalid, no_such_match
-
-Answer = Callable[[Error | None], None]
 
 
 class Commands:
@@ -28,14 +26,13 @@ class Commands:
         self,
         bus: Bus,
         links: Links,
-        seats: Seats,
         limits: Limits,
         max_waiting: int,
         spawn: Callable[[Coroutine[Any, Any, None]], None],
     ) -> None:
         self._bus = bus
         self._links = links
-        self._players = seats.players
+        self._players = links.end.followers
         self._limits = limits
         self._max_waiting = max_waiting
         self._spawn = spawn
@@ -70,12 +67,12 @@ class Commands:
     def _send(self, client: Client, request: AttachRequest, answer: Answer) -> None:
         if (kind := request.WhichOneof("command")) is None:
             raise invalid("command is required")
-        if self._links.unanswered >= self._max_waiting:
+        if self._links.end.unanswered >= self._max_waiting:
             raise UnavailableError("too many commands are waiting for an answer")
         player_id, match_id = client.identity.player_id, getattr(request, kind).match_id
         player = self._players.get(player_id)
-        if player and (seat := player.seats.get(match_id)):
-            self._links.command(seat.worker_id, player_id, match_id, request, answer)
+        if player and (subscription := player.subscriptions.get(match_id)):
+            self._links.command(subscription.worker_id, player_id, match_id, request, answer)
         else:
             self._spawn(self._locate_and_send(client, match_id, request, answer))
 

@@ -11,10 +11,11 @@ import structlog
 from cardclash_gateway import metrics
 from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.identity.tokens import token_invalid
-from cardclash_gateway.play.links import BEAT_S
-from cardclash_gateway.play.seats import Player, Seats
+from cardclash_gateway.play.links import Links
+from cardclash_gateway.play.players import Player
 from cardclash_gateway.play.streams import Stream
 from cardclash_gateway.settings import GatewaySettings
+from cardclash_link.timing import BEAT_S
 from cardclash_proto.bus.v1.calls_pb2 import GetActivity, Locate, Location, Presence, RollCall
 from cardclash_proto.bus.v1.events_pb2 import Notices
 from cardclash_proto.v1.play_pb2 import Snapshot
@@ -33,10 +34,10 @@ log = structlog.get_logger()
 
 
 class OpenStreams:
-    def __init__(self, bus: Bus, seats: Seats, settings: GatewaySettings) -> None:
+    def __init__(self, bus: Bus, links: Links, settings: GatewaySettings) -> None:
         self._bus = bus
-        self._seats = seats
-        self._players = seats.players
+        self._links = links
+        self._players = links.end.followers
         self._settings = settings
         # Until its transport lets go of it, even a closed stream holds memory, and so counts.
         self._held: Counter[str] = Counter()
@@ -88,19 +89,19 @@ class OpenStreams:
 
     async def _snapshot(self, player: Player, stream: Stream) -> Snapshot:
         caller = stream.client.as_caller(connected=True)
-        # A running match depends on neither answer: its worker summons the seat meanwhile.
+        # A running match depends on neither answer: its worker asks for the player meanwhile.
         try:
             location = await self._bus.call("match", Locate(), Location, caller, _ASK_TIMEOUT_S)
         except UnavailableError:
-            if not player.seats:
+            if not player.subscriptions:
                 raise
-            match_id, seat = next(reversed(player.seats.items()))
-            location = Location(match_id=match_id, worker_id=seat.worker_id)
+            match_id, subscription = next(reversed(player.subscriptions.items()))
+            location = Location(match_id=match_id, worker_id=subscription.worker_id)
         playing = bool(location.worker_id) and not stream.closed
         if not playing and self._held_in_all > self._settings.max_streams:
             raise _full()
         if playing:
-            self._seats.follow(player, location.match_id, location.worker_id)
+            self._links.subscribe(player, location.match_id, location.worker_id)
         try:
             patience_s = _ASK_TIMEOUT_S / 5 if playing else _ASK_TIMEOUT_S
             snapshot = await self._bus.call(
@@ -127,7 +128,7 @@ class OpenStreams:
         if not player.streams:
             # While we drain, a client that leaves by itself has been turned away by us too.
             is_our_fault = isinstance(reason, UnavailableError) or not self.accepting
-            self._seats.forget(player, cut_off=is_our_fault)
+            self._links.end.remove(player, cut_off=is_our_fault)
             self._reports.put(Presence(gone=[player.id]))
 
     def _all(self) -> list[Stream]:
@@ -153,7 +154,7 @@ class OpenStreams:
     def bus_is_back(self) -> None:
         """Notices were lost, so a new snapshot is due. A match is put right by its own link."""
         for stream in self._all():
-            if not self._players[stream.client.identity.player_id].seats:
+            if not self._players[stream.client.identity.player_id].subscriptions:
                 self._close(
                     stream, UnavailableError("updates may have been missed; reconnect", 0.1)
                 )

@@ -73,14 +73,13 @@ class Host:
             if error:
                 answer.error.CopyFrom(error.proto)
         elif kind == "subscribe" and match:
-            match.watchers[player_id].add(gateway_id)
-            self.apply(match, commands.Connect(match.seat_of[player_id]))
+            self.apply(match, match.subscribers.add(player_id, gateway_id))
             self._journal.introduce(match, player_id, gateway_id)
         elif kind == "subscribe":
             mail = self._journal.mail_for(gateway_id)
             mail.deliveries.add(player_id=player_id, unknown_match_id=request.match_id)
-        elif match and gateway_id in match.watchers[player_id]:
-            self._unwatch(match, player_id, gateway_id, request.unsubscribe_cut_off)
+        elif match:
+            self._unsubscribe(match, player_id, gateway_id, request.unsubscribe_cut_off)
 
     def _command(self, match: LiveMatch, seat: int, request: AttachRequest) -> ApiError | None:
         kind = request.WhichOneof("command")
@@ -100,26 +99,23 @@ class Host:
         wait_s = pause_ms / 1000 if refusal is Refusal.CLASH_NOT_OPEN else 0
         return ApiError(refusal.value, _REFUSALS[refusal], wait_s)
 
-    def _unwatch(self, match: LiveMatch, player_id: str, gateway_id: str, cut_off: bool) -> None:
-        seat, gateways = match.seat_of[player_id], match.watchers[player_id]
-        gateways.remove(gateway_id)
-        if cut_off:
+    def _unsubscribe(
+        self, match: LiveMatch, player_id: str, gateway_id: str, cut_off: bool
+    ) -> None:
+        changes = match.subscribers.remove(player_id, gateway_id, cut_off)
+        if changes and cut_off:
             metrics.CUT_OFF.inc()
-        if cut_off or not gateways:
-            self.apply(match, commands.Disconnect(seat, cut_off))
-        if cut_off and gateways:
-            # Already back by another gateway, but it lost time, so the turn opens afresh.
-            self.apply(match, commands.Connect(seat))
+        for change in changes:
+            self.apply(match, change)
 
     def cut_off(self, gateway_id: str) -> None:
         for match in self.matches.values():
-            for player_id, gateways in match.watchers.items():
-                if gateway_id in gateways:
-                    self._unwatch(match, player_id, gateway_id, cut_off=True)
+            for player_id in match.seat_of:
+                self._unsubscribe(match, player_id, gateway_id, cut_off=True)
 
     def absentees(self) -> Iterator[tuple[LiveMatch, str]]:
         for match in self.matches.values():
-            for player_id, gateways in match.watchers.items():
+            for player_id, gateways in match.subscribers.gateways.items():
                 if not gateways:
                     yield match, player_id
 

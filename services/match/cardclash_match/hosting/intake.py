@@ -32,13 +32,13 @@ class Intake:
         self,
         host: Host,
         store: Store,
-        summon: Callable[[Iterable[tuple[str, str]]], Awaitable[None]],
+        ask_to_subscribe: Callable[[Iterable[tuple[str, str]]], Awaitable[None]],
         settings: MatchSettings,
         draw_seed: Callable[[], bytes],
     ) -> None:
         self._host = host
         self._store = store
-        self._summon = summon
+        self._ask_to_subscribe = ask_to_subscribe
         self._settings = settings
         self._draw_seed = draw_seed
         # Between its claim and its arrival in memory, a new match would look like an orphan.
@@ -62,7 +62,7 @@ class Intake:
             started = [match for match, _ in starts if match.id in won]
             for match in started:
                 self._admit(match, fresh[match.id])
-        await self._summon((player_id, m.id) for m in started for player_id in m.seat_of)
+        await self._ask_to_subscribe((player_id, m.id) for m in started for player_id in m.seat_of)
 
     def _prepare(self, pairing: Pairing) -> tuple[LiveMatch, LogRow]:
         messages, setup = codec.game_part(pairing.setup)
@@ -127,7 +127,9 @@ class Intake:
                 logs = await read_logs(self._store.db, orphans[start : start + _LOGS_PER_READ])
                 ended = [m for stored in logs.items() if (m := self._end_orphan(*stored))]
                 # Its players may never have been told that it started.
-                await self._summon((player_id, m.id) for m in ended for player_id in m.seat_of)
+                await self._ask_to_subscribe(
+                    (player_id, m.id) for m in ended for player_id in m.seat_of
+                )
 
     def _end_orphan(self, match_id: str, stored: list[bytes]) -> LiveMatch | None:
         try:

@@ -128,7 +128,7 @@ class Journal:
 
 def _write_mail(batch: _Batch) -> None:
     for match, turns_known in batch.turns_known.items():
-        for player_id, gateways in match.watchers.items():
+        for player_id, gateways in match.subscribers.gateways.items():
             for gateway_id in gateways:
                 if (match, player_id, gateway_id) not in batch.newcomers:
                     update = batch.mail[gateway_id].deliveries.add(player_id=player_id).update

@@ -8,6 +8,7 @@ from cardclash_engine.game import Refusal
 from cardclash_engine.table.commands import Command, Move, Tick
 from cardclash_engine.table.decide import Decision, check_move, decide
 from cardclash_engine.table.state import Table
+from cardclash_link.subscribers import Subscribers
 from cardclash_log import chain, codec, views
 from cardclash_log.games import BY_NAME
 from cardclash_log.views import Logged
@@ -40,8 +41,7 @@ class LiveMatch:
         self.origin_s = origin_s
         self.game = BY_NAME[start.game]
         self.seat_of = {who.player_id: n for n, who in enumerate(start.occupants) if not who.bot}
-        # For each player, the gateways that hold its streams.
-        self.watchers: dict[str, set[str]] = {player_id: set() for player_id in self.seat_of}
+        self.subscribers = Subscribers(self.seat_of)
         self.wakes_at_s = math.inf
         self._names = names
         self._length = length

@@ -8,7 +8,6 @@ gateway is left, or this worker itself stalls, every clock stops.
 """
 
 import asyncio
-import math
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -16,6 +15,7 @@ import structlog
 
 from cardclash_engine.table.commands import Disconnect, ResumeClock, StopClock
 from cardclash_engine.table.events import OutageCause
+from cardclash_link.timing import PROBE_S
 from cardclash_match import metrics
 from cardclash_match.hosting.host import Host
 from cardclash_match.hosting.journal import Journal
@@ -23,9 +23,7 @@ from cardclash_match.hosting.links import Links
 
 _POLL_S = 0.04
 # Rounds also renew the lease, so there is one this often even when nothing is due.
-_ROUND_S = 0.5
-# For this long after any outage, a seat that has not arrived may still be on its way back.
-_SUSPECT_S = 20
+_ROUND_S = PROBE_S
 
 log = structlog.get_logger()
 
@@ -46,7 +44,6 @@ class Timekeeper:
         self._is_overloaded = is_overloaded
         self._confirmed_s = host.now_s()
         self._stopped = False
-        self._outage_at_s = -math.inf
 
     async def run(self) -> None:
         now_s = self._host.now_s
@@ -60,7 +57,7 @@ class Timekeeper:
             if woke_s >= next_round_s:
                 next_round_s = woke_s + _ROUND_S
                 await self._round()
-                await self._summon_absentees()
+                await self._ask_for_absentees()
             elif self._host.next_due(woke_s):
                 await self._round()
 
@@ -73,16 +70,14 @@ class Timekeeper:
             async with asyncio.timeout(self._stall_s):
                 await saved.wait()
                 await echoed.wait()
-        for gateway_id in self._links.give_up_on_silent():
-            host.cut_off(gateway_id)
+        self._links.give_up_on_silent(host)
         if host.now_s() - started_s > self._stall_s + _ROUND_S:
             self._stop(OutageCause.WORKER)
         elif not saved.is_set():
             self._stop(OutageCause.DATABASE)
-        elif not any(s <= self._stall_s + _ROUND_S for s in self._links.silences_s()):
+        elif (since_s := self._links.end.no_gateway_since_s(host.now_s())) is not None:
             # It began when the last gateway went quiet, some rounds ago.
-            quiet_s = min(self._links.silences_s(), default=0)
-            self._confirmed_s = min(self._confirmed_s, host.now_s() - quiet_s)
+            self._confirmed_s = min(self._confirmed_s, since_s)
             self._stop(OutageCause.GATEWAYS)
         else:
             self._confirmed_s = started_s
@@ -92,9 +87,7 @@ class Timekeeper:
 
     def _stop(self, cause: OutageCause) -> None:
         host = self._host
-        # Before the first gateway is heard from, nobody can have been cut off.
-        if self._links.silences_s():
-            self._outage_at_s = host.now_s()
+        self._links.end.note_outage(host.now_s())
         if host.matches and not self._stopped:
             log.warning("clocks stopped", cause=cause.value, matches=len(host.matches))
             metrics.OUTAGE.set(1)
@@ -111,11 +104,9 @@ class Timekeeper:
             for match in self._host.matches.values():
                 self._host.apply(match, ResumeClock())
 
-    async def _summon_absentees(self) -> None:
+    async def _ask_for_absentees(self) -> None:
         absentees = list(self._host.absentees())
-        calm_s = self._host.now_s() - max(self._outage_at_s, self._links.broke_at_s)
-        quiet = (self._stall_s < s < _SUSPECT_S for s in self._links.silences_s())
-        if calm_s < _SUSPECT_S or any(quiet):
+        if self._links.end.absence_may_be_our_fault(self._host.now_s()):
             for match, player_id in absentees:
                 self._host.apply(match, Disconnect(match.seat_of[player_id], cut_off=True))
-        await self._links.summon((player_id, match.id) for match, player_id in absentees)
+        await self._links.ask_to_subscribe((player_id, match.id) for match, player_id in absentees)

@@ -1,0 +1,158 @@
+"""A match worker's end of its links to the gateways."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Protocol
+
+from cardclash_link.link import Arrival, Link
+from cardclash_link.timing import PROBE_S, WORKER_FORGETS_AFTER_S
+from cardclash_proto.bus.v1.link_pb2 import GatewayAlive, SeatRequest, Summons, ToGateway, ToWorker
+
+# NATS refuses a message over 1 MiB.
+_MAX_MESSAGE_BYTES = 512 * 1024
+_MAX_PLAYERS_PER_MESSAGE = 5000
+# A gateway that comes back from a stall only then finds the streams whose clients gave up on it.
+_RECOVERY_S = 3
+# For this long after any outage, a player who has not arrived may still be on the way back.
+_WAY_BACK_S = 20
+
+
+class Matches(Protocol):
+    """The worker's matches, as the link acts on them."""
+
+    def handle(self, gateway_id: str, request: SeatRequest) -> None: ...
+
+    def cut_off(self, gateway_id: str) -> None:
+        """End all of that gateway's subscriptions, as a fault of ours."""
+
+
+@dataclass(slots=True)
+class _GatewayLink(Link):
+    alive_at_s: float = -math.inf  # when it last said that it accepts streams
+    broke_at_s: float = -math.inf  # when it last lost messages or failed to echo
+    may_have_players: bool = False
+
+
+class WorkerEnd:
+    """Work in rounds, at most `PROBE_S` apart: send the `probes`, wait up to `stall_s` for
+    `all_echoed`, then `give_up_on_silent`. Every `PROBE_S`, `ask_to_subscribe` whoever is absent.
+    """
+
+    def __init__(self, worker_id: str, stall_s: float) -> None:
+        self._id = worker_id
+        self._stall_s = stall_s
+        self._links: defaultdict[str, _GatewayLink] = defaultdict(_GatewayLink)
+        self._probe = 0
+        self._not_echoed: set[str] = set()
+        self._outage_at_s = -math.inf
+
+    # Messages.
+
+    def receive(self, message: ToWorker, now_s: float, matches: Matches) -> Arrival:
+        gateway_id = message.gateway_id
+        link = self._links[gateway_id]
+        arrival = link.receive(message.number, now_s)
+        if arrival is Arrival.STALE:
+            return arrival
+        if message.lost:
+            # The gateway is already subscribing again. A gap in return would never end.
+            arrival = Arrival.AFTER_LOSS
+        elif arrival is Arrival.AFTER_LOSS:
+            link.skip_number()
+        if arrival is Arrival.AFTER_LOSS:
+            self._break(gateway_id, now_s, matches)
+        is_recovering = now_s - link.broke_at_s < _RECOVERY_S
+        for request in message.requests:
+            link.may_have_players = True
+            if is_recovering and request.HasField("unsubscribe_cut_off"):
+                request.unsubscribe_cut_off = True
+            matches.handle(gateway_id, request)
+        if message.echo == self._probe:
+            self._not_echoed.discard(gateway_id)
+        return arrival
+
+    def _break(self, gateway_id: str, now_s: float, matches: Matches) -> None:
+        self._links[gateway_id].broke_at_s = self._outage_at_s = now_s
+        matches.cut_off(gateway_id)
+
+    def encode(self, gateway_id: str, message: ToGateway, wall_ms: int) -> Iterator[bytes]:
+        """The message in parts that the bus takes. Send each at once: taking it numbers it."""
+        if (link := self._links.get(gateway_id)) is None:
+            return
+        message.worker_id, message.number, message.sent_at_ms = self._id, link.sent + 1, wall_ms
+        data = message.SerializeToString()
+        if len(data) <= _MAX_MESSAGE_BYTES:
+            link.next_number()
+            yield data
+        else:
+            for half in _halves(message):
+                yield from self.encode(gateway_id, half, wall_ms)
+
+    def ask_to_subscribe(self, wanted: Iterable[tuple[str, str]]) -> Iterator[Summons]:
+        """For all gateways: whichever holds one of these `(player, match)` is to subscribe."""
+        rest = iter(wanted)
+        while some := dict(islice(rest, _MAX_PLAYERS_PER_MESSAGE)):
+            yield Summons(worker_id=self._id, matches=some)
+
+    # Probes.
+
+    def probes(self, overloaded: bool) -> dict[str, ToGateway]:
+        """Begins a round. Gives a message for each gateway that may have players here."""
+        self._probe += 1
+        self._not_echoed = {g for g, link in self._links.items() if link.may_have_players}
+        return {g: ToGateway(probe=self._probe, overloaded=overloaded) for g in self._not_echoed}
+
+    @property
+    def all_echoed(self) -> bool:
+        return not self._not_echoed
+
+    def give_up_on_silent(self, now_s: float, matches: Matches) -> set[str]:
+        """Ends the round. Breaks the links of the gateways that have not echoed, and names them."""
+        silent, self._not_echoed = self._not_echoed, set()
+        for gateway_id in silent:
+            link = self._links[gateway_id]
+            link.may_have_players = False
+            link.skip_number()
+            self._break(gateway_id, now_s, matches)
+        for gateway_id, link in list(self._links.items()):
+            if now_s - max(link.heard_at_s, link.alive_at_s) >= WORKER_FORGETS_AFTER_S:
+                del self._links[gateway_id]
+        return silent
+
+    # Whether players can reach us.
+
+    def receive_beat(self, message: GatewayAlive, now_s: float) -> None:
+        self._links[message.gateway_id].alive_at_s = now_s
+
+    def no_gateway_since_s(self, now_s: float) -> float | None:
+        """Since when players have had no gateway to connect to, or None if they have one."""
+        last_s = max((link.alive_at_s for link in self._links.values()), default=-math.inf)
+        if last_s == -math.inf:
+            return now_s
+        return None if now_s - last_s <= self._stall_s + PROBE_S else last_s
+
+    def note_outage(self, now_s: float) -> None:
+        """The worker has stopped its clocks, for whatever cause."""
+        # Before the first gateway is heard from, nobody can have been cut off.
+        if self._links:
+            self._outage_at_s = now_s
+
+    def absence_may_be_our_fault(self, now_s: float) -> bool:
+        """Whether a player who has not arrived is to be taken as cut off."""
+        return now_s - self._outage_at_s < _WAY_BACK_S or any(
+            self._stall_s < now_s - link.alive_at_s < _WAY_BACK_S for link in self._links.values()
+        )
+
+
+def _halves(message: ToGateway) -> tuple[ToGateway, ToGateway]:
+    deliveries, answers = message.deliveries, message.answers
+    # Every answer stays behind the update that it caused.
+    half = (len(deliveries) + len(answers)) // 2
+    early = max(0, half - len(deliveries))
+    return (
+        ToGateway(deliveries=deliveries[:half], answers=answers[:early]),
+        ToGateway(deliveries=deliveries[half:], answers=answers[early:]),
+    )

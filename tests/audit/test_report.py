@@ -5,7 +5,7 @@ import pytest
 from cardclash_audit.report import FAIR_HAND, HAND_DEVIATION, Report
 from cardclash_audit.significance import Shuffles, chi_squared_p, low_mean_p, sign_test_p
 from cardclash_engine.card_clash.cards import DECK
-from cardclash_engine.randomness import Stream
+from cardclash_engine.randomness import RandomStream
 from cardclash_engine.table import commands
 from cardclash_engine.table.events import EndReason, Outcome
 from tests.audit.running import SAMPLES, offline
@@ -48,8 +48,8 @@ def test_the_engines_shuffle_passes_and_one_that_is_off_by_one_fails():
         return cards
 
     keys = [n.to_bytes(32) for n in range(1000)]
-    assert p_of(Stream(key, "deck").shuffled(DECK) for key in keys) > 0.01
-    assert p_of(never_in_place(Stream(key, "deck")) for key in keys) < 1e-6
+    assert p_of(RandomStream(key, "deck").shuffled(DECK) for key in keys) > 0.01
+    assert p_of(never_in_place(RandomStream(key, "deck")) for key in keys) < 1e-6
 
 
 def test_shuffles_are_judged_only_once_there_are_enough():

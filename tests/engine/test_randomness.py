@@ -2,7 +2,7 @@ import hashlib
 import hmac
 from collections import Counter
 
-from cardclash_engine.randomness import Stream, derive_key, fingerprint
+from cardclash_engine.randomness import RandomStream, derive_key, fingerprint
 
 SEED = bytes(range(32))
 KEY = derive_key(SEED, [b"", b""])
@@ -32,20 +32,20 @@ def test_moving_a_byte_of_entropy_to_another_seat_changes_the_key():
 
 
 def test_a_stream_is_its_labels_blocks_read_as_big_endian_words():
-    stream = Stream(KEY, "bot/3/1")
+    stream = RandomStream(KEY, "bot/3/1")
     assert [stream.below(2**32) for _ in range(96)] == words(b"bot/3/1", 12)
 
 
 def test_below_skips_the_words_that_would_favour_low_results():
     n = 3 * 2**29
     kept = [word % n for word in words(b"deck", 8) if word < 2 * n]
-    stream = Stream(KEY, "deck")
+    stream = RandomStream(KEY, "deck")
     assert len(kept) < 64
     assert [stream.below(n) for _ in kept] == kept
 
 
 def test_a_coin_is_heads_on_an_even_word():
-    stream = Stream(KEY, "coin")
+    stream = RandomStream(KEY, "coin")
     assert [stream.heads() for _ in range(16)] == [word % 2 == 0 for word in words(b"coin", 2)]
 
 
@@ -54,10 +54,10 @@ def test_a_shuffle_swaps_from_the_bottom_up():
     for i, word in zip(range(5, 0, -1), words(b"deck", 1), strict=False):
         j = word % (i + 1)
         expected[i], expected[j] = expected[j], expected[i]
-    assert Stream(KEY, "deck").shuffled("abcdef") == tuple(expected)
+    assert RandomStream(KEY, "deck").shuffled("abcdef") == tuple(expected)
 
 
 def test_every_order_is_about_as_likely():
-    orders = Counter(Stream(KEY, f"deck/{n}").shuffled("abc") for n in range(6000))
+    orders = Counter(RandomStream(KEY, f"deck/{n}").shuffled("abc") for n in range(6000))
     assert len(orders) == 6
     assert all(900 < count < 1100 for count in orders.values())

@@ -3,14 +3,14 @@ from hypothesis import given, settings
 
 from cardclash_engine.card_clash import CARD_CLASH as GAME
 from cardclash_engine.card_clash.model import Mode, Pick
-from cardclash_engine.randomness import Stream
+from cardclash_engine.randomness import RandomStream
 from cardclash_lab.card_clash.simulation import POLICIES, simulate
 from tests.engine.card_clash.positions import KEY, holding, level, matches
 
 
 def pick(name, hand, clash=1):
     state = holding(level(clash - 1), hand, "3C 3D 3H 3S")
-    return POLICIES[name](GAME.view(state, 0), Stream(KEY, "bot"))
+    return POLICIES[name](GAME.view(state, 0), RandomStream(KEY, "bot"))
 
 
 def test_strongest_and_weakest_boost_whenever_they_can():
@@ -35,7 +35,7 @@ def test_twos_holds_a_2_for_the_doubled_clash():
 def test_every_policy_has_a_legal_pick_in_every_position(match):
     for state in match[1][:-1]:
         for name, policy in POLICIES.items():
-            move = policy(GAME.view(state, 1), Stream(KEY, name))
+            move = policy(GAME.view(state, 1), RandomStream(KEY, name))
             assert GAME.check(state, 1, move) is None, name
 
 

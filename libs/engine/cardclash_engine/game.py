@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Generic, TypeAlias, TypeVar
 
-from cardclash_engine.randomness import Stream
+from cardclash_engine.randomness import RandomStream
 from cardclash_engine.refusals import Refusal as Refusal
 
 SetupT = TypeVar("SetupT")
@@ -72,13 +72,13 @@ class Game(Generic[SetupT, DealT, StateT, MoveT, RevealT, ViewT]):
     totals: Callable[[StateT], tuple[int, int]]
     view: Callable[[StateT, int], ViewT]
     # By "name/version". A released version never changes, since replays recompute its moves.
-    bots: Mapping[str, Callable[[ViewT, Stream], MoveT]]
+    bots: Mapping[str, Callable[[ViewT, RandomStream], MoveT]]
     # The policies that new matches use.
     strong_bot: str
     easy_bot: str
 
     def bot_move(self, policy: str, state: StateT, turn: int, seat: int, key: bytes) -> MoveT:
-        return self.bots[policy](self.view(state, seat), Stream(key, f"bot/{turn}/{seat}"))
+        return self.bots[policy](self.view(state, seat), RandomStream(key, f"bot/{turn}/{seat}"))
 
 
 AnyGame: TypeAlias = Game[Any, Any, Any, Any, Any, Any]

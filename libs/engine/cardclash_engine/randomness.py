@@ -24,7 +24,7 @@ def derive_key(seed: bytes, entropy: Iterable[bytes]) -> bytes:
     return hashlib.sha256(seed + b"".join(bytes([len(e)]) + e for e in entropy)).digest()
 
 
-class Stream:
+class RandomStream:
     """The random numbers for one purpose, named by `label`."""
 
     def __init__(self, key: bytes, label: str) -> None:
@@ -51,3 +51,7 @@ class Stream:
 def _words(key: bytes, label: str) -> Iterator[int]:
     for block in count():
         yield from struct.unpack(">8I", hmac.digest(key, f"{label}:{block}".encode(), "sha256"))
+
+
+# Its name in release 0.1.0.
+Stream = RandomStream

@@ -4,7 +4,7 @@ from cardclash_engine.card_clash import CARD_CLASH as GAME
 from cardclash_engine.card_clash.cards import DECK
 from cardclash_engine.card_clash.model import Hidden, Mode, Pick
 from cardclash_engine.game import MadeBy, Refusal, Result
-from cardclash_engine.randomness import Stream
+from cardclash_engine.randomness import RandomStream
 from tests.engine.card_clash.positions import KEY, clash, holding, level, play
 
 
@@ -126,7 +126,7 @@ def test_in_revealed_the_clock_plays_the_weakest_card_in_the_lowest_slot():
 def test_in_blind_the_clock_draws_among_the_filled_slots():
     state = blind(24)
     for key in (bytes([n]) * 32 for n in range(10)):
-        slot = (1, 2, 3)[Stream(key, "timeout/25/1").below(3)]
+        slot = (1, 2, 3)[RandomStream(key, "timeout/25/1").below(3)]
         assert GAME.clock_move(state, 1, None, key) == (Pick(slot), MadeBy.CLOCK_RANDOM)
 
 

@@ -8,7 +8,7 @@ from cardclash_engine.clash_cardz.cards import Blocks, Element, Kind
 from cardclash_engine.clash_cardz.model import Active, Copy, Deck, Flip, Setup
 from cardclash_engine.clash_cardz.text import rules_text
 from cardclash_engine.game import MadeBy, Refusal, Result
-from cardclash_engine.randomness import Stream
+from cardclash_engine.randomness import RandomStream
 from tests.engine.clash_cardz.games import BLUE, GREEN, KEY, RED, card, played, stacked
 
 
@@ -19,7 +19,7 @@ def story(state, turn):
 
 def key_with(label, heads):
     keys = (bytes([n]) * 32 for n in range(256))
-    return next(key for key in keys if Stream(key, label).heads() == heads)
+    return next(key for key in keys if RandomStream(key, label).heads() == heads)
 
 
 @pytest.mark.parametrize("kind", Kind)
@@ -89,7 +89,7 @@ def test_a_view_defines_only_own_cards_and_those_that_have_been_face_up():
 def test_a_bots_deck_is_drawn_by_its_own_stream_whatever_the_player_brings():
     decks = tuple(Deck(c.id, (c.id,)) for c in (GREEN, BLUE, RED))
     for key in (bytes([n]) * 32 for n in range(12)):
-        drawn = decks[Stream(key, "bot-deck/1").below(3)]
+        drawn = decks[RandomStream(key, "bot-deck/1").below(3)]
         for own in ("green", "blue"):
             setup = Setup(1, (GREEN, BLUE, RED), ((own,), None), decks)
             assert rules.begin(setup, rules.deal(setup, key)).draw_piles[1] == drawn.cards

@@ -11,7 +11,7 @@ from operator import mul
 from cardclash_engine.card_clash import rules
 from cardclash_engine.card_clash.cards import DECK, Card, Rank
 from cardclash_engine.card_clash.model import Mode, Pick, View
-from cardclash_engine.randomness import Stream
+from cardclash_engine.randomness import RandomStream
 
 _RANKS = tuple(Rank)
 _COPIES = Counter(card.rank for card in DECK)
@@ -26,28 +26,28 @@ _MARGINS = {
 }
 
 
-def random(view: View, stream: Stream) -> Pick:
+def random(view: View, stream: RandomStream) -> Pick:
     """Any legal pick, with or without a Boost."""
     picks = rules.legal_picks(view)
     return picks[stream.below(len(picks))]
 
 
-def strongest(view: View, stream: Stream) -> Pick:
+def strongest(view: View, stream: RandomStream) -> Pick:
     """Its strongest card, boosted whenever it can be."""
     return _pick(view, _slots_by_rank(view)[-1], boost=True)
 
 
-def weakest(view: View, stream: Stream) -> Pick:
+def weakest(view: View, stream: RandomStream) -> Pick:
     """Its weakest card, boosted whenever it can be."""
     return _pick(view, _slots_by_rank(view)[0], boost=True)
 
 
-def saver(view: View, stream: Stream) -> Pick:
+def saver(view: View, stream: RandomStream) -> Pick:
     """Saves its best card and a Boost for the doubled clash."""
     return _save_the_best(view, _slots_by_worth(view))
 
 
-def twos(view: View, stream: Stream) -> Pick:
+def twos(view: View, stream: RandomStream) -> Pick:
     """Like saver, but while an Ace is unseen it holds a 2 and plays it in the doubled clash."""
     slots = _slots_by_worth(view)
     if _rank(view, slots[0]) is not Rank.TWO or not _unseen(view)[Rank.ACE]:
@@ -55,7 +55,7 @@ def twos(view: View, stream: Stream) -> Pick:
     return Pick(slots[0]) if _counts_most(view) else _save_the_best(view, slots[1:])
 
 
-def counter(view: View, stream: Stream) -> Pick:
+def counter(view: View, stream: RandomStream) -> Pick:
     """Counts cards, and plays what gains most against the unseen ones over keeping it."""
     unseen = _unseen(view)
     any_card = [unseen[rank] / unseen.total() for rank in _RANKS]

@@ -10,14 +10,14 @@ from cardclash_engine.card_clash import CARD_CLASH
 from cardclash_engine.card_clash.house.policy import TrainedPolicy
 from cardclash_engine.card_clash.model import Mode, Pick, Setup, State, View
 from cardclash_engine.game import Result
-from cardclash_engine.randomness import Stream
+from cardclash_engine.randomness import RandomStream
 from cardclash_lab.card_clash import rivals
 from cardclash_lab.card_clash.exploiter import blind_weights, revealed_weights
 from cardclash_lab.parallel import run_matches
 from cardclash_lab.rates import CONFIDENCE, Rate, wilson
 from cardclash_lab.scenario import JsonObject, quote
 
-Policy: TypeAlias = Callable[[View, Stream], Pick]
+Policy: TypeAlias = Callable[[View, RandomStream], Pick]
 
 POLICIES: dict[str, Policy] = {
     "house": CARD_CLASH.bots[CARD_CLASH.strong_bot],
@@ -86,7 +86,7 @@ def play_match(policies: Sequence[Policy], mode: Mode, key: bytes) -> State:
     state = CARD_CLASH.begin(setup, CARD_CLASH.deal(setup, key))
     while CARD_CLASH.result(state) is None:
         picks = [
-            policy(CARD_CLASH.view(state, seat), Stream(key, f"bot/{state.clash}/{seat}"))
+            policy(CARD_CLASH.view(state, seat), RandomStream(key, f"bot/{state.clash}/{seat}"))
             for seat, policy in enumerate(policies)
         ]
         for seat, pick in enumerate(picks):

@@ -11,7 +11,7 @@ from cardclash_cards.problems import fold, quote
 from cardclash_cards.textfile import STDIN, InputError, display_name
 from cardclash_engine.clash_cardz import rules
 from cardclash_engine.clash_cardz.model import Setup, State
-from cardclash_engine.randomness import Stream
+from cardclash_engine.randomness import RandomStream
 
 Listed: TypeAlias = tuple[str, ...]
 
@@ -20,7 +20,7 @@ class Contender(NamedTuple):
     name: str
     decks: tuple[Listed, ...]  # one is drawn for each seat; none means any legal deck
 
-    def draw(self, card_set: CardSet, stream: Stream) -> Listed:
+    def draw(self, card_set: CardSet, stream: RandomStream) -> Listed:
         if not self.decks:
             return stream.shuffled(list(card_set.cards) * MAX_COPIES)[:DECK_SIZE]
         return self.decks[stream.below(len(self.decks))]

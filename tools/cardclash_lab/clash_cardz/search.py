@@ -21,7 +21,7 @@ from cardclash_cards import DECK_SIZE, MAX_COPIES, CardSet, Counts
 from cardclash_cards.textfile import InputError
 from cardclash_engine.clash_cardz.cards import BEATS, Element
 from cardclash_engine.clash_cardz.model import State
-from cardclash_engine.randomness import Stream
+from cardclash_engine.randomness import RandomStream
 from cardclash_lab.clash_cardz.contenders import Contender, Listed, play, starters
 from cardclash_lab.clash_cardz.simulation import RUNS_PER_SEED, Record
 from cardclash_lab.parallel import run_matches
@@ -69,7 +69,7 @@ class _Arena:
     seats: int
 
     def trial(self, draw: _Draw, index: int, key: bytes) -> _Trial:
-        deck, stream = draw(Random(key)), Stream(key, "simulated-decks")
+        deck, stream = draw(Random(key)), RandomStream(key, "simulated-decks")
         others = [self.opponent.draw(self.card_set, stream) for _ in range(self.seats - 1)]
         end = play(self.card_set, (deck, *others), key)
         return _Trial(deck, end.hp[0] - end.hp[1], _luck(end))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cardclash_cards import CardSet
 from cardclash_engine.clash_cardz.cards import Kind
 from cardclash_engine.clash_cardz.model import What
-from cardclash_engine.randomness import Stream
+from cardclash_engine.randomness import RandomStream
 from cardclash_lab.clash_cardz.contenders import Contender, play
 from cardclash_lab.parallel import run_matches
 from cardclash_lab.rates import Rate, wilson
@@ -118,7 +118,7 @@ def _play_one(
     card_set: CardSet, pair: Sequence[Contender], seats: int, index: int, key: bytes
 ) -> _Outcome:
     first = index % 2
-    draws = Stream(key, "simulated-decks")
+    draws = RandomStream(key, "simulated-decks")
     decks = [pair[(seat + first) % 2].draw(card_set, draws) for seat in range(seats)]
     end = play(card_set, decks, key)
     margin = end.hp[first] - end.hp[1 - first]

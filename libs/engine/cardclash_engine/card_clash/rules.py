@@ -15,7 +15,7 @@ from cardclash_engine.card_clash.model import (
     View,
 )
 from cardclash_engine.game import MadeBy, Refusal, Result
-from cardclash_engine.randomness import Stream
+from cardclash_engine.randomness import RandomStream
 
 SLOTS = 4
 CLASHES_PER_ROUND = 5
@@ -30,7 +30,7 @@ UPSET_POINTS = 15
 
 
 def deal(setup: Setup, key: bytes) -> Deal:
-    return Deal(Stream(key, "deck").shuffled(DECK))
+    return Deal(RandomStream(key, "deck").shuffled(DECK))
 
 
 def begin(setup: Setup, dealt: Deal) -> State:
@@ -71,7 +71,7 @@ def clock_move(state: State, seat: int, highlight: Pick | None, key: bytes) -> t
     filled = [(card.rank, slot) for slot, card in enumerate(state.hands[seat]) if card]
     if state.mode is Mode.REVEALED:
         return Pick(min(filled)[1]), MadeBy.CLOCK_WEAKEST
-    entry = Stream(key, f"timeout/{state.clash}/{seat}").below(len(filled))
+    entry = RandomStream(key, f"timeout/{state.clash}/{seat}").below(len(filled))
     return Pick(filled[entry][1]), MadeBy.CLOCK_RANDOM
 
 

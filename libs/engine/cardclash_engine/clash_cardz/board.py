@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from cardclash_engine.clash_cardz.cards import Card, Effect, Kind
 from cardclash_engine.clash_cardz.model import Copy, State, Step, What
-from cardclash_engine.randomness import Stream
+from cardclash_engine.randomness import RandomStream
 
 
 @dataclass(slots=True, eq=False)
@@ -21,7 +21,7 @@ class InPlay:
         return self.card.effect
 
 
-class Seat:
+class Contestant:
     """One seat's cards, and what the turn has done to it so far."""
 
     __slots__ = (
@@ -59,7 +59,7 @@ class Seat:
         self.healing = 0
 
     @property
-    def foe(self) -> "Seat":
+    def foe(self) -> "Contestant":
         return self.board.seats[self.number ^ 1]
 
     def allies_of(self, card: InPlay) -> list[InPlay]:
@@ -75,8 +75,8 @@ class Seat:
             for other in seat.active
         )
 
-    def stream(self, purpose: str) -> Stream:
-        return Stream(self.board.key, f"{purpose}/{self.board.turn}/{self.number}")
+    def stream(self, purpose: str) -> RandomStream:
+        return RandomStream(self.board.key, f"{purpose}/{self.board.turn}/{self.number}")
 
     def note(self, what: What, cause: InPlay, amount: int = 0, other: Copy | None = None) -> None:
         """Record what the effect of `cause` did to this seat."""
@@ -94,10 +94,14 @@ class Board:
         self.key = key
         self.turn = state.turn
         self.steps: list[Step] = []
-        self.seats = [Seat(self, number, state) for number in range(len(state.decks))]
+        self.seats = [Contestant(self, number, state) for number in range(len(state.decks))]
         for copy, running, turns_left, carried in state.table:
             seat = self.seats[copy.seat]
             card = InPlay(copy, state.cards[copy.card], running, turns_left, carried)
             seat.active.append(card)
             if running:
                 seat.effects.setdefault(card.effect.kind, []).append(card)
+
+
+# Its name in release 0.1.0.
+Seat = Contestant

@@ -14,7 +14,7 @@ from cardclash_engine.clash_cardz.model import (
     What,
 )
 from cardclash_engine.game import MadeBy, Refusal, Result
-from cardclash_engine.randomness import Stream
+from cardclash_engine.randomness import RandomStream
 
 HP_PER_SEAT = 2000
 SEAT_COUNTS = (2, 4)
@@ -27,9 +27,9 @@ def deal(setup: Setup, key: bytes) -> Deal:
     for seat, deck in enumerate(setup.decks):
         bot_deck = None
         if deck is None:
-            bot_deck = Stream(key, f"bot-deck/{seat}").below(len(setup.bot_decks))
+            bot_deck = RandomStream(key, f"bot-deck/{seat}").below(len(setup.bot_decks))
         places = range(len(_deck_list(setup, seat, bot_deck)))
-        seats.append(DealtDeck(Stream(key, f"deck/{seat}").shuffled(places), bot_deck))
+        seats.append(DealtDeck(RandomStream(key, f"deck/{seat}").shuffled(places), bot_deck))
     return Deal(tuple(seats))
 
 
@@ -128,7 +128,7 @@ def face_up(reveal: Reveal) -> list[str]:
     return [*milled, *reveal.flipped]
 
 
-def house_v1(view: View, stream: Stream) -> Flip:
+def house_v1(view: View, stream: RandomStream) -> Flip:
     return Flip()
 
 

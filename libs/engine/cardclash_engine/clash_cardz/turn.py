@@ -1,7 +1,7 @@
 """One turn, in the numbered steps of docs/players/clash-cardz.md."""
 
 from cardclash_engine.clash_cardz import effects
-from cardclash_engine.clash_cardz.board import Board, InPlay, Seat
+from cardclash_engine.clash_cardz.board import Board, Contestant, InPlay
 from cardclash_engine.clash_cardz.cards import BEATS, TRAITS, Blocks, Kind, Stays
 from cardclash_engine.clash_cardz.model import Active, Copy, Reveal, State, What
 from cardclash_engine.game import Result, side_of
@@ -63,18 +63,18 @@ def play(state: State, key: bytes) -> Reveal:
     )
 
 
-def _act(owner: Seat, phase: _Phase) -> None:
+def _act(owner: Contestant, phase: _Phase) -> None:
     if owner.effects:
         for kind, rule in phase:
             if kind in owner.effects:
                 rule(owner, owner.effects[kind])
 
 
-def _a_pile_is_empty(seats: list[Seat]) -> bool:
+def _a_pile_is_empty(seats: list[Contestant]) -> bool:
     return not all(seat.draw_pile for seat in seats)
 
 
-def _winner(one: Seat, other: Seat) -> Seat | None:
+def _winner(one: Contestant, other: Contestant) -> Contestant | None:
     for seat in (one, other):
         waiting = seat.effects and seat.effects.get(Kind.PRIORITY)
         if waiting and effects.priority(seat, waiting):
@@ -85,7 +85,7 @@ def _winner(one: Seat, other: Seat) -> Seat | None:
     return one if BEATS[element] is other_element else other
 
 
-def _attack(winner: Seat, loser: Seat) -> None:
+def _attack(winner: Contestant, loser: Contestant) -> None:
     lane = (winner, loser)
     for seat in lane:
         effect = seat.flipped.card.effect
@@ -109,14 +109,14 @@ def _attack(winner: Seat, loser: Seat) -> None:
             _act(seat, _TOTALS)
 
 
-def _check_condition(seat: Seat) -> bool:
+def _check_condition(seat: Contestant) -> bool:
     met = seat.condition_met()
     if not met:
         seat.note(What.CONDITION_UNMET, seat.flipped)
     return met
 
 
-def _activate(winner: Seat) -> None:
+def _activate(winner: Contestant) -> None:
     card = winner.flipped
     effect = card.card.effect
     if effect is None or effect.kind is Kind.DISABLE or not _check_condition(winner):
@@ -137,7 +137,7 @@ def _activate(winner: Seat) -> None:
         card.turns_left = 1 if stays is Stays.ONE_TURN else effect.turns
 
 
-def _hit(winner: Seat, loser: Seat) -> None:
+def _hit(winner: Contestant, loser: Contestant) -> None:
     card = winner.flipped
     if winner.attack_blocked_by:
         winner.note(What.ATTACK_BLOCKED, winner.attack_blocked_by, other=card.copy)
@@ -151,7 +151,7 @@ def _hit(winner: Seat, loser: Seat) -> None:
         _act(loser, _NERFS)
 
 
-def _heal(winner: Seat) -> None:
+def _heal(winner: Contestant) -> None:
     card = winner.flipped
     if not card.card.heal:
         return
@@ -163,7 +163,7 @@ def _heal(winner: Seat) -> None:
     _act(winner, _HEALS)
 
 
-def _clean_up(seat: Seat) -> None:
+def _clean_up(seat: Contestant) -> None:
     for card in seat.active:
         if card.turns_left and card is not seat.flipped:
             card.turns_left -= 1

@@ -1,6 +1,6 @@
 """When things fall due at a table."""
 
-from cardclash_engine.randomness import Stream
+from cardclash_engine.randomness import RandomStream
 from cardclash_engine.table.state import Table
 
 
@@ -27,7 +27,7 @@ def bot_moves_at_ms(table: Table, seat: int) -> int | None:
     if not table.game.has_choices:
         return None
     # From a stream of its own, so that the pause says nothing about the bot's cards.
-    percent = 40 + Stream(table.key, f"bot-pause/{table.turn}/{seat}").below(61)
+    percent = 40 + RandomStream(table.key, f"bot-pause/{table.turn}/{seat}").below(61)
     return table.opens_at_ms + table.start.clocks.bot_pause_ms * percent // 100
 
 

@@ -8,7 +8,7 @@ from cardclash_engine.card_clash.house.inputs import kind_of, read_view
 from cardclash_engine.card_clash.house.network import ONE, Network
 from cardclash_engine.card_clash.model import Mode, Pick, View
 from cardclash_engine.card_clash.rules import legal_picks
-from cardclash_engine.randomness import Stream
+from cardclash_engine.randomness import RandomStream
 
 # 1024 × 2^(-n/8), rounded: one halving in eight steps.
 _HALVING = (1024, 939, 861, 790, 724, 664, 609, 558)
@@ -21,7 +21,7 @@ class TrainedPolicy:
         self.weights = weights
         self._networks = {mode: Network(text) for mode, text in weights.items()}
 
-    def __call__(self, view: View, stream: Stream) -> Pick:
+    def __call__(self, view: View, stream: RandomStream) -> Pick:
         odds = self.odds(view)
         bounds = list(accumulate(odds.values()))
         return list(odds)[bisect_right(bounds, stream.below(bounds[-1]))]

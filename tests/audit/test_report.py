@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from cardclash_audit.report import FAIR_HAND, HAND_DEVIATION, Report
+from cardclash_audit.games.card_clash import FAIR_HAND, HAND_DEVIATION
+from cardclash_audit.report import Report
 from cardclash_audit.significance import Shuffles, chi_squared_p, low_mean_p, sign_test_p
 from cardclash_engine.card_clash.cards import DECK
 from cardclash_engine.randomness import RandomStream

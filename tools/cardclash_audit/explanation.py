@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cardclash_audit.dates import iso
-from cardclash_audit.timeline import CLOCK_RULES, Timeline, seconds
+from cardclash_audit.timeline import Timeline, seconds
 from cardclash_engine.table.events import EndReason, MatchEnded, Outcome
 from cardclash_log.payments import Ledger
 
@@ -81,10 +81,10 @@ def _cut_offs(timeline: Timeline) -> Iterator[str]:
 
 
 def _departures(timeline: Timeline) -> Iterator[str]:
-    seats = timeline.table.seats
+    seats, moved = timeline.table.seats, timeline.narrator.moved
     for number, seat in enumerate(seats):
         if seat.left and len(seats) > 2:
-            yield f"{timeline.name(number)} left, and the clock flipped for them from then on."
+            yield f"{timeline.name(number)} left, and the clock {moved} for them from then on."
 
 
 def _missed_deadlines(timeline: Timeline) -> Iterator[str]:
@@ -93,11 +93,11 @@ def _missed_deadlines(timeline: Timeline) -> Iterator[str]:
         missed = [
             one
             for (whose, _), one in timeline.missed.items()
-            if whose == seat and one.moved.made_by in CLOCK_RULES
+            if whose == seat and one.moved.made_by in words.clock_rules
         ]
         told = [one for one in missed if one.late or len(missed) <= _MISSED_TOLD]
         for deadline_ms, state, moved, late in told:
-            # The match is over, so the cards may be named even in Blind.
+            # The match is over, so the cards may be named even if they were hidden.
             played = words.move(state, seat, moved.move, None)
             arrival = "had no pick reach us by the deadline"
             if late:
@@ -105,7 +105,7 @@ def _missed_deadlines(timeline: Timeline) -> Iterator[str]:
                 arrival = f"picked {picked}, but that reached us {seconds(late_ms)} too late"
             yield (
                 f"In {words.turn} {moved.turn}, {timeline.name(seat)} {arrival}, "
-                f"so the clock played {played}: {CLOCK_RULES[moved.made_by]}."
+                f"so the clock played {played}: {words.clock_rules[moved.made_by]}."
             )
         if len(told) < len(missed):
             turns = ", ".join(str(one.moved.turn) for one in missed)

@@ -9,7 +9,6 @@ from cardclash_audit.records import KIND_NAMES
 from cardclash_log.enums import END_REASONS, KINDS
 from cardclash_log.games import BY_API_GAME
 from cardclash_proto.v1 import admin_pb2 as api
-from cardclash_proto.v1 import common_pb2
 from cardclash_proto.v1.admin_pb2_grpc import AdminServiceStub
 from cardclash_proto.v1.history_pb2 import MatchSummary
 from cardclash_proto.v1.match_pb2 import OUTCOME_WIN
@@ -17,13 +16,6 @@ from cardclash_runtime.paging import MAX_PAGE_SIZE
 
 Row: TypeAlias = dict[str, Any]
 T = TypeVar("T")
-
-_MODES = {
-    common_pb2.MODE_REVEALED: "revealed",
-    common_pb2.MODE_BLIND: "blind",
-    common_pb2.MODE_ONE_VS_ONE: "1v1",
-    common_pb2.MODE_TWO_VS_TWO: "2v2",
-}
 
 
 async def first(
@@ -54,12 +46,12 @@ def _role(role: "api.Role.ValueType") -> str:
 
 
 def match_row(match: MatchSummary) -> Row:
-    seats = match.ending.seats
+    game, seats = BY_API_GAME[match.format.game], match.ending.seats
     return {
         "match_id": match.id,
         "ended_at": iso(match.ending.ended_at_ms),
-        "game": BY_API_GAME[match.format.game].name,
-        "mode": _MODES[match.format.mode],
+        "game": game.name,
+        "mode": game.mode_titles[match.format.mode].lower(),
         "kind": KINDS.member[match.kind].value,
         "fee": match.format.fee,
         "ending": END_REASONS.member[match.ending.reason].value,

@@ -3,19 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import product
-from math import sqrt
-from statistics import fmean, pvariance
 from typing import Any, TypeAlias
 
-from cardclash_audit.narration import NARRATORS
+from cardclash_audit.games import GAMES
+from cardclash_audit.games.interface import Hands
 from cardclash_audit.significance import Shuffles, chi_squared_p, low_mean_p, sign_test_p
-from cardclash_engine.card_clash import model as clash
-from cardclash_engine.card_clash.cards import DECK
-from cardclash_engine.card_clash.rules import SLOTS
 from cardclash_engine.game import side_of
 from cardclash_engine.table import events as ev
 from cardclash_engine.table.state import Table
 from cardclash_log import codec
+from cardclash_log.games import BY_NAME
 from cardclash_log.rerun import WrongEventError, rerun
 
 Row: TypeAlias = dict[str, Any]
@@ -27,10 +24,6 @@ LEAVER_P = 0.05
 PAIR_MATCHES = 5
 ONE_WAY_SHARE = 0.8
 
-_RANKS = [int(card.rank) for card in DECK]
-FAIR_HAND = fmean(_RANKS)
-# Of the mean of four cards, drawn without putting them back.
-HAND_DEVIATION = sqrt(pvariance(_RANKS) / SLOTS * (len(DECK) - SLOTS) / (len(DECK) - 1))
 _LEADERS = ("house_ahead", "house_behind", "player_ahead", "level")
 
 
@@ -41,8 +34,8 @@ class Report:
         self._shuffles: dict[tuple[str, int], Shuffles] = {}
         self._house: dict[tuple[str, str, int], Counter[str]] = defaultdict(Counter)
         self._voids: dict[str, Counter[str]] = defaultdict(Counter)
-        # By player, and "" for all of them: how often it left early, and its hands' summed means.
-        self._exits: dict[str, list[float]] = defaultdict(lambda: [0, 0.0])
+        # By game and player, with "" for all players: its early exits, and their hands' sum.
+        self._exits: dict[tuple[Hands, str], list[float]] = defaultdict(lambda: [0, 0.0])
         # By loser and winner: matches, and coins.
         self._flows: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0])
 
@@ -70,26 +63,28 @@ class Report:
             self._add_flows(table.start, ending)
 
     def _add_deal(self, game: str, deal: Any) -> None:
-        orders = [deal.deck] if isinstance(deal, clash.Deal) else [s.order for s in deal.seats]
-        for order in filter(None, orders):
+        for order in filter(None, GAMES[game].shuffles(deal)):
             if (game, len(order)) not in self._shuffles:
                 self._shuffles[game, len(order)] = Shuffles(order)
             self._shuffles[game, len(order)].add(order)
 
     def _add_house(self, start: ev.MatchStarted, ending: ev.MatchEnded, side: int) -> None:
-        tally = self._house[start.game, NARRATORS[start.game].mode(start.setup).lower(), start.fee]
+        mode = BY_NAME[start.game].mode_title(start.setup).lower()
+        tally = self._house[start.game, mode, start.fee]
         tally[ending.seats[side].outcome if ending.result else ev.Outcome.VOID] += 1
         for who, seat in zip(start.occupants, ending.seats, strict=True):
             tally["coins"] += seat.coins - start.fee if who.bot else 0
 
     def _add_exit(self, table: Table) -> None:
-        state = table.state
-        # Elsewhere a leaver has seen no hand, and without a fee there is nothing to shop for.
-        if isinstance(state, clash.State) and state.mode is clash.Mode.REVEALED and table.start.fee:
-            seat = next(n for n, one in enumerate(table.seats) if one.left)
+        hands = GAMES[table.start.game].hands
+        # Without a fee there is nothing to shop for.
+        if hands is None or table.state is None or not table.start.fee:
+            return
+        seat = next(n for n, one in enumerate(table.seats) if one.left)
+        if (strength := hands.strength(table.state, seat)) is not None:
             for player_id in ("", table.start.occupants[seat].player_id):
-                self._exits[player_id][0] += 1
-                self._exits[player_id][1] += fmean(card.rank for card in state.hands[seat] if card)
+                self._exits[hands, player_id][0] += 1
+                self._exits[hands, player_id][1] += strength
 
     def _add_flows(self, start: ev.MatchStarted, ending: ev.MatchEnded) -> None:
         people = [
@@ -145,14 +140,14 @@ class Report:
             yield {"ending": reason, **{leader: tally[leader] for leader in _LEADERS}, "p": p}
 
     def _exit_rows(self) -> Iterator[Row]:
-        for player_id, (exits, strengths) in self._exits.items():
-            p = low_mean_p(strengths / exits, int(exits), FAIR_HAND, HAND_DEVIATION)
+        for (hands, player_id), (exits, strengths) in self._exits.items():
+            p = low_mean_p(strengths / exits, int(exits), hands.fair_strength, hands.deviation)
             if not player_id or (exits > 1 and p < LEAVER_P):
                 yield {
                     "player_id": player_id or "all",
                     "exits": exits,
                     "mean_card": round(strengths / exits, 2),
-                    "fair_mean_card": round(FAIR_HAND, 2),
+                    "fair_mean_card": round(hands.fair_strength, 2),
                     "p": p,
                 }
 

@@ -3,19 +3,15 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from cardclash_audit.narration import NARRATORS
+from cardclash_audit.games import GAMES
 from cardclash_engine.game import MadeBy
 from cardclash_engine.randomness import fingerprint
 from cardclash_engine.table import events as ev
 from cardclash_engine.table.clock import closes_at_ms, forfeits_at_ms
 from cardclash_engine.table.state import Table, begin, evolve
+from cardclash_log.games import BY_NAME
 from cardclash_log.views import HOUSE_NAME, PRACTICE_BOT_NAME
 
-CLOCK_RULES = {
-    MadeBy.CLOCK_HIGHLIGHT: "the highlighted card",
-    MadeBy.CLOCK_WEAKEST: "the weakest card, since none was highlighted",
-    MadeBy.CLOCK_RANDOM: "a random card, since none was highlighted",
-}
 _KINDS = {
     ev.Kind.QUICK: "quick match",
     ev.Kind.FRIENDS: "with friends",
@@ -51,7 +47,7 @@ class Timeline:
     ) -> None:
         self.table = begin(start)
         self.viewer = viewer
-        self.narrator = NARRATORS[start.game]
+        self.narrator = GAMES[start.game].narrator
         self.missed: dict[tuple[int, int], Missed] = {}  # by seat and turn
         self.cut_off: set[int] = set()  # the seats that we ourselves cut off at some time
         self._names = names
@@ -59,9 +55,10 @@ class Timeline:
 
     @property
     def format(self) -> str:
-        start, words = self.table.start, self.narrator
+        start = self.table.start
+        game = BY_NAME[start.game]
         fee = f"fee {start.fee:,}" if start.fee else "no fee"
-        return f"{words.title}, {words.mode(start.setup)}, {_KINDS[start.kind]}, {fee}"
+        return f"{game.title}, {game.mode_title(start.setup)}, {_KINDS[start.kind]}, {fee}"
 
     def name(self, seat: int) -> str:
         start = self.table.start
@@ -142,17 +139,17 @@ class Timeline:
         return []
 
     def _moved(self, before: Table, moved: ev.Moved) -> str:
-        seat, has_choices = moved.seat, before.game.has_choices
+        seat, words = moved.seat, self.narrator
         if not self._sees(seat):
-            return f"Seat {seat} has {'locked in' if has_choices else 'flipped'}"
-        what = self.narrator.move(before.state, seat, moved.move, self.viewer)
+            return f"Seat {seat} has {words.moved}"
+        what = words.move(before.state, seat, moved.move, self.viewer)
         if moved.made_by in (MadeBy.PLAYER, MadeBy.BOT):
             who = before.seats[seat].bot or "the player"
-            return f"Seat {seat} {'locks in' if has_choices else 'flips'} {what} (by {who})"
+            return f"Seat {seat} {words.moves} {what} (by {who})"
         self.missed[seat, moved.turn] = Missed(closes_at_ms(before), before.state, moved)
-        if rule := CLOCK_RULES.get(moved.made_by):
+        if rule := words.clock_rules.get(moved.made_by):
             return f"Time is up for seat {seat}, and the clock plays {what}: {rule}"
-        return f"The clock flips for seat {seat}"
+        return f"The clock {words.moves} for seat {seat}"
 
     def _late(self, late: ev.MoveRefusedLate, at_ms: int) -> str:
         missed = self.missed[late.seat, late.turn]

@@ -6,7 +6,8 @@ import resource
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from typing import Any, Self
 
-from cardclash import CardClashError, Client, Game, Retry, Tls
+from cardclash import CardClashError, Client, Retry, Tls
+from cardclash_bench.games import GAMES
 from cardclash_bench.load import BenchError, Load
 from cardclash_bench.player import Player, Shared
 from cardclash_bench.pool import Pool
@@ -126,9 +127,8 @@ class Crowd:
             self._lanes.append(self._players[-mode.seats :])
         await self._each(Player.sign_up)
         await self._each(Player.wait_for_grant)
-        if any(mode.game is Game.CLASH_CARDZ for mode in load.modes):
-            decks = self._players[0].client.decks.list()
-            shared.deck_ids = [deck.id async for deck in decks if deck.starter]
+        for game in {mode.game for mode in load.modes}:
+            shared.deck_ids[game] = await GAMES[game].deck_ids(self._players[0].client)
 
     async def _read_config(self) -> None:
         retry = Retry(within_s=_FIRST_CONTACT_S)

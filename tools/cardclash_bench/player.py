@@ -16,12 +16,10 @@ from cardclash import (
     Turn,
     UnreachableError,
 )
+from cardclash_bench.games import GAMES
 from cardclash_bench.load import BenchError
 from cardclash_bench.pool import Pool, Table
 from cardclash_bench.tally import AcknowledgedMove, Record, SeenEnding, Tally
-from cardclash_engine.card_clash.model import Pick
-from cardclash_engine.card_clash.rules import is_doubled
-from cardclash_engine.clash_cardz.model import Flip
 
 _MOST_ERRORS_IN_A_ROW = 10
 _GRANT_WITHIN_S = 20
@@ -37,7 +35,7 @@ class Shared:
     verify: bool
     fee: int = 0
     think_s: tuple[float, float] = (0, 0)
-    deck_ids: list[str] = field(default_factory=list)
+    deck_ids: dict[Game, list[str]] = field(default_factory=dict)
     members: set[str] = field(default_factory=set)
     match_ended: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -46,10 +44,11 @@ class Player:
     def __init__(self, client: Client, mode: Mode, shared: Shared) -> None:
         self.client = client
         self.mode = mode
+        self._game = GAMES[mode.game]
         self._shared = shared
         self._id = ""
         self._match: Match | None = None
-        self._flips_counted = 0
+        self._moves_made = 0
 
     async def sign_up(self) -> None:
         self._id = (await self.client.account.sign_in_as_guest()).player.id
@@ -94,12 +93,12 @@ class Player:
             self._match = await self._queue(pool)
         if self._match:
             await self._play(self._match, pool)
-            self._match, self._flips_counted = None, 0
+            self._match, self._moves_made = None, 0
         return True
 
     async def _queue(self, pool: Pool) -> Match | None:
         shared = self._shared
-        deck_id = random.choice(shared.deck_ids) if self.mode.game is Game.CLASH_CARDZ else ""
+        deck_id = random.choice(shared.deck_ids[self.mode.game])
         try:
             ticket = await self.client.join_queue(self.mode, fee=shared.fee, deck_id=deck_id)
             pool.hold(self._id, ticket)
@@ -138,20 +137,13 @@ class Player:
     async def _move(self, turn: Turn, table: Table) -> None:
         match, number = turn.match, turn.number
         table.sent[number] = table.sent.get(number, (0, 0))[0] + 1, time.monotonic()
-        move: Pick | Flip
-        if self.mode.game is Game.CARD_CLASH:
-            slot = random.choice(list(turn.hand))
-            move = Pick(slot, is_doubled(number) and turn.can_boost(slot))
-            acknowledged = await turn.lock_in(slot, boost=move.boost)
-        else:
-            move = Flip()
-            acknowledged = await turn.flip()
+        move, acknowledged = await self._game.move(turn)
         if acknowledged and self._shared.record:
             self._shared.record.moves.append(AcknowledgedMove(match.id, match.seat, number, move))
         if not await turn.revealed():
             return
         # A repeat of the move that ended the match is told only that the match is over.
-        self._flips_counted += acknowledged or (match.ended and number == len(match.flips))
+        self._moves_made += acknowledged or (match.ended and number == len(match.reveal_times_s))
         moves_sent, last_sent_s = table.sent[number]
         latency_s = match.reveal_times_s[number - 1] - last_sent_s
         if moves_sent == self.mode.seats and latency_s >= 0:
@@ -159,10 +151,7 @@ class Player:
 
     def _count(self, match: Match, result: Result, pool: Pool, table: Table) -> None:
         tally = self._shared.tally
-        if match.game is Game.CARD_CLASH:
-            tally.picks_lost_to_clock += sum(c.timed_out[match.seat] for c in match.clashes)
-        else:
-            tally.picks_lost_to_clock += len(match.flips) - self._flips_counted
+        tally.picks_lost_to_clock += self._game.lost_to_clock(match, self._moves_made)
         outcome = (match.totals, match.state.ending), match.state.proof.log_head
         if table.outcome not in (None, outcome):
             differ = f"the players of match {match.id} were told different endings"

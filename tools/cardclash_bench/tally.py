@@ -3,11 +3,9 @@
 from array import array
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cardclash import CardClashError, EndReason
-from cardclash_engine.card_clash.model import Pick
-from cardclash_engine.clash_cardz.model import Flip
 from cardclash_proto.v1.match_pb2 import Ending
 from cardclash_proto.v1.wallet_pb2 import Settlement
 
@@ -60,7 +58,7 @@ class AcknowledgedMove(NamedTuple):
     match_id: str
     seat: int
     turn: int
-    move: Pick | Flip  # equal to the move of the log's Moved event
+    move: Any  # equal to the move of the log's Moved event
 
 
 class SeenEnding(NamedTuple):

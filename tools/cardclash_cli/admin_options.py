@@ -2,12 +2,12 @@
 
 import unicodedata
 import uuid
-from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cardclash_cli.admin_access import reporting_bad_input
+from cardclash_cli.games import GameName
 from cardclash_cli.output import fail
 
 if TYPE_CHECKING:
@@ -16,11 +16,6 @@ if TYPE_CHECKING:
 
 MAX_FEE = 10**9
 MAX_LIMIT = 100_000
-
-
-class GameName(StrEnum):
-    CARD_CLASH = "card-clash"
-    CLASH_CARDZ = "clash-cardz"
 
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]

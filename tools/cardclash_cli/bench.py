@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cardclash_cli.games import GAMES_HELP, MODES_HELP
 from cardclash_cli.output import FAILED_CHECK, fail, print_json, printable
 from cardclash_cli.play_options import (
     CaFileOption,
@@ -33,9 +34,9 @@ def bench(
         int, typer.Option(min=1, max=_MOST_AT_ONCE, help="Matches at once.")
     ] = 50,
     think: Annotated[str, typer.Option(help="Seconds before each move, like 0.5-2.5 or 1.")] = "0",
-    game: Annotated[str | None, typer.Option(help="card-clash, clash-cardz or mix.")] = None,
+    game: Annotated[str | None, typer.Option(help=f"{GAMES_HELP} or mix.")] = None,
     mode: Annotated[
-        str | None, typer.Option(help="revealed, blind, 1v1 or 2v2; several with commas; or mix.")
+        str | None, typer.Option(help=f"{MODES_HELP}; several with commas; or mix.")
     ] = None,
     fee: FeeOption = None,
     unary: Annotated[

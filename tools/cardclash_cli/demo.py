@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from cardclash_cli.games import GAMES_HELP, MODES_HELP
 from cardclash_cli.output import FAILED_CHECK, WRONG_CALL, fail, printable
 from cardclash_cli.play_options import (
     CaFileOption,
@@ -22,10 +23,8 @@ _REVEAL_PAUSE_S = 0.25
 
 
 def demo(
-    game: Annotated[str | None, typer.Option(help="card-clash, or clash-cardz.")] = None,
-    mode: Annotated[
-        str | None, typer.Option(help="revealed or blind, or for Clash Cardz 1v1 or 2v2.")
-    ] = None,
+    game: Annotated[str | None, typer.Option(help=f"One of {GAMES_HELP}.")] = None,
+    mode: Annotated[str | None, typer.Option(help=f"{MODES_HELP}.")] = None,
     fee: FeeOption = None,
     server: ServerOption = None,
     plaintext: PlaintextOption = False,

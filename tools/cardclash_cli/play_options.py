@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
+from cardclash_cli.games import MODES
 from cardclash_cli.output import fail
 
 if TYPE_CHECKING:
@@ -26,11 +27,6 @@ CaFileOption = Annotated[
 FeeOption = Annotated[
     int | None, typer.Option(min=1, max=10**9, help="The fee. The server's lowest by default.")
 ]
-
-_MODES = {
-    "card-clash": {"revealed": "REVEALED", "blind": "BLIND"},
-    "clash-cardz": {"1v1": "ONE_VS_ONE", "2v2": "TWO_VS_TWO"},
-}
 
 
 class Target(NamedTuple):
@@ -82,9 +78,9 @@ def parse_modes(game: str | None, mode: str | None) -> "tuple[Mode, ...]":
     from cardclash import Mode
 
     game, mode = (text and text.strip().lower() for text in (game, mode))
-    if game not in (None, "mix", *_MODES):
-        fail(f"--game: choose from {', '.join(_MODES)}, not {game!r}")
-    offered = _MODES.get(game or "") or {k: v for m in _MODES.values() for k, v in m.items()}
+    if game not in (None, "mix", *MODES):
+        fail(f"--game: choose from {', '.join(MODES)}, not {game!r}")
+    offered = MODES.get(game or "") or {k: v for m in MODES.values() for k, v in m.items()}
     if mode == "mix" or (mode is None and game == "mix"):
         names = list(offered)
     else:

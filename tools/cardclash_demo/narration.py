@@ -2,20 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from cardclash import EndReason, Game, Match, Mode, Outcome, Result
-from cardclash_proto.v1 import clash_cardz_pb2
+from cardclash import EndReason, Match, Mode, Outcome, Result
+from cardclash_demo.games import GAMES
+from cardclash_log.games import BY_MODE
 
-_TITLES = {
-    Mode.REVEALED: "Card Clash, Revealed",
-    Mode.BLIND: "Card Clash, Blind",
-    Mode.ONE_VS_ONE: "Clash Cardz, 1v1",
-    Mode.TWO_VS_TWO: "Clash Cardz, 2v2",
-}
 _OUTCOMES = {Outcome.WIN: "won", Outcome.LOSS: "lost", Outcome.DRAW: "drew", Outcome.VOID: "void"}
 
 
 def title(mode: Mode) -> str:
-    return _TITLES[mode]
+    game = BY_MODE[mode]
+    return f"{game.title}, {game.mode_titles[mode]}"
 
 
 def listed(names: Sequence[str]) -> str:
@@ -36,47 +32,11 @@ async def tell(match: Match, say: Callable[[str], None]) -> None:
         return len(match.reveal_times_s) > told
 
     while await match.wait_for(has_news):
-        lines = _clash if match.game is Game.CARD_CLASH else _flip
-        for line in lines(match, told, names):
+        for line in GAMES[match.game].tell(match, told, names):
             say(line)
         told += 1
     say("")
     say(_ending(match, sides))
-
-
-def _clash(match: Match, index: int, names: Sequence[str]) -> Iterator[str]:
-    clash = match.clashes[index]
-    plays = [
-        f"{name} {card + '+Boost' * boosted:<9}"
-        for name, card, boosted in zip(names, clash.cards, clash.boosted, strict=True)
-    ]
-    scored = [f"{name} +{won}" for name, won in zip(names, clash.points, strict=True) if won]
-    notes = [*(scored or ["tie"]), *["upset"] * clash.upset, *["doubled"] * clash.doubled]
-    score = [sum(past.points[seat] for past in match.clashes[: index + 1]) for seat in (0, 1)]
-    standing = f"{score[0]:>3} : {score[1]:<3}"
-    yield f"Clash {clash.number:>2}  {' '.join(plays)} {standing}  {', '.join(notes)}"
-
-
-def _flip(match: Match, index: int, names: Sequence[str]) -> Iterator[str]:
-    turn = match.flips[index]
-    cards = [match.cards[card_id] for card_id in turn.flipped]
-    shown = [
-        f"{name}'s {card.name} ({_colour(card)})" for name, card in zip(names, cards, strict=False)
-    ]
-    yield f"Turn {turn.number:>2}  hp {turn.hp[0]} : {turn.hp[1]}"
-    for number, lane in enumerate(turn.lanes):
-        if lane.HasField("winner"):
-            yield f"    {shown[lane.winner]} beats {shown[lane.winner ^ 1]}."
-        else:
-            yield f"    {shown[2 * number]} ties with {shown[2 * number + 1]}."
-    for step in turn.steps:
-        if step.kind == clash_cardz_pb2.STEP_KIND_ACTIVATED:
-            card = match.cards[step.cause.card_id]
-            yield f"      {card.name}: {card.rules_text}"
-
-
-def _colour(card: clash_cardz_pb2.CardDefinition) -> str:
-    return clash_cardz_pb2.Element.Name(card.element).removeprefix("ELEMENT_").title()
 
 
 def _ending(match: Match, sides: tuple[str, str]) -> str:

@@ -1,14 +1,13 @@
 """The demo's players."""
 
 import asyncio
-import random
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from typing import NamedTuple
 
-from cardclash import Client, FairnessError, Game, Match, Mode, Result, Retry, Tls, Turn
+from cardclash import Client, FairnessError, Match, Mode, Result, Retry, Tls
 from cardclash_demo import narration
-from cardclash_engine.card_clash.cards import BY_CODE
+from cardclash_demo.games import GAMES
 
 NAMES = ("North", "East", "South", "West")
 
@@ -40,7 +39,7 @@ async def play_demo(
             *(p.account.sign_in_as_guest(name) for p, name in zip(players, names, strict=True))
         )
         say(f"{narration.listed(names)} sign in as guests at {players[0].address}.")
-        deck_ids = await _choose_decks(players, mode, say)
+        deck_ids = await GAMES[mode.game].deck_ids(players, say)
         say(f"They queue for {narration.title(mode)}, at {fee:,} coins a seat.")
         tickets = [
             await player.join_queue(mode, fee=fee, deck_id=deck_id)
@@ -65,37 +64,11 @@ async def play_demo(
     return all(result.fairness and result.fairness.ok for result in results)
 
 
-async def _choose_decks(
-    players: Sequence[Client], mode: Mode, say: Callable[[str], None]
-) -> list[str]:
-    if mode.game is Game.CARD_CLASH:
-        return [""] * len(players)
-    starters = [deck async for deck in players[0].decks.list() if deck.starter]
-    random.shuffle(starters)
-    decks = [starters[n % len(starters)] for n in range(len(players))]
-    for player, deck in zip(players, decks, strict=True):
-        say(f"{player.player.name} takes the starter deck {deck.name}.")
-    return [deck.id for deck in decks]
-
-
 async def _play(match: Match) -> Finish:
     async for turn in match.turns():
-        if match.game is Game.CLASH_CARDZ:
-            await turn.flip()
-        else:
-            slot = _choose_slot(turn)
-            worth_it = turn.state.card_clash.doubled or random.random() < 0.25
-            await turn.lock_in(slot, boost=worth_it and turn.can_boost(slot))
+        await GAMES[match.game].move(turn)
     try:
         result = await match.result()
     except FairnessError as error:
         result = error.result
     return Finish(result, (await match.settlement()).balance)
-
-
-def _choose_slot(turn: Turn) -> int:
-    """The best card when the clash scores double, and otherwise any."""
-    hand = turn.hand
-    if turn.state.card_clash.doubled and turn.match.mode is Mode.REVEALED:
-        return max(hand, key=lambda slot: BY_CODE[hand[slot]].rank)
-    return random.choice(list(hand))

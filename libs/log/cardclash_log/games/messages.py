@@ -34,3 +34,6 @@ class GameMessages:
     # What people call the game, and each of its modes.
     title: str = ""
     mode_titles: Mapping[int, str] = dataclasses.field(default_factory=dict)
+
+    def mode_title(self, setup: Any) -> str:
+        return self.mode_titles[self.mode_of(setup)]

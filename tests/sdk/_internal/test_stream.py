@@ -65,7 +65,9 @@ async def test_a_match_may_come_before_the_join_returns_and_its_ticket_after(gat
 
     gateway.will("JoinQueue", match_first)
     queued = await client.join_queue(Mode.REVEALED, fee=100)
-    assert (await queued.match()).id == "match-1"
+    match = await queued.match()
+    assert match.id == "match-1"
+    assert match is client.match is await queued.match()
     assert queued.state is TicketState.MATCHED
 
 

@@ -122,12 +122,12 @@ class MatchClocks(BaseModel):
     """A match's clocks, which the match service runs and the gateway reports"""
 
     ready_s: Seconds = setting(5, "The longest wait for Ready before the deal.")
-    turn_s: Seconds = setting(5, "The time to lock in or flip.")
+    turn_s: Seconds = setting(5, "The time to make a move.")
     reveal_pause_s: SecondsOrZero = setting(1.5, "The pause after each reveal.")
     grace_s: Seconds = setting(
         25, "A disconnect this long forfeits, and an outage this long voids."
     )
-    bot_pause_s: SecondsOrZero = setting(2, "A bot locks in after 40 to 100 % of this.")
+    bot_pause_s: SecondsOrZero = setting(2, "A bot moves after 40 to 100 % of this.")
     stall_s: Seconds = setting(1.5, "Silence from a gateway or the database that is an outage.")
 
     @property

@@ -1,38 +1,24 @@
-"""What can be played: the formats on offer, the current card set, and each game's setup."""
+"""What can be played: the formats on offer and the current card set."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import structlog
 
-from cardclash_cards.card_set import CardSet, Counts, build_setup, check_deck
+from cardclash_cards.card_set import Counts, check_deck
 from cardclash_cards.problems import Invalid
 from cardclash_cards.set_file import load_card_set
 from cardclash_cards.textfile import InputError
-from cardclash_engine.card_clash import model as card_clash
 from cardclash_log.codec import write_part
 from cardclash_log.games import BY_API_GAME
-from cardclash_log.games.card_clash import MODES
+from cardclash_matchmaker.games import GAMES
 from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_proto.log.v1.log_pb2 import Setup
-from cardclash_proto.v1.common_pb2 import GAME_CARD_CLASH, GAME_CLASH_CARDZ, Format
+from cardclash_proto.v1.common_pb2 import Format
 from cardclash_runtime.errors import ApiError
 from cardclash_runtime.settings import SettingsError, variable
 
 log = structlog.get_logger()
-
-
-class _Game(NamedTuple):
-    has_decks: bool
-    # The engine's setup, from the mode, the card set and each seat's deck (None for a bot).
-    setup: Callable[[int, CardSet, Sequence[Counts | None]], Any]
-
-
-_GAMES = {
-    GAME_CARD_CLASH: _Game(False, lambda mode, _, __: card_clash.Setup(MODES.member[mode])),
-    GAME_CLASH_CARDZ: _Game(True, lambda _, cards, decks: build_setup(cards, decks)),
-}
 
 
 def seats_in(format: Format) -> int:
@@ -40,11 +26,11 @@ def seats_in(format: Format) -> int:
 
 
 def has_decks(format: Format) -> bool:
-    return _GAMES[format.game].has_decks
+    return GAMES[format.game].has_decks
 
 
 def check_game(format: Format) -> None:
-    if format.game not in _GAMES:
+    if format.game not in GAMES:
         raise ApiError("INVALID_FORMAT", "format.game is missing or unknown")
     if format.mode not in BY_API_GAME[format.game].seats:
         raise ApiError("INVALID_FORMAT", "format.mode is missing, or is not a mode of this game")
@@ -83,7 +69,7 @@ class Catalog:
 
     def write_setup(self, format: Format, decks: Sequence[Counts | None], out: Setup) -> None:
         game = BY_API_GAME[format.game]
-        write_part(game, game.setup, _GAMES[format.game].setup(format.mode, self.cards, decks), out)
+        write_part(game, game.setup, GAMES[format.game].setup(format.mode, self.cards, decks), out)
 
 
 def _version_of(file: Path | None) -> tuple[int, int] | None:

@@ -15,17 +15,7 @@ from cardclash_proto.bus.v1.link_pb2 import SeatRequest
 from cardclash_proto.v1.play_pb2 import AttachRequest
 from cardclash_runtime.errors import ApiError
 
-_REFUSALS = {
-    Refusal.MATCH_OVER: "the match has ended",
-    Refusal.CLASH_NOT_OPEN: "that clash or turn has not opened yet",
-    Refusal.CLASH_CLOSED: "that clash or turn is over",
-    Refusal.ALREADY_LOCKED: "this seat has already locked in",
-    Refusal.SEAT_LEFT: "you have left this match",
-    Refusal.NO_SUCH_CARD: "there is no card in that slot",
-    Refusal.NO_BOOSTS_LEFT: "this seat has no Boost left",
-    Refusal.BOOST_NOT_OFFERED: "an Ace or a Joker takes no Boost",
-}
-_OVER = ApiError(Refusal.MATCH_OVER.value, _REFUSALS[Refusal.MATCH_OVER])
+_OVER = ApiError(Refusal.MATCH_OVER.value, Refusal.MATCH_OVER.message)
 
 
 class Host:
@@ -96,8 +86,8 @@ class Host:
         if refusal is None:
             return None
         pause_ms = max(0, match.table.opens_at_ms - match.at_ms(self.now_s()))
-        wait_s = pause_ms / 1000 if refusal is Refusal.CLASH_NOT_OPEN else 0
-        return ApiError(refusal.value, _REFUSALS[refusal], wait_s)
+        wait_s = pause_ms / 1000 if refusal is Refusal.TURN_NOT_OPEN else 0
+        return ApiError(refusal.value, refusal.message, wait_s)
 
     def _unsubscribe(
         self, match: LiveMatch, player_id: str, gateway_id: str, cut_off: bool

@@ -1,5 +1,6 @@
 """A slice of `make schedules`, and proof that its checks can fail."""
 
+import dataclasses
 from collections import Counter
 from contextlib import asynccontextmanager
 
@@ -8,7 +9,8 @@ import pytest_asyncio
 
 from cardclash_match.hosting import journal, store
 from cardclash_runtime.bus.outbox import Outbox, Transaction
-from cardclash_wallet.pots import handlers as pots
+from cardclash_wallet.pots import store as pot_store
+from cardclash_wallet.pots.model import Answer
 from tests.schedule.ground import prepared
 from tests.schedule.world import FAULT_RATES, ScheduleError, run_seed
 from tests.support.stack import Servers
@@ -58,16 +60,21 @@ async def test_a_seed_replays_step_for_step(ground):
 
 
 async def test_without_the_settlement_key_a_pot_is_paid_twice(ground, monkeypatch):
-    replace(monkeypatch, pots, "_READ", "p.match_id LIMIT 1", "p.match_id LIMIT 0")
-    monkeypatch.setattr(pots, "_SETTLE", pots._SETTLE + " ON CONFLICT DO NOTHING")
-    pay = pots._pay
+    find_answers, save_settlements = pot_store.find_answers, pot_store.save_settlements
 
-    def pay_past_the_constraint_on_in_pots(books, *rest):
-        pay(books, *rest)
+    async def find_none_settled(sql, match_ids):
+        answers = await find_answers(sql, match_ids)
+        return {match_id: Answer(a.pot, a.refusals) for match_id, a in answers.items()}
+
+    async def save_past_the_constraints(sql, books, settled):
         for account in books.accounts.values():
-            account.in_pots = max(0, account.in_pots)
+            in_pots = max(0, account.in_pots)
+            books = books.with_account(dataclasses.replace(account, in_pots=in_pots))
+        stored = await find_answers(sql, settled)
+        await save_settlements(sql, books, {m: s for m, s in settled.items() if stored[m].is_open})
 
-    monkeypatch.setattr(pots, "_pay", pay_past_the_constraint_on_in_pots)
+    monkeypatch.setattr(pot_store, "find_answers", find_none_settled)
+    monkeypatch.setattr(pot_store, "save_settlements", save_past_the_constraints)
     await assert_caught(ground, "resolved once")
 
 

@@ -2,9 +2,6 @@
 
 from prometheus_client import Counter, Gauge
 
-from cardclash_engine.table.events import HOUSE_ACCOUNT
-from cardclash_runtime.database.connections import Database
-
 TRANSFERS = Counter("cardclash_transfers_total", "Transfers written to the ledger.", ["kind"])
 POTS_REFUSED = Counter("cardclash_pots_refused_total", "Pots that a seat could not pay into.")
 CONFLICTS = Counter("cardclash_key_conflicts_total", "A pot's key came again with other contents.")
@@ -15,17 +12,3 @@ HOUSE_BALANCE = Gauge("cardclash_house_coins", "The house's balance.")
 LEDGER_FAULTS = Gauge("cardclash_ledger_faults", "Transfers and accounts that fail the check.")
 LEDGER_CHECKS = Counter("cardclash_ledger_checks_total", "Runs of the ledger check.")
 LEDGER_CHECK_AGE = Gauge("cardclash_ledger_check_age_seconds", "Since that check last finished.")
-
-
-async def measure(db: Database) -> None:
-    [(pots, coins, age_s, house)] = await db.fetch(
-        """
-        SELECT count(*), coalesce(sum(coins), 0), coalesce(extract(epoch FROM now() - min(at)), 0),
-            coalesce((SELECT balance FROM wallet.accounts WHERE account = $1), 0)
-        FROM wallet.open_pots""",
-        HOUSE_ACCOUNT,
-    )
-    OPEN_POTS.set(pots)
-    COINS_IN_POTS.set(coins)
-    OLDEST_POT.set(age_s)
-    HOUSE_BALANCE.set(house)

@@ -31,9 +31,9 @@ class Rows:
 
     def __init__(self, name: str, /, **columns: SqlType) -> None:
         self._binds = [f"{name}__{column}" for column in columns]
-        arrays = map(array, self._binds, columns.values())
+        self.arrays = dict(zip(columns, map(array, self._binds, columns.values()), strict=True))
         self.table: TableValuedAlias = (
-            func.unnest(*arrays).table_valued(*columns).render_derived(name=name)
+            func.unnest(*self.arrays.values()).table_valued(*columns).render_derived(name=name)
         )
         self.c = self.table.c
 

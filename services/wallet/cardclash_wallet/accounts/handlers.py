@@ -1,52 +1,84 @@
-"""What a player may ask about its own account, and its loss limit."""
+"""Answers the calls about an account: a player's own, and those of the gateway and matchmaker."""
 
 from collections.abc import Mapping
 
-from cardclash_proto.bus.v1.calls_pb2 import Caller, CheckFunds, FundsChecked
+import structlog
+from psycopg.errors import UniqueViolation
+
+from cardclash_engine.table.events import HOUSE_ACCOUNT
+from cardclash_proto.bus.v1.calls_pb2 import (
+    Adjust,
+    Adjusted,
+    Caller,
+    CheckFunds,
+    FundsChecked,
+    Nothing,
+    OpenAccounts,
+)
 from cardclash_proto.v1 import wallet_pb2 as api
+from cardclash_runtime.bus.calls import Calls
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import ApiError, UnavailableError, invalid, reason_number
-from cardclash_runtime.ids import unix_ms
+from cardclash_runtime.ids import new_id, unix_ms
 from cardclash_runtime.paging import MAX_KEY, Page
 from cardclash_runtime.settings import MAX_COINS
-from cardclash_wallet.ledger.store import Account, Books, player_account, read_accounts
+from cardclash_wallet.accounts import model, store
+from cardclash_wallet.accounts.model import Credit, Refusal, TopUpOffer
+from cardclash_wallet.ledger import store as ledger
+from cardclash_wallet.ledger.model import Account, Books, player_account
+from cardclash_wallet.ledger.wire import kind_number
+from cardclash_wallet.settings import WalletSettings
 
-
-def opened(accounts: Mapping[str, Account], name: str) -> Account:
-    if name not in accounts:
-        raise UnavailableError("the account is still being opened")
-    return accounts[name]
-
-
-def _loss_limit(account: Account) -> api.LossLimit:
-    return api.LossLimit(
-        today=account.loss_limit, from_tomorrow=account.later_loss_limit, lost_today=account.lost
-    )
+log = structlog.get_logger()
 
 
 class Accounts:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, settings: WalletSettings) -> None:
         self._db = db
+        self._settings = settings
+        self._top_up = TopUpOffer(settings.daily_top_up, lowest_fee=min(settings.fees))
+
+    def answer_on(self, calls: Calls) -> None:
+        calls.answer(OpenAccounts, self.open_accounts)
+        calls.answer(CheckFunds, self.check_funds)
+        calls.answer(Adjust, self.adjust)
+        calls.answer(api.GetBalanceRequest, self.balance)
+        calls.answer(api.GetStatementRequest, self.statement)
+        calls.answer(api.GetSettlementRequest, self.settlement)
+        calls.answer(api.ClaimTopUpRequest, self.claim_top_up)
+        calls.answer(api.SetLossLimitRequest, self.set_loss_limit)
+
+    async def open_house(self) -> None:
+        await self._open({HOUSE_ACCOUNT: self._settings.house_grant})
+
+    async def open_accounts(self, request: OpenAccounts, caller: Caller) -> Nothing:
+        coins, welcome = self._settings.welcome_grant, request.welcome
+        await self._open({player_account(p): coins if welcome[p] else 0 for p in welcome})
+        return Nothing()
+
+    async def _open(self, coins: Mapping[str, int]) -> None:
+        """Only the call that makes an account gives its grant."""
+        days = {name: model.days_to_first_top_up(coins[name]) for name in coins}
+        async with self._db.transaction() as sql:
+            made = await store.create(sql, days)
+            if grants := [model.welcome_grant(name, coins[name]) for name in made if coins[name]]:
+                # Nobody else can see these accounts yet, but the audit waits on this lock.
+                books = await ledger.lock(sql, [grant.account for grant in grants])
+                await store.save(sql, model.grant(books, grants), grants)
 
     async def check_funds(self, request: CheckFunds, caller: Caller) -> FundsChecked:
-        async with self._db.connection() as sql:
-            accounts = await read_accounts(sql, map(player_account, request.fees))
+        accounts = await ledger.read_accounts(self._db, map(player_account, request.fees))
         answer = FundsChecked()
         for player_id, fee in request.fees.items():
-            account = accounts.get(player_account(player_id))
-            reason = account.cannot_pay(fee) if account else "UNAVAILABLE"
-            if reason:
-                # An open pot may be about to pay out, so a refusal now could be a false one.
-                pending = account and account.in_pots
-                answer.refusals[player_id] = reason_number("UNAVAILABLE" if pending else reason)
+            if reason := model.why_cannot_queue(accounts.get(player_account(player_id)), fee):
+                answer.refusals[player_id] = reason_number(reason)
         return answer
 
     async def balance(
         self, request: api.GetBalanceRequest, caller: Caller
     ) -> api.GetBalanceResponse:
         name = player_account(caller.player_id)
-        async with self._db.connection() as sql:
-            account = opened(await read_accounts(sql, [name]), name)
+        account = _opened(await ledger.read_accounts(self._db, [name]), name)
         return api.GetBalanceResponse(
             balance=account.balance, in_pots=account.in_pots, loss_limit=_loss_limit(account)
         )
@@ -55,42 +87,31 @@ class Accounts:
         self, request: api.GetStatementRequest, caller: Caller
     ) -> api.GetStatementResponse:
         page = Page(request)
-        rows = await self._db.fetch(
-            """
-            SELECT transfer_id, kind, amount, balance, match_id, at FROM wallet.entries
-            WHERE account = $1 AND balance IS NOT NULL AND transfer_id < $2
-            ORDER BY transfer_id DESC LIMIT $3""",
-            player_account(caller.player_id),
-            MAX_KEY if page.number is None else page.number,
-            page.limit,
+        before = MAX_KEY if page.number is None else page.number
+        lines = await store.statement(
+            self._db, player_account(caller.player_id), before, page.limit
         )
-        shown, token = page.cut(rows, lambda row: (row["transfer_id"], ""))
+        shown, token = page.cut(lines, lambda line: (line.transfer_id, ""))
         answer = api.GetStatementResponse(next_page_token=token)
-        for transfer_id, kind, amount, balance, match_id, at in shown:
+        for line in shown:
             answer.entries.add(
-                transfer_id=transfer_id,
-                kind=api.TransferKind.Value(f"TRANSFER_KIND_{kind.upper()}"),
-                amount=amount,
-                balance=balance,
-                match_id=match_id,
-                at_ms=unix_ms(at),
+                transfer_id=line.transfer_id,
+                kind=kind_number(line.kind),
+                amount=line.amount,
+                balance=line.balance,
+                match_id=line.match_id,
+                at_ms=unix_ms(line.at),
             )
         return answer
 
     async def settlement(
         self, request: api.GetSettlementRequest, caller: Caller
     ) -> api.GetSettlementResponse:
-        row = await self._db.fetch_one(
-            """
-            SELECT shares[array_position(payers, $2)], balance
-            FROM wallet.settlements JOIN wallet.pots USING (match_id), wallet.accounts
-            WHERE match_id = $1 AND $2 = ANY(payers) AND account = $2""",
-            request.match_id,
-            player_account(caller.player_id),
-        )
-        if row is None:
+        match_id = request.match_id
+        share = await store.find_share(self._db, player_account(caller.player_id), match_id)
+        if share is None:
             raise ApiError("NOT_SETTLED", "you have no settled pot for that match")
-        settlement = api.Settlement(match_id=request.match_id, coins=row[0], balance=row[1])
+        settlement = api.Settlement(match_id=match_id, coins=share.coins, balance=share.balance)
         return api.GetSettlementResponse(settlement=settlement)
 
     async def set_loss_limit(
@@ -103,10 +124,61 @@ class Accounts:
             raise invalid(f"coins must be 0 to {MAX_COINS:,}")
         name = player_account(caller.player_id)
         async with self._db.transaction() as sql:
-            books = await Books.lock(sql, [name])
-            account = opened(books.accounts, name)
-            account.later_loss_limit = limit
-            if limit is not None and (account.loss_limit is None or limit < account.loss_limit):
-                account.loss_limit = limit
-            await books.save()
+            books = await ledger.lock(sql, [name])
+            account = model.set_loss_limit(_opened(books.accounts, name), limit)
+            await store.save(sql, books.with_account(account))
         return api.SetLossLimitResponse(loss_limit=_loss_limit(account))
+
+    async def claim_top_up(
+        self, request: api.ClaimTopUpRequest, caller: Caller
+    ) -> api.ClaimTopUpResponse:
+        name, coins = player_account(caller.player_id), self._top_up.coins
+        key = f"top-up:{caller.player_id}:{request.request_id or new_id()}"
+        async with self._db.transaction() as sql:
+            books = await ledger.lock(sql, [name])
+            account = _opened(books.accounts, name)
+            if earlier := await store.find_credit(sql, key):
+                return api.ClaimTopUpResponse(coins=earlier.credit.amount, balance=account.balance)
+            books = _unless_refused(model.top_up(books, name, self._top_up))
+            await store.save(sql, books, [Credit(key, name, coins)])
+        return api.ClaimTopUpResponse(coins=coins, balance=books.accounts[name].balance)
+
+    async def adjust(self, request: Adjust, caller: Caller) -> Adjusted:
+        if not request.key or not request.reason:
+            raise invalid("an adjustment needs a key and a reason")
+        if not 0 < abs(request.amount) <= MAX_COINS:
+            raise invalid(f"the amount must be 1 to {MAX_COINS:,} coins, either way")
+        name = request.account
+        credit = Credit(f"adjustment:{request.key}", name, request.amount, request.reason)
+        try:
+            async with self._db.transaction() as sql:
+                books = await ledger.lock(sql, [name])
+                earlier = await store.find_credit(sql, credit.key)
+                outcome = model.adjust(books, credit, earlier.credit if earlier else None)
+                books = _unless_refused(outcome)
+                balance = books.accounts[name].balance
+                if earlier:
+                    return Adjusted(transfer_id=earlier.transfer_id, balance=balance)
+                [transfer_id] = await store.save(sql, books, [credit])
+        except UniqueViolation as error:
+            raise UnavailableError("another adjustment has just taken that key") from error
+        log.info("adjusted", account=name, amount=credit.amount, transfer=transfer_id)
+        return Adjusted(transfer_id=transfer_id, balance=balance)
+
+
+def _opened(accounts: Mapping[str, Account], name: str) -> Account:
+    if name not in accounts:
+        raise UnavailableError("the account is still being opened")
+    return accounts[name]
+
+
+def _unless_refused(outcome: Books | Refusal) -> Books:
+    if isinstance(outcome, Refusal):
+        raise ApiError(outcome.reason, outcome.message)
+    return outcome
+
+
+def _loss_limit(account: Account) -> api.LossLimit:
+    return api.LossLimit(
+        today=account.loss_limit, from_tomorrow=account.later_loss_limit, lost_today=account.lost
+    )

@@ -1,120 +1,105 @@
-"""The only code that moves coins: lock some accounts, make transfers, and save them together."""
+"""The only code that moves coins: lock some accounts, then save them with their transfers."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
-from datetime import date
+from collections.abc import Iterable
 from operator import attrgetter
-from typing import Literal, Self, TypeAlias
+from typing import Any
 
-from cardclash_runtime.database.connections import Connection, columns
+from sqlalchemy import CTE, BigInteger, Date, Integer, Text, any_, func, insert, select, update
+
+from cardclash_runtime.database.connections import Connection, Row, Sql
+from cardclash_runtime.database.statements import ID, Precompiled, Rows, array
 from cardclash_wallet import metrics
+from cardclash_wallet.ledger.model import Account, Books, as_of
+from cardclash_wallet.tables import accounts, entries, transfer_ids
 
-MINT = "mint"
-
-TransferKind: TypeAlias = Literal["grant", "adjustment", "fee", "payout", "refund"]
-
-
-def player_account(player_id: str) -> str:
-    return f"player:{player_id}"
-
-
-def pot_account(match_id: str) -> str:
-    return f"pot:{match_id}"
+_named_accounts = select(accounts, func.current_date().label("today")).where(
+    accounts.c.account == any_(array("names", Text))
+)
+_READ = Precompiled(_named_accounts)
+# In one order everywhere, so that replicas cannot deadlock.
+_LOCK = Precompiled(_named_accounts.order_by(accounts.c.account).with_for_update())
 
 
-@dataclass(slots=True)
-class Account:
-    """A player or the house, as of `day`, which is today."""
-
-    account: str
-    balance: int
-    in_pots: int
-    day: date
-    lost: int  # today's fees, less today's payouts and refunds
-    won_from_house: int  # today, net
-    loss_limit: int | None
-    later_loss_limit: int | None  # from tomorrow on
-    top_up_from: date
-
-    def cannot_pay(self, fee: int) -> str | None:
-        """The error reason, if there is one."""
-        if self.balance < fee:
-            return "INSUFFICIENT_FUNDS"
-        if self.loss_limit is not None and self.lost + fee > self.loss_limit:
-            return "LOSS_LIMIT_REACHED"
-        return None
+async def read_accounts(sql: Sql, names: Iterable[str]) -> dict[str, Account]:
+    return {row.account: _account(row) for row in await sql.fetch(_READ, names=list(names))}
 
 
-_as_row = attrgetter(*(field.name for field in fields(Account)))
+async def lock(sql: Connection, names: Iterable[str]) -> Books:
+    """Holds those of the accounts that exist, until the transaction ends."""
+    rows = await sql.fetch(_LOCK, names=list(set(names)))
+    return Books({row.account: _account(row) for row in rows})
 
-_READ = """
-    SELECT account, balance, in_pots, greatest(day, current_date),
-        CASE WHEN day < current_date THEN 0 ELSE lost END,
-        CASE WHEN day < current_date THEN 0 ELSE won_from_house END,
-        CASE WHEN day < current_date THEN later_loss_limit ELSE loss_limit END,
-        later_loss_limit, top_up_from
-    FROM wallet.accounts WHERE account = ANY($1::text[])"""
 
-_SAVE = """
-    WITH transfer AS (
-        SELECT n, nextval('wallet.transfer_ids') AS id FROM generate_series(1, $1::int) n
-    ), entered AS (
-        INSERT INTO wallet.entries (transfer_id, kind, match_id, account, amount, balance)
-        SELECT transfer.id, kind, match_id, account, amount, balance
-        FROM unnest($2::int[], $3::text[], $4::uuid[], $5::text[], $6::bigint[], $7::bigint[])
-            AS entry (n, kind, match_id, account, amount, balance)
-        JOIN transfer USING (n)
-    ), totalled AS (
-        UPDATE wallet.accounts a
-        SET (balance, in_pots, day, lost, won_from_house, loss_limit, later_loss_limit, top_up_from)
-            = (b.balance, b.in_pots, b.day, b.lost, b.won, b.today, b.later, b.top_up_from)
-        FROM unnest(
-            $8::text[], $9::bigint[], $10::bigint[], $11::date[], $12::bigint[], $13::bigint[],
-            $14::bigint[], $15::bigint[], $16::date[]
-        ) AS b (account, balance, in_pots, day, lost, won, today, later, top_up_from)
-        WHERE a.account = b.account AND a.account = ANY($8::text[])
+def _account(row: Row) -> Account:
+    stored = Account(
+        name=row.account,
+        balance=row.balance,
+        in_pots=row.in_pots,
+        day=row.day,
+        lost=row.lost,
+        won_from_house=row.won_from_house,
+        loss_limit=row.loss_limit,
+        later_loss_limit=row.later_loss_limit,
+        top_up_from=row.top_up_from,
     )
-    SELECT id FROM transfer ORDER BY n"""
+    return as_of(stored, row.today)
 
 
-async def read_accounts(sql: Connection, names: Iterable[str]) -> dict[str, Account]:
-    return {row[0]: Account(*row) for row in await sql.fetch(_READ, list(names))}
+_TRANSFERS = Rows("transfers", number=Integer, kind=Text, match_id=ID)
+_ENTRIES = Rows("new_entries", number=Integer, account=Text, amount=BigInteger, balance=BigInteger)
+_TOTALS = Rows(
+    "totals",
+    name=Text,
+    balance=BigInteger,
+    in_pots=BigInteger,
+    day=Date,
+    lost=BigInteger,
+    won_from_house=BigInteger,
+    loss_limit=BigInteger,
+    later_loss_limit=BigInteger,
+    top_up_from=Date,
+)
+_totals_of = attrgetter(*_TOTALS.c.keys())
+
+# The transfers that are being saved. Each has its `number` in the books, from 0, and its new `id`.
+SAVED = select(_TRANSFERS.table, transfer_ids.next_value().label("id")).cte("saved")
+
+_ENTER = insert(entries).from_select(
+    ["transfer_id", "kind", "match_id", "account", "amount", "balance"],
+    select(
+        *SAVED.c["id", "kind", "match_id"], *_ENTRIES.c["account", "amount", "balance"]
+    ).join_from(_ENTRIES.table, SAVED, SAVED.c.number == _ENTRIES.c.number),
+)
+_TOTAL = (
+    update(accounts)
+    .values({column.name: column for column in _TOTALS.c if column.name != "name"})
+    # The second condition leads the planner to the index, where the join alone may not.
+    .where(accounts.c.account == _TOTALS.c.name, accounts.c.account == any_(_TOTALS.arrays["name"]))
+)
 
 
-class Books:
-    def __init__(self, sql: Connection, accounts: dict[str, Account]) -> None:
-        self.accounts = accounts
-        self._sql = sql
-        self._kinds: list[TransferKind] = []
-        self._entries: list[tuple[int, str, str | None, str, int, int | None]] = []
+class Save:
+    """One statement that writes the books, and the `records` that say why their coins moved."""
 
-    @classmethod
-    async def lock(cls, sql: Connection, names: Iterable[str]) -> Self:
-        # In one order everywhere, so that replicas cannot deadlock.
-        rows = await sql.fetch(_READ + " ORDER BY account FOR UPDATE", list(set(names)))
-        return cls(sql, {row[0]: Account(*row) for row in rows})
-
-    def transfer(
-        self, kind: TransferKind, amounts: Mapping[str, int], match_id: str | None = None
-    ) -> None:
-        """Add `amounts` to locked accounts. The other side is the match's pot, or the mint."""
-        self._kinds.append(kind)
-        number = len(self._kinds)
-        for name, amount in amounts.items():
-            account = self.accounts[name]
-            account.balance += amount
-            self._entries.append((number, kind, match_id, name, amount, account.balance))
-        other = pot_account(match_id) if match_id else MINT
-        self._entries.append((number, kind, match_id, other, -sum(amounts.values()), None))
-
-    async def save(self) -> list[int]:
-        """Write every transfer and every change to the accounts. Returns the transfers' ids."""
-        rows = await self._sql.fetch(
-            _SAVE,
-            len(self._kinds),
-            *columns(self._entries, 6),
-            *columns(map(_as_row, self.accounts.values()), len(fields(Account))),
+    def __init__(self, *records: CTE) -> None:
+        self._statement = Precompiled(
+            select(SAVED.c.id)
+            .order_by(SAVED.c.number)
+            .add_cte(_ENTER.cte("entered"), _TOTAL.cte("totalled"), *records)
         )
-        for kind in set(self._kinds):
-            metrics.TRANSFERS.labels(kind).inc(self._kinds.count(kind))
-        return [row[0] for row in rows]
+
+    async def __call__(self, sql: Connection, books: Books, /, **record_binds: Any) -> list[int]:
+        """Returns the transfers' ids."""
+        numbered = list(enumerate(books.transfers))
+        rows = await sql.fetch(
+            self._statement,
+            **_TRANSFERS.bind((n, t.kind.value, t.match_id) for n, t in numbered),
+            **_ENTRIES.bind(
+                (n, e.account, e.amount, e.balance) for n, t in numbered for e in t.entries
+            ),
+            **_TOTALS.bind(map(_totals_of, books.accounts.values())),
+            **record_binds,
+        )
+        for transfer in books.transfers:
+            metrics.TRANSFERS.labels(transfer.kind.value).inc()
+        return [row.id for row in rows]

@@ -1,62 +1,25 @@
-"""Opens and settles pots, each exactly once."""
+"""Opens a pot for each pairing and settles it on the match's ending, each exactly once."""
 
-from collections import Counter
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager
 
 import structlog
 from psycopg.errors import UniqueViolation
 
-from cardclash_engine.table.events import HOUSE_ACCOUNT, Occupant
-from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Notices, Pairing, PotRefused
+from cardclash_engine.table.events import Occupant
+from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Notice, Notices, Pairing
 from cardclash_proto.v1.common_pb2 import Player
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.outbox import Outbox, Transaction
-from cardclash_runtime.database.connections import Row, columns
-from cardclash_runtime.errors import UnavailableError, reason_number
+from cardclash_runtime.errors import UnavailableError
 from cardclash_wallet import metrics
-from cardclash_wallet.ledger.store import Books
+from cardclash_wallet.ledger import store as ledger
+from cardclash_wallet.ledger.model import Books, player_account
+from cardclash_wallet.pots import model, store
+from cardclash_wallet.pots.model import Answer, Ending, Pot, PotError, Settlement
 from cardclash_wallet.settings import WalletSettings
 
-_READ = """
-    SELECT p.match_id, p.fee, p.payers, p.refusal, s.head, s.shares
-    FROM wallet.pots p LEFT JOIN LATERAL (
-        SELECT head, shares FROM wallet.settlements WHERE match_id = p.match_id LIMIT 1
-    ) s ON true
-    WHERE p.match_id = ANY($1::uuid[])"""
-
-_OPEN = """
-    WITH pot AS (
-        SELECT * FROM unnest($1::uuid[], $2::bigint[], $3::text[], $4::bytea[], $5::bytea[])
-            AS pot (match_id, fee, payers, refusal, pairing)
-    ), answered AS (
-        INSERT INTO wallet.pots (match_id, fee, payers, refusal)
-        SELECT match_id, fee, string_to_array(payers, ','), refusal FROM pot
-    )
-    INSERT INTO wallet.open_pots (match_id, coins, pairing)
-    SELECT match_id, fee * cardinality(string_to_array(payers, ',')), pairing
-    FROM pot WHERE refusal IS NULL"""
-
-_SETTLE = """
-    WITH closed AS (DELETE FROM wallet.open_pots WHERE match_id = ANY($1::uuid[]))
-    INSERT INTO wallet.settlements (match_id, head, shares)
-    SELECT match_id, head, string_to_array(shares, ',')::bigint[]
-    FROM unnest($1::uuid[], $2::bytea[], $3::text[]) AS settled (match_id, head, shares)"""
-
 log = structlog.get_logger()
-
-
-class PotError(Exception):
-    """An event contradicts the books. It is set aside for an operator, and nothing moves."""
-
-
-def _conflict(match_id: str, what: str) -> PotError:
-    metrics.CONFLICTS.inc()
-    return PotError(f"match {match_id}: {what}")
-
-
-def _payers(players: Iterable[Player]) -> list[str]:
-    return [Occupant(player.id, player.bot).account for player in players]
 
 
 class Pots:
@@ -64,146 +27,96 @@ class Pots:
         self._outbox = outbox
         self._house_loss_per_player = settings.house_loss_per_player
 
+    async def open(self, pairings: list[Pairing]) -> None:
+        pots = [_pot(p.match_id, p.format.fee, p.players) for p in pairings]
+        new: list[tuple[Answer, Pairing]] = []
+        async with self._locked(pots) as (tx, books, answers):
+            for pot, pairing in zip(pots, pairings, strict=True):
+                if answer := answers.get(pot.match_id):
+                    model.check_same_pot(answer, pot)
+                else:
+                    books, answer = model.open_pot(books, pot, self._house_loss_per_player)
+                    answers[pot.match_id] = answer
+                    new.append((answer, pairing))
+                _announce(tx, answer, pairing)
+            if new:
+                await store.save_answers(tx.sql, books, new)
+        for answer, _ in new:
+            if answer.refusals:
+                metrics.POTS_REFUSED.inc()
+            event = "pot refused" if answer.refusals else "pot opened"
+            log.info(event, match_id=answer.pot.match_id, fee=answer.pot.fee)
+
+    async def settle(self, events: list[MatchEnded]) -> None:
+        events = [event for event in events if event.summary.format.fee]
+        if not events:
+            return
+        endings = [_ending(event) for event in events]
+        new: dict[str, Settlement] = {}
+        notices = Notices()
+        async with self._locked([ending.pot for ending in endings]) as (tx, books, answers):
+            for ending, event in zip(endings, events, strict=True):
+                match_id = ending.pot.match_id
+                before = answers.get(match_id)
+                books, answers[match_id] = model.settle(books, before, ending)
+                if answers[match_id] != before:
+                    new[match_id] = ending.settlement
+                    notices.notices.extend(_notices(books, ending, event.summary.players))
+            if new:
+                await store.save_settlements(tx.sql, books, new)
+                tx.announce(subjects.POT_SETTLED, notices)
+        for match_id, settlement in new.items():
+            log.info("pot settled", match_id=match_id, shares=list(settlement.shares))
+
     @asynccontextmanager
     async def _locked(
-        self, payers: Sequence[list[str]], match_ids: list[str]
-    ) -> AsyncIterator[tuple[Transaction, Books, dict[str, Row]]]:
+        self, pots: Sequence[Pot]
+    ) -> AsyncIterator[tuple[Transaction, Books, dict[str, Answer]]]:
+        """A transaction, with the pots' payers locked and the answers given so far."""
         try:
             async with self._outbox.transaction() as tx:
                 # The locks come first: a replica with the same event holds the same accounts.
-                books = await Books.lock(tx.sql, (name for names in payers for name in names))
-                yield tx, books, {row[0]: row for row in await tx.sql.fetch(_READ, match_ids)}
+                books = await ledger.lock(tx.sql, (name for pot in pots for name in pot.payers))
+                yield tx, books, await store.find_answers(tx.sql, (pot.match_id for pot in pots))
         except UniqueViolation as error:
             raise UnavailableError("another replica has just answered for this pot") from error
+        except PotError:
+            metrics.CONFLICTS.inc()
+            raise
 
-    async def open(self, pairings: list[Pairing]) -> None:
-        """All fees or none. The first answer to a match id is given again to every repeat."""
-        payers = [_payers(pairing.players) for pairing in pairings]
-        answers: dict[str, tuple[str, int, str, bytes | None, bytes]] = {}
-        async with self._locked(payers, [p.match_id for p in pairings]) as (tx, books, known):
-            for pairing, names in zip(pairings, payers, strict=True):
-                match_id, fee = pairing.match_id, pairing.format.fee
-                if match_id in known:
-                    _answer_again(tx, known[match_id], pairing, names)
-                elif match_id not in answers:
-                    refusal = self._take_fees(tx, books, pairing, names)
-                    body = pairing.SerializeToString()
-                    answers[match_id] = match_id, fee, ",".join(names), refusal, body
-                elif answers[match_id][1:3] != (fee, ",".join(names)):
-                    raise _conflict(match_id, "it was paired twice, differently")
-            if answers:
-                await books.save()
-                await tx.sql.execute(_OPEN, *columns(answers.values(), 5))
-        for match_id, fee, _, refusal, _ in answers.values():
-            log.info("pot refused" if refusal else "pot opened", match_id=match_id, fee=fee)
-
-    def _take_fees(
-        self, tx: Transaction, books: Books, pairing: Pairing, payers: list[str]
-    ) -> bytes | None:
-        """Returns the refusal, if there is one."""
-        fee = pairing.format.fee
-        owed = {name: seats * fee for name, seats in Counter(payers).items()}
-        if reasons := self._refusals(books, owed, fee):
-            numbers = {name: reason_number(reason) for name, reason in reasons.items()}
-            refusal = PotRefused(match_id=pairing.match_id, reasons=numbers)
-            tx.announce(subjects.POT_REFUSED, refusal)
-            metrics.POTS_REFUSED.inc()
-            return refusal.SerializeToString()
-        books.transfer("fee", {name: -coins for name, coins in owed.items()}, pairing.match_id)
-        for name, coins in owed.items():
-            books.accounts[name].in_pots += coins
-            books.accounts[name].lost += coins
-        tx.announce(subjects.POT_OPENED, pairing)
-        return None
-
-    def _refusals(self, books: Books, owed: dict[str, int], fee: int) -> dict[str, str]:
-        reasons = {}
-        for name, coins in owed.items():
-            account = books.accounts.get(name)
-            if reason := account.cannot_pay(coins) if account else "INSUFFICIENT_FUNDS":
-                reasons[name] = "HOUSE_CANNOT_PAY" if name == HOUSE_ACCOUNT else reason
-            against_house = account and name != HOUSE_ACCOUNT and HOUSE_ACCOUNT in owed
-            if (
-                account
-                and against_house
-                and account.won_from_house + fee > self._house_loss_per_player
-            ):
-                reasons[HOUSE_ACCOUNT] = "HOUSE_CANNOT_PAY"
-        return reasons
-
-    async def settle(self, endings: list[MatchEnded]) -> None:
-        endings = [ending for ending in endings if ending.summary.format.fee]
-        if not endings:
-            return
-        payers = [_payers(ending.summary.players) for ending in endings]
-        settled: dict[str, tuple[bytes, list[int]]] = {}
-        notices = Notices()
-        async with self._locked(payers, [e.summary.id for e in endings]) as (tx, books, known):
-            for ending, names in zip(endings, payers, strict=True):
-                match_id = ending.summary.id
-                pot = known.get(match_id)
-                outcome = ending.head, _shares(ending, names, pot)
-                assert pot
-                earlier = (pot["head"], pot["shares"]) if pot["shares"] else settled.get(match_id)
-                if earlier is None:
-                    settled[match_id] = outcome
-                    _pay(books, ending, names, outcome[1], notices)
-                elif earlier != outcome:
-                    raise _conflict(match_id, "it has been settled with another ending")
-            if settled:
-                rows = [(m, head, ",".join(map(str, s))) for m, (head, s) in settled.items()]
-                await books.save()
-                await tx.sql.execute(_SETTLE, *columns(rows, 3))
-                tx.announce(subjects.POT_SETTLED, notices)
-        for match_id, (_, shares) in settled.items():
-            log.info("pot settled", match_id=match_id, shares=shares)
+    async def measure(self) -> None:
+        totals = await store.totals(self._outbox.db)
+        metrics.OPEN_POTS.set(totals.open_pots)
+        metrics.COINS_IN_POTS.set(totals.coins_in_pots)
+        metrics.OLDEST_POT.set(totals.oldest_pot_s)
+        metrics.HOUSE_BALANCE.set(totals.house_balance)
 
 
-def _answer_again(tx: Transaction, pot: Row, pairing: Pairing, payers: list[str]) -> None:
-    if (pot["fee"], pot["payers"]) != (pairing.format.fee, payers):
-        raise _conflict(pairing.match_id, "its pot has another fee or other payers")
-    if pot["refusal"]:
-        tx.announce(subjects.POT_REFUSED, PotRefused.FromString(pot["refusal"]))
-    elif pot["shares"] is None:
+def _pot(match_id: str, fee: int, players: Iterable[Player]) -> Pot:
+    return Pot(match_id, fee, tuple(Occupant(player.id, player.bot).account for player in players))
+
+
+def _ending(event: MatchEnded) -> Ending:
+    summary = event.summary
+    return Ending(
+        _pot(summary.id, summary.format.fee, summary.players),
+        Settlement(event.head, tuple(seat.coins for seat in summary.ending.seats)),
+        {payout.account: payout.coins for payout in event.payouts},
+    )
+
+
+def _announce(tx: Transaction, answer: Answer, pairing: Pairing) -> None:
+    if answer.refusals:
+        tx.announce(subjects.POT_REFUSED, store.refusal_of(answer))
+    elif answer.is_open:
         tx.announce(subjects.POT_OPENED, pairing)
 
 
-def _shares(ending: MatchEnded, payers: list[str], pot: Row | None) -> list[int]:
-    """What each seat gets, once the ending is seen to divide exactly this pot among its payers."""
-    match_id, fee = ending.summary.id, ending.summary.format.fee
-    if pot is None or pot["refusal"]:
-        raise _conflict(match_id, "it has no pot")
-    if (pot["fee"], pot["payers"]) != (fee, payers):
-        raise _conflict(match_id, "its pot has another fee or other payers")
-    shares = [seat.coins for seat in ending.summary.ending.seats]
-    if len(shares) != len(payers) or min(shares) < 0 or sum(shares) != fee * len(payers):
-        raise _conflict(match_id, "its shares do not add up to its pot")
-    payouts = {payout.account: payout.coins for payout in ending.payouts}
-    if _by_account(payers, shares) != (payouts or _by_account(payers, [fee] * len(payers))):
-        raise _conflict(match_id, "its payouts are not its seats' shares")
-    return shares
-
-
-def _by_account(payers: list[str], shares: list[int]) -> dict[str, int]:
-    totals: dict[str, int] = {}
-    for name, coins in zip(payers, shares, strict=True):
-        if coins:
-            totals[name] = totals.get(name, 0) + coins
-    return totals
-
-
-def _pay(
-    books: Books, ending: MatchEnded, payers: list[str], shares: list[int], notices: Notices
-) -> None:
-    match_id, fee = ending.summary.id, ending.summary.format.fee
-    books.transfer("payout" if ending.payouts else "refund", _by_account(payers, shares), match_id)
-    for player, name, coins in zip(ending.summary.players, payers, shares, strict=True):
-        account = books.accounts[name]
-        account.in_pots -= fee
-        account.lost -= coins
-        if player.bot:
-            continue
-        if HOUSE_ACCOUNT in payers:
-            account.won_from_house += coins - fee
-        told = notices.notices.add(player_id=player.id).update.settlement
-        told.match_id, told.coins, told.balance = match_id, coins, account.balance
+def _notices(books: Books, ending: Ending, players: Sequence[Player]) -> Iterator[Notice]:
+    for player, coins in zip(players, ending.settlement.shares, strict=True):
+        if not player.bot:
+            notice = Notice(player_id=player.id)
+            told = notice.update.settlement
+            told.match_id, told.coins = ending.pot.match_id, coins
+            told.balance = books.accounts[player_account(player.id)].balance
+            yield notice

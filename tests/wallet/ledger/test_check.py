@@ -1,18 +1,21 @@
 import re
 import uuid
+from dataclasses import replace
 
 import pytest
+from sqlalchemy import text
 
 from cardclash_proto.bus.v1.calls_pb2 import Caller, OpenAccounts
 from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_runtime.bus.outbox import Outbox
 from cardclash_runtime.database.connections import Database
-from cardclash_stack.settings import Settings
-from cardclash_wallet.accounts.credits import Credits
-from cardclash_wallet.ledger.check import LAP_ENTRIES, LedgerCheck, Suspect
+from cardclash_wallet.accounts.handlers import Accounts
+from cardclash_wallet.ledger.check.handlers import LedgerCheck
+from cardclash_wallet.ledger.check.model import LAP_ENTRIES, Suspect
+from cardclash_wallet.ledger.store import Save, lock, read_accounts
 from cardclash_wallet.pots.handlers import Pots
+from cardclash_wallet.settings import WalletSettings
 from tests.ops.tools import ROOT
-from tests.support.stack import Servers
 
 ALICE, BOB = (str(uuid.UUID(int=n)) for n in (1, 2))
 HER = f"account = 'player:{ALICE}'"
@@ -56,21 +59,22 @@ DAMAGE = {
 }
 
 
-@pytest.fixture(scope="module")
-def servers():
-    with Servers() as servers:
-        yield servers
-
-
 async def open_accounts(db, players):
     request = OpenAccounts(welcome=dict.fromkeys(players, True))
-    await Credits(db, Settings()).open_accounts(request, Caller())
+    await Accounts(db, WalletSettings()).open_accounts(request, Caller())
 
 
 async def open_pot(db, players):
     seats = [{"id": player} for player in players]
     pairing = Pairing(match_id=str(uuid.uuid4()), format={"fee": 100}, players=seats)
-    await Pots(Outbox(db, "wallet"), Settings()).open([pairing])
+    await Pots(Outbox(db, "wallet"), WalletSettings()).open([pairing])
+
+
+async def add_with_no_transfer(db, name, coins):
+    async with db.transaction() as sql:
+        books = await lock(sql, [name])
+        account = books.accounts[name]
+        await Save()(sql, books.with_account(replace(account, balance=account.balance + coins)))
 
 
 def strangers(count):
@@ -135,7 +139,7 @@ async def test_the_runbook_repairs_an_edited_balance_that_has_been_played_with(s
     [repair] = re.findall(r"(?s)BEGIN;.*?COMMIT;", (ROOT / "docs/operators/runbook.md").read_text())
     servers.admin_sql(repair.replace("ACCOUNT", account))
     assert await LedgerCheck(db).run() == {}
-    assert await db.value("SELECT balance FROM wallet.accounts WHERE account = $1", account) == 9900
+    assert (await read_accounts(db, [account]))[account].balance == 9900
 
 
 async def test_the_wallets_own_mistake_is_caught_by_the_next_run(db):
@@ -144,20 +148,18 @@ async def test_the_wallets_own_mistake_is_caught_by_the_next_run(db):
     await check.run()
     [player] = strangers(1)
     await open_accounts(db, [player])
-    mistake = "UPDATE wallet.accounts SET balance = balance + $2 WHERE account = $1"
-    await db.fetch(mistake, f"player:{player}", 1)
+    await add_with_no_transfer(db, f"player:{player}", 1)
     assert Suspect(None, f"player:{player}") in await check.run()
-    await db.fetch(mistake, f"player:{player}", -1)
+    await add_with_no_transfer(db, f"player:{player}", -1)
     assert await check.run() == {}
 
 
 async def test_a_run_reads_no_more_rows_when_the_ledger_is_ten_times_as_long(servers, db):
     async def rows_read():
         async def so_far():
-            await db.fetch("SELECT pg_stat_force_next_flush()")
-            return await db.value(
-                "SELECT sum(seq_tup_read + coalesce(idx_tup_fetch, 0)) FROM pg_stat_user_tables"
-            )
+            await db.execute(text("SELECT pg_stat_force_next_flush()"))
+            read = "SELECT sum(seq_tup_read + coalesce(idx_tup_fetch, 0)) FROM pg_stat_user_tables"
+            return await db.value(text(read))
 
         servers.admin_sql("ANALYZE; UPDATE wallet.lap SET transfer_id = 100, account = ''")
         before = await so_far()

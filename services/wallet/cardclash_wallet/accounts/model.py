@@ -1,0 +1,95 @@
+"""Who can afford a fee, the loss limit, and the coins that come from the mint or go back to it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from cardclash_wallet.ledger.model import Account, Books, TransferKind, transfer
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    reason: str  # as errors.proto names it
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Credit:
+    """A grant or an adjustment. Its key is kept for ever, so that it is made only once."""
+
+    key: str
+    account: str
+    amount: int  # negative for a debit
+    note: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class TopUpOffer:
+    coins: int
+    lowest_fee: int
+
+
+def why_cannot_pay(account: Account, fee: int) -> str | None:
+    """The error reason, if there is one. A fee counts as lost until it comes back."""
+    if account.balance < fee:
+        return "INSUFFICIENT_FUNDS"
+    if account.loss_limit is not None and account.lost + fee > account.loss_limit:
+        return "LOSS_LIMIT_REACHED"
+    return None
+
+
+def why_cannot_queue(account: Account | None, fee: int) -> str | None:
+    """UNAVAILABLE says to ask again, because a grant or a payout may be on its way."""
+    if account is None:
+        return "UNAVAILABLE"
+    reason = why_cannot_pay(account, fee)
+    return "UNAVAILABLE" if reason and account.in_pots else reason
+
+
+def set_loss_limit(account: Account, limit: int | None) -> Account:
+    """A tighter limit holds at once. A looser one, or none, waits for tomorrow."""
+    is_tighter = limit is not None and (account.loss_limit is None or limit < account.loss_limit)
+    today = limit if is_tighter else account.loss_limit
+    return replace(account, loss_limit=today, later_loss_limit=limit)
+
+
+def welcome_grant(account: str, coins: int) -> Credit:
+    return Credit(f"welcome:{account}", account, coins)
+
+
+def days_to_first_top_up(welcome_coins: int) -> int:
+    # A top-up on the day of sign-up would be a way round the limit on welcome grants.
+    return 0 if welcome_coins else 1
+
+
+def grant(books: Books, credits: Iterable[Credit]) -> Books:
+    for credit in credits:
+        books = transfer(books, TransferKind.GRANT, {credit.account: credit.amount})
+    return books
+
+
+def top_up(books: Books, name: str, offer: TopUpOffer) -> Books | Refusal:
+    """Once a day, for a player who could not pay the lowest fee even with its open fees back."""
+    account = books.accounts[name]
+    if not offer.coins:
+        return Refusal("TOP_UP_NOT_DUE", "this server gives no top-up")
+    if account.balance + account.in_pots >= offer.lowest_fee:
+        return Refusal("TOP_UP_NOT_DUE", "you have enough coins for the lowest fee")
+    if account.day < account.top_up_from:
+        return Refusal("TOP_UP_NOT_DUE", "your next top-up is tomorrow (UTC)")
+    books = books.with_account(replace(account, top_up_from=account.day + timedelta(days=1)))
+    return transfer(books, TransferKind.GRANT, {name: offer.coins})
+
+
+def adjust(books: Books, credit: Credit, earlier: Credit | None) -> Books | Refusal:
+    """An operator's credit or debit. `earlier` is what its key has been used for, if anything."""
+    account = books.accounts.get(credit.account)
+    if account is None:
+        return Refusal("NO_SUCH_PLAYER", "the wallet has no such account")
+    if earlier == credit:
+        return books
+    if earlier:
+        return Refusal("REQUEST_ID_REUSED", "that key is another adjustment's")
+    if account.balance + credit.amount < 0:
+        return Refusal("INSUFFICIENT_FUNDS", f"the balance is only {account.balance}")
+    return transfer(books, TransferKind.ADJUSTMENT, {credit.account: credit.amount})

@@ -1,0 +1,111 @@
+"""Answers staff's calls about the ledger."""
+
+import asyncio
+from dataclasses import asdict
+from datetime import datetime
+
+from cardclash_proto.bus.v1.admin_pb2 import GetPots, Pots
+from cardclash_proto.bus.v1.calls_pb2 import Caller
+from cardclash_proto.v1 import admin_pb2 as api
+from cardclash_runtime.bus.calls import Calls
+from cardclash_runtime.database.connections import Database
+from cardclash_runtime.errors import UnavailableError, invalid
+from cardclash_runtime.ids import now_ms
+from cardclash_runtime.periods import bounds_ms, floor_ms, moment
+from cardclash_wallet.ledger.audit import store
+from cardclash_wallet.ledger.wire import kind_number
+
+_LAST_TRANSFER = 2**63 - 1
+_WRITERS_WAIT_S = 3.0
+_WRITERS_POLL_S = 0.02
+
+
+class Audit:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def answer_on(self, calls: Calls) -> None:
+        calls.answer(GetPots, self.pots)
+        calls.answer(api.ScanLedgerRequest, self.scan)
+        calls.answer(api.CheckBalancesRequest, self.check_balances)
+
+    async def pots(self, request: GetPots, caller: Caller) -> Pots:
+        histories = await store.pot_histories(self._db, request.match_ids)
+        return Pots(pots={match_id: _pot(history) for match_id, history in histories.items()})
+
+    async def scan(self, request: api.ScanLedgerRequest, caller: Caller) -> api.ScanLedgerResponse:
+        """`other_match_ids` still has the matches that ended in the period."""
+        from_ms, to_ms = bounds_ms(request.period)
+        after = _read_token(request.page_token)
+        if not request.page_token:
+            to_ms = min(to_ms, floor_ms(await self._settled_moment()))
+            from_ms = min(from_ms, to_ms)
+        answer = api.ScanLedgerResponse(period=api.Period(from_ms=from_ms, to_ms=to_ms), done=1)
+        answer.server_time_ms = now_ms()
+        through = _LAST_TRANSFER
+        if end := await store.page_end(self._db, after):
+            through = end.transfer_id
+            answer.next_page_token = str(through)
+            answer.done = through / max(1, end.newest_transfer_id)
+        page = store.Page(after, through, moment(from_ms), moment(to_ms))
+        for total in await store.sums(self._db, page):
+            answer.sums.add(
+                holder=total.holder,
+                kind=kind_number(total.kind),
+                in_period=total.in_period,
+                amount=total.amount,
+            )
+        answer.other_match_ids.extend(await store.match_ids(self._db, page))
+        for flaw in await store.flaws(self._db, page):
+            answer.flaws.add(**asdict(flaw))
+        return answer
+
+    async def _settled_moment(self) -> datetime:
+        """The present, once every entry from before it has been committed or rolled back."""
+        now = await store.now(self._db)
+        writers = await store.writers(self._db)
+        give_up_s = asyncio.get_running_loop().time() + _WRITERS_WAIT_S
+        while writers:
+            if asyncio.get_running_loop().time() > give_up_s:
+                raise UnavailableError("a transfer is taking long to commit")
+            await asyncio.sleep(_WRITERS_POLL_S)
+            writers &= await store.writers(self._db)
+        return now
+
+    async def check_balances(
+        self, request: api.CheckBalancesRequest, caller: Caller
+    ) -> api.CheckBalancesResponse:
+        balances = await store.balances(self._db, after=request.page_token)
+        answer = api.CheckBalancesResponse()
+        if len(balances) == store.ACCOUNTS_PER_PAGE:
+            answer.next_page_token = balances[-1].account
+        for balance in balances:
+            coins, entered = balance.coins, balance.left_by_last_entry
+            if coins != entered:
+                detail = f"the balance is {coins}, but its last entry leaves {entered}"
+                answer.flaws.add(code="wrong_balance", account=balance.account, detail=detail)
+        return answer
+
+
+def _pot(history: store.PotHistory) -> api.Pot:
+    pot = api.Pot(open=history.is_open, head=history.head)
+    for entry in history.entries:
+        pot.entries.add(
+            transfer_id=entry.transfer_id,
+            kind=kind_number(entry.kind),
+            account=entry.account,
+            amount=entry.amount,
+            at_ms=floor_ms(entry.at),
+        )
+    return pot
+
+
+def _read_token(token: str) -> int:
+    """The last transfer of the page before."""
+    try:
+        after = int(token) if token else -_LAST_TRANSFER
+    except ValueError:
+        after = _LAST_TRANSFER
+    if abs(after) >= _LAST_TRANSFER and token:
+        raise invalid("page_token is not one that this server gave")
+    return after

@@ -1,0 +1,265 @@
+"""Reads the ledger for staff. No statement reads more than a page of it."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from itertools import groupby
+from operator import attrgetter
+
+from sqlalchemy import (
+    BigInteger,
+    DateTime,
+    Text,
+    bindparam,
+    func,
+    literal_column,
+    or_,
+    select,
+    text,
+    true,
+)
+
+from cardclash_runtime.database.connections import Row, Sql
+from cardclash_runtime.database.statements import ID, Rows
+from cardclash_wallet.ledger.model import TransferKind
+from cardclash_wallet.tables import accounts, entries, open_pots, settlements
+
+ACCOUNTS_PER_PAGE = 2000
+_ENTRIES_PER_PAGE = 10_000
+_MAX_FLAWS = 2000  # more would not fit in a message
+
+# As a bind, a limit would leave the planner to guess how much of the table is read.
+_ONE = literal_column("1", BigInteger)
+
+
+@dataclass(frozen=True, slots=True)
+class PotEntry:
+    transfer_id: int
+    kind: TransferKind
+    account: str
+    amount: int
+    at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class PotHistory:
+    is_open: bool
+    head: bytes | None  # of the log that settled it
+    entries: tuple[PotEntry, ...]
+
+
+_ASKED = Rows("asked", id=ID)
+# OFFSET 0 holds the planner to an index look-up for each, whatever its statistics say.
+_entry = (
+    select(*entries.c["transfer_id", "kind", "account", "amount", "at"])
+    .where(entries.c.match_id == _ASKED.c.id)
+    .offset(literal_column("0"))
+    .lateral("entry")
+)
+_head = select(settlements.c.head).where(settlements.c.match_id == _ASKED.c.id)
+_open = select(true()).where(open_pots.c.match_id == _ASKED.c.id)
+_POTS = (
+    select(
+        _ASKED.c.id,
+        _open.scalar_subquery().label("is_open"),
+        _head.scalar_subquery().label("head"),
+        _entry,
+    )
+    .outerjoin_from(_ASKED.table, _entry, true())
+    .order_by(_ASKED.c.id, _entry.c.transfer_id, _entry.c.amount, _entry.c.account)
+)
+
+
+async def pot_histories(sql: Sql, match_ids: Iterable[str]) -> dict[str, PotHistory]:
+    """Of those matches that have left any trace of a pot."""
+    rows = await sql.fetch(_POTS, **_ASKED.bind((match_id,) for match_id in set(match_ids)))
+    pots = {match_id: _history(list(own)) for match_id, own in groupby(rows, attrgetter("id"))}
+    return {match_id: pot for match_id, pot in pots.items() if pot != PotHistory(False, None, ())}
+
+
+def _history(rows: list[Row]) -> PotHistory:
+    entered = (
+        PotEntry(row.transfer_id, TransferKind(row.kind), row.account, row.amount, row.at)
+        for row in rows
+        if row.transfer_id is not None
+    )
+    return PotHistory(bool(rows[0].is_open), rows[0].head, tuple(entered))
+
+
+_NOW = select(func.statement_timestamp())
+# Whoever moves coins holds this lock from before its entries get their time until it commits.
+_WRITERS = text("""
+    SELECT virtualtransaction FROM pg_locks
+    WHERE relation = 'wallet.accounts'::regclass AND mode = 'RowShareLock'
+        AND database = (SELECT oid FROM pg_database WHERE datname = current_database())""")
+
+
+async def now(sql: Sql) -> datetime:
+    moment: datetime = await sql.value(_NOW)
+    return moment
+
+
+async def writers(sql: Sql) -> set[str]:
+    """The transactions that may be moving coins at this moment."""
+    return {row.virtualtransaction for row in await sql.fetch(_WRITERS)}
+
+
+@dataclass(frozen=True, slots=True)
+class PageEnd:
+    transfer_id: int
+    newest_transfer_id: int  # in the whole ledger
+
+
+_newest_id = select(func.max(entries.c.transfer_id)).correlate(None).scalar_subquery()
+_PAGE_END = (
+    select(entries.c.transfer_id, _newest_id.label("newest_id"))
+    .where(entries.c.transfer_id > bindparam("after"))
+    .order_by(entries.c.transfer_id)
+    .offset(literal_column(str(_ENTRIES_PER_PAGE)))
+    .limit(_ONE)
+)
+
+
+async def page_end(sql: Sql, after: int) -> PageEnd | None:
+    """Where the page that follows that transfer ends, unless it is the last."""
+    row = await sql.fetch_one(_PAGE_END, after=after)
+    return None if row is None else PageEnd(row.transfer_id, row.newest_id)
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """A run of transfers, as far as they were made before the end of the period that is audited."""
+
+    after: int
+    through: int
+    period_start: datetime
+    period_end: datetime
+
+
+_period_start = bindparam("period_start", type_=DateTime(timezone=True))
+_page = (
+    select(entries)
+    .where(
+        entries.c.transfer_id > bindparam("after"),
+        entries.c.transfer_id <= bindparam("through"),
+        entries.c.at < bindparam("period_end"),
+    )
+    .subquery("page")
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Sum:
+    holder: str  # mint, house, player or pot
+    kind: TransferKind
+    in_period: bool  # or else before it
+    amount: int
+
+
+_SUMS = select(
+    func.split_part(_page.c.account, ":", 1).label("holder"),
+    _page.c.kind,
+    (_page.c.at >= _period_start).label("in_period"),
+    func.sum(_page.c.amount).cast(BigInteger).label("amount"),
+).group_by("holder", _page.c.kind, "in_period")
+
+
+async def sums(sql: Sql, page: Page) -> list[Sum]:
+    rows = await sql.fetch(_SUMS, **asdict(page))
+    return [Sum(row.holder, TransferKind(row.kind), row.in_period, row.amount) for row in rows]
+
+
+_named = (
+    select(_page.c.match_id, func.max(_page.c.at).label("last_at"))
+    .where(_page.c.match_id.is_not(None))
+    .group_by(_page.c.match_id)
+    .subquery("named")
+)
+_in_pot_at_start = select(func.sum(entries.c.amount)).where(
+    entries.c.match_id == _named.c.match_id,
+    entries.c.account == "pot:" + _named.c.match_id.cast(Text),
+    entries.c.at < _period_start,
+)
+_MATCHES = select(_named.c.match_id).where(
+    or_(_named.c.last_at >= _period_start, _in_pot_at_start.scalar_subquery() != 0)
+)
+
+
+async def match_ids(sql: Sql, page: Page) -> list[str]:
+    """The matches that moved coins in the period, or whose pots held coins as it began."""
+    return [row.match_id for row in await sql.fetch(_MATCHES, **asdict(page))]
+
+
+@dataclass(frozen=True, slots=True)
+class Flaw:
+    code: str
+    account: str
+    match_id: str | None
+    detail: str
+
+
+_FLAWS = text(f"""
+    WITH own AS (
+        SELECT * FROM wallet.entries
+        WHERE transfer_id > :after AND transfer_id <= :through
+            AND at >= :period_start AND at < :period_end
+    )
+    SELECT 'unbalanced_transfer' AS code, '' AS account, min(match_id::text) AS match_id, format(
+        'the entries of transfer %s sum to %s, not to zero', transfer_id, sum(amount)
+    ) AS detail
+    FROM own GROUP BY transfer_id HAVING sum(amount) <> 0
+    UNION ALL
+    SELECT 'broken_balance', account, match_id::text, format(
+        'transfer %s adds %s to %s and leaves %s: an entry was added, changed or removed',
+        transfer_id, amount, before, coalesce(balance::text, 'no balance')
+    )
+    FROM (
+        SELECT *, coalesce((
+            SELECT balance FROM wallet.entries
+            WHERE account = own.account AND balance IS NOT NULL AND transfer_id < own.transfer_id
+            ORDER BY transfer_id DESC LIMIT 1
+        ), 0) AS before
+        FROM own WHERE account <> 'mint' AND account NOT LIKE 'pot:%'
+    ) held WHERE balance IS DISTINCT FROM before + amount
+    UNION ALL
+    SELECT 'unexplained_transfer', account, NULL, format(
+        'transfer %s is a %s of %s that no match, grant or adjustment on record explains',
+        transfer_id, kind, amount
+    )
+    FROM own WHERE match_id IS NULL AND account <> 'mint' AND (
+        SELECT c.account = own.account AND c.amount = own.amount FROM wallet.credits c
+        WHERE c.transfer_id = own.transfer_id AND own.kind IN ('grant', 'adjustment')
+    ) IS NOT TRUE
+    LIMIT {_MAX_FLAWS}""")
+
+
+async def flaws(sql: Sql, page: Page) -> list[Flaw]:
+    rows = await sql.fetch(_FLAWS, **asdict(page))
+    return [Flaw(row.code, row.account, row.match_id, row.detail) for row in rows]
+
+
+@dataclass(frozen=True, slots=True)
+class Balance:
+    account: str
+    coins: int
+    left_by_last_entry: int
+
+
+_last_entered = (
+    select(entries.c.balance)
+    .where(entries.c.account == accounts.c.account, entries.c.balance.is_not(None))
+    .order_by(entries.c.transfer_id.desc())
+    .limit(_ONE)
+)
+_BALANCES = (
+    select(*accounts.c["account", "balance"], _last_entered.scalar_subquery().label("entered"))
+    .where(accounts.c.account > bindparam("after", type_=Text))
+    .order_by(accounts.c.account)
+    .limit(literal_column(str(ACCOUNTS_PER_PAGE)))
+)
+
+
+async def balances(sql: Sql, after: str) -> list[Balance]:
+    """A page of the accounts, by name."""
+    rows = await sql.fetch(_BALANCES, after=after)
+    return [Balance(row.account, row.balance, row.entered or 0) for row in rows]

@@ -1,0 +1,130 @@
+"""The wallet's tables. The migrations add the checks, the triggers and the auditors' view."""
+
+from datetime import datetime
+
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    Column,
+    Date,
+    DateTime,
+    ForeignKey,
+    Identity,
+    Index,
+    LargeBinary,
+    MetaData,
+    Sequence,
+    Table,
+    Text,
+    func,
+    text,
+)
+
+from cardclash_runtime.database.statements import ID
+from cardclash_runtime.database.tables import outbox_table, set_aside_table
+
+metadata = MetaData("wallet")
+
+_ACCOUNT_NAME = Text(collation="C")
+
+
+def _written_at() -> Column[datetime]:
+    now = func.statement_timestamp()
+    return Column("at", DateTime(timezone=True), nullable=False, server_default=now)
+
+
+# Running totals for players and the house. The entries are the record.
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("account", _ACCOUNT_NAME, primary_key=True),
+    Column("balance", BigInteger, nullable=False, server_default="0"),
+    Column("in_pots", BigInteger, nullable=False, server_default="0"),
+    # The day that the next three columns speak of.
+    Column("day", Date, nullable=False, server_default=func.current_date()),
+    Column("lost", BigInteger, nullable=False, server_default="0"),
+    Column("won_from_house", BigInteger, nullable=False, server_default="0"),
+    Column("loss_limit", BigInteger),
+    Column("later_loss_limit", BigInteger),
+    Column("top_up_from", Date, nullable=False, server_default=func.current_date()),
+)
+
+transfer_ids = Sequence("transfer_ids", metadata=metadata)
+
+entries = Table(
+    "entries",
+    metadata,
+    Column("transfer_id", BigInteger, nullable=False),
+    Column("amount", BigInteger, nullable=False),
+    Column("balance", BigInteger),  # afterwards; null for the mint and for pots
+    _written_at(),
+    Column("match_id", ID),
+    Column("kind", Text, nullable=False),
+    Column("account", _ACCOUNT_NAME, nullable=False),
+    Index("entries_by_transfer", "transfer_id"),
+    Index("entries_by_match", "match_id", postgresql_where=text("match_id IS NOT NULL")),
+    Index(
+        "entries_by_account", "account", "transfer_id", postgresql_where=text("balance IS NOT NULL")
+    ),
+)
+
+# Grants and adjustments, each under a key that is kept for ever.
+credits = Table(
+    "credits",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("transfer_id", BigInteger, nullable=False, unique=True),
+    Column("account", _ACCOUNT_NAME, nullable=False),
+    Column("amount", BigInteger, nullable=False),
+    Column("note", Text, nullable=False),
+)
+
+# The wallet's first answer to a match id, which is permanent.
+pots = Table(
+    "pots",
+    metadata,
+    Column("match_id", ID, primary_key=True),
+    _written_at(),
+    Column("fee", BigInteger, nullable=False),
+    Column("payers", ARRAY(Text), nullable=False),  # by seat
+    Column("refusal", LargeBinary),  # a PotRefused, if the pot was not opened
+)
+
+# Payout and refund share this key.
+settlements = Table(
+    "settlements",
+    metadata,
+    Column("match_id", ID, ForeignKey(pots.c.match_id), primary_key=True),
+    _written_at(),
+    Column("head", LargeBinary, nullable=False),
+    Column("shares", ARRAY(BigInteger), nullable=False),  # what each of the payers got
+)
+
+open_pots = Table(
+    "open_pots",
+    metadata,
+    Column("match_id", ID, primary_key=True),
+    _written_at(),
+    Column("coins", BigInteger, nullable=False),
+    Column("pairing", LargeBinary, nullable=False),
+)
+
+# The transfers and accounts that the ledger check has to look at, or has found wrong.
+suspects = Table(
+    "suspects",
+    metadata,
+    Column("id", BigInteger, Identity(always=True), primary_key=True),
+    Column("transfer_id", BigInteger),
+    Column("account", _ACCOUNT_NAME),
+)
+
+# One row: where the check's lap of the whole ledger has got to.
+lap = Table(
+    "lap",
+    metadata,
+    Column("transfer_id", BigInteger, nullable=False),
+    Column("account", _ACCOUNT_NAME, nullable=False),
+)
+
+outbox = outbox_table(metadata)
+set_aside = set_aside_table(metadata)

@@ -1,0 +1,102 @@
+"""What only PostgreSQL can show: replicas that race, and batches that are all or nothing."""
+
+import asyncio
+
+import pytest
+
+from cardclash_proto.bus.v1.calls_pb2 import Caller, OpenAccounts
+from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Pairing, PotRefused
+from cardclash_runtime.bus import subjects
+from cardclash_runtime.bus.outbox import Outbox
+from cardclash_runtime.database.connections import Database
+from cardclash_runtime.errors import reason_number
+from cardclash_runtime.ids import new_id
+from cardclash_wallet.accounts.handlers import Accounts
+from cardclash_wallet.ledger.check.handlers import LedgerCheck
+from cardclash_wallet.ledger.model import player_account
+from cardclash_wallet.ledger.store import read_accounts
+from cardclash_wallet.pots.handlers import Pots
+from cardclash_wallet.pots.model import PotError
+from cardclash_wallet.settings import WalletSettings
+
+REPLICAS = 4
+SETTINGS = WalletSettings(welcome_grant=1000)
+
+
+@pytest.fixture
+async def db(servers):
+    db = Database(servers.database_url("wallet"), "wallet", REPLICAS)
+    yield db
+    assert await LedgerCheck(db).run() == {}
+    await db.close()
+
+
+@pytest.fixture
+def pots(db):
+    return Pots(Outbox(db, "wallet"), SETTINGS)
+
+
+async def sign_up(db, players):
+    request = OpenAccounts(welcome=dict.fromkeys(players, True))
+    await Accounts(db, SETTINGS).open_accounts(request, Caller())
+    return players
+
+
+async def balances(db, players):
+    accounts = await read_accounts(db, map(player_account, players))
+    return [accounts[player_account(player)].balance for player in players]
+
+
+def paired(players, fee=100):
+    return Pairing(match_id=new_id(), format={"fee": fee}, players=[{"id": p} for p in players])
+
+
+def first_seat_won(pairing, extra=0):
+    pot = 2 * pairing.format.fee + extra
+    summary = {"id": pairing.match_id, "format": pairing.format, "players": pairing.players}
+    return MatchEnded(
+        summary=summary | {"ending": {"seats": [{"coins": pot}, {"coins": 0}]}},
+        head=b"head",
+        payouts=[{"account": player_account(pairing.players[0].id), "coins": pot}],
+    )
+
+
+async def test_replicas_with_the_same_events_in_any_order_move_the_coins_once(db, pots):
+    players = await sign_up(db, [new_id() for _ in range(3)])
+    pairings = [paired(players[:2]), paired(players[1:], 50), paired(players[::-2], 10)]
+    batches = [pairings[n:] + pairings[:n] + pairings[:1] for n in range(REPLICAS)]
+    await asyncio.gather(*map(pots.open, batches))
+    assert await balances(db, players) == [890, 850, 940]
+    await asyncio.gather(*(pots.settle(list(map(first_seat_won, batch))) for batch in batches))
+    assert await balances(db, players) == [1090, 950, 960]
+
+
+async def test_pots_that_race_for_the_last_coins_do_not_both_open(db, pots):
+    ana, *others = await sign_up(db, [new_id() for _ in range(1 + REPLICAS)])
+    await asyncio.gather(*(pots.open([paired([ana, other], 600)]) for other in others))
+    assert await balances(db, [ana]) == [400]
+    assert sorted(await balances(db, others)) == [400, 1000, 1000, 1000]
+
+
+async def test_one_false_ending_keeps_its_whole_batch_from_paying(db, pots):
+    players = await sign_up(db, [new_id(), new_id()])
+    first, second = paired(players), paired(players)
+    await pots.open([first, second])
+    with pytest.raises(PotError, match=second.match_id):
+        await pots.settle([first_seat_won(first), first_seat_won(second, extra=1)])
+    assert await balances(db, players) == [800, 800]
+
+
+async def test_a_refusal_is_given_again_even_once_the_player_could_pay(servers, db, pots):
+    ana, bo = *await sign_up(db, [new_id()]), new_id()
+    pairing = paired([ana, bo])
+    await pots.open([pairing])
+    await sign_up(db, [bo])
+    await pots.open([pairing])
+    assert await balances(db, [ana, bo]) == [1000, 1000]
+    sent = servers.admin_sql(
+        "SELECT body FROM wallet.outbox WHERE subject = %s", subjects.POT_REFUSED
+    )
+    refusals = [PotRefused.FromString(row.body) for row in sent]
+    reasons = {player_account(bo): reason_number("INSUFFICIENT_FUNDS")}
+    assert refusals.count(PotRefused(match_id=pairing.match_id, reasons=reasons)) == 2

@@ -1,12 +1,12 @@
 """Handlers that pass a request on to the service that owns it."""
 
-from collections.abc import Awaitable, Callable
-from typing import Any, TypeAlias
+from collections.abc import Callable
 
 from google.protobuf.message import Message
 
 from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.edge.limits import Limits
+from cardclash_gateway.edge.route import Handle
 from cardclash_gateway.identity.directory import Directory
 from cardclash_gateway.play.open_streams import OpenStreams
 from cardclash_proto.bus.v1.calls_pb2 import Befriend
@@ -14,8 +14,6 @@ from cardclash_proto.v1 import friends_pb2
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.bus.subjects import ServiceName
 from cardclash_runtime.errors import ApiError, invalid, overloaded
-
-Handle: TypeAlias = Callable[[Any, Client], Awaitable[Message]]
 
 
 class Forwarding:
@@ -57,15 +55,15 @@ class Forwarding:
             except ApiError as error:
                 if error.reason != "OVERLOADED":
                     raise
-                raise overloaded(self._limits.returns.wait_s(error.retry_after_s)) from None
+                raise overloaded(self._limits.retries.wait_s(error.retry_after_s)) from None
 
         return shed
 
     def throttling_wrong_codes(self, handle: Handle) -> Handle:
         async def throttle(request: Message, client: Client) -> Message:
             rates = (
-                (self._limits.codes, client.identity.player_id),
-                (self._limits.address_codes, client.address),
+                (self._limits.wrong_codes, client.identity.player_id),
+                (self._limits.address_wrong_codes, client.address),
             )
             # Paid first and refunded if right, or guesses sent all at once would all get through.
             paid, was_wrong = [], True

@@ -5,19 +5,21 @@ import os
 import sys
 from contextlib import suppress
 
-from cardclash_gateway import api
-from cardclash_gateway.admin.routes import admin_handlers
+from cardclash_gateway.admin.routes import admin_routes
 from cardclash_gateway.edge.clients import Addresses
 from cardclash_gateway.edge.limits import Limits
 from cardclash_gateway.forwarding import Forwarding
-from cardclash_gateway.identity import handlers as accounts
-from cardclash_gateway.identity import revocations, welcome
 from cardclash_gateway.identity.directory import Directory
+from cardclash_gateway.identity.handlers import PURGE_S, Accounts
+from cardclash_gateway.identity.revocations import POLL_S, Revocations
+from cardclash_gateway.identity.sessions import Sessions
+from cardclash_gateway.identity.sign_ups import SWEEP_S, SignUps
 from cardclash_gateway.identity.tokens import Tokens
 from cardclash_gateway.play.commands import Commands
 from cardclash_gateway.play.doubts import Doubts
 from cardclash_gateway.play.links import Links
 from cardclash_gateway.play.open_streams import OpenStreams
+from cardclash_gateway.routes import player_routes
 from cardclash_gateway.settings import GatewaySettings
 from cardclash_gateway.transport.dispatcher import Dispatcher
 from cardclash_gateway.transport.grpc.server import GrpcServer
@@ -48,9 +50,10 @@ async def serve(service: Service[GatewaySettings]) -> None:
     directory = Directory(db)
     workers = Links(bus, service.id)
     streams = OpenStreams(bus, workers, settings)
-    revoked = revocations.Revocations(db, bus, settings.access_token_s, streams.close_sessions)
-    wallets = welcome.Welcome(db, bus, settings.welcome_grants_per_address)
-    people = accounts.Accounts(db, tokens, revoked, limits, wallets, settings.refresh_token_days)
+    revocations = Revocations(db, bus, settings.access_token_s, streams.close_sessions)
+    sign_ups = SignUps(db, bus, limits, settings.welcome_grants_per_address)
+    sessions = Sessions(db, tokens, settings.refresh_token_days)
+    accounts = Accounts(db, sign_ups, sessions, revocations, limits)
     commands = Commands(bus, workers, limits, settings.max_waiting_calls, service.spawn)
     forward = Forwarding(
         bus,
@@ -59,15 +62,15 @@ async def serve(service: Service[GatewaySettings]) -> None:
         limits,
         lambda: service.is_overloaded or workers.a_worker_is_overloaded,
     )
-    handlers = api.handlers(settings, people, commands, forward)
-    handlers |= admin_handlers(db, bus, forward, revoked)
+    routes = player_routes(settings, accounts, commands, forward)
+    routes |= admin_routes(db, bus, forward, revocations)
     addresses = Addresses(settings.trusted_proxies, settings.unlimited_addresses)
-    dispatcher = Dispatcher(handlers, streams, tokens, revoked, limits, addresses)
+    dispatcher = Dispatcher(routes, streams, tokens, revocations, limits, addresses)
     grpc_server = GrpcServer(settings, dispatcher, commands)
     service.hidden_lag_s = grpc_server.write_lag.take_s
 
     await workers.listen()
-    await revoked.listen()
+    await revocations.listen()
     await bus.subscribe(subjects.ROLL_CALL, RollCall, streams.answer_roll_call)
     await bus.subscribe(subjects.MATCHMAKER_NOTICES, Notices, streams.notify)
     await bus.subscribe(subjects.POT_SETTLED, Notices, streams.notify)
@@ -79,18 +82,18 @@ async def serve(service: Service[GatewaySettings]) -> None:
         await workers.beat(streams.can_seat_players)
         await grpc_server.report_health(service.is_ready)
 
-    await wait_for("the database", revoked.poll)
+    await wait_for("the database", revocations.poll)
     await grpc_server.start()
     web_server = WebServer(settings, dispatcher)
     service.spawn(web_server.run())
     service.spawn(workers.run(settings.link_interval_s))
     service.spawn(streams.report_presence())
-    service.spawn(wallets.openings.run())
+    service.spawn(sign_ups.wallets.run())
     service.every(BEAT_S, beat)
     service.every(BEAT_S, Doubts(bus, workers, directory).look_up)
-    service.every(revocations.POLL_S, revoked.poll)
-    service.every(welcome.SWEEP_S, wallets.sweep)
-    service.every(accounts.PURGE_S, people.purge)
+    service.every(POLL_S, revocations.poll)
+    service.every(SWEEP_S, sign_ups.sweep)
+    service.every(PURGE_S, accounts.purge)
     service.every(_FORGET_LIMITS_S, limits.forget_idle)
     service.every(_FORGET_TOKENS_S, tokens.forget)
     await service.until_signalled()

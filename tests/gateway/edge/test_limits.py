@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cardclash_gateway.edge.limits import Rate, Returns
+from cardclash_gateway.edge.limits import Rate, RetrySchedule
 from cardclash_runtime.errors import ApiError
 
 
@@ -44,9 +44,9 @@ def test_no_timing_gets_more_than_the_burst_and_what_was_earned(pauses_s):
 
 def test_players_refused_for_overload_are_told_to_return_one_after_another():
     clock = Clock()
-    returns = Returns(clock)
-    waits = [returns.wait_s(3) for _ in range(10_000)]
+    retries = RetrySchedule(clock)
+    waits = [retries.wait_s(3) for _ in range(10_000)]
     assert [waits[0], waits[50], waits[5000]] == pytest.approx([3, 4, 103])
     assert 3 <= min(waits) <= max(waits) <= 120
     clock.now_s += 120
-    assert returns.wait_s(3) == 3
+    assert retries.wait_s(3) == 3

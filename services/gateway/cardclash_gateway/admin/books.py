@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from cardclash_gateway.admin.staff import require_reason
+from cardclash_gateway.admin.model import require_reason
 from cardclash_gateway.edge.clients import Client
 from cardclash_proto.bus.v1.admin_pb2 import DropEnded, GetPots, MatchIds, Pots
 from cardclash_proto.bus.v1.calls_pb2 import Adjust, Adjusted

@@ -6,21 +6,20 @@ from cardclash_gateway.admin.books import Books
 from cardclash_gateway.admin.operations import Operations
 from cardclash_gateway.admin.players import Players
 from cardclash_gateway.admin.staff import Staff
-from cardclash_gateway.forwarding import Forwarding, Handle
+from cardclash_gateway.edge.route import Handle, Route, Routes, Token
+from cardclash_gateway.forwarding import Forwarding
+from cardclash_gateway.identity.model import Role
 from cardclash_gateway.identity.revocations import Revocations
-from cardclash_gateway.transport.dispatcher import Handler, Token
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.database.connections import Database
 
 
-def admin_handlers(
-    db: Database, bus: Bus, forward: Forwarding, revocations: Revocations
-) -> dict[type[Message], Handler]:
+def admin_routes(db: Database, bus: Bus, forward: Forwarding, revocations: Revocations) -> Routes:
     staff, players = Staff(db), Players(db, bus, revocations)
     books, operations = Books(bus), Operations(bus)
-    by_role: dict[api.Role.ValueType, dict[type[Message], Handle]] = {
-        api.ROLE_SUPPORT: {
+    by_role: dict[Role, dict[type[Message], Handle]] = {
+        Role.SUPPORT: {
             api.FindPlayersRequest: players.find,
             api.GetPlayerRequest: forward.with_names(players.get),
             api.FindMatchesRequest: forward.with_names(
@@ -29,14 +28,14 @@ def admin_handlers(
             api.GetMatchRecordsRequest: forward.with_names(books.records),
             api.GetPausesRequest: operations.pauses,
         },
-        api.ROLE_AUDITOR: {
+        Role.AUDITOR: {
             api.ExportMatchesRequest: books.export,
             api.ScanLedgerRequest: books.scan,
             api.CheckBalancesRequest: forward.to("wallet", api.CheckBalancesResponse),
             api.ListAdminCallsRequest: staff.list_calls,
             api.ListStuckRequest: operations.stuck,
         },
-        api.ROLE_OPERATOR: {
+        Role.OPERATOR: {
             api.AdjustBalanceRequest: books.adjust,
             api.SetSuspendedRequest: players.set_suspended,
             api.ErasePlayerRequest: players.erase,
@@ -47,7 +46,7 @@ def admin_handlers(
         },
     }
     return {
-        kind: Handler(staff.only(role, handle), Token.REQUIRED_OR_ADMIN_KEY)
+        kind: Route(staff.only(role, handle), Token.REQUIRED_OR_ADMIN_KEY)
         for role, handles in by_role.items()
         for kind, handle in handles.items()
     }

@@ -1,108 +1,74 @@
-"""Roles, and the record of every call that staff make."""
-
-import json
+"""Checks the caller's role, and records every call that staff make."""
 
 from google.protobuf.message import Message
 
+from cardclash_gateway.admin import model, store
 from cardclash_gateway.edge.clients import ADMIN_KEY, Client
-from cardclash_gateway.forwarding import Handle
+from cardclash_gateway.edge.route import Handle
+from cardclash_gateway.identity.model import Role
+from cardclash_gateway.identity.store import account_by_id
 from cardclash_log.readable import readable
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_runtime.database.connections import Database
-from cardclash_runtime.errors import ApiError, invalid
-from cardclash_runtime.ids import is_id
-from cardclash_runtime.paging import MAX_KEY, Page
+from cardclash_runtime.errors import ApiError
+from cardclash_runtime.paging import Page
 from cardclash_runtime.periods import bounds, floor_ms
 
-ROLES = {name.removeprefix("ROLE_").lower(): n for name, n in api.Role.items() if n}
-ROLE_NAMES = {number: name for name, number in ROLES.items()}
-
-
-def require_reason(reason: str) -> None:
-    if not reason.strip():
-        raise invalid("reason is required")
-
-
-def _as_recorded(request: Message) -> str:
-    fields = readable(request)
-    # The record is never edited, so a name in it would outlive its account's erasure.
-    if fields.get("query") and not is_id(fields["query"]):
-        fields["query"] = "(a name)"
-    return json.dumps(fields)
+API_ROLES = {role: api.Role.Value(f"ROLE_{role.name}") for role in Role}
 
 
 class Staff:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def only(self, least: api.Role.ValueType, handle: Handle) -> Handle:
+    def only(self, needed: Role, handle: Handle) -> Handle:
         """`handle` for this role and those above it. A call that cannot be recorded is not made."""
 
         async def guarded(request: Message, client: Client) -> Message:
             role = await self._role_of(client)
-            forbidden = ApiError("FORBIDDEN", f"this needs the {ROLE_NAMES[least]} role")
-            # Players' attempts stay out of the record, which anybody could otherwise fill.
-            if role == api.ROLE_PLAYER:
+            forbidden = ApiError("FORBIDDEN", f"this needs the {needed} role")
+            if not model.is_recorded(role):
                 raise forbidden
-            call_id = await self._db.value(
-                "INSERT INTO gateway.admin_calls (caller, role, method, changes, request) "
-                "VALUES ($1, $2, $3, $4, $5) RETURNING id",
-                client.identity.player_id,
-                ROLE_NAMES[role],
-                request.DESCRIPTOR.name.removesuffix("Request"),
-                least == api.ROLE_OPERATOR,
-                _as_recorded(request),
-            )
+            caller = client.identity.player_id
+            method = request.DESCRIPTOR.name.removesuffix("Request")
+            call = model.admin_call(caller, role, needed, method, readable(request))
+            call_id = await store.record_call(self._db, call)
             try:
-                if role < least:
+                if not model.may_call(role, needed):
                     raise forbidden
                 response = await handle(request, client)
             except ApiError as error:
-                await self._record_outcome(call_id, error.reason)
+                await store.record_outcome(self._db, call_id, error.reason)
                 raise
-            await self._record_outcome(call_id, "OK")
+            await store.record_outcome(self._db, call_id, "OK")
             return response
 
         return guarded
 
-    async def _role_of(self, client: Client) -> api.Role.ValueType:
+    async def _role_of(self, client: Client) -> Role:
         """Read for every call, so that taking a role away holds at once."""
         if client.identity is ADMIN_KEY:
-            return api.ROLE_OPERATOR
-        name = await self._db.value(
-            "SELECT role FROM gateway.accounts WHERE id = $1 AND suspended_at IS NULL",
-            client.identity.player_id,
-        )
-        return ROLES[name or "player"]
-
-    async def _record_outcome(self, call_id: int, outcome: str) -> None:
-        await self._db.fetch("INSERT INTO gateway.admin_outcomes VALUES ($1, $2)", call_id, outcome)
+            return Role.OPERATOR
+        return model.acting_role(await account_by_id(self._db, client.identity.player_id))
 
     async def list_calls(
         self, request: api.ListAdminCallsRequest, client: Client
     ) -> api.ListAdminCallsResponse:
         page = Page(request)
-        rows = await self._db.fetch(
-            """
-            SELECT id, at, caller, role, method, request, outcome
-            FROM gateway.admin_calls LEFT JOIN gateway.admin_outcomes USING (id)
-            WHERE id < $1 AND at >= $2 AND at < $3 AND (changes OR NOT $4)
-            ORDER BY id DESC LIMIT $5""",
-            MAX_KEY if page.number is None else page.number,
-            *bounds(request.period),
-            request.changes_only,
-            page.limit,
+        since, until = bounds(request.period)
+        found = await store.recorded_calls(
+            self._db, since, until, page, changes_only=request.changes_only
         )
-        shown, token = page.cut(rows, lambda row: (row["id"], ""))
+        shown, token = page.cut(found, lambda recorded: (recorded.id, ""))
         answer = api.ListAdminCallsResponse(next_page_token=token)
-        for call_id, at, caller, role, method, fields, outcome in shown:
+        for recorded in shown:
             answer.calls.add(
-                id=call_id,
-                at_ms=floor_ms(at),
-                caller=caller,
-                role=ROLES[role],
-                method=method,
-                request=fields,
-                outcome=outcome,
+                id=recorded.id,
+                at_ms=floor_ms(recorded.at),
+                caller=recorded.call.caller,
+                role=API_ROLES[recorded.call.role],
+                method=recorded.call.method,
+                request=recorded.call.request,
+                outcome=recorded.outcome,
             )
         return answer

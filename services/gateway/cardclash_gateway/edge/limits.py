@@ -11,7 +11,7 @@ from cardclash_runtime.errors import ApiError
 
 _BURST_S = 5
 _ADDRESS_CODES_FACTOR = 10
-_RETURNS_PER_S = 50
+_RETRIES_PER_S = 50
 _LONGEST_WAIT_S = 120
 
 
@@ -43,7 +43,7 @@ class Rate:
         self._paid_off_at_s = {key: at for key, at in self._paid_off_at_s.items() if at > now_s}
 
 
-class Returns:
+class RetrySchedule:
     """Gives each player who is refused for overload a time of its own to ask again.
 
     A refusal costs a call. If thousands all asked every few seconds, the overload would never end.
@@ -55,7 +55,7 @@ class Returns:
 
     def wait_s(self, at_least_s: float) -> float:
         now_s = self._now_s()
-        wait_s = max(at_least_s, self._last_at_s + 1 / _RETURNS_PER_S - now_s)
+        wait_s = max(at_least_s, self._last_at_s + 1 / _RETRIES_PER_S - now_s)
         if wait_s > _LONGEST_WAIT_S:
             return random.uniform(_LONGEST_WAIT_S / 2, _LONGEST_WAIT_S)
         self._last_at_s = now_s + wait_s
@@ -72,13 +72,15 @@ class Limits:
             self._all.append(Rate(count, period_s, what, now_s))
             return self._all[-1]
 
-        self.returns = Returns(now_s)
+        self.retries = RetrySchedule(now_s)
         codes = settings.wrong_codes_per_hour
         self.sign_ups = rate(settings.sign_ups_per_hour, 3600, "new accounts from this address")
         self.log_ins = rate(settings.log_ins_per_minute, 60, "log-ins from this address")
-        self.guesses = rate(settings.log_ins_per_minute, 60, "wrong passwords for this username")
-        self.codes = rate(codes, 3600, "wrong codes")
-        self.address_codes = rate(
+        self.wrong_passwords = rate(
+            settings.log_ins_per_minute, 60, "wrong passwords for this username"
+        )
+        self.wrong_codes = rate(codes, 3600, "wrong codes")
+        self.address_wrong_codes = rate(
             codes * _ADDRESS_CODES_FACTOR, 3600, "wrong codes from this address"
         )
         self.new_streams = rate(settings.streams_per_minute, 60, "new streams")

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from google.protobuf.message import Message
 
-from cardclash_gateway.identity import names
+from cardclash_gateway.identity import names, store
+from cardclash_gateway.identity.model import no_such_player
 from cardclash_proto.v1.common_pb2 import Player
 from cardclash_runtime.database.connections import Database
-from cardclash_runtime.errors import ApiError
 
 
 def _players_in(message: Message) -> Iterator[Player]:
@@ -26,21 +26,13 @@ class Directory:
 
     async def fill_names(self, message: Message) -> None:
         if players := [player for player in _players_in(message) if player.id]:
-            rows = await self._db.fetch(
-                "SELECT id, name FROM gateway.accounts WHERE id = ANY($1::uuid[])",
-                list({player.id for player in players}),
-            )
-            found = {row["id"]: row["name"] for row in rows}
+            found = await store.names_by_id(self._db, {player.id for player in players})
             for player in players:
                 player.name = found.get(player.id, "")
 
     async def find(self, player_id: str = "", username: str = "") -> Player:
-        row = await self._db.fetch_one(
-            "SELECT id, name FROM gateway.accounts "
-            "WHERE (id = $1 OR username_key = $2) AND erased_at IS NULL",
-            player_id or None,
-            names.username_key(username) or None,
-        )
-        if row is None:
-            raise ApiError("NO_SUCH_PLAYER", "there is no such player")
-        return Player(id=row["id"], name=row["name"])
+        key = names.username_key(username)
+        account = await store.unerased_account(self._db, player_id or None, key or None)
+        if account is None:
+            raise no_such_player()
+        return Player(id=account.id, name=account.name)

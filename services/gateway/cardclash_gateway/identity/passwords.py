@@ -8,10 +8,8 @@ from typing import TypeVar
 
 import argon2
 
-from cardclash_runtime.errors import ApiError, UnavailableError
+from cardclash_runtime.errors import UnavailableError
 
-MIN_CHARS = 8
-MAX_CHARS = 128
 _MAX_WAITING = 50
 
 T = TypeVar("T")
@@ -25,10 +23,6 @@ class Passwords:
         self._waiting = 0
 
     async def hash(self, password: str) -> str:
-        if not MIN_CHARS <= len(password) <= MAX_CHARS:
-            raise ApiError(
-                "INVALID_PASSWORD", f"a password is {MIN_CHARS} to {MAX_CHARS} characters"
-            )
         return await self._run(lambda: self._hasher.hash(_normal(password)))
 
     async def matches(self, password: str, stored: str | None) -> bool:

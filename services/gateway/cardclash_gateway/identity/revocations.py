@@ -1,8 +1,14 @@
-"""Log-ins that were ended while their access tokens may still be about."""
+"""Revokes sessions, and learns of those that other gateways have revoked.
+
+The bus brings the news at once. Polling the database brings whatever the bus has lost.
+"""
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterable
+from datetime import timedelta
 
+from cardclash_gateway.identity import store
+from cardclash_gateway.identity.model import RevokedSessions
 from cardclash_proto.bus.v1.calls_pb2 import LoggedOut
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.connection import Bus
@@ -18,60 +24,37 @@ class Revocations:
     ) -> None:
         self._db = db
         self._bus = bus
-        # The margin is for clocks that disagree.
-        self._remember_s = token_life_s + 300
         self._close_streams = close_streams
-        self._learnt_at_s: dict[str, float] = {}
-        self._polled_at_s = time.monotonic() - self._remember_s
+        self._revoked = RevokedSessions(token_life_s)
+        self._polled_at_s = time.monotonic() - self._revoked.remember_s
 
     def __contains__(self, session_id: str) -> bool:
-        return session_id in self._learnt_at_s
+        return session_id in self._revoked
 
     async def listen(self) -> None:
         await self._bus.subscribe(
             subjects.LOGGED_OUT, LoggedOut, lambda m: self._learn(m.session_ids)
         )
 
-    async def end_session(self, session_id: str) -> None:
-        await self._end("id", session_id)
+    async def revoke(self, session_id: str) -> None:
+        await self._announce(await store.revoke_session(self._db, session_id))
 
-    async def end_account(self, player_id: str) -> None:
-        """End all of its log-ins, and so close its streams on every gateway."""
-        await self._end("account_id", player_id)
-
-    async def _end(self, column: str, value: str) -> None:
-        rows = await self._db.fetch(
-            f"""
-            WITH ended AS (
-                UPDATE gateway.sessions SET revoked_at = coalesce(revoked_at, now())
-                WHERE {column} = $1 RETURNING id, account_id
-            ), sealed AS (
-                UPDATE gateway.accounts SET sign_in_key = NULL
-                WHERE id IN (SELECT account_id FROM ended)
-            )
-            SELECT id FROM ended ORDER BY id DESC LIMIT 1000""",
-            value,
-        )
-        session_ids = [row[0] for row in rows]
-        self._learn(session_ids)
-        await self._bus.publish(subjects.LOGGED_OUT, LoggedOut(session_ids=session_ids))
+    async def revoke_all_of(self, player_id: str) -> None:
+        """This closes the player's streams on every gateway."""
+        await self._announce(await store.revoke_sessions_of(self._db, player_id))
 
     async def poll(self) -> None:
         now_s = time.monotonic()
         # A revocation may commit up to one statement's time-out after the time that it records.
-        rows = await self._db.fetch(
-            "SELECT id FROM gateway.sessions WHERE revoked_at > now() - make_interval(secs => $1)",
-            now_s - self._polled_at_s + 2 * STATEMENT_TIMEOUT_S,
-        )
+        period = timedelta(seconds=now_s - self._polled_at_s + 2 * STATEMENT_TIMEOUT_S)
+        self._learn(await store.revoked_within(self._db, period))
         self._polled_at_s = now_s
-        self._learn([row[0] for row in rows])
-        while self._learnt_at_s:
-            oldest, at_s = next(iter(self._learnt_at_s.items()))
-            if now_s - at_s < self._remember_s:
-                break
-            del self._learnt_at_s[oldest]
+        self._revoked.forget_old(now_s)
 
-    def _learn(self, session_ids: Collection[str]) -> None:
-        if news := {s for s in session_ids if s not in self._learnt_at_s}:
-            self._learnt_at_s |= dict.fromkeys(news, time.monotonic())
+    async def _announce(self, session_ids: list[str]) -> None:
+        self._learn(session_ids)
+        await self._bus.publish(subjects.LOGGED_OUT, LoggedOut(session_ids=session_ids))
+
+    def _learn(self, session_ids: Iterable[str]) -> None:
+        if news := self._revoked.learn(session_ids, time.monotonic()):
             self._close_streams(news)

@@ -9,15 +9,12 @@ from functools import lru_cache
 import jwt
 
 from cardclash_gateway.edge.clients import Identity
+from cardclash_gateway.identity.model import token_invalid
 from cardclash_runtime.errors import ApiError
 
 _ALGORITHM = "HS256"
 _MAX_TOKEN_CHARS = 2048
 _REMEMBERED = 20_000
-
-
-def token_invalid() -> ApiError:
-    return ApiError("TOKEN_INVALID", "the token is not valid; sign in again")
 
 
 class Tokens:

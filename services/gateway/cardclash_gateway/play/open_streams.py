@@ -10,7 +10,7 @@ import structlog
 
 from cardclash_gateway import metrics
 from cardclash_gateway.edge.clients import Client
-from cardclash_gateway.identity.tokens import token_invalid
+from cardclash_gateway.identity.model import token_invalid
 from cardclash_gateway.play.links import Links
 from cardclash_gateway.play.players import Player
 from cardclash_gateway.play.streams import Stream

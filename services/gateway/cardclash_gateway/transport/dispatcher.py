@@ -2,9 +2,8 @@
 
 import secrets
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
-from enum import Enum
 from typing import Any, NamedTuple
 
 import structlog
@@ -14,9 +13,11 @@ from google.protobuf.message import Message
 from cardclash_gateway import metrics
 from cardclash_gateway.edge.clients import ADMIN_KEY, NOBODY, Addresses, Client
 from cardclash_gateway.edge.limits import Limits
+from cardclash_gateway.edge.route import Routes, Token
 from cardclash_gateway.edge.validation import validate
+from cardclash_gateway.identity.model import token_invalid
 from cardclash_gateway.identity.revocations import Revocations
-from cardclash_gateway.identity.tokens import Tokens, token_invalid
+from cardclash_gateway.identity.tokens import Tokens
 from cardclash_gateway.play.open_streams import OpenStreams
 from cardclash_gateway.play.streams import Stream
 from cardclash_gateway.transport.status import code_name
@@ -27,18 +28,6 @@ _MAX_FORWARDED_CHARS = 400
 _MAX_TRACE_CHARS = 64
 
 log = structlog.get_logger()
-
-
-class Token(Enum):
-    REQUIRED = "required"
-    REQUIRED_OR_ADMIN_KEY = "required or admin key"
-    OPTIONAL = "optional"
-    IGNORED = "ignored"
-
-
-class Handler(NamedTuple):
-    handle: Callable[[Any, Client], Awaitable[Message]]
-    token: Token = Token.REQUIRED
 
 
 class Call(NamedTuple):
@@ -54,14 +43,14 @@ class Dispatcher:
 
     def __init__(
         self,
-        handlers: Mapping[type[Message], Handler],
+        routes: Routes,
         streams: OpenStreams,
         tokens: Tokens,
         revocations: Revocations,
         limits: Limits,
         addresses: Addresses,
     ) -> None:
-        self._handlers = handlers
+        self._routes = routes
         self._streams = streams
         self._tokens = tokens
         self._revocations = revocations
@@ -72,20 +61,20 @@ class Dispatcher:
         name, trace_id = call.method.name, _trace_id(call)
         started_s = time.perf_counter()
         try:
-            with _accounted(name, trace_id):
-                handler = self._handlers[type(request)]
-                client = self._admit(call, handler.token, trace_id)
+            with _reported(name, trace_id):
+                route = self._routes[type(request)]
+                client = self._admit(call, route.token, trace_id)
                 validate(request)
                 request.DiscardUnknownFields()
-                return await handler.handle(request, client)
+                return await route.handle(request, client)
         finally:
             metrics.RPC_TIME.labels(name).observe(time.perf_counter() - started_s)
 
     @asynccontextmanager
-    async def stream(self, call: Call) -> AsyncIterator[Stream]:
+    async def open_stream(self, call: Call) -> AsyncIterator[Stream]:
         name, trace_id = call.method.name, _trace_id(call)
         started_s = time.perf_counter()
-        with _accounted(name, trace_id):
+        with _reported(name, trace_id):
             client = self._admit(call, Token.REQUIRED, trace_id)
             self._limits.new_streams.spend(client.identity.player_id)
             try:
@@ -118,7 +107,8 @@ def _trace_id(call: Call) -> str:
 
 
 @contextmanager
-def _accounted(method: str, trace_id: str) -> Iterator[None]:
+def _reported(method: str, trace_id: str) -> Iterator[None]:
+    """Counts and logs how the call ends, and turns a bug into INTERNAL."""
     code = "CANCELLED"
     try:
         yield

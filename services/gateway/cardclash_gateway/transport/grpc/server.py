@@ -118,10 +118,10 @@ class GrpcServer:
             return response.SerializeToString()
 
         async def watch(data: bytes, context: Context) -> None:
-            await self._stream(method, context, attached=False)
+            await self._serve_stream(method, context, attached=False)
 
         async def attach(requests: AsyncIterator[bytes], context: Context) -> None:
-            await self._stream(method, context, attached=True)
+            await self._serve_stream(method, context, attached=True)
 
         if method.client_streaming:
             return grpc.stream_stream_rpc_method_handler(attach)
@@ -129,10 +129,12 @@ class GrpcServer:
             return grpc.unary_stream_rpc_method_handler(watch)
         return grpc.unary_unary_rpc_method_handler(unary)
 
-    async def _stream(self, method: MethodDescriptor, context: Context, attached: bool) -> None:
+    async def _serve_stream(
+        self, method: MethodDescriptor, context: Context, attached: bool
+    ) -> None:
         reader = None
         try:
-            async with self._dispatcher.stream(_call(method, context)) as stream:
+            async with self._dispatcher.open_stream(_call(method, context)) as stream:
                 if attached:
                     reader = asyncio.create_task(self._read_commands(stream, context))
                 # A client that has gone shows as a failed write, or as this task's cancellation.

@@ -91,7 +91,7 @@ def _endpoint(method: MethodDescriptor, dispatcher: Dispatcher) -> Endpoint[Any,
 
     async def watch(request: Message, context: Context) -> AsyncIterator[Message]:
         try:
-            async with dispatcher.stream(_call(method, context)) as stream:
+            async with dispatcher.open_stream(_call(method, context)) as stream:
                 while True:
                     yield await stream.next()
         except ApiError as error:

@@ -1,0 +1,106 @@
+"""Searches the accounts, and keeps the record of staff's calls."""
+
+from dataclasses import asdict
+from datetime import datetime
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Text,
+    and_,
+    bindparam,
+    case,
+    func,
+    insert,
+    not_,
+    or_,
+    select,
+    tuple_,
+)
+
+from cardclash_gateway.admin.model import AdminCall, FoundAccount, RecordedCall
+from cardclash_gateway.identity.model import Role
+from cardclash_gateway.identity.store import ACCOUNT_COLUMNS, account_of
+from cardclash_gateway.tables import accounts, admin_calls, admin_outcomes
+from cardclash_runtime.database.connections import Sql
+from cardclash_runtime.database.statements import ID
+from cardclash_runtime.ids import FIRST_ID
+from cardclash_runtime.paging import MAX_KEY, Page
+
+_NAME = bindparam("name", type_=Text)
+_HAS_USERNAME = accounts.c.username_key == bindparam("username_key")
+_RANK = case((_HAS_USERNAME, 0), else_=1).label("rank")
+_FIND_ACCOUNTS = (
+    select(*ACCOUNT_COLUMNS, _RANK)
+    .where(
+        or_(
+            _HAS_USERNAME,
+            func.lower(accounts.c.name) == func.lower(_NAME),
+            and_(_NAME == "", accounts.c.role != Role.PLAYER.value),
+        ),
+        tuple_(_RANK, accounts.c.id)
+        > tuple_(bindparam("after_rank", type_=BigInteger), bindparam("after_id", type_=ID)),
+    )
+    .order_by(_RANK, accounts.c.id)
+    .limit(bindparam("limit"))
+)
+
+_RECORD_CALL = insert(admin_calls).returning(admin_calls.c.id)
+_RECORD_OUTCOME = insert(admin_outcomes)
+_RECORDED_CALLS = (
+    select(admin_calls, admin_outcomes.c.outcome)
+    .outerjoin(admin_outcomes, admin_outcomes.c.id == admin_calls.c.id)
+    .where(
+        admin_calls.c.id < bindparam("before_id"),
+        admin_calls.c.at >= bindparam("since"),
+        admin_calls.c.at < bindparam("until"),
+        or_(admin_calls.c.changes, not_(bindparam("changes_only", type_=Boolean))),
+    )
+    .order_by(admin_calls.c.id.desc())
+    .limit(bindparam("limit"))
+)
+
+
+async def find_accounts(sql: Sql, name: str, username_key: str, page: Page) -> list[FoundAccount]:
+    """Those with that name or username. An empty name finds the staff."""
+    rows = await sql.fetch(
+        _FIND_ACCOUNTS,
+        name=name,
+        username_key=username_key,
+        after_rank=page.number or 0,
+        after_id=page.id or FIRST_ID,
+        limit=page.limit,
+    )
+    return [FoundAccount(row.rank, account_of(row)) for row in rows]
+
+
+async def record_call(sql: Sql, call: AdminCall) -> int:
+    call_id: int = await sql.value(_RECORD_CALL, **asdict(call) | {"role": call.role.value})
+    return call_id
+
+
+async def record_outcome(sql: Sql, call_id: int, outcome: str) -> None:
+    await sql.execute(_RECORD_OUTCOME, id=call_id, outcome=outcome)
+
+
+async def recorded_calls(
+    sql: Sql, since: datetime, until: datetime, page: Page, *, changes_only: bool
+) -> list[RecordedCall]:
+    """Newest first."""
+    rows = await sql.fetch(
+        _RECORDED_CALLS,
+        before_id=MAX_KEY if page.number is None else page.number,
+        since=since,
+        until=until,
+        changes_only=changes_only,
+        limit=page.limit,
+    )
+    return [
+        RecordedCall(
+            id=row.id,
+            at=row.at,
+            call=AdminCall(row.caller, Role(row.role), row.method, row.changes, row.request),
+            outcome=row.outcome,
+        )
+        for row in rows
+    ]

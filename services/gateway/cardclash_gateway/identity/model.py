@@ -1,0 +1,174 @@
+"""The rules of accounts and sessions. Those of names are in `names.py`.
+
+An account begins as a guest, or with credentials, and a guest can register once. Each log-in opens
+a session. Its refresh token buys short-lived access tokens until the session expires or is revoked.
+A rule that refuses raises the ApiError that the caller gets.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from cardclash_gateway.identity import names
+from cardclash_runtime.errors import ApiError, invalid
+
+MIN_PASSWORD_CHARS = 8
+MAX_PASSWORD_CHARS = 128
+MIN_REQUEST_ID_CHARS = 22
+# A guest's sign-in can be retried for a day.
+SIGN_IN_KEY_LIFE = timedelta(hours=25)
+# Longer than any access token lives, so that a gateway that starts still learns of a revocation.
+EXPIRED_SESSION_LIFE = timedelta(days=2)
+
+_CLOCKS_DISAGREE_S = 300
+
+
+class Role(StrEnum):
+    """From the least to the most trusted."""
+
+    PLAYER = "player"
+    SUPPORT = "support"
+    AUDITOR = "auditor"
+    OPERATOR = "operator"
+
+
+@dataclass(frozen=True, slots=True)
+class Credentials:
+    username: str
+    username_key: str
+    password_hash: str = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class NewAccount:
+    name: str
+    credentials: Credentials | None = None
+    sign_in_key: bytes | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    id: str
+    name: str
+    created_at: datetime
+    credentials: Credentials | None = None  # None for a guest, and once erased
+    sign_in_key: bytes | None = None
+    role: Role = Role.PLAYER
+    suspended_at: datetime | None = None
+    erased_at: datetime | None = None
+
+    @property
+    def username(self) -> str | None:
+        return self.credentials.username if self.credentials else None
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    id: str
+    account: Account
+    is_revoked: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class WalletOpening:
+    player_id: str
+    with_grant: bool
+
+
+def token_invalid() -> ApiError:
+    return ApiError("TOKEN_INVALID", "the token is not valid; sign in again")
+
+
+def suspended() -> ApiError:
+    return ApiError("SUSPENDED", "this account is suspended")
+
+
+def no_such_player() -> ApiError:
+    return ApiError("NO_SUCH_PLAYER", "there is no such player")
+
+
+def already_registered() -> ApiError:
+    return ApiError("ALREADY_REGISTERED", "this account already has a username")
+
+
+def new_guest(request_id: str, typed_name: str) -> NewAccount:
+    # Whoever repeats the request gets the account, so its id is as good as a password.
+    if 0 < len(request_id) < MIN_REQUEST_ID_CHARS:
+        raise invalid(f"request_id must be random, with {MIN_REQUEST_ID_CHARS} characters or more")
+    name = names.display_name(typed_name) if typed_name.strip() else names.guest_name()
+    return NewAccount(name, sign_in_key=_digest(request_id, typed_name) if request_id else None)
+
+
+def earns_welcome_grant(sign_ups_today: int, grants_per_address: int) -> bool:
+    """`sign_ups_today` are those from the new account's address, itself included."""
+    return sign_ups_today <= grants_per_address
+
+
+def name_on_registering(typed_name: str, username: str, *, is_guest: bool) -> str | None:
+    """None if a guest keeps the name that it has."""
+    if chosen := typed_name.strip():
+        return names.display_name(chosen)
+    return None if is_guest else names.display_name(username)
+
+
+def check_new_password(password: str) -> None:
+    if not MIN_PASSWORD_CHARS <= len(password) <= MAX_PASSWORD_CHARS:
+        raise ApiError(
+            "INVALID_PASSWORD",
+            f"a password is {MIN_PASSWORD_CHARS} to {MAX_PASSWORD_CHARS} characters",
+        )
+
+
+def may_be_repeated_registration(holder: Account, guest_id: str) -> bool:
+    """Whether the right password makes registering a taken username a log-in to its `holder`."""
+    return guest_id in ("", holder.id)
+
+
+def register(guest: Account, credentials: Credentials, name: str | None) -> Account:
+    if guest.credentials or guest.erased_at:
+        raise already_registered()
+    # From now on only the password opens the account.
+    return replace(guest, name=name or guest.name, credentials=credentials, sign_in_key=None)
+
+
+def refresh_digest(refresh_token: str) -> bytes:
+    """All that is stored of the token."""
+    return _digest(refresh_token)
+
+
+def check_refresh(session: Session) -> None:
+    # A suspension revokes the sessions too, and is the more useful thing to be told.
+    if session.account.suspended_at:
+        raise suspended()
+    if session.is_revoked:
+        raise token_invalid()
+
+
+class RevokedSessions:
+    """The ids of revoked sessions, each for as long as one of its access tokens may be about."""
+
+    def __init__(self, token_life_s: int) -> None:
+        self.remember_s = token_life_s + _CLOCKS_DISAGREE_S
+        self._learnt_at_s: dict[str, float] = {}  # oldest first
+
+    def __contains__(self, session_id: str) -> bool:
+        return session_id in self._learnt_at_s
+
+    def learn(self, session_ids: Iterable[str], now_s: float) -> set[str]:
+        """Returns those that are news."""
+        news = {session_id for session_id in session_ids if session_id not in self}
+        self._learnt_at_s |= dict.fromkeys(news, now_s)
+        return news
+
+    def forget_old(self, now_s: float) -> None:
+        while self._learnt_at_s:
+            oldest, at_s = next(iter(self._learnt_at_s.items()))
+            if now_s - at_s < self.remember_s:
+                return
+            del self._learnt_at_s[oldest]
+
+
+def _digest(*parts: str) -> bytes:
+    return hashlib.sha256("\0".join(parts).encode()).digest()

@@ -1,0 +1,317 @@
+"""Loads and saves accounts and sessions."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
+from typing import Any, TypeAlias
+
+from psycopg.errors import UniqueViolation
+from sqlalchemy import (
+    Column,
+    Interval,
+    LargeBinary,
+    Select,
+    any_,
+    bindparam,
+    case,
+    delete,
+    func,
+    literal_column,
+    null,
+    or_,
+    select,
+    update,
+)
+from sqlalchemy.dialects.postgresql import insert
+
+from cardclash_gateway.identity.model import (
+    EXPIRED_SESSION_LIFE,
+    SIGN_IN_KEY_LIFE,
+    Account,
+    Credentials,
+    NewAccount,
+    Role,
+    Session,
+    WalletOpening,
+)
+from cardclash_gateway.tables import accounts, sessions, welcomes
+from cardclash_runtime.batcher import MAX_BATCH
+from cardclash_runtime.database.connections import Database, Row, Sql
+from cardclash_runtime.database.statements import ID, Precompiled, array
+
+# Of an account, given the database's time.
+Change: TypeAlias = Callable[[Account, datetime], Account]
+
+# Gateways find any others at their next poll.
+_MAX_REVOKED_RETURNED = 1000
+
+
+class TakenError(Exception):
+    """Another account has that username or sign-in key."""
+
+
+# Accounts
+
+ACCOUNT_COLUMNS = tuple(column for column in accounts.c if column is not accounts.c.welcome)
+
+_BY_ID = select(*ACCOUNT_COLUMNS).where(accounts.c.id == bindparam("player_id"))
+_BY_USERNAME = select(*ACCOUNT_COLUMNS).where(accounts.c.username_key == bindparam("key"))
+_BY_SIGN_IN_KEY = Precompiled(
+    select(*ACCOUNT_COLUMNS).where(accounts.c.sign_in_key == bindparam("key"))
+)
+_UNERASED = select(*ACCOUNT_COLUMNS).where(
+    or_(accounts.c.id == bindparam("player_id"), accounts.c.username_key == bindparam("key")),
+    accounts.c.erased_at.is_(None),
+)
+_NAMES = Precompiled(
+    select(accounts.c.id, accounts.c.name).where(accounts.c.id == any_(array("player_ids", ID)))
+)
+_ADD_ACCOUNT = Precompiled(
+    insert(accounts)
+    .values(
+        id=bindparam("id"),
+        name=bindparam("name"),
+        username=bindparam("username"),
+        username_key=bindparam("username_key"),
+        password_hash=bindparam("password_hash"),
+        sign_in_key=bindparam("sign_in_key"),
+        welcome=bindparam("welcome"),
+    )
+    .returning(*ACCOUNT_COLUMNS)
+)
+_LOCK_ACCOUNT = _BY_ID.add_columns(func.now().label("now")).with_for_update()
+# Sets the columns that it is given.
+_SAVE_ACCOUNT = update(accounts).where(accounts.c.id == bindparam("player_id"))
+
+
+def account_of(row: Row) -> Account:
+    """From a row that has the ACCOUNT_COLUMNS."""
+    credentials = None
+    if row.username is not None:
+        credentials = Credentials(row.username, row.username_key, row.password_hash)
+    return Account(
+        id=row.id,
+        name=row.name,
+        created_at=row.created_at,
+        credentials=credentials,
+        sign_in_key=row.sign_in_key,
+        role=Role(row.role),
+        suspended_at=row.suspended_at,
+        erased_at=row.erased_at,
+    )
+
+
+def _found(row: Row | None) -> Account | None:
+    return None if row is None else account_of(row)
+
+
+def _credential_columns(credentials: Credentials | None) -> dict[str, str | None]:
+    return {
+        "username": credentials.username if credentials else None,
+        "username_key": credentials.username_key if credentials else None,
+        "password_hash": credentials.password_hash if credentials else None,
+    }
+
+
+async def account_by_id(sql: Sql, player_id: str) -> Account | None:
+    return _found(await sql.fetch_one(_BY_ID, player_id=player_id))
+
+
+async def account_by_username(sql: Sql, username_key: str) -> Account | None:
+    return _found(await sql.fetch_one(_BY_USERNAME, key=username_key))
+
+
+async def account_by_sign_in_key(sql: Sql, sign_in_key: bytes) -> Account | None:
+    return _found(await sql.fetch_one(_BY_SIGN_IN_KEY, key=sign_in_key))
+
+
+async def unerased_account(
+    sql: Sql, player_id: str | None, username_key: str | None
+) -> Account | None:
+    return _found(await sql.fetch_one(_UNERASED, player_id=player_id, key=username_key))
+
+
+async def names_by_id(sql: Sql, player_ids: Iterable[str]) -> dict[str, str]:
+    return {row.id: row.name for row in await sql.fetch(_NAMES, player_ids=list(player_ids))}
+
+
+async def add_account(sql: Sql, new: NewAccount, wallet: WalletOpening) -> Account:
+    """The account gets the id of the wallet that it awaits. Raises TakenError."""
+    try:
+        row = await sql.fetch_one(
+            _ADD_ACCOUNT,
+            id=wallet.player_id,
+            name=new.name,
+            sign_in_key=new.sign_in_key,
+            welcome=wallet.with_grant,
+            **_credential_columns(new.credentials),
+        )
+    except UniqueViolation:
+        raise TakenError from None
+    return account_of(row)
+
+
+async def change_account(db: Database, player_id: str, change: Change) -> Account | None:
+    """Loads, changes and saves it under its row's lock, if it exists. Raises TakenError."""
+    try:
+        async with db.transaction() as sql:
+            if (row := await sql.fetch_one(_LOCK_ACCOUNT, player_id=player_id)) is None:
+                return None
+            account = change(account_of(row), row.now)
+            await sql.execute(
+                _SAVE_ACCOUNT,
+                player_id=player_id,
+                name=account.name,
+                sign_in_key=account.sign_in_key,
+                role=account.role.value,
+                suspended_at=account.suspended_at,
+                erased_at=account.erased_at,
+                **_credential_columns(account.credentials),
+            )
+    except UniqueViolation:
+        raise TakenError from None
+    return account
+
+
+# Welcome grants
+
+_COUNT_SIGN_UP = Precompiled(
+    insert(welcomes)
+    .values(address=bindparam("address"))
+    .on_conflict_do_update(
+        index_elements=[welcomes.c.day, welcomes.c.address],
+        set_={welcomes.c.accounts: welcomes.c.accounts + 1},
+    )
+    .returning(welcomes.c.accounts)
+)
+_AWAITED_WALLETS = Precompiled(
+    select(accounts.c.id, accounts.c.welcome)
+    .where(accounts.c.welcome.is_not(None))
+    .limit(literal_column(str(MAX_BATCH)))
+)
+_NOTE_WALLETS_OPENED = Precompiled(
+    update(accounts).where(accounts.c.id == any_(array("player_ids", ID))).values(welcome=null())
+)
+
+
+async def count_sign_up(sql: Sql, address: str) -> int:
+    """Returns how many the address has made today, this one included."""
+    today: int = await sql.value(_COUNT_SIGN_UP, address=address)
+    return today
+
+
+async def awaited_wallets(sql: Sql) -> list[WalletOpening]:
+    return [WalletOpening(row.id, row.welcome) for row in await sql.fetch(_AWAITED_WALLETS)]
+
+
+async def note_wallets_opened(sql: Sql, player_ids: Iterable[str]) -> None:
+    await sql.execute(_NOTE_WALLETS_OPENED, player_ids=list(player_ids))
+
+
+# Sessions
+
+_EXPIRY = func.now() + bindparam("life", type_=Interval)
+
+# Under the account's lock, or a suspension at this very moment would miss the new session.
+_OPEN_SESSION = Precompiled(
+    insert(sessions)
+    .from_select(
+        ["id", "account_id", "refresh_digest", "expires_at"],
+        select(
+            bindparam("session_id", type_=ID),
+            accounts.c.id,
+            bindparam("digest", type_=LargeBinary),
+            _EXPIRY,
+        )
+        .where(accounts.c.id == bindparam("player_id"), accounts.c.suspended_at.is_(None))
+        .with_for_update(read=True),
+    )
+    .returning(sessions.c.id)
+)
+_EXTEND_SESSION = Precompiled(
+    update(sessions)
+    .where(
+        sessions.c.refresh_digest == bindparam("digest"),
+        sessions.c.expires_at > func.now(),
+        sessions.c.account_id == accounts.c.id,
+    )
+    .values(
+        expires_at=case((sessions.c.revoked_at.is_(None), _EXPIRY), else_=sessions.c.expires_at)
+    )
+    .returning(*ACCOUNT_COLUMNS, sessions.c.id.label("session_id"), sessions.c.revoked_at)
+)
+_REVOKED_WITHIN = Precompiled(
+    select(sessions.c.id).where(
+        sessions.c.revoked_at > func.now() - bindparam("period", type_=Interval)
+    )
+)
+
+
+def _revoking_by(column: Column[Any]) -> Select[Any]:
+    revoked = (
+        update(sessions)
+        .where(column == bindparam("key"))
+        .values(revoked_at=func.coalesce(sessions.c.revoked_at, func.now()))
+        .returning(sessions.c.id, sessions.c.account_id)
+        .cte("revoked")
+    )
+    # Or repeating a guest's sign-in would undo its log-out.
+    keys_dropped = (
+        update(accounts)
+        .where(accounts.c.id.in_(select(revoked.c.account_id)))
+        .values(sign_in_key=null())
+        .cte("keys_dropped")
+    )
+    newest = select(revoked.c.id).order_by(revoked.c.id.desc()).limit(_MAX_REVOKED_RETURNED)
+    return newest.add_cte(keys_dropped)
+
+
+_REVOKE_SESSION = _revoking_by(sessions.c.id)
+_REVOKE_SESSIONS_OF = _revoking_by(sessions.c.account_id)
+
+
+async def open_session(sql: Sql, session: Session, digest: bytes, life: timedelta) -> bool:
+    """False, and nothing is saved, if the account is suspended by now."""
+    opened = await sql.fetch(
+        _OPEN_SESSION, session_id=session.id, player_id=session.account.id, digest=digest, life=life
+    )
+    return bool(opened)
+
+
+async def extend_session(sql: Sql, digest: bytes, life: timedelta) -> Session | None:
+    """None if it is unknown or has expired. A revoked one is returned, but not extended."""
+    if (row := await sql.fetch_one(_EXTEND_SESSION, digest=digest, life=life)) is None:
+        return None
+    return Session(row.session_id, account_of(row), is_revoked=row.revoked_at is not None)
+
+
+async def revoke_session(sql: Sql, session_id: str) -> list[str]:
+    return [row.id for row in await sql.fetch(_REVOKE_SESSION, key=session_id)]
+
+
+async def revoke_sessions_of(sql: Sql, player_id: str) -> list[str]:
+    """Revokes them all, and returns the ids of the newest."""
+    return [row.id for row in await sql.fetch(_REVOKE_SESSIONS_OF, key=player_id)]
+
+
+async def revoked_within(sql: Sql, period: timedelta) -> list[str]:
+    return [row.id for row in await sql.fetch(_REVOKED_WITHIN, period=period)]
+
+
+# Purging
+
+_PURGES = (
+    delete(welcomes).where(welcomes.c.day < func.current_date()),
+    delete(sessions).where(sessions.c.expires_at < func.now() - EXPIRED_SESSION_LIFE),
+    update(accounts)
+    .where(
+        # As the partial index says it: a bind in place of the 0 would hide that from the planner.
+        func.length(accounts.c.sign_in_key) > literal_column("0"),
+        accounts.c.created_at < func.now() - SIGN_IN_KEY_LIFE,
+    )
+    .values(sign_in_key=null()),
+)
+
+
+async def purge(sql: Sql) -> None:
+    for statement in _PURGES:
+        await sql.execute(statement)

@@ -1,0 +1,92 @@
+"""The gateway's schema, as its migrations leave it."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    CheckConstraint,
+    Column,
+    Date,
+    DateTime,
+    ForeignKey,
+    Identity,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    func,
+    text,
+)
+
+from cardclash_runtime.database.statements import ID
+
+metadata = MetaData(schema="gateway")
+
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("id", ID, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("username", Text),
+    Column("username_key", Text, unique=True),  # case folded
+    Column("password_hash", Text),
+    Column("role", Text, nullable=False, server_default="player"),
+    Column("created_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+    Column("suspended_at", DateTime(timezone=True)),
+    Column("erased_at", DateTime(timezone=True)),
+    # For a day, lets a guest's retried sign-in find this account.
+    Column("sign_in_key", LargeBinary, unique=True),
+    # Whether it is owed the welcome grant. Null once the wallet has opened its account, so this
+    # column is the gateway's outbox.
+    Column("welcome", Boolean),
+    CheckConstraint("role IN ('player', 'support', 'auditor', 'operator')", "accounts_role_check"),
+    Index("accounts_awaiting_wallet", "id", postgresql_where=text("welcome IS NOT NULL")),
+    # Not IS NOT NULL: after a quiet day the planner would look up each key by reading all of this.
+    Index(
+        "accounts_with_sign_in_key", "created_at", postgresql_where=text("length(sign_in_key) > 0")
+    ),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("id", ID, primary_key=True),
+    Column("account_id", ID, ForeignKey(accounts.c.id), nullable=False),
+    Column("refresh_digest", LargeBinary, nullable=False, unique=True),
+    Column("expires_at", DateTime(timezone=True), nullable=False),
+    Column("revoked_at", DateTime(timezone=True)),
+    Index("sessions_by_account", "account_id"),
+    Index("sessions_by_expiry", "expires_at"),
+    Index("sessions_revoked", "revoked_at", postgresql_where=text("revoked_at IS NOT NULL")),
+)
+
+# How many accounts each address has made today.
+welcomes = Table(
+    "welcomes",
+    metadata,
+    Column("day", Date, primary_key=True, server_default=func.current_date()),
+    Column("address", Text, primary_key=True),
+    Column("accounts", Integer, nullable=False, server_default=text("1")),
+)
+
+# Every call that staff make to the Admin API, written before it is carried out.
+admin_calls = Table(
+    "admin_calls",
+    metadata,
+    Column("id", BigInteger, Identity(always=True), primary_key=True),
+    Column("at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+    Column("changes", Boolean, nullable=False),
+    Column("caller", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("method", Text, nullable=False),
+    Column("request", Text, nullable=False),
+)
+
+# A table of its own, so that the gateway needs no right to update the record.
+admin_outcomes = Table(
+    "admin_outcomes",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("outcome", Text, nullable=False),
+)

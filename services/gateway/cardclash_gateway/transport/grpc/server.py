@@ -28,9 +28,6 @@ from cardclash_runtime.settings import SettingsError, variable
 
 Context: TypeAlias = "grpc.aio.ServicerContext[bytes, bytes]"
 
-# A grpc.aio server takes one new call for each pass through gRPC's queue, which under load is far
-# too few. So several share the port, and Linux spreads the connections over them.
-_SERVERS = 128 if sys.platform == "linux" else 1
 _OPTIONS = {
     # A silent client is dropped within 9 s, before the house would take the seat opposite it.
     # Without the second time-out that takes over a minute.
@@ -58,7 +55,10 @@ class GrpcServer:
         self._dispatcher = dispatcher
         self._commands = commands
         options = {**_OPTIONS, "grpc.max_receive_message_length": settings.max_message_bytes}
-        self._servers = [grpc.aio.server(options=list(options.items())) for _ in range(_SERVERS)]
+        # A grpc.aio server takes one new call for each pass through gRPC's queue, which under load
+        # is far too few. So several share the port, and Linux spreads the connections over them.
+        count = settings.grpc_servers if sys.platform == "linux" else 1
+        self._servers = [grpc.aio.server(options=list(options.items())) for _ in range(count)]
         self._health: Any = health.aio.HealthServicer()
         self._names = [service.full_name for service in api.SERVICES]
         self._serving: bool | None = None

@@ -148,7 +148,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--servers", type=int, nargs="+", default=[1, 16, 128, 256])
     parser.add_argument("--rounds", type=int, default=3, help="every other one is in reverse")
-    parser.add_argument("--streams", type=int, default=2000, help="that are kept busy")
+    parser.add_argument("--streams", type=int, default=1000, help="that are kept busy")
     parser.add_argument("--callers", type=int, default=400, help="each with its own connection")
     parser.add_argument("--calls-per-s", type=int, default=200, help="by all of the callers")
     parser.add_argument("--seconds", type=int, default=4, help="of calling, in each run")

@@ -31,8 +31,8 @@ def _shown(account: Account) -> api.PlayerAccount:
         username=account.username,
         role=API_ROLES[account.role],
         created_at_ms=unix_ms(account.created_at),
-        suspended_at_ms=unix_ms(account.suspended_at) if account.suspended_at else None,
-        erased_at_ms=unix_ms(account.erased_at) if account.erased_at else None,
+        suspended_at_ms=unix_ms(account.suspended_at) if account.suspended_at else 0,
+        erased_at_ms=unix_ms(account.erased_at) if account.erased_at else 0,
     )
 
 

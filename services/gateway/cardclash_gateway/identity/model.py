@@ -60,8 +60,8 @@ class Account:
     erased_at: datetime | None = None
 
     @property
-    def username(self) -> str | None:
-        return self.credentials.username if self.credentials else None
+    def username(self) -> str:
+        return self.credentials.username if self.credentials else ""
 
 
 @dataclass(frozen=True, slots=True)

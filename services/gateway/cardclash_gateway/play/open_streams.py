@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -12,6 +11,7 @@ from cardclash_gateway import metrics
 from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.identity.model import token_invalid
 from cardclash_gateway.play.links import Links
+from cardclash_gateway.play.model import Capacity
 from cardclash_gateway.play.players import Player
 from cardclash_gateway.play.streams import Stream
 from cardclash_gateway.settings import GatewaySettings
@@ -39,9 +39,7 @@ class OpenStreams:
         self._links = links
         self._players = links.end.followers
         self._settings = settings
-        # Until its transport lets go of it, even a closed stream holds memory, and so counts.
-        self._held: Counter[str] = Counter()
-        self._held_in_all = 0
+        self._capacity = Capacity(settings.max_streams, settings.max_streams_per_player)
         self._reports: Backlog[Presence] = Backlog(interval_s=0.02)
         self._had_bus_at_s = time.monotonic()
         self.accepting = True
@@ -49,7 +47,7 @@ class OpenStreams:
     @property
     def can_seat_players(self) -> bool:
         """While no gateway can, players cannot reconnect, so the workers stop their clocks."""
-        return self.accepting and self._held_in_all < 1.5 * self._settings.max_streams
+        return self.accepting and self._capacity.has_room_to_return
 
     def is_connected(self, player_id: str) -> bool:
         return player_id in self._players
@@ -58,12 +56,12 @@ class OpenStreams:
     async def open(self, client: Client) -> AsyncIterator[Stream]:
         """The player is connected during the block. Its snapshot is the first message."""
         player_id = client.identity.player_id
-        self._admit(player_id)
+        if not self.accepting:
+            raise _going_away()
+        self._capacity.take(player_id)
         player = self._players.setdefault(player_id, Player(player_id))
         stream = Stream(client, self._settings.max_unread_updates, self._too_slow)
         player.streams.append(stream)
-        self._held[player_id] += 1
-        self._held_in_all += 1
         metrics.STREAMS.inc()
         try:
             stream.begin_with(await self._snapshot(player, stream))
@@ -73,19 +71,8 @@ class OpenStreams:
             raise
         finally:
             self._close(stream, ApiError("NOT_CONNECTED", "the client has closed the stream"))
-            self._held[player_id] -= 1
-            if not self._held[player_id]:
-                del self._held[player_id]
-            self._held_in_all -= 1
+            self._capacity.release(player_id)
             metrics.STREAMS.dec()
-
-    def _admit(self, player_id: str) -> None:
-        if not self.accepting:
-            raise _going_away()
-        if not self.can_seat_players:
-            raise _full()
-        if self._held[player_id] >= (most := self._settings.max_streams_per_player):
-            raise ApiError("LIMIT_REACHED", f"you already have {most} streams open")
 
     async def _snapshot(self, player: Player, stream: Stream) -> Snapshot:
         caller = stream.client.as_caller(connected=True)
@@ -98,10 +85,10 @@ class OpenStreams:
             match_id, subscription = next(reversed(player.subscriptions.items()))
             location = Location(match_id=match_id, worker_id=subscription.worker_id)
         playing = bool(location.worker_id) and not stream.closed
-        if not playing and self._held_in_all > self._settings.max_streams:
-            raise _full()
         if playing:
             self._links.subscribe(player, location.match_id, location.worker_id)
+        else:
+            self._capacity.check_room_for_idle_player()
         try:
             patience_s = _ASK_TIMEOUT_S / 5 if playing else _ASK_TIMEOUT_S
             snapshot = await self._bus.call(
@@ -188,10 +175,6 @@ class OpenStreams:
         for stream in self._all():
             if stream.written_at_ms <= quiet_since_ms:
                 stream.beat()
-
-
-def _full() -> UnavailableError:
-    return UnavailableError("this gateway has all the streams that it can hold", retry_after_s=1)
 
 
 def _going_away() -> UnavailableError:

@@ -87,7 +87,10 @@ def test_an_absent_server_is_named_without_its_password(
 
 def test_a_malformed_database_url_is_not_quoted():
     line = refusal("migrate", database_url="postgresql://me:hunter2%zz@127.0.0.1/db")
-    assert line == "cardclash: CARDCLASH_DATABASE_URL is not a valid PostgreSQL URL"
+    assert line == (
+        "cardclash: CARDCLASH_DATABASE_URL: "
+        "expected a valid URL that starts with postgresql://, or key=value pairs"
+    )
 
 
 def test_migrate_needs_a_database():

@@ -91,14 +91,17 @@ def _start_servers(settings: "Settings", servers: ExitStack) -> "Credentials":
 
 
 def _pg_dump(settings: "Settings", url: str) -> Path:
-    from cardclash_ops.archive import is_version_of
-    from cardclash_stack.programs import PG_DUMP, default_cache_dir, find_program
+    from cardclash_stack.database import connected
+    from cardclash_stack.programs import PG_DUMP, default_cache_dir, find_program, major_version
 
+    # A later client can write settings that the server does not know.
+    with connected(url) as connection:
+        server = connection.info.server_version // 10_000
     return find_program(
         PG_DUMP,
         settings.postgres_bin_dir / PG_DUMP.name if settings.postgres_bin_dir else None,
         settings.cache_dir or default_cache_dir(),
         lambda line: typer.echo(line, err=True),
         # On Debian's PATH it is a link to a wrapper, which works only under the link's name.
-        prefer=lambda path: 1 + is_version_of(path, url) if path.name == PG_DUMP.name else 0,
+        prefer=lambda path: 1 + (major_version(path) == server) if path.name == PG_DUMP.name else 0,
     )

@@ -67,22 +67,18 @@ def read_backup(folder: Path) -> Manifest:
     return manifest
 
 
-def is_version_of(program: Path, url: str) -> bool:
-    """A later client can write settings that the server does not know."""
-    with connected(url) as connection:
-        major = connection.info.server_version // 10_000
-    said = subprocess.run(
-        [program, "--version"], env=environment_for(program), capture_output=True, text=True
-    )
-    return f") {major}." in said.stdout
-
-
 def run_client(program: Path, url: str, *arguments: str | Path) -> None:
     """Run pg_dump or pg_restore, with the password kept off its command line."""
     options = conninfo_to_dict(url)
     environment = {**environment_for(program), **os.environ}
-    if password := options.pop("password", None):
-        environment["PGPASSWORD"] = str(password)
+    # Its libpq may be older than ours, so it is told the server that ours has chosen.
+    with connected(url) as connection:
+        chosen = connection.info
+        options.update(host=chosen.host, hostaddr=chosen.hostaddr, port=chosen.port)
+        if chosen.password:
+            environment["PGPASSWORD"] = chosen.password
+    for name in ("password", "load_balance_hosts"):
+        options.pop(name, None)
     result = subprocess.run(
         [program, "--no-password", f"--dbname={make_conninfo('', **options)}", *arguments],
         env=environment,

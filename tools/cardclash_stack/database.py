@@ -1,22 +1,28 @@
 """Brings a database to where the services can use it: schemas, roles and passwords."""
 
+import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlencode
 
 import psycopg
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
 from cardclash_runtime.bus.subjects import SERVICES
-from cardclash_runtime.database.schema import Schema, SchemaError, read_schema, role_of
+from cardclash_runtime.database.schema import (
+    Schema,
+    SchemaError,
+    connect_as_admin,
+    read_schema,
+    role_of,
+)
 from cardclash_runtime.settings import variable
 from cardclash_stack.directory import DataDirectory
 from cardclash_stack.errors import StackError
 from cardclash_stack.settings import Settings
 
-CONNECT_TIMEOUT_S = 5
 UNSETTLED = """
     SELECT account FROM wallet.ledger
     WHERE account IN (SELECT 'pot:' || match_id FROM match.results)
@@ -66,11 +72,12 @@ def migrate_service(admin_url: str, service: str) -> None:
             raise StackError(f"cannot migrate {service}: {_first_line(error)}") from None
 
 
-def allow_logins(admin_url: str, directory: DataDirectory, users: Iterable[str]) -> None:
-    """Give each role `cardclash_<user>` the password that `login_url` has for it."""
+def allow_logins(admin_url: str, directory: DataDirectory, users: Iterable[str]) -> dict[str, str]:
+    """Give each role `cardclash_<user>` a password. Returns each user's URL."""
+    urls = {}
     with connected(admin_url) as connection, connection.transaction():
         for user in users:
-            role, password = _login(directory, user)
+            role, password = role_of(user), directory.secret(f"postgres-{user}")
             # Hashed here, so that the password is in no statement that the server could log.
             hashed = connection.pgconn.encrypt_password(
                 password.encode(), role.encode(), b"scram-sha-256"
@@ -80,18 +87,24 @@ def allow_logins(admin_url: str, directory: DataDirectory, users: Iterable[str])
                     sql.Identifier(role), hashed.decode()
                 )
             )
+            # With no database named it is the administrator's namesake, and not the role's.
+            urls[user] = login_url(admin_url, role, password, connection.info.dbname)
+    return urls
 
 
-def login_url(admin_url: str, directory: DataDirectory, user: str) -> str:
-    parts = urlsplit(admin_url)
-    role, password = _login(directory, user)
-    host = parts.netloc.rpartition("@")[2]
-    # The query may name the administrator too, and with no database named it is their namesake.
-    query = [pair for pair in parts.query.split("&") if not pair.startswith(("user=", "password="))]
-    path = parts.path if parts.path.strip("/") else f"/{parts.username or ''}"
-    return parts._replace(
-        netloc=f"{role}:{password}@{host}", path=path, query="&".join(query)
-    ).geturl()
+def login_url(admin_url: str, role: str, password: str, database: str) -> str:
+    """The same servers and options, as another role. A URL, whatever form `admin_url` has."""
+    options = conninfo_to_dict(admin_url)
+    for name in ("user", "password", "dbname"):
+        options.pop(name, None)
+    # One plain host goes where every client looks for it. libpq takes any other as an option.
+    address = f"{options.get('host', '')}:{options.get('port', '')}".removesuffix(":")
+    if re.fullmatch(r"[\w.-]+(:\d+)?", address, re.ASCII):
+        options = {name: value for name, value in options.items() if name not in ("host", "port")}
+    else:
+        address = ""
+    url = f"postgresql://{role}:{quote(password, safe='')}@{address}/{quote(database, safe='')}"
+    return f"{url}?{urlencode(options, quote_via=quote)}" if options else url
 
 
 def wait_for_settlement(url: str, timeout_s: float) -> list[str]:
@@ -104,19 +117,10 @@ def wait_for_settlement(url: str, timeout_s: float) -> list[str]:
     return [account for (account,) in pots]
 
 
-def _login(directory: DataDirectory, user: str) -> tuple[str, str]:
-    return role_of(user), directory.secret(f"postgres-{user}")
-
-
 @contextmanager
 def connected(url: str) -> Iterator[psycopg.Connection]:
     try:
-        conninfo_to_dict(url)
-    except psycopg.Error:
-        # The driver's own message may quote the password.
-        raise StackError("CARDCLASH_DATABASE_URL is not a valid PostgreSQL URL") from None
-    try:
-        with psycopg.connect(url, autocommit=True, connect_timeout=CONNECT_TIMEOUT_S) as connection:
+        with connect_as_admin(url) as connection:
             yield connection
     except psycopg.Error as error:
         raise StackError(f"cannot use the database: {_first_line(error)}") from None

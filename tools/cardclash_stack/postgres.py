@@ -4,7 +4,6 @@ import os
 import pwd
 import shutil
 import signal
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -16,7 +15,7 @@ from typing import Any
 from cardclash_stack.directory import DataDirectory, is_alive
 from cardclash_stack.errors import StackError
 from cardclash_stack.ports import LOOPBACK
-from cardclash_stack.programs import environment_for
+from cardclash_stack.programs import environment_for, major_version
 from cardclash_stack.status import Process
 from cardclash_stack.supervisor import Child, StopRank, Supervisor
 
@@ -29,20 +28,13 @@ def admin_url(directory: DataDirectory, port: int) -> str:
     return f"postgresql://{SUPERUSER}:{password}@{LOOPBACK}:{port}/postgres"
 
 
-def suits(program: Path, directory: DataDirectory) -> bool:
+def can_open(program: Path, directory: DataDirectory) -> bool:
     """Whether this copy of `postgres` can run here, and is of the version that wrote the data."""
-    try:
-        version = subprocess.run(
-            [program, "--version"],
-            capture_output=True,
-            text=True,
-            env=environment_for(program),
-            **_run_options(),
-        ).stdout
-        written_by = directory.path / "postgres" / "PG_VERSION"
-        return not written_by.exists() or f") {written_by.read_text().strip()}" in version
-    except OSError:
-        return False
+    version = major_version(program, **_run_options())
+    written_by = directory.path / "postgres" / "PG_VERSION"
+    if not written_by.exists():
+        return version is not None
+    return str(version) == written_by.read_text().strip()
 
 
 def has_statement_statistics(program: Path) -> bool:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from glob import glob
 from pathlib import Path
+from typing import Any
 
 from cardclash_stack.errors import StackError
 
@@ -107,6 +108,22 @@ def environment_for(program: Path) -> dict[str, str]:
             folders = [*tree.glob("usr/lib/*-linux-*"), *tree.glob("lib/*-linux-*")]
             environment["LD_LIBRARY_PATH"] = os.pathsep.join(map(str, folders))
     return environment
+
+
+def major_version(program: Path, **run_options: Any) -> int | None:
+    """Of one of PostgreSQL's programs. None if it cannot run here."""
+    try:
+        said = subprocess.run(
+            [program, "--version"],
+            env=environment_for(program),
+            capture_output=True,
+            text=True,
+            **run_options,
+        ).stdout
+    except OSError:
+        return None
+    found = re.search(r"\) (\d+)", said)
+    return int(found[1]) if found else None
 
 
 def _folders(program: Program, *roots: Path) -> list[Path]:

@@ -16,7 +16,7 @@ from cardclash_stack.supervisor import Child, StopRank
 
 
 @dataclass(frozen=True)
-class Door:
+class GatewayAddresses:
     """Where one gateway listens, each as host:port."""
 
     grpc: str
@@ -28,7 +28,9 @@ class Door:
         return f"{'https' if self.tls else 'http'}://{_dialled(self.web)}"
 
 
-def reserve_doors(plan: Plan, settings: Settings, ports: Ports) -> list[Door]:
+def reserve_gateway_addresses(
+    plan: Plan, settings: Settings, ports: Ports
+) -> list[GatewayAddresses]:
     if plan.servers_only:
         return []
     grpc_host, grpc_port = _split(settings.grpc_address)
@@ -49,18 +51,24 @@ def reserve_doors(plan: Plan, settings: Settings, ports: Ports) -> list[Door]:
     for _ in range(1, plan.replicas.get("gateway", 1)):
         pairs.append((ports.reserve(host=grpc_host), ports.reserve(host=web_host)))
     tls = settings.tls_cert_file is not None
-    return [Door(f"{grpc_host}:{grpc}", f"{web_host}:{web}", tls) for grpc, web in pairs]
+    return [
+        GatewayAddresses(f"{grpc_host}:{grpc}", f"{web_host}:{web}", tls) for grpc, web in pairs
+    ]
 
 
 def service_children(
-    plan: Plan, directory: DataDirectory, ports: Ports, doors: list[Door], urls: Credentials
+    plan: Plan,
+    directory: DataDirectory,
+    ports: Ports,
+    gateways: list[GatewayAddresses],
+    urls: Credentials,
 ) -> list[Child]:
     if plan.servers_only:
         return []
     inherited = dict(os.environ)
     token_keys = inherited.pop("CARDCLASH_TOKEN_KEYS", "") or directory.secret("token-key")
     admin_keys = f"{inherited.pop('CARDCLASH_ADMIN_KEYS', '')},{directory.secret(ADMIN_KEY)}"
-    inherited["CARDCLASH_PUBLIC_URL"] = inherited.get("CARDCLASH_PUBLIC_URL") or doors[0].web_url
+    inherited["CARDCLASH_PUBLIC_URL"] = inherited.get("CARDCLASH_PUBLIC_URL") or gateways[0].web_url
     if plan.nats_nodes > 1:
         inherited.setdefault("CARDCLASH_NATS_STREAM_REPLICAS", str(plan.nats_nodes))
     children = []
@@ -80,9 +88,9 @@ def service_children(
                 "CARDCLASH_METRICS_ADDRESS": metrics,
             }
             if service == "gateway":
-                door = doors[replica - 1]
-                process.grpc, process.web = _dialled(door.grpc), door.web_url
-                environment = _for_gateway(environment, door, token_keys)
+                addresses = gateways[replica - 1]
+                process.grpc, process.web = _dialled(addresses.grpc), addresses.web_url
+                environment = _for_gateway(environment, addresses, token_keys)
                 environment["CARDCLASH_ADMIN_KEYS"] = admin_keys
             # -P keeps a file in the user's working directory from standing in for a module.
             command = [sys.executable, "-P", "-m", f"cardclash_{service}"]
@@ -91,12 +99,14 @@ def service_children(
     return children
 
 
-def _for_gateway(environment: Mapping[str, str], door: Door, token_keys: str) -> dict[str, str]:
+def _for_gateway(
+    environment: Mapping[str, str], addresses: GatewayAddresses, token_keys: str
+) -> dict[str, str]:
     return {
         "CARDCLASH_UNLIMITED_ADDRESSES": "127.0.0.1,::1",
         **environment,
-        "CARDCLASH_GRPC_ADDRESS": door.grpc,
-        "CARDCLASH_WEB_ADDRESS": door.web,
+        "CARDCLASH_GRPC_ADDRESS": addresses.grpc,
+        "CARDCLASH_WEB_ADDRESS": addresses.web,
         "CARDCLASH_TOKEN_KEYS": token_keys,
     }
 

@@ -87,7 +87,7 @@ class Supervisor:
                 if time.monotonic() > deadline:
                     raise StackError(
                         f"{child.process.label} is not ready after {START_TIMEOUT_S:.0f} s: "
-                        f"{self._last_words(child)}"
+                        f"{self._last_log_line(child)}"
                     )
                 time.sleep(0.03)
 
@@ -98,7 +98,8 @@ class Supervisor:
         for child in self.children:
             label = child.process.label
             if child.running and child.running.poll() is not None:
-                news.append(f"{label} {_fate(child.running.returncode)}; see {self._log(child)}")
+                ended = _how_it_ended(child.running.returncode)
+                news.append(f"{label} {ended}; see {self._log(child)}")
                 self._forget(child)
                 if now - child.started_at > STEADY_AFTER_S:
                     child.restart_delay_s = 0.0
@@ -163,10 +164,12 @@ class Supervisor:
 
     def _start_failure(self, child: Child) -> StackError:
         assert child.running is not None
-        fate = _fate(child.running.returncode)
-        return StackError(f"{child.process.label} {fate} at start-up: {self._last_words(child)}")
+        ended = _how_it_ended(child.running.returncode)
+        return StackError(
+            f"{child.process.label} {ended} at start-up: {self._last_log_line(child)}"
+        )
 
-    def _last_words(self, child: Child) -> str:
+    def _last_log_line(self, child: Child) -> str:
         lines = self._log(child).read_bytes()[-65536:].decode(errors="replace").strip().splitlines()
         # The servers follow their reason with hints and a farewell.
         reasons = [line for line in lines[-5:] if "FATAL" in line or "error: " in line]
@@ -209,7 +212,7 @@ def _die_with_parent(abort_signal: int) -> Callable[[], object] | None:
     return lambda: prctl(PR_SET_PDEATHSIG, int(abort_signal))
 
 
-def _fate(returncode: int) -> str:
+def _how_it_ended(returncode: int) -> str:
     if returncode < 0:
         return f"was ended by signal {-returncode}"
     return f"exited with code {returncode}"

@@ -24,7 +24,7 @@ from cardclash_stack.programs import (
     find_program,
 )
 from cardclash_stack.prometheus import prometheus_child
-from cardclash_stack.services import reserve_doors, service_children
+from cardclash_stack.services import reserve_gateway_addresses, service_children
 from cardclash_stack.settings import Settings
 from cardclash_stack.status import Credentials, Status, write_status
 from cardclash_stack.supervisor import StopRank, Supervisor, supervising
@@ -89,21 +89,21 @@ def _start(
     supervisor: Supervisor,
     say: Say,
 ) -> Status:
-    doors = reserve_doors(plan, settings, ports)
+    gateways = reserve_gateway_addresses(plan, settings, ports)
     nats_urls = _provide_nats(plan, settings, directory, ports, supervisor, say)
     admin_url = _provide_database(settings, directory, ports, supervisor, say)
     for service in SERVICES:
         if not database.is_up_to_date(admin_url, service):
             database.migrate_service(admin_url, service)
-    database.allow_logins(admin_url, directory, [*SERVICES, "auditor"])
+    database_urls = database.allow_logins(admin_url, directory, [*SERVICES, "auditor"])
     supervisor.wait_until_ready(supervisor.children)
 
     credentials = Credentials(
         admin_database_url=admin_url,
-        database_urls={name: database.login_url(admin_url, directory, name) for name in SERVICES},
+        database_urls={name: database_urls[name] for name in SERVICES},
         nats_urls=nats_urls,
     )
-    services = service_children(plan, directory, ports, doors, credentials)
+    services = service_children(plan, directory, ports, gateways, credentials)
     for child in services:
         supervisor.start(child)
     if plan.monitoring:
@@ -115,7 +115,7 @@ def _start(
         pid=os.getpid(),
         grpc=services[0].process.grpc if services else None,
         web=services[0].process.web if services else None,
-        database_url=database.login_url(admin_url, directory, "auditor"),
+        database_url=database_urls["auditor"],
         processes=[child.process for child in supervisor.children],
         credentials=credentials,
     )
@@ -154,7 +154,7 @@ def _provide_database(
         settings.postgres_bin_dir / POSTGRES.name if settings.postgres_bin_dir else None,
         _cache_dir(settings),
         say,
-        prefer=lambda path: postgres.suits(path, directory),
+        prefer=lambda path: postgres.can_open(path, directory),
     )
     port = ports.reserve()
     supervisor.wait_until_ready([postgres.start_postgres(supervisor, directory, program, port)])

@@ -51,22 +51,46 @@ def _split_commas(value: Any) -> Any:
     return value
 
 
-def _urls_of(*schemes: str) -> AfterValidator:
-    def check(secret: SecretStr) -> SecretStr:
-        try:
-            good = urlsplit(secret.get_secret_value().strip()).scheme in schemes
-        except ValueError:
-            good = False
-        if not good:
-            raise ValueError(f"expected a URL that starts with {schemes[0]}://")
-        # A driver would take the rest of such a password for the host, and quote it in an error.
-        for url in re.split(r",\s*(?=\w+://)", secret.get_secret_value()):
-            without_options = re.sub(r"^(\s*\w+://[^/?]*/[^?@]*)\?[a-z_]+=.*", r"\1", url)
-            if re.search(r"://.*[@/?#].*@", without_options):
-                raise ValueError("percent-encode any @, /, ? or # in the password")
-        return secret
+def _refuse_loose_password(url: str) -> None:
+    # A driver would take the rest of such a password for the host, and quote it in an error.
+    without_options = re.sub(r"^(\s*\w+://(?:[^/?]*/|[^/?@]*@)[^?@]*)\?[a-z_]+=.*", r"\1", url)
+    if re.search(r"://.*[@/?#].*@", without_options):
+        raise ValueError("percent-encode any @, /, ? or # in the password")
 
-    return AfterValidator(check)
+
+def _are_nats_urls(secret: SecretStr) -> SecretStr:
+    try:
+        good = urlsplit(secret.get_secret_value().strip()).scheme in ("nats", "tls")
+    except ValueError:
+        good = False
+    if not good:
+        raise ValueError("expected a URL that starts with nats://")
+    for url in re.split(r",\s*(?=\w+://)", secret.get_secret_value()):
+        _refuse_loose_password(url)
+    return secret
+
+
+def _is_connection_string(secret: SecretStr) -> SecretStr:
+    """libpq is the judge, but its own errors quote what they could not read."""
+    # Here, so that a command which is given no database does not load the driver.
+    from psycopg import ProgrammingError
+    from psycopg.conninfo import conninfo_to_dict
+
+    text = secret.get_secret_value()
+    if text.startswith(("postgresql://", "postgres://")):
+        _refuse_loose_password(text)
+    try:
+        options = {name: str(value) for name, value in conninfo_to_dict(text).items()}
+    except (ProgrammingError, UnicodeError):
+        options = None
+    # With the host left out of a URL, the password is read as the port.
+    if options is None or not re.fullmatch(r"[\d,\s]*", options.get("port", "")):
+        raise ValueError("expected a valid URL that starts with postgresql://, or key=value pairs")
+    for name, value in options.items():
+        # As in `host= password=…`, where libpq takes the second pair for the first one's value.
+        if "password" not in name and re.match(r"password=|postgres(ql)?://", value):
+            raise ValueError(f"{name} has no value of its own")
+    return secret
 
 
 COMMAS = BeforeValidator(_split_commas)
@@ -76,7 +100,7 @@ SecondsOrZero = Annotated[float, Field(ge=0, le=3600)]
 Coins = Annotated[int, Field(ge=0, le=MAX_COINS)]
 Count = Annotated[int, Field(ge=1, le=10**9)]
 CountOrZero = Annotated[int, Field(ge=0, le=10**9)]
-PostgresUrl = Annotated[SecretStr, _urls_of("postgresql", "postgres")]
+PostgresUrl = Annotated[SecretStr, AfterValidator(_is_connection_string)]
 
 
 def setting(default: Any, description: str) -> Any:
@@ -88,12 +112,13 @@ class ServiceSettings(BaseSettings):
 
     database_url: PostgresUrl | None = setting(
         None,
-        "PostgreSQL, as this service's own role. TLS: add `?sslmode=verify-full&sslrootcert=FILE`.",
+        "PostgreSQL, as this service's own role, in any form that libpq takes. "
+        "TLS: add `?sslmode=verify-full&sslrootcert=FILE`.",
     )
     database_connections: Count = setting(
         8, "The most that one process opens. A match worker has 3 more, for its logs."
     )
-    nats_url: Annotated[SecretStr, _urls_of("nats", "tls")] | None = setting(
+    nats_url: Annotated[SecretStr, AfterValidator(_are_nats_urls)] | None = setting(
         None, "NATS, as this service's own user. Separate a cluster's nodes with commas."
     )
     nats_ca_file: Path | None = setting(None, "Requires TLS to NATS, trusting this authority.")

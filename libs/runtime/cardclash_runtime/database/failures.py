@@ -18,7 +18,7 @@ _PASSING = (
 _REFUSED = re.compile(
     r'password authentication failed.*|no password supplied|(database|role) ".*" does not exist'
     r"|no pg_hba.conf entry.*|role .* is not permitted to log in|permission denied for database.*"
-    r"|invalid .* value.*"
+    r"|invalid .* value.*|(definition of service|service file) .* not found"
 )
 
 

@@ -21,6 +21,7 @@ from sqlalchemy.exc import DBAPIError
 from cardclash_runtime.database.schema import (
     AUDITOR_ROLE,
     SchemaError,
+    connect_as_admin,
     migrations_folder,
     read_schema,
     role_of,
@@ -38,7 +39,7 @@ _IN_THE_WAY = (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected)
 
 def migrate(admin_url: str, service: str, patience_s: float = _PATIENCE_S) -> None:
     """Safe to run many at once. A later schema that is compatible is left as it is."""
-    with psycopg.connect(admin_url, autocommit=True, connect_timeout=10) as admin:
+    with connect_as_admin(admin_url) as admin:
         _wait_for_other_migrators(admin)
         found = read_schema(admin, service)
         found.refuse_if_incompatible()

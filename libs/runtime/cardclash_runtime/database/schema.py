@@ -12,12 +12,14 @@ from pathlib import Path
 from typing import Any
 
 import psycopg
+from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import Select, column, select, table
 
 from cardclash_runtime.database.connections import Database
 
 AUDITOR_ROLE = "cardclash_auditor"
 
+_CONNECT_TIMEOUT_S = 5
 _MISSING = (psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName)
 
 
@@ -77,6 +79,12 @@ async def is_migrated(db: Database, service: str) -> bool:
     found = _schema(service, await rows(_stamp(service)), await rows(_declarations(service)))
     found.refuse_if_incompatible()
     return not found.is_behind
+
+
+def connect_as_admin(url: str) -> psycopg.Connection[Any]:
+    """A command's connection: blocking, and without the services' time limits on statements."""
+    options: dict[str, Any] = {"connect_timeout": _CONNECT_TIMEOUT_S} | conninfo_to_dict(url)
+    return psycopg.connect(**options, autocommit=True)
 
 
 def read_schema(connection: psycopg.Connection[Any], service: str) -> Schema:

@@ -61,10 +61,11 @@ format: $(DEV) ## Format the Python and .proto files
 proto: $(DEV) ## Generate the Python code for the .proto files
 	$(BIN)/python scripts/generate_proto.py
 
-proto-check: $(DEV) ## Lint the .proto files and check that their generated code is current
+proto-check: $(DEV) ## Lint the .proto files, check their generated code, and hold them against the releases
 	$(BIN)/buf lint proto
 	$(BIN)/buf format --diff --exit-code proto
 	$(BIN)/python scripts/generate_proto.py --check
+	$(BIN)/python -m tests.release.protos
 
 generate: $(DEV) ## Generate the settings page, the dashboards and the deployments' NATS users
 	$(BIN)/python scripts/generate_files.py

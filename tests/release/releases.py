@@ -1,6 +1,14 @@
 """The releases that this version must upgrade from. The next one is one more row."""
 
+import subprocess
 from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+class MissingReleaseError(Exception):
+    pass
 
 
 @dataclass(frozen=True)
@@ -9,6 +17,20 @@ class Release:
     commit: str
     # Each service's last migration.
     revisions: dict[str, str]
+
+    def __str__(self):
+        return self.version
+
+    def archive(self, folder=""):
+        """Its source, or one folder of it, as a tar file's bytes."""
+        command = ["git", "-C", ROOT, "archive", f"{self.commit}:{folder}"]
+        result = subprocess.run(command, capture_output=True)
+        if result.returncode:
+            raise MissingReleaseError(
+                f"release {self} is commit {self.commit}, which git cannot find here. This needs a "
+                "clone with its history: in a shallow one, run `git fetch --unshallow`"
+            )
+        return result.stdout
 
 
 RELEASES = [

@@ -17,7 +17,6 @@ from pathlib import Path
 import psycopg
 
 from cardclash_ops.archive import MANIFEST, Dump, Manifest, digest, dump_file, run_client
-from cardclash_runtime.database.schema import Schema
 from cardclash_stack.database import connected, usable_schema
 from cardclash_stack.directory import write_private
 from cardclash_stack.errors import StackError
@@ -51,7 +50,7 @@ def _write(urls: Mapping[str, str], folder: Path, pg_dump: Path) -> Manifest:
     with ExitStack() as open_connections:
         readers = {s: open_connections.enter_context(connected(url)) for s, url in urls.items()}
         lockers = {s: open_connections.enter_context(connected(urls[s])) for s in _LOCKS}
-        schemas = {service: _schema(reader, service) for service, reader in readers.items()}
+        revisions = {service: _revision(reader, service) for service, reader in readers.items()}
         snapshots, paused_s = _cut(readers, lockers)
         taken_at = datetime.now(UTC)
         dumps = {}
@@ -60,13 +59,12 @@ def _write(urls: Mapping[str, str], folder: Path, pg_dump: Path) -> Manifest:
             file.touch(mode=0o600)
             options = [f"--schema={service}", f"--snapshot={snapshots[service]}", f"--file={file}"]
             run_client(pg_dump, url, "--format=custom", *options)
-            if (schema := _schema(readers[service], service)) != schemas[service]:
+            if _revision(readers[service], service) != revisions[service]:
                 raise StackError(f"{service} was migrated during the backup; take it again")
             readers[service].execute("COMMIT")
+            revision, compatible_with = revisions[service]
             dumps[service] = Dump(
-                revision=schema.revision,
-                compatible_with=schema.compatible_with,
-                sha256=digest(file),
+                revision=revision, compatible_with=compatible_with, sha256=digest(file)
             )
     manifest = Manifest(taken_at=taken_at, paused_ms=round(1000 * paused_s), dumps=dumps)
     write_private(folder / MANIFEST, manifest.model_dump_json(indent=2) + "\n")
@@ -78,12 +76,13 @@ def _write(urls: Mapping[str, str], folder: Path, pg_dump: Path) -> Manifest:
     return manifest
 
 
-def _schema(connection: psycopg.Connection, service: str) -> Schema:
+def _revision(connection: psycopg.Connection, service: str) -> tuple[str, str | None]:
+    """The schema's, and the oldest that is compatible with it."""
     # On a schema that is not compatible, the two locks might not make one cut.
     found = usable_schema(connection, service)
     if found.revision is None:
         raise StackError(f"the database given for {service} has no {service} schema")
-    return found
+    return found.revision, found.compatible_with
 
 
 def _cut(

@@ -15,6 +15,7 @@ import psycopg
 from alembic import op
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext, MigrationInfo
+from alembic.script import Script
 from sqlalchemy import Connection, NullPool, create_engine, text
 from sqlalchemy.exc import DBAPIError
 
@@ -138,7 +139,7 @@ def _upgrade(connection: Connection, service: str) -> None:
 
 def _declare(service: str, ctx: MigrationContext, step: MigrationInfo, **_: object) -> None:
     """Runs in each migration's transaction, so no service sees a revision without this."""
-    assert ctx.connection and step.up_revision
+    assert ctx.connection and isinstance(step.up_revision, Script)
     revision = step.up_revision.revision
     # Release 0.1.0's migrations declare nothing.
     compatible_with = getattr(step.up_revision.module, "compatible_with", revision)

@@ -105,8 +105,9 @@ def _stamp(service: str) -> Select[Any]:
 
 
 def _declarations(service: str) -> Select[Any]:
-    columns = column("revision"), column("compatible_with")
-    return select(table("schema_compatibility", *columns, schema=service))
+    return select(
+        table("schema_compatibility", column("revision"), column("compatible_with"), schema=service)
+    )
 
 
 def _schema(

@@ -1,19 +1,11 @@
 """Text files as people save them: any usual Unicode encoding, any line ending."""
 
-import codecs
+import json
 import sys
 from pathlib import Path
 
 STDIN = "-"
 MIB = 2**20
-
-# UTF-32 comes first because its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 class InputError(Exception):
@@ -37,15 +29,14 @@ def read_text(path: str | Path, *, max_bytes: int) -> str:
         raise InputError(f"cannot read {name}: {error.strerror}") from None
     if len(data) > max_bytes:
         raise InputError(f"{name} is larger than the limit of {max_bytes / MIB:g} MiB")
-    encoding = encoding_of(data)
     try:
-        text = data.decode(encoding)
+        return plain_lines(data.decode(encoding_of(data)))
     except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        line = plain_lines(error.object[: error.start].decode(error.encoding)).count("\n") + 1
         raise InputError(
-            f"{name}, line {line}: not valid {encoding.upper()} text; save the file as UTF-8"
+            f"{name}, line {line}: not valid {error.encoding.upper()} text; "
+            'save the file as UTF-8 (in Excel, as "CSV UTF-8")'
         ) from None
-    return plain_lines(text)
 
 
 def plain_lines(text: str) -> str:
@@ -54,10 +45,7 @@ def plain_lines(text: str) -> str:
 
 
 def encoding_of(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows in the zero half of an ASCII first character.
-    if data[:1] == b"\0":
-        return "utf-16-be"
-    return "utf-16-le" if data[1:2] == b"\0" else "utf-8"
+    """UTF-8, UTF-16 or UTF-32, with or without a byte order mark, from the first four bytes."""
+    # Never a code page. A deck list has too few accents to tell one from another, so detectors
+    # that guess turn "Piñata" into "Pi±ata" without a word.
+    return json.detect_encoding(data)

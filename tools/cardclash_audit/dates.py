@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cardclash_cards.textfile import InputError
 from cardclash_proto.v1.admin_pb2 import Period
 
-_MONTHS = "january february march april may june july august september october november december"
+_MONTHS = [name.lower() for name in calendar.month_name[1:]]
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _AGO = re.compile(r"([0-9]{1,5}) ?(m|min|minutes?|h|hours?|d|days?|w|weeks?) ago")
 _TIME = re.compile(
@@ -142,7 +142,7 @@ def _either_order(year: int, first: int, second: int) -> tuple[int, int]:
 
 
 def _month_number(word: str) -> int:
-    [number] = [n for n, name in enumerate(_MONTHS.split(), 1) if name.startswith(word)]
+    [number] = [n for n, name in enumerate(_MONTHS, 1) if name.startswith(word)]
     return number
 
 

@@ -42,6 +42,12 @@ def compose():
     return yaml.safe_load(compose_config(make_secrets()).stdout)["services"]
 
 
+def test_the_stack_and_the_deployments_have_one_file_of_rules():
+    deployed = DEPLOY / "prometheus/rules.yml"
+    assert RULES.samefile(deployed)
+    assert not deployed.is_symlink(), "Compose mounts only its folder"
+
+
 def test_promtool_accepts_the_rules_and_composes_configuration():
     # Debian builds it without Kubernetes discovery, so it cannot read kubernetes.yml.
     run(promtool(), "check", "config", DEPLOY / "prometheus/prometheus.yml")

@@ -12,7 +12,7 @@ from cardclash_stack.programs import environment_for
 from cardclash_stack.status import Process
 from cardclash_stack.supervisor import Child, StopRank
 
-# In a clone this is a link to deploy/prometheus/rules.yml.
+# A link to deploy/prometheus/rules.yml, which building a wheel replaces with the file.
 RULES = Path(__file__).with_name("rules.yml")
 
 

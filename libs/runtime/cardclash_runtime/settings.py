@@ -116,7 +116,7 @@ class ServiceSettings(BaseSettings):
         "TLS: add `?sslmode=verify-full&sslrootcert=FILE`.",
     )
     database_connections: Count = setting(
-        8, "The most that one process opens. A match worker has 3 more, for its logs."
+        8, "The most that one process opens. Hosting matches takes 3 more, and records 4."
     )
     nats_url: Annotated[SecretStr, AfterValidator(_are_nats_urls)] | None = setting(
         None, "NATS, as this service's own user. Separate a cluster's nodes with commas."

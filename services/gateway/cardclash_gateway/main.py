@@ -102,7 +102,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
     await streams.hand_over(service.hurried)
     await workers.flush()
     await asyncio.wait([stopped], timeout=0.2 if service.hurried.is_set() else _LAST_CALLS_S)
-    await bus.finish()
+    await bus.flush()
 
 
 def main() -> None:

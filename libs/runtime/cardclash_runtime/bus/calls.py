@@ -26,21 +26,23 @@ class Calls:
         self._max_waiting = max_waiting
         self._handlers: dict[str, tuple[type[Message], Callable[..., Awaitable[Message]]]] = {}
         self._running: set[asyncio.Task[None]] = set()
-        self._subscription: Subscription | None = None
+        self._subscriptions: list[Subscription] = []
 
     def answer(self, kind: type[M], handle: Callable[[M, Caller], Awaitable[Message]]) -> None:
         self._handlers[subjects.call(self._bus.service, kind.DESCRIPTOR.name)] = kind, handle
 
     async def start(self) -> None:
-        service = self._bus.service
-        self._subscription = await self._bus.client.subscribe(
-            subjects.call(service, "*"), queue=service, cb=self._receive
-        )
+        # No wildcard: a replica must not be given the calls that only others can answer.
+        for subject in self._handlers:
+            self._subscriptions.append(
+                await self._bus.client.subscribe(subject, self._bus.service, self._receive)
+            )
+        await self._bus.flush()  # or the service could say that it is ready before NATS knows
 
     async def finish(self) -> None:
         """Leave new calls to the other replicas, and answer those already here."""
-        if self._subscription:
-            await self._subscription.unsubscribe()
+        while self._subscriptions:
+            await self._subscriptions.pop().unsubscribe()
         if self._running:
             await asyncio.wait(self._running, timeout=CALL_TIMEOUT_S)
 

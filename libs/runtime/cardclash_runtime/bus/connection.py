@@ -93,8 +93,8 @@ class Bus:
     async def _closed(self) -> None:
         self.closed.set()
 
-    async def finish(self) -> None:
-        """Give what has been published a moment to reach NATS."""
+    async def flush(self) -> None:
+        """Give what has been sent a moment to reach NATS."""
         with suppress(nats.errors.Error):
             await self.client.flush(timeout=1)
 

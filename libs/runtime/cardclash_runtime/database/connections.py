@@ -75,8 +75,8 @@ class Connection(Sql):
 class Database(Sql):
     """Connections are made as they are needed, so this can be built while the server is away."""
 
-    def __init__(self, url: str, service: str, connections: int) -> None:
-        self._engine = create_engine(url, service, connections)
+    def __init__(self, url: str, service: str, connections: int, lock_timeout_s: float = 0) -> None:
+        self._engine = create_engine(url, service, connections, lock_timeout_s)
 
     async def close(self) -> None:
         await self._engine.dispose()

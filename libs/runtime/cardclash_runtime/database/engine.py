@@ -49,11 +49,11 @@ class Driver(psycopg.AsyncConnection[Any]):
         return await waiting.wait_async(gen, self.pgconn.socket, interval, timeout)
 
 
-def create_engine(url: str, service: str, connections: int) -> AsyncEngine:
+def create_engine(url: str, service: str, connections: int, lock_timeout_s: float) -> AsyncEngine:
     engine = create_async_engine(
         "postgresql+psycopg://",
         # The URL goes to libpq as it is: SQLAlchemy's parser takes only some of libpq's forms.
-        async_creator=partial(_connect, url, service),
+        async_creator=partial(_connect, url, service, lock_timeout_s),
         pool_size=connections,
         max_overflow=0,
         pool_use_lifo=True,
@@ -70,7 +70,7 @@ def create_engine(url: str, service: str, connections: int) -> AsyncEngine:
     return engine
 
 
-async def _connect(url: str, service: str) -> Driver:
+async def _connect(url: str, service: str, lock_timeout_s: float) -> Driver:
     defaults = {"connect_timeout": CONNECT_TIMEOUT_S, "application_name": f"cardclash-{service}"}
     options: dict[str, Any] = defaults | conninfo_to_dict(url) | {"client_encoding": "UTF8"}
     driver = await Driver.connect(**options, autocommit=True, prepare_threshold=0)
@@ -79,6 +79,8 @@ async def _connect(url: str, service: str) -> Driver:
         driver.adapters.register_loader("uuid", TextLoader)
         arrays.register(driver.adapters)
         await driver.execute(_SESSION, prepare=False)
+        if lock_timeout_s:
+            await driver.execute(f"SET lock_timeout = '{lock_timeout_s}s'", prepare=False)
     except BaseException:
         await driver.close()
         raise

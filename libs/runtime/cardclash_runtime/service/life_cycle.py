@@ -150,7 +150,7 @@ class Service(Generic[S]):
         await self.calls.finish()
         # Long enough for a last batch to be handled and relayed. The rest comes again anyway.
         await asyncio.sleep(2 * self.settings.batch_interval_s)
-        await self.bus.finish()
+        await self.bus.flush()
 
     def signalled(self, number: int) -> None:
         if number == signal.SIGINT or self.leaving.is_set():

@@ -19,6 +19,7 @@ COMMITS = {
     "match-start": (b"cardclash_match\0", b"INSERT INTO match.live"),
     "match-picks": (b"cardclash_match\0", b"UPDATE match.workers"),
     "match-ending": (b"cardclash_match\0", b"INSERT INTO match.endings"),
+    "match-records": (b"cardclash_match\0", b"INSERT INTO match.history"),
 }
 
 _IDLE_AGAIN = b"Z\0\0\0\x05I"

@@ -39,6 +39,7 @@ async def judge(sql, players, logs_folder, calm_since):
     replays, broken = await invariants.replay_logs(sql)
     broken += await invariants.broken_now(sql)
     broken += await invariants.wrong_payments(sql, replays)
+    broken += await invariants.wrong_history(sql, replays)
     broken += invariants.broken_promises(players.record, replays)
     broken += invariants.overlapping_matches(replays)
     slowest_s = max(0, await sql.fetchval(_SLOWEST_SETTLEMENT, calm_since))

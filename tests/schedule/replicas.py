@@ -1,16 +1,18 @@
 """The services' own code, with their periodic jobs left for the schedule to start."""
 
 import asyncio
+from functools import partial
 from types import SimpleNamespace
 
 import cardclash_matchmaker.main
 import cardclash_wallet.main
+from cardclash_match.hosting.handlers import Locator
 from cardclash_match.hosting.host import Host
 from cardclash_match.hosting.intake import Intake
 from cardclash_match.hosting.journal import Journal
 from cardclash_match.hosting.store import Store
-from cardclash_match.records.history import History
-from cardclash_proto.bus.v1.calls_pb2 import GetFates
+from cardclash_match.logs.replays import Replays
+from cardclash_match.records.follower import record_endings
 from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.inbox import Inbox
@@ -78,9 +80,10 @@ class Worker(Replica):
         intake = Intake(self.host, self._store, _ask_nobody, self.settings, self._world.draw_seed)
         self.inbox.on(subjects.POT_OPENED, Pairing, intake.start)
         self.inbox.on(subjects.PAIRED_FREE, Pairing, intake.start)
-        self.calls.answer(GetFates, History(self.db).fates)
+        Locator(self.db, Replays(self.db)).answer_on(self.calls)
         await self.start_backend()
         self.jobs |= {"take over": intake.take_over, "commit": self.commit}
+        self.jobs["record"] = partial(record_endings, self.db)
         await self.until_signalled()
 
     async def commit(self):

@@ -8,6 +8,7 @@ import pytest
 import pytest_asyncio
 
 from cardclash_match.hosting import journal, store
+from cardclash_match.records import store as records
 from cardclash_runtime.bus.outbox import Outbox, Transaction
 from cardclash_wallet.pots import store as pot_store
 from cardclash_wallet.pots.model import Answer
@@ -79,11 +80,25 @@ async def test_without_the_settlement_key_a_pot_is_paid_twice(ground, monkeypatc
 
 
 async def test_without_fencing_a_replaced_worker_goes_on(ground, monkeypatch):
-    unfenced = """lease AS (
-        SELECT true WHERE NOT EXISTS (SELECT FROM match.workers WHERE id = $1 AND batch >= $2)
-    ), renewed AS ("""
-    replace(monkeypatch, store, "_APPEND", "lease AS (", unfenced)
+    commit = store.Store.commit
+
+    async def commit_with_a_fresh_lease(self, *batch):
+        await self.take_lease()
+        await commit(self, *batch)
+
+    monkeypatch.setattr(store.Store, "commit", commit_with_a_fresh_lease)
     await assert_caught(ground, "fenced")
+
+
+async def test_a_follower_that_moves_on_before_it_records_loses_endings(ground, monkeypatch):
+    record = records.record
+
+    async def move_on_then_record(sql, match_ids, rows):
+        await record(sql, match_ids, [])
+        await record(sql, [], rows)
+
+    monkeypatch.setattr(records, "record", move_on_then_record)
+    await assert_caught(ground, "counted once")
 
 
 async def test_without_the_outbox_an_event_sent_after_its_commit_is_lost(ground, monkeypatch):

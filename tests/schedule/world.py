@@ -313,6 +313,7 @@ class World:
         replays, broken = await invariants.replay_logs(self._sql)
         self.violations += broken
         self.violations += await invariants.wrong_payments(self._sql, replays)
+        self.violations += await invariants.wrong_history(self._sql, replays)
         self.violations += invariants.broken_promises(self.players.record, replays)
         told = {
             notice.update.settlement.match_id

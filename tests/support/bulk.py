@@ -19,12 +19,13 @@ import psycopg
 from cardclash_engine.table.events import Occupant, Payout, Revealed
 from cardclash_log import chain, codec, views
 from cardclash_log.games import BY_NAME
-from cardclash_match.records.progress import HISTORY_COLUMNS, add_to_standings, history_rows
+from cardclash_match.records.model import history_rows
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded
 from cardclash_proto.log.v1.log_pb2 import Append
 from cardclash_runtime.ids import first_id_at, now_ms
 from cardclash_runtime.periods import moment
 from cardclash_stack.control import RunningStack
+from tests.support.invariants import SUMS_OF_HISTORY
 from tests.support.matches import an_id, played
 
 GRANT = 10**9
@@ -37,7 +38,7 @@ _TABLES = (
     "wallet.settlements (match_id, at, head, shares)",
     "match.log (match_id, seq, head, events)",
     "match.endings (match_id, ended_at, fee, game, ending, winners, announcement)",
-    f"match.history ({HISTORY_COLUMNS})",
+    "match.history (player_id, ended_at_ms, match_id, xp, counts_as)",
 )
 
 
@@ -193,7 +194,7 @@ class Loader:
             [list(self._balances), list(self._balances.values())],
         )
         sql.execute("DELETE FROM match.standings")
-        sql.execute(add_to_standings("match.history"))
+        sql.execute(f"INSERT INTO match.standings {SUMS_OF_HISTORY}")
         sql.commit()
         sql.autocommit = True
         sql.execute(f"VACUUM ANALYZE {', '.join(self._rows)}")

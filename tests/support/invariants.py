@@ -3,17 +3,23 @@
 Each check returns one line for each violation. The line starts with the invariant's name.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from cardclash_engine.table.events import Kind
 from cardclash_engine.table.state import Table
 from cardclash_log import chain, codec, payments
 from cardclash_log.verify import WrongEventError, verify_log
 from cardclash_proto.log.v1.log_pb2 import Append
 
+SUMS_OF_HISTORY = """
+    SELECT player_id, sum(xp), count(*) FILTER (WHERE counts_as = 'win'),
+        count(*) FILTER (WHERE counts_as = 'loss'), count(*) FILTER (WHERE counts_as = 'draw')
+    FROM match.history GROUP BY player_id"""
+
 # One statement, and so one snapshot.
-_AT_EVERY_READ = """
+_AT_EVERY_READ = f"""
     WITH totals AS (SELECT account, sum(amount) AS coins FROM wallet.ledger GROUP BY account)
     SELECT 'zero sum: the ledger sums to ' || sum(coins) FROM totals HAVING sum(coins) <> 0
     UNION ALL
@@ -36,6 +42,10 @@ _AT_EVERY_READ = """
         SELECT FROM matchmaker.activities WHERE player_id = l.player_id AND match_id = l.match_id
     )
     UNION ALL
+    SELECT 'counted once: the standing of player ' || player_id || ' is not the sum of its history'
+    FROM match.standings s FULL JOIN ({SUMS_OF_HISTORY}) h USING (player_id)
+    WHERE ROW(s.*) IS DISTINCT FROM ROW(h.*)
+    UNION ALL
     SELECT format('nothing set aside: %s: %s', subject, error) FROM (
         TABLE wallet.set_aside UNION ALL TABLE match.set_aside UNION ALL TABLE matchmaker.set_aside
     ) aside"""
@@ -45,6 +55,7 @@ _UNFINISHED = """
     GROUP BY account HAVING sum(amount) <> 0
     UNION ALL SELECT 'no pot left: in_pots of ' || account FROM wallet.accounts WHERE in_pots <> 0
     UNION ALL SELECT 'no match left: ' || match_id FROM match.live
+    UNION ALL SELECT 'no ending left to record: ' || match_id FROM match.unrecorded
     UNION ALL SELECT 'no pairing left: ' || match_id FROM matchmaker.pairings
     UNION ALL SELECT 'nobody stuck: player ' || player_id FROM matchmaker.activities
     UNION ALL SELECT 'no event left: ' || subject FROM (
@@ -103,6 +114,21 @@ async def wrong_payments(sql, replays):
         if heads.get(match_id, head) != head:
             broken.append(f"right payee: match {match_id} was settled for another log")
     return broken
+
+
+async def wrong_history(sql, replays):
+    """Once all is quiet, history has each person of each replay once, and nothing else."""
+    owed = Counter()
+    for match_id, (table, _, _) in replays.items():
+        for who, seat in zip(table.start.occupants, table.ending.seats, strict=True):
+            counts_as = "void" if table.start.kind is Kind.PRACTICE else seat.outcome.value
+            if not who.bot:
+                owed[match_id, who.player_id, seat.xp, counts_as] += 1
+    rows = "SELECT match_id::text, player_id::text, xp, counts_as FROM match.history"
+    found = Counter(map(tuple, await sql.fetch(rows)))
+    return [f"counted once: history lacks {row}" for row in owed - found] + [
+        f"counted once: history has too many of {row}" for row in found - owed
+    ]
 
 
 def broken_promises(record, replays):

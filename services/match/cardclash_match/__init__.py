@@ -1,1 +1,1 @@
-"""Hosts matches of any game: clocks, presence, the log and each seat's view."""
+"""Hosts matches of any game, and keeps the records of the finished ones."""

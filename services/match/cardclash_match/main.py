@@ -1,15 +1,16 @@
-"""Wires up a match worker."""
+"""Wires up the match service's two jobs. A process does either, or both."""
 
 import asyncio
 import secrets
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 
 from cardclash_engine.randomness import SEED_BYTES
 from cardclash_engine.table.commands import Abort
 from cardclash_engine.table.events import EndReason
 from cardclash_match import metrics
+from cardclash_match.hosting.handlers import Locator
 from cardclash_match.hosting.host import Host
 from cardclash_match.hosting.intake import Intake
 from cardclash_match.hosting.journal import Journal
@@ -17,13 +18,16 @@ from cardclash_match.hosting.links import Links
 from cardclash_match.hosting.live import LiveMatch
 from cardclash_match.hosting.store import Store
 from cardclash_match.hosting.timekeeper import Timekeeper
-from cardclash_match.records.audit import Audit
-from cardclash_match.records.history import History
-from cardclash_match.records.progress import Rebuilder
+from cardclash_match.logs.replays import Replays
+from cardclash_match.records.access import CONNECTIONS, LOCK_TIMEOUT_S, Access
+from cardclash_match.records.audit.handlers import Audit
+from cardclash_match.records.follower import Follower, measure_lag
+from cardclash_match.records.handlers import History
+from cardclash_match.records.rebuild import Rebuilder
 from cardclash_match.settings import MatchSettings
 from cardclash_proto.bus.v1 import calls_pb2, events_pb2
-from cardclash_proto.v1 import history_pb2
 from cardclash_runtime.bus import subjects
+from cardclash_runtime.bus.calls import Calls
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.service.life_cycle import Service, run_service, wait_for
 from cardclash_runtime.settings import required
@@ -32,10 +36,33 @@ from cardclash_runtime.settings import required
 _WRITERS = 3
 _TAKE_OVER_S = 1.0
 _LAST_WRITES_S = 2.0
+_LAST_RECORDS_S = 1.0
 
 
 async def serve(service: Service[MatchSettings], draw_seed: Callable[[], bytes]) -> None:
-    settings, calls = service.settings, service.calls
+    settings = service.settings
+    replays = Replays(service.db)
+    # By every process, so that it is reported even when none keeps the records.
+    service.every(settings.sweep_s, partial(measure_lag, service.db))
+    async with AsyncExitStack() as jobs:
+        on_ended = None
+        if "records" in settings.match_jobs:
+            follower = await jobs.enter_async_context(_keep_records(service, replays))
+            on_ended = follower.wake
+        if "hosting" in settings.match_jobs:
+            await jobs.enter_async_context(_host_matches(service, replays, draw_seed, on_ended))
+        await service.until_signalled()
+    await service.finish_backend()
+
+
+@asynccontextmanager
+async def _host_matches(
+    service: Service[MatchSettings],
+    replays: Replays,
+    draw_seed: Callable[[], bytes],
+    on_ended: Callable[[], None] | None,
+) -> AsyncIterator[None]:
+    settings = service.settings
     now_s = asyncio.get_running_loop().time
     # Connections of its own, so that no number of players' queries can hold up a commit.
     writer = Database(required(settings.database_url, "database_url"), "match", _WRITERS)
@@ -43,23 +70,14 @@ async def serve(service: Service[MatchSettings], draw_seed: Callable[[], bytes])
     await wait_for("a lease", store.take_lease)
     matches: dict[str, LiveMatch] = {}
     links = Links(service.bus, service.id, settings.stall_s, now_s)
-    journal = Journal(store, matches, links.send, settings.commit_linger_s)
+    journal = Journal(store, matches, links.send, settings.commit_linger_s, on_ended)
     host = Host(matches, journal, now_s)
     timekeeper = Timekeeper(host, journal, links, settings.stall_s, lambda: service.is_overloaded)
     intake = Intake(host, store, links.ask_to_subscribe, settings, draw_seed)
-    history = History(service.db)
 
     service.inbox.on(subjects.POT_OPENED, events_pb2.Pairing, intake.start)
     service.inbox.on(subjects.PAIRED_FREE, events_pb2.Pairing, intake.start)
-    calls.answer(calls_pb2.Locate, history.locate)
-    calls.answer(calls_pb2.GetFates, history.fates)
-    calls.answer(calls_pb2.RebuildProgress, Rebuilder(service.db).step)
-    calls.answer(history_pb2.ListMatchesRequest, history.list_matches)
-    calls.answer(history_pb2.GetMatchRequest, history.get_match)
-    calls.answer(history_pb2.GetMatchLogRequest, history.get_log)
-    calls.answer(history_pb2.GetProgressRequest, history.get_progress)
-    calls.answer(history_pb2.GetLeaderboardRequest, history.leaderboard)
-    Audit(service.db).answer_on(calls)
+    Locator(service.db, replays).answer_on(service.calls)
 
     metrics.start_endings_at_zero()
     metrics.LIVE.set_function(lambda: len(matches))
@@ -68,7 +86,8 @@ async def serve(service: Service[MatchSettings], draw_seed: Callable[[], bytes])
     service.spawn(timekeeper.run())
     await service.start_backend()
     service.every(_TAKE_OVER_S, intake.take_over)
-    await service.until_signalled()
+
+    yield
 
     await asyncio.sleep(2 * settings.batch_interval_s)  # for pairings that are already here
     await intake.close()
@@ -80,7 +99,32 @@ async def serve(service: Service[MatchSettings], draw_seed: Callable[[], bytes])
     with suppress(TimeoutError):
         async with asyncio.timeout(_LAST_WRITES_S):
             await journal.hurry().wait()
-    await service.finish_backend()
+
+
+@asynccontextmanager
+async def _keep_records(
+    service: Service[MatchSettings], replays: Replays
+) -> AsyncIterator[Follower]:
+    settings = service.settings
+    url = required(settings.database_url, "database_url")
+    db = Database(url, "match", CONNECTIONS, LOCK_TIMEOUT_S)
+    follower = Follower(db, settings.batch_interval_s)
+    access = Access(db, follower)
+    # Room of their own, so that calls waiting for history never crowd out a reconnect.
+    calls = Calls(service.bus, settings.max_waiting_calls)
+    History(service.db, access, replays).answer_on(calls)
+    Audit(service.db, access).answer_on(calls)
+    calls.answer(calls_pb2.RebuildProgress, Rebuilder(access).step)
+    service.spawn(follower.run())
+    await calls.start()
+
+    yield follower
+
+    await calls.finish()
+    # What starts next may be release 0.1.0, which has no follower.
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_LAST_RECORDS_S):
+            await follower.catch_up()
 
 
 def _random_seed() -> bytes:

@@ -29,6 +29,9 @@ COMMIT_SIZE = Histogram(
     "Matches that share one commit.",
     buckets=(1, 2, 5, 10, 25, 50, 100, 250, 1000),
 )
+RECORDS_LAG = Gauge(
+    "cardclash_records_lag_seconds", "Age of the oldest ending that history and standings lack."
+)
 
 
 def start_endings_at_zero() -> None:

@@ -1,10 +1,12 @@
 """The match service's settings."""
 
-from typing import Self
+from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
+from pydantic_settings import NoDecode
 
 from cardclash_runtime.settings import (
+    COMMAS,
     PREFIX,
     MatchClocks,
     Seconds,
@@ -13,10 +15,17 @@ from cardclash_runtime.settings import (
     setting,
 )
 
+Job: TypeAlias = Literal["hosting", "records"]
+
 
 class MatchSettings(ServiceSettings, MatchClocks):
     """Match service"""
 
+    match_jobs: Annotated[tuple[Job, ...], NoDecode, COMMAS, Field(min_length=1)] = setting(
+        ("hosting", "records"),
+        "What this process does: `hosting` runs live matches, and `records` keeps and serves "
+        "history, standings, replays and exports. Some process must do each.",
+    )
     commit_linger_s: SecondsOrZero = setting(
         0.02, "How long a pick that reveals nothing may wait, to share another's commit."
     )

@@ -5,17 +5,18 @@ from collections.abc import Awaitable, Callable, Iterable
 
 import structlog
 
-from cardclash_engine.games import CURRENT
 from cardclash_engine.table import events
 from cardclash_engine.table.commands import Abort, ResumeClock, StopClock
 from cardclash_engine.table.state import begin
 from cardclash_log import chain, codec, views
-from cardclash_log.enums import KINDS
+from cardclash_log.games import BY_NAME
 from cardclash_match import metrics
+from cardclash_match.hosting import model
 from cardclash_match.hosting.host import Host
-from cardclash_match.hosting.live import LiveMatch, LogRow
+from cardclash_match.hosting.live import LiveMatch
+from cardclash_match.hosting.model import LogRow, Silence
 from cardclash_match.hosting.store import Store
-from cardclash_match.logs import read_logs
+from cardclash_match.logs.store import read_logs
 from cardclash_match.settings import MatchSettings
 from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_proto.log.v1.log_pb2 import Append
@@ -45,7 +46,7 @@ class Intake:
         self._lock = asyncio.Lock()
         self._open = True
         self._unreadable: set[str] = set()
-        self._silent_since_s: dict[tuple[str, int], float] = {}
+        self._watched_since_s: dict[Silence, float] = {}
 
     async def close(self) -> None:
         async with self._lock:
@@ -58,36 +59,16 @@ class Intake:
                 raise UnavailableError("this worker is stopping")
             fresh = {p.match_id: p for p in pairings if p.match_id not in host.matches}
             starts = [self._prepare(pairing) for pairing in fresh.values()]
-            won = await self._store.claim(starts)
+            players = [(m.id, player_id) for m, _ in starts for player_id in m.seat_of]
+            won = await self._store.claim((row for _, row in starts), players)
             started = [match for match, _ in starts if match.id in won]
             for match in started:
                 self._admit(match, fresh[match.id])
         await self._ask_to_subscribe((player_id, m.id) for m in started for player_id in m.seat_of)
 
     def _prepare(self, pairing: Pairing) -> tuple[LiveMatch, LogRow]:
-        messages, setup = codec.game_part(pairing.setup)
-        game = CURRENT[messages.name]
-        if len(pairing.players) != messages.seats.get(pairing.format.mode):
-            raise ValueError("the pairing has the wrong number of seats for its mode")
-        started_at_ms = now_ms()
-        # An expired pairing is voided before any bot moves, and so still gets its refund.
-        unknown_bot = any(p.bot and p.bot not in game.bots for p in pairing.players)
-        if unknown_bot and started_at_ms <= pairing.expires_at_ms:
-            raise ValueError("the pairing names a bot that this version does not have")
-        start = events.MatchStarted(
-            match_id=pairing.match_id,
-            game=game.name,
-            rules_version=game.rules_version,
-            setup=messages.setup.read(setup),
-            kind=KINDS.member[pairing.kind],
-            occupants=tuple(events.Occupant(player.id, player.bot) for player in pairing.players),
-            fee=pairing.format.fee,
-            earns_xp=pairing.earns_xp,
-            seed=self._draw_seed(),
-            clocks=self._settings.clocks,
-            started_at_ms=started_at_ms,
-        )
-        stored = codec.encode(messages, start, at_ms=0)
+        start = model.start_of(pairing, self._draw_seed(), self._settings.clocks, now_ms())
+        stored = codec.encode(BY_NAME[start.game], start, at_ms=0)
         logged = views.Logged(begin(start), chain.head_of([stored]), at_ms=0)
         match = LiveMatch(logged, 1, self._host.now_s(), [p.name for p in pairing.players])
         return match, LogRow(match.id, 0, logged.head, Append(events=[stored]).SerializeToString())
@@ -97,23 +78,21 @@ class Intake:
         host.add(match)
         metrics.STARTED.labels(start.game, start.kind.value).inc()
         log.info("match started", match_id=match.id, game=start.game, fee=start.fee)
-        if start.started_at_ms > pairing.expires_at_ms:
+        if model.has_expired(pairing, start.started_at_ms):
             host.apply(match, Abort(events.EndReason.EXPIRED))
         elif host.now_s() - match.origin_s > self._settings.stall_s:
             host.apply(match, StopClock(events.OutageCause.DATABASE, since_ms=0))
             host.apply(match, ResumeClock())
 
     async def _revoke_lapsed_leases(self) -> None:
-        # After an outage of the database every lease looks lapsed. So the last part of a lease's
-        # silence has to be watched from here, while the database is seen to answer.
         watch_s = 2 * self._settings.stall_s
-        watched, self._silent_since_s = self._silent_since_s, {}
+        # If the database does not answer, the watch begins again.
+        watched, self._watched_since_s = self._watched_since_s, {}
         silent = await self._store.silent_workers(max(0, self._settings.lease_s - watch_s))
         now_s = self._host.now_s()
-        self._silent_since_s = {worker: watched.get(worker, now_s) for worker in silent}
-        for worker, since_s in self._silent_since_s.items():
-            if now_s - since_s >= watch_s:
-                await self._store.revoke_lease(*worker)
+        self._watched_since_s = model.keep_watching(watched, silent, now_s)
+        for silence in model.lapsed_leases(self._watched_since_s, now_s, watch_s):
+            await self._store.revoke_lease(silence)
 
     async def take_over(self) -> None:
         """End every match that is nobody's, or is ours in the database but not in memory."""

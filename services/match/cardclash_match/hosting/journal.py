@@ -11,11 +11,10 @@ from dataclasses import dataclass, field
 
 import structlog
 
-from cardclash_log import codec, views
 from cardclash_match import metrics
-from cardclash_match.hosting.live import LiveMatch, LogRow
+from cardclash_match.hosting.live import LiveMatch
+from cardclash_match.hosting.model import EndingRow, LogRow, ending_row
 from cardclash_match.hosting.store import Store
-from cardclash_proto.bus.v1.events_pb2 import MatchEnded
 from cardclash_proto.bus.v1.link_pb2 import ToGateway
 from cardclash_runtime.errors import UnavailableError
 
@@ -43,11 +42,13 @@ class Journal:
         matches: dict[str, LiveMatch],
         send: Callable[[Mapping[str, ToGateway]], Awaitable[None]],
         linger_s: float,
+        on_ended: Callable[[], None] | None = None,
     ) -> None:
         self._store = store
         self._matches = matches
         self._send = send
         self._linger_s = linger_s
+        self._on_ended = on_ended
         self._batch = _Batch()
         self._number = 0
         self._due = asyncio.Event()
@@ -95,7 +96,9 @@ class Journal:
         rows = [row for match in batch.changed if (row := match.take_unsaved())]
         ended = [match for match in batch.changed if match.table.ending]
         _write_mail(batch)
-        await self._commit(rows, [_announcement(match) for match in ended])
+        await self._commit(rows, [ending_row(match.logged) for match in ended])
+        if ended and self._on_ended:
+            self._on_ended()
         await self._send(batch.mail)
         batch.saved.set()
         now_s = asyncio.get_running_loop().time()
@@ -104,7 +107,7 @@ class Journal:
         for match in ended:
             self._forget(match)
 
-    async def _commit(self, rows: list[LogRow], endings: list[MatchEnded]) -> None:
+    async def _commit(self, rows: list[LogRow], endings: list[EndingRow]) -> None:
         self._number += 1
         loop = asyncio.get_running_loop()
         started_s = loop.time()
@@ -136,12 +139,3 @@ def _write_mail(batch: _Batch) -> None:
     for match, player_id, gateway_id in batch.newcomers:
         update = batch.mail[gateway_id].deliveries.add(player_id=player_id).update
         match.write_match(match.seat_of[player_id], update.match)
-
-
-def _announcement(match: LiveMatch) -> MatchEnded:
-    assert match.table.ending
-    return MatchEnded(
-        summary=views.summary(match.logged),
-        head=match.logged.head,
-        payouts=codec.payouts(match.table.ending),
-    )

@@ -12,18 +12,12 @@ from cardclash_link.subscribers import Subscribers
 from cardclash_log import chain, codec, views
 from cardclash_log.games import BY_NAME
 from cardclash_log.views import Logged
+from cardclash_match.hosting.model import LogRow
 from cardclash_proto.log.v1.log_pb2 import Append
 from cardclash_proto.v1 import match_pb2
 
 # The log keeps times in 32 bits. Only a match recovered after seven weeks could pass that.
 _MAX_AT_MS = 2**32 - 1
-
-
-class LogRow(NamedTuple):
-    match_id: str
-    seq: int
-    head: bytes
-    events: bytes
 
 
 class Highlight(NamedTuple):

@@ -1,67 +1,162 @@
-"""A worker's writes. Each is one statement that first checks the worker's lease.
+"""A worker's lease and its writes. Each write is one statement that first checks the lease.
 
 A primary key alone would not fence a stale worker, which could write past its successor's void.
+Nothing here touches history or standings, so no lock on those can hold up a live match.
 """
 
-from collections.abc import Sequence
-from datetime import UTC, datetime
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
 
-from cardclash_log.enums import END_REASONS
-from cardclash_log.games import BY_API_GAME
-from cardclash_match.hosting.live import LiveMatch, LogRow
-from cardclash_match.records import progress
-from cardclash_proto.bus.v1.events_pb2 import MatchEnded
+from sqlalchemy import (
+    CTE,
+    BigInteger,
+    DateTime,
+    Integer,
+    Interval,
+    LargeBinary,
+    Select,
+    Text,
+    any_,
+    bindparam,
+    delete,
+    exists,
+    func,
+    literal_column,
+    null,
+    select,
+    union,
+    union_all,
+    update,
+)
+from sqlalchemy.dialects.postgresql import insert
+
+from cardclash_match.hosting.model import EndingRow, LogRow, Silence
+from cardclash_match.tables import endings, live, log, outbox, unrecorded, workers
 from cardclash_runtime.bus import subjects
-from cardclash_runtime.bus.outbox import Outbox, announcement
-from cardclash_runtime.database.connections import Database, columns
+from cardclash_runtime.bus.outbox import Announcement, Outbox
+from cardclash_runtime.database.connections import Database, Sql
+from cardclash_runtime.database.statements import ID, Precompiled, Rows, array
 
-# `batch < $2` makes a retry safe when the reply to a commit was lost: it then writes nothing.
-_APPEND = """
-    WITH lease AS (
-        UPDATE match.workers SET renewed_at = now(), batch = $2 WHERE id = $1 AND batch < $2
-        RETURNING true
-    ), appended AS (
-        INSERT INTO match.log (match_id, seq, head, events)
-        SELECT r.* FROM lease, unnest($3::uuid[], $4::int[], $5::bytea[], $6::bytea[]) r
-    )"""
+_WORKER = bindparam("worker", type_=ID)
+_BATCH = bindparam("batch_number", type_=BigInteger)
+_LOG_ROWS = Rows("appends", match_id=ID, seq=Integer, head=LargeBinary, events=LargeBinary)
+_PLAYERS = Rows("players", match_id=ID, player_id=ID)
+_ENDINGS = Rows(
+    "ends",
+    match_id=ID,
+    ended_at_ms=BigInteger,
+    fee=BigInteger,
+    game=Text,
+    ending=Text,
+    winners=Text,
+    announcement=LargeBinary,
+)
+_EPOCH = literal_column("timestamptz 'epoch'", DateTime)
+_MILLISECOND = literal_column("interval '1 ms'", Interval)
 
-_END = f"""
-    , ended AS (
-        SELECT e.* FROM lease, unnest(
-            $7::uuid[], $8::timestamptz[], $9::bigint[], $10::text[], $11::text[], $12::text[],
-            $13::bytea[], $14::uuid[]
-        ) e (match_id, ended_at, fee, game, ending, winners, announcement, outbox_id)
-    ), recorded AS (
-        INSERT INTO match.endings (match_id, ended_at, fee, game, ending, winners, announcement)
-        SELECT match_id, ended_at, fee, game, ending, string_to_array(winners, ','), announcement
-        FROM ended
-    ), announced AS (
-        INSERT INTO match.outbox (id, subject, body)
-        SELECT outbox_id, '{subjects.MATCH_ENDED}', announcement FROM ended
-    ), vacated AS (
-        DELETE FROM match.live WHERE match_id = ANY($7::uuid[]) AND EXISTS (SELECT FROM lease)
-    ), played AS (
-        INSERT INTO match.history ({progress.HISTORY_COLUMNS})
-        SELECT h.* FROM lease,
-            unnest($15::uuid[], $16::bigint[], $17::uuid[], $18::int[], $19::text[]) h
-        RETURNING *
-    ), counted AS ({progress.add_to_standings("played")})"""
+# The lease check of a commit, which also renews the lease. It finds no row if the lease has been
+# revoked, or if this is the retry of a batch whose reply was lost. Then nothing is written.
+_LEASE_CHECK = exists(
+    update(workers)
+    .where(workers.c.id == _WORKER, workers.c.batch < _BATCH)
+    .values(renewed_at=func.now(), batch=_BATCH)
+    .returning(workers.c.id)
+    .cte("lease")
+    .select()
+)
+_OWN_LEASE = select(workers.c.id).where(workers.c.id == _WORKER)
 
-_COMMITTED = " SELECT EXISTS (SELECT FROM lease)"
 
-# The log's first row is the claim: of two workers given the same pairing, one inserts it.
-_CLAIM = """
-    WITH lease AS (SELECT FROM match.workers WHERE id = $1 FOR KEY SHARE),
-    won AS (
-        INSERT INTO match.log (match_id, seq, head, events)
-        SELECT r.* FROM lease, unnest($2::uuid[], $3::int[], $4::bytea[], $5::bytea[]) r ORDER BY 1
-        ON CONFLICT DO NOTHING RETURNING match_id
-    ), seated AS (
-        INSERT INTO match.live (match_id, player_id, worker_id)
-        SELECT match_id, player_id, $1
-        FROM unnest($6::uuid[], $7::uuid[]) s (match_id, player_id) JOIN won USING (match_id)
+def _append_to_logs() -> CTE:
+    rows = select(_LOG_ROWS.table).where(_LEASE_CHECK)
+    return insert(log).from_select(log.c.keys(), rows).cte("appended")
+
+
+def _end_matches() -> list[CTE]:
+    ended = select(_ENDINGS.table).where(_LEASE_CHECK).cte("ended").c
+    results = select(
+        ended.match_id,
+        _EPOCH + ended.ended_at_ms * _MILLISECOND,
+        ended.fee,
+        ended.game,
+        ended.ending,
+        func.string_to_array(ended.winners, literal_column("','")),
+        ended.announcement,
     )
-    SELECT match_id FROM won"""
+    # A match ends once, so its id serves as its announcement's.
+    subject = literal_column(f"'{subjects.MATCH_ENDED}'", Text)
+    events = select(ended.match_id, subject, ended.announcement)
+    match_ids = select(ended.match_id)
+    # As an array, so that the planner uses the key however few rows the table had when it looked.
+    no_longer_live = live.c.match_id == any_(func.array(match_ids.scalar_subquery()))
+    return [
+        insert(endings).from_select(endings.c.keys(), results).cte("stored"),
+        insert(outbox).from_select(["id", "subject", "body"], events).cte("announced"),
+        delete(live).where(no_longer_live).cte("vacated"),
+        insert(unrecorded).from_select(["match_id"], match_ids).cte("left_to_record"),
+    ]
+
+
+def _claim() -> Select[str]:
+    """The log's first row is the claim: of two workers given the same pairing, one inserts it."""
+    has_lease = exists(_OWN_LEASE.with_for_update(read=True, key_share=True))
+    starts = select(_LOG_ROWS.table).where(has_lease).order_by(_LOG_ROWS.c.match_id)
+    won = (
+        insert(log)
+        .from_select(log.c.keys(), starts)
+        .on_conflict_do_nothing()
+        .returning(log.c.match_id)
+        .cte("won")
+    )
+    players = select(_PLAYERS.table, _WORKER).join(won, won.c.match_id == _PLAYERS.c.match_id)
+    seated = insert(live).from_select(live.c.keys(), players).cte("seated")
+    return select(won.c.match_id).add_cte(seated)
+
+
+def _adopt() -> CTE:
+    # One adopter at a time, or two could each get one seat of the same match.
+    is_alone = select(func.pg_try_advisory_xact_lock(func.hashtext("match.adopt")))
+    return (
+        update(live)
+        .where(
+            live.c.worker_id.not_in(select(workers.c.id)),
+            exists(_OWN_LEASE),
+            is_alone.scalar_subquery(),
+        )
+        .values(worker_id=_WORKER)
+        .returning(live.c.match_id)
+        .cte("adopted")
+    )
+
+
+# Three forms of the commit, so that the most frequent ones bind no array that they do not need.
+_RENEW = Precompiled(select(_LEASE_CHECK))
+_APPEND = Precompiled(select(_LEASE_CHECK).add_cte(_append_to_logs()))
+_APPEND_AND_END = Precompiled(select(_LEASE_CHECK).add_cte(_append_to_logs(), *_end_matches()))
+_CLAIM = Precompiled(_claim())
+
+_TAKE_LEASE = insert(workers).values(id=_WORKER).on_conflict_do_nothing()
+_REVOKE_LEASE = delete(workers).where(workers.c.id == _WORKER, workers.c.batch == _BATCH)
+_SILENT_WORKERS = Precompiled(
+    select(workers.c.id, workers.c.batch).where(
+        workers.c.id != _WORKER,
+        workers.c.renewed_at < func.now() - bindparam("silent_for", type_=Interval),
+    )
+)
+_ADOPT_ORPHANS = Precompiled(
+    union(_adopt().select(), select(live.c.match_id).where(live.c.worker_id == _WORKER))
+)
+
+_MATCH_IDS = any_(array("match_ids", ID))
+# One statement, so that a match that ends meanwhile is found exactly once.
+_LIVE_OR_ENDED = Precompiled(
+    union_all(
+        select(endings.c.match_id, endings.c.announcement).where(endings.c.match_id == _MATCH_IDS),
+        select(live.c.match_id, null().cast(LargeBinary))
+        .where(live.c.match_id == _MATCH_IDS)
+        .distinct(),
+    )
+)
 
 
 class LeaseLostError(Exception):
@@ -75,75 +170,46 @@ class Store:
         self._id = worker_id
 
     async def take_lease(self) -> None:
-        await self.db.fetch(
-            "INSERT INTO match.workers VALUES ($1) ON CONFLICT DO NOTHING", self._id
-        )
+        await self.db.execute(_TAKE_LEASE, worker=self._id)
 
-    async def claim(self, starts: Sequence[tuple[LiveMatch, LogRow]]) -> set[str]:
-        """Write each match's start, unless it has one. Returns the matches that are now ours."""
-        seats = [(match.id, player_id) for match, _ in starts for player_id in match.seat_of]
-        rows = columns([row for _, row in starts], 4)
-        return {row[0] for row in await self.db.fetch(_CLAIM, self._id, *rows, *columns(seats, 2))}
+    async def claim(self, starts: Iterable[LogRow], players: Iterable[tuple[str, str]]) -> set[str]:
+        """Write each match's start, unless it has one. Returns the matches that are now ours.
 
-    async def commit(self, batch: int, rows: list[LogRow], endings: list[MatchEnded]) -> None:
+        `players` has a match's id and a player's for each person in them.
+        """
+        binds = _LOG_ROWS.bind(starts) | _PLAYERS.bind(players)
+        return {row.match_id for row in await self.db.fetch(_CLAIM, worker=self._id, **binds)}
+
+    async def commit(self, batch: int, rows: Sequence[LogRow], ended: Sequence[EndingRow]) -> None:
         """All or nothing, and at most once for each `batch` number. It renews the lease."""
-        query, arguments = _APPEND, [self._id, batch, *columns(rows, 4)]
-        announcements = [announcement(subjects.MATCH_ENDED, ending) for ending in endings]
-        if endings:
-            ended = [
-                (*_result(ending), out.body, out.id)
-                for ending, out in zip(endings, announcements, strict=True)
-            ]
-            history = [row for ending in endings for row in progress.history_rows(ending.summary)]
-            query += _END
-            arguments += [*columns(ended, 8), *columns(history, 5)]
-        if await self.db.value(query + _COMMITTED, *arguments):
-            self._outbox.hand_over(announcements)
-        elif not await self.db.value("SELECT true FROM match.workers WHERE id = $1", self._id):
+        if ended:
+            statement, binds = _APPEND_AND_END, _LOG_ROWS.bind(rows) | _ENDINGS.bind(ended)
+        elif rows:
+            statement, binds = _APPEND, _LOG_ROWS.bind(rows)
+        else:
+            statement, binds = _RENEW, {}
+        if await self.db.value(statement, worker=self._id, batch_number=batch, **binds):
+            self._outbox.hand_over(
+                Announcement(row.match_id, subjects.MATCH_ENDED, row.announcement) for row in ended
+            )
+        elif not await self.db.value(_OWN_LEASE, worker=self._id):
             raise LeaseLostError
 
-    async def silent_workers(self, for_s: float) -> list[tuple[str, int]]:
-        """Each with the number of its last commit."""
-        rows = await self.db.fetch(
-            "SELECT id, batch FROM match.workers "
-            "WHERE id <> $1 AND renewed_at < now() - make_interval(secs => $2)",
-            self._id,
-            for_s,
-        )
-        return [(worker_id, batch) for worker_id, batch in rows]
+    async def silent_workers(self, for_s: float) -> list[Silence]:
+        silent_for = timedelta(seconds=for_s)
+        rows = await self.db.fetch(_SILENT_WORKERS, worker=self._id, silent_for=silent_for)
+        return [Silence(row.id, row.batch) for row in rows]
 
-    async def revoke_lease(self, worker_id: str, batch: int) -> None:
-        """Unless that worker has committed again since `batch`."""
-        await self.db.fetch(
-            "DELETE FROM match.workers WHERE id = $1 AND batch = $2", worker_id, batch
-        )
+    async def revoke_lease(self, silence: Silence) -> None:
+        """Unless that worker has committed again."""
+        await self.db.execute(_REVOKE_LEASE, worker=silence.worker_id, batch_number=silence.batch)
 
     async def adopt_orphans(self) -> list[str]:
         """Take the matches of workers that have no lease. Returns every match that is ours."""
-        rows = await self.db.fetch(
-            """
-            WITH adopted AS (
-                UPDATE match.live SET worker_id = $1
-                WHERE worker_id NOT IN (SELECT id FROM match.workers)
-                    AND $1 IN (SELECT id FROM match.workers)
-                    -- One adopter at a time, or two could each get one seat of the same match.
-                    AND (SELECT pg_try_advisory_xact_lock(hashtext('match.adopt')))
-                RETURNING match_id
-            )
-            SELECT match_id FROM adopted
-            UNION SELECT match_id FROM match.live WHERE worker_id = $1""",
-            self._id,
-        )
-        return [row[0] for row in rows]
+        return [row.match_id for row in await self.db.fetch(_ADOPT_ORPHANS, worker=self._id)]
 
 
-def _result(ending: MatchEnded) -> tuple[str, datetime, int, str, str, str]:
-    summary = ending.summary
-    return (
-        summary.id,
-        datetime.fromtimestamp(summary.ending.ended_at_ms / 1000, UTC),
-        summary.format.fee,
-        BY_API_GAME[summary.format.game].name,
-        END_REASONS.member[summary.ending.reason].value,
-        ",".join(payout.account for payout in ending.payouts),
-    )
+async def live_or_ended(sql: Sql, match_ids: Iterable[str]) -> dict[str, bytes | None]:
+    """For each match that has started, its announced ending, or None while it is live."""
+    rows = await sql.fetch(_LIVE_OR_ENDED, match_ids=list(match_ids))
+    return {row.match_id: row.announcement for row in rows}

@@ -1,7 +1,7 @@
 import asyncio
 import time
 
-from cardclash_match import budget
+from cardclash_match.logs import budget
 from cardclash_runtime.errors import UnavailableError
 
 

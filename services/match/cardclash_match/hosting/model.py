@@ -1,0 +1,96 @@
+"""How a match begins, what its ending says, and when a silent worker loses its lease."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from cardclash_engine.games import CURRENT
+from cardclash_engine.table.events import Clocks, MatchStarted, Occupant
+from cardclash_log import codec, views
+from cardclash_log.enums import END_REASONS, KINDS
+from cardclash_log.games import BY_API_GAME
+from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Pairing
+
+
+class LogRow(NamedTuple):
+    match_id: str
+    seq: int
+    head: bytes
+    events: bytes
+
+
+class EndingRow(NamedTuple):
+    match_id: str
+    ended_at_ms: int
+    fee: int
+    game: str
+    ending: str
+    winners: str  # accounts, joined by commas
+    announcement: bytes
+
+
+@dataclass(frozen=True)
+class Silence:
+    """A worker that has committed nothing since the batch with this number."""
+
+    worker_id: str
+    batch: int
+
+
+def start_of(pairing: Pairing, seed: bytes, clocks: Clocks, now_ms: int) -> MatchStarted:
+    """Raises ValueError for a pairing that this version cannot host."""
+    messages, setup = codec.game_part(pairing.setup)
+    game = CURRENT[messages.name]
+    if len(pairing.players) != messages.seats.get(pairing.format.mode):
+        raise ValueError("the pairing has the wrong number of seats for its mode")
+    unknown_bot = any(player.bot and player.bot not in game.bots for player in pairing.players)
+    # An expired pairing is voided before any bot moves, and so still gets its refund.
+    if unknown_bot and not has_expired(pairing, now_ms):
+        raise ValueError("the pairing names a bot that this version does not have")
+    return MatchStarted(
+        match_id=pairing.match_id,
+        game=game.name,
+        rules_version=game.rules_version,
+        setup=messages.setup.read(setup),
+        kind=KINDS.member[pairing.kind],
+        occupants=tuple(Occupant(player.id, player.bot) for player in pairing.players),
+        fee=pairing.format.fee,
+        earns_xp=pairing.earns_xp,
+        seed=seed,
+        clocks=clocks,
+        started_at_ms=now_ms,
+    )
+
+
+def has_expired(pairing: Pairing, at_ms: int) -> bool:
+    return at_ms > pairing.expires_at_ms
+
+
+def ending_row(logged: views.Logged) -> EndingRow:
+    assert logged.table.ending
+    summary, payouts = views.summary(logged), codec.payouts(logged.table.ending)
+    announced = MatchEnded(summary=summary, head=logged.head, payouts=payouts)
+    return EndingRow(
+        match_id=summary.id,
+        ended_at_ms=summary.ending.ended_at_ms,
+        fee=summary.format.fee,
+        game=BY_API_GAME[summary.format.game].name,
+        ending=END_REASONS.member[summary.ending.reason].value,
+        winners=",".join(payout.account for payout in payouts),
+        announcement=announced.SerializeToString(),
+    )
+
+
+def keep_watching(
+    watched_since_s: Mapping[Silence, float], silent: Iterable[Silence], now_s: float
+) -> dict[Silence, float]:
+    """Since when each silence has been seen without a break."""
+    return {silence: watched_since_s.get(silence, now_s) for silence in silent}
+
+
+def lapsed_leases(
+    watched_since_s: Mapping[Silence, float], now_s: float, watch_s: float
+) -> list[Silence]:
+    # After an outage of the database every lease looks lapsed. So the last part of a lease's
+    # silence has to be watched by another worker, while the database is seen to answer.
+    return [silence for silence, since_s in watched_since_s.items() if now_s - since_s >= watch_s]

@@ -1,0 +1,1 @@
+"""Reads matches as they are stored. Hosting and records both build on this."""

@@ -1,0 +1,28 @@
+"""Finished matches, rebuilt from their logs."""
+
+from cardclash_log import views
+from cardclash_match.logs import store
+from cardclash_match.logs.budget import Budget
+from cardclash_match.logs.model import seat_in
+from cardclash_proto.v1.match_pb2 import Match
+from cardclash_runtime.database.connections import Database
+
+
+class Replays:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._budget = Budget()
+
+    async def seat(self, match_id: str, player_id: str) -> int | None:
+        """None unless the match has ended and the player was in it."""
+        ending = await store.read_ending(self._db, match_id)
+        return seat_in(ending.summary, player_id) if ending else None
+
+    async def events(self, match_id: str) -> list[bytes]:
+        return (await store.read_logs(self._db, [match_id]))[match_id]
+
+    async def final_view(self, match_id: str, seat: int) -> Match:
+        events, match = await self.events(match_id), Match()
+        async with self._budget.turn():
+            views.write_match(views.read_log(events), seat, match)
+        return match

@@ -1,0 +1,42 @@
+"""Reads logs, endings, and who is playing."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import any_, bindparam, select
+
+from cardclash_match.logs.model import Hosted
+from cardclash_match.tables import endings, live, log
+from cardclash_proto.bus.v1.events_pb2 import MatchEnded
+from cardclash_proto.log.v1.log_pb2 import Append
+from cardclash_runtime.database.connections import Sql
+from cardclash_runtime.database.statements import ID, Precompiled, array
+
+_LOGS = Precompiled(
+    select(log.c.match_id, log.c.events)
+    .where(log.c.match_id == any_(array("match_ids", ID)))
+    .order_by(log.c.match_id, log.c.seq)
+)
+_ENDING = Precompiled(
+    select(endings.c.announcement).where(endings.c.match_id == bindparam("match_id"))
+)
+_LIVE_MATCHES = Precompiled(
+    select(live.c.match_id, live.c.worker_id).where(live.c.player_id == bindparam("player_id"))
+)
+
+
+async def read_logs(sql: Sql, match_ids: Iterable[str]) -> dict[str, list[bytes]]:
+    """Each match's events, as stored. A live match's hold its secrets."""
+    logs: dict[str, list[bytes]] = {}
+    for row in await sql.fetch(_LOGS, match_ids=list(match_ids)):
+        logs.setdefault(row.match_id, []).extend(Append.FromString(row.events).events)
+    return logs
+
+
+async def read_ending(sql: Sql, match_id: str) -> MatchEnded | None:
+    stored = await sql.value(_ENDING, match_id=match_id)
+    return MatchEnded.FromString(stored) if stored else None
+
+
+async def live_matches_of(sql: Sql, player_id: str) -> list[Hosted]:
+    rows = await sql.fetch(_LIVE_MATCHES, player_id=player_id)
+    return [Hosted(row.match_id, row.worker_id) for row in rows]

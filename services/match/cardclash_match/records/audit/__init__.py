@@ -1,0 +1,1 @@
+"""What staff may read: finished matches, exactly as they are stored."""

@@ -1,0 +1,57 @@
+"""Derives history and standings from the logs again.
+
+It goes in small steps, each a call, so that the caller can show progress and the follower is never
+kept waiting for long.
+"""
+
+import asyncio
+
+from cardclash_log import views
+from cardclash_match.logs.store import read_logs
+from cardclash_match.records import store
+from cardclash_match.records.access import Access
+from cardclash_match.records.model import (
+    HistoryRow,
+    RebuildCursor,
+    history_rows,
+    read_rebuild_cursor,
+)
+from cardclash_proto.bus.v1.calls_pb2 import Caller, ProgressRebuilt, RebuildProgress
+from cardclash_runtime.database.connections import Database
+from cardclash_runtime.ids import LAST_ID
+
+_MATCHES_PER_STEP = 200
+_HISTORY_ROWS_PER_STEP = 5000
+
+
+class Rebuilder:
+    def __init__(self, access: Access) -> None:
+        self._access = access
+
+    async def step(self, request: RebuildProgress, caller: Caller) -> ProgressRebuilt:
+        cursor = read_rebuild_cursor(request.cursor)
+        stage = _derive_history if cursor.stage == "matches" else _add_up_standings
+        # The follower may be stuck on the very damage that this is to mend.
+        async with self._access.turn(up_to_date=False) as db:
+            return await stage(db, cursor.after_id)
+
+
+async def _derive_history(db: Database, after_match_id: str) -> ProgressRebuilt:
+    ended = await store.ended_after(db, after_match_id, _MATCHES_PER_STEP)
+    if not ended:
+        return ProgressRebuilt(cursor=str(RebuildCursor("players")))
+    # The follower would take rows that it finds in history to be in the standings already.
+    recorded = [match.match_id for match in ended if match.is_recorded]
+    rows: list[HistoryRow] = []
+    for events in (await read_logs(db, recorded)).values():
+        rows += history_rows(views.summary(views.read_log(events)))
+        await asyncio.sleep(0)  # live matches may share this event loop
+    await store.rewrite_history(db, rows)
+    cursor = RebuildCursor("matches", ended[-1].match_id)
+    return ProgressRebuilt(cursor=str(cursor), matches=len(ended))
+
+
+async def _add_up_standings(db: Database, after_player_id: str) -> ProgressRebuilt:
+    last_id = await store.player_ahead(db, after_player_id, _HISTORY_ROWS_PER_STEP)
+    await store.add_up_standings(db, after_player_id, last_id or LAST_ID)
+    return ProgressRebuilt(cursor=str(RebuildCursor("players", last_id)) if last_id else "")

@@ -1,0 +1,83 @@
+import pytest
+
+from cardclash_log import codec
+from cardclash_log.games import BY_NAME
+from cardclash_match.hosting import model
+from cardclash_match.hosting.model import Silence
+from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Pairing
+from tests.match.plays import logged, summary
+from tests.support.matches import CLOCKS, NEW_YEAR_MS, played
+
+EXPIRES_AT_MS = NEW_YEAR_MS + 1000
+WATCH_S = 3
+
+
+def pairing_of(play):
+    header, game = summary(play), BY_NAME[play.start.game]
+    return Pairing(
+        match_id=play.id,
+        format=header.format,
+        kind=header.kind,
+        players=header.players,
+        setup=codec.parse(codec.encode(game, play.start, 0)).match_started.setup,
+        earns_xp=play.start.earns_xp,
+        expires_at_ms=EXPIRES_AT_MS,
+    )
+
+
+@pytest.mark.parametrize("mode", ["revealed", "blind", "1v1", "2v2"])
+def test_a_match_starts_as_it_was_paired(mode):
+    play = played("expired", mode=mode, bots=[1])
+    assert model.start_of(pairing_of(play), play.start.seed, CLOCKS, NEW_YEAR_MS) == play.start
+
+
+def test_a_pairing_with_a_seat_missing_is_refused():
+    pairing = pairing_of(played("expired", mode="2v2"))
+    del pairing.players[-1]
+    with pytest.raises(ValueError, match="number of seats"):
+        model.start_of(pairing, bytes(32), CLOCKS, NEW_YEAR_MS)
+
+
+def test_an_unknown_bot_is_refused_until_its_pairing_has_expired():
+    pairing = pairing_of(played("expired", bots=[1]))
+    pairing.players[1].bot = "a-later-bot"
+    with pytest.raises(ValueError, match="names a bot"):
+        model.start_of(pairing, bytes(32), CLOCKS, EXPIRES_AT_MS)
+    start = model.start_of(pairing, bytes(32), CLOCKS, EXPIRES_AT_MS + 1)
+    assert start.occupants[1].bot == "a-later-bot"
+
+
+def test_an_ending_names_those_who_get_the_pot_and_pins_the_log():
+    play = played("leaves", fee=500)
+    row = model.ending_row(logged(play))
+    assert (row.match_id, row.game, row.fee, row.ending) == (play.id, "card-clash", 500, "left")
+    assert row.winners == play.start.occupants[1].account
+    assert row.ended_at_ms == NEW_YEAR_MS + play.now_ms
+    assert MatchEnded.FromString(row.announcement).head == logged(play).head
+
+
+def test_a_void_match_has_no_winner():
+    assert model.ending_row(logged(played("restart"))).winners == ""
+
+
+def lapsed_after(*looks):
+    """Each look is its time, and the silences seen then."""
+    watched = {}
+    for now_s, silent in looks:
+        watched = model.keep_watching(watched, silent, now_s)
+    return model.lapsed_leases(watched, now_s, WATCH_S)
+
+
+def test_a_lease_lapses_only_once_its_silence_has_been_watched():
+    silent = [Silence("worker", batch=7)]
+    assert lapsed_after((100, silent), (102, silent)) == []
+    assert lapsed_after((100, silent), (102, silent), (103, silent)) == silent
+
+
+def test_a_commit_starts_the_watch_again():
+    assert lapsed_after((100, [Silence("worker", 7)]), (103, [Silence("worker", 8)])) == []
+
+
+def test_a_break_in_the_silence_starts_the_watch_again():
+    silent = [Silence("worker", 7)]
+    assert lapsed_after((100, silent), (101, []), (103, silent)) == []

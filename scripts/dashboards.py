@@ -199,6 +199,7 @@ def bus_and_database() -> dict[str, list[Panel]]:
             graph("Commit time", "s", quantiles("commit_seconds")),
             graph("Matches in a commit", "short", quantiles("commit_matches")),
             graph("Clocks stopped by an outage", "short", worst("clocks_stopped", "instance")),
+            graph("Lag of history and standings", "s", worst("records_lag_seconds", "job")),
         ],
         "Processes": [
             graph("Event-loop lateness, p99", "s", p99("event_loop_lag_seconds", "job")),

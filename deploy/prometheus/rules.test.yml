@@ -220,6 +220,28 @@ tests:
               runbook: docs/operators/runbook.md#outboxstalled
       - { alertname: OutboxStalled, eval_time: 200s }
 
+  - name: records that stay behind page, by the figure of a replica that is ready
+    interval: 10s
+    input_series:
+      - series: cardclash_ready{job="cardclash-match", instance="m1"}
+        values: 1x20
+      - series: cardclash_records_lag_seconds{job="cardclash-match", instance="m1"}
+        values: 0+10x12 0x7
+      - series: cardclash_ready{job="cardclash-match", instance="m2"}
+        values: 0x20
+      - series: cardclash_records_lag_seconds{job="cardclash-match", instance="m2"}
+        values: 500x20
+    alert_rule_test:
+      - { alertname: RecordsLagging, eval_time: 90s }
+      - alertname: RecordsLagging
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { severity: page }
+            exp_annotations:
+              summary: History and standings are 2m 0s behind the endings.
+              runbook: docs/operators/runbook.md#recordslagging
+      - { alertname: RecordsLagging, eval_time: 3m }
+
   - name: a consumer that stays behind pages
     interval: 10s
     input_series:

@@ -119,6 +119,14 @@ groups:
           summary: "{{ $labels.consumer }} is {{ $value }} events behind."
           runbook: docs/operators/runbook.md#consumerlagging
 
+      - alert: RecordsLagging
+        expr: max(cardclash_records_lag_seconds and on (instance) cardclash_ready == 1) > 30
+        for: 1m
+        labels: { severity: page }
+        annotations:
+          summary: History and standings are {{ $value | humanizeDuration }} behind the endings.
+          runbook: docs/operators/runbook.md#recordslagging
+
       - alert: EventsSetAside
         expr: max by (job) (cardclash_set_aside_events) > 0
         labels: { severity: page }

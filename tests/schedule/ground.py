@@ -101,15 +101,16 @@ async def prepared(servers):
 
 @contextmanager
 def _seeded(seed, clock):
+    seating = random.Random(f"{seed}/seats")
     stand_ins = {
         "cardclash_runtime.ids.time": clock,
         "cardclash_runtime.ids.os": SimpleNamespace(urandom=random.Random(f"{seed}/id").randbytes),
-        "cardclash_matchmaker.lifecycle.pairings._random": random.Random(f"{seed}/seats"),
+        "cardclash_matchmaker.main.SystemRandom": lambda: seating,
         "cardclash_matchmaker.catalog.load_card_set": _load_card_set_once,
         # The schedule decides how long a retry waits.
         "cardclash_runtime.service.life_cycle._RETRY_S": 0,
         "cardclash_match.hosting.journal._RETRY_S": 0,
-        "cardclash_matchmaker.admission.handlers._PATIENCE_S": -1,
+        "cardclash_matchmaker.admission.retries._PATIENCE_S": -1,
     }
     with ExitStack() as patches:
         for name, stand_in in stand_ins.items():

@@ -54,6 +54,7 @@ class Replica:
         self.jobs[step.__qualname__] = step
 
     async def start_backend(self):
+        self.inbox.interruptions += 1
         relay = Relay(self.outbox, self.bus)
         self.spawn(relay.run())
         self.every(None, relay.sweep)

@@ -186,6 +186,8 @@ class World:
         batch = self.network.pick_batch(self._draw.randint(1, 4))
         if self._goes_wrong("store wiped"):
             self.network.waiting.clear()
+            for replica in self.replicas:
+                replica.inbox.interruptions += 1
         elif self._goes_wrong("event dropped"):
             self.network.acknowledge(batch)
         else:
@@ -323,7 +325,7 @@ class World:
         }
         for match_id, (table, _, _) in replays.items():
             self.seen[f"ended: {table.ending.reason}"] += 1
-            # No sweeper repeats this event, so it shows whether the outbox alone loses none.
+            # No sweep repeats this event, so it shows whether the outbox alone loses none.
             if table.start.fee and match_id not in told:
                 self.violations.append(f"every commit is announced: the settlement of {match_id}")
         refused = "SELECT count(refusal) FROM wallet.pots"

@@ -11,29 +11,33 @@ from cardclash_cards.set_file import load_card_set
 from cardclash_cards.textfile import InputError
 from cardclash_log.codec import write_part
 from cardclash_log.games import BY_API_GAME
+from cardclash_matchmaker.formats import Format
 from cardclash_matchmaker.games import GAMES
 from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_proto.log.v1.log_pb2 import Setup
-from cardclash_proto.v1.common_pb2 import Format
+from cardclash_proto.v1 import common_pb2 as api
 from cardclash_runtime.errors import ApiError
 from cardclash_runtime.settings import SettingsError, variable
 
 log = structlog.get_logger()
 
 
-def seats_in(format: Format) -> int:
-    return BY_API_GAME[format.game].seats[format.mode]
-
-
 def has_decks(format: Format) -> bool:
     return GAMES[format.game].has_decks
 
 
-def check_game(format: Format) -> None:
+def _check_game(format: api.Format) -> None:
     if format.game not in GAMES:
         raise ApiError("INVALID_FORMAT", "format.game is missing or unknown")
     if format.mode not in BY_API_GAME[format.game].seats:
         raise ApiError("INVALID_FORMAT", "format.mode is missing, or is not a mode of this game")
+
+
+def practice_format(format: api.Format) -> Format:
+    _check_game(format)
+    if format.fee:
+        raise ApiError("INVALID_FEE", "practice is free, so format.fee must be 0 or absent")
+    return Format.of(format)
 
 
 class Catalog:
@@ -58,11 +62,12 @@ class Catalog:
         else:
             log.info("card set loaded", version=self.cards.version)
 
-    def check_format(self, format: Format, may_be_free: bool) -> None:
-        check_game(format)
+    def offered_format(self, format: api.Format, may_be_free: bool) -> Format:
+        _check_game(format)
         offered = [0, *self._fees] if may_be_free else self._fees
         if not format.HasField("fee") or format.fee not in offered:
             raise ApiError("INVALID_FEE", f"format.fee must be one of {offered}")
+        return Format.of(format)
 
     def can_play(self, deck: Counts | None) -> bool:
         return deck is None or not check_deck(deck, self.cards)

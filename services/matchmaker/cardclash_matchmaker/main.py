@@ -1,26 +1,32 @@
 """Wires up the matchmaker."""
 
-from cardclash_matchmaker import presence, purge
-from cardclash_matchmaker.admission.gate import Gate
+from functools import partial
+from random import SystemRandom
+
+from cardclash_matchmaker import purge
+from cardclash_matchmaker.admission.availability import Availability
 from cardclash_matchmaker.admission.handlers import Admission
 from cardclash_matchmaker.catalog import Catalog
 from cardclash_matchmaker.decks.handlers import Decks
-from cardclash_matchmaker.erasure import Eraser
-from cardclash_matchmaker.lifecycle.handlers import Outcomes
-from cardclash_matchmaker.lifecycle.pairings import Pairer, subject_of
+from cardclash_matchmaker.lifecycle.handlers import Lifecycle
+from cardclash_matchmaker.lifecycle.pairer import Pairer
+from cardclash_matchmaker.lifecycle.recovery import Recovery
+from cardclash_matchmaker.lobbies.changes import close_unpaid
 from cardclash_matchmaker.lobbies.entry import LobbyEntry
-from cardclash_matchmaker.lobbies.handlers import LobbyCalls
+from cardclash_matchmaker.lobbies.handlers import Lobbies
 from cardclash_matchmaker.lobbies.starter import LobbyStarter
+from cardclash_matchmaker.players.erasure import Eraser
+from cardclash_matchmaker.players.presence import ASK_EVERY_S, PresenceTracker
+from cardclash_matchmaker.players.snapshots import Snapshots
 from cardclash_matchmaker.queue.handlers import Queue
 from cardclash_matchmaker.queue.pools import Pools
+from cardclash_matchmaker.queue.tickets import return_to_queue
 from cardclash_matchmaker.settings import MatchmakerSettings
-from cardclash_matchmaker.snapshots import Snapshots
 from cardclash_matchmaker.social.handlers import Friends
 from cardclash_proto.bus.v1 import calls_pb2, events_pb2
 from cardclash_proto.bus.v1.admin_pb2 import ForgetPlayer
 from cardclash_proto.v1 import admin_pb2, decks_pb2, friends_pb2, lobby_pb2, queue_pb2
 from cardclash_runtime.bus import subjects
-from cardclash_runtime.bus.sweeper import Sweeper
 from cardclash_runtime.service.life_cycle import Service, run_service, wait_for
 
 _LOOK_AGAIN_S = 0.3
@@ -29,25 +35,24 @@ _LOOK_AGAIN_S = 0.3
 async def serve(service: Service[MatchmakerSettings]) -> None:
     settings, db, bus, outbox = service.settings, service.db, service.bus, service.outbox
     catalog = Catalog(settings)
-    gate = Gate(db, settings, lambda: service.is_overloaded)
-    pairer = Pairer(catalog, settings.pairing_life_s)
-    outcomes = Outcomes(outbox, settings)
-    admission = Admission(db, bus, gate, outcomes.ended)
+    availability = Availability(db, settings, lambda: service.is_overloaded)
+    pairer = Pairer(catalog, settings.pairing_life_s, SystemRandom())
+    requeue = partial(return_to_queue, settings.house_wait_s)
+    lifecycle = Lifecycle(outbox, bus, settings.cooldown_s, requeue, close_unpaid)
+    recovery = Recovery(outbox, service.inbox, bus, settings.sweep_s)
+    admission = Admission(db, bus, availability, lifecycle.close_ended)
     decks = Decks(db, catalog, settings.max_decks)
-    pools = Pools(outbox, catalog, pairer, gate)
+    pools = Pools(outbox, catalog, pairer, availability)
     queue = Queue(outbox, settings, catalog, decks, admission, pairer, pools)
-    starter = LobbyStarter(outbox, catalog, pairer, gate, settings.friend_xp_per_day)
+    starter = LobbyStarter(outbox, catalog, pairer, availability, settings.friend_xp_per_day)
     entry = LobbyEntry(outbox, bus, settings, catalog, decks, admission, starter)
-    lobbies = LobbyCalls(outbox, starter)
+    lobbies = Lobbies(outbox, starter)
     friends = Friends(outbox, settings.max_friends)
     snapshots = Snapshots(db)
-    roll = presence.RollKeeper(outbox, bus, settings.ticket_grace_s)
-    sweeper = Sweeper(
-        bus, outbox, service.inbox, "matchmaker.pairings", subject_of, settings.sweep_s
-    )
+    presence = PresenceTracker(outbox, bus, settings.ticket_grace_s)
 
-    service.inbox.on(subjects.POT_REFUSED, events_pb2.PotRefused, outcomes.refused)
-    service.inbox.on(subjects.MATCH_ENDED, events_pb2.MatchEnded, outcomes.ended)
+    service.inbox.on(subjects.POT_REFUSED, events_pb2.PotRefused, lifecycle.refused)
+    service.inbox.on(subjects.MATCH_ENDED, events_pb2.MatchEnded, lifecycle.ended)
     answer = service.calls.answer
     answer(queue_pb2.JoinQueueRequest, queue.join)
     answer(queue_pb2.CancelQueueRequest, queue.cancel)
@@ -71,23 +76,23 @@ async def serve(service: Service[MatchmakerSettings]) -> None:
     answer(decks_pb2.DeleteDeckRequest, decks.delete)
     answer(calls_pb2.GetActivity, snapshots.activity)
     answer(calls_pb2.GetStanding, snapshots.standing)
-    answer(calls_pb2.SetPause, gate.set_pause)
-    answer(calls_pb2.ListPauses, gate.list_pauses)
-    answer(admin_pb2.ListStuckRequest, sweeper.list_stuck)
+    answer(calls_pb2.SetPause, availability.set_pause)
+    answer(calls_pb2.ListPauses, availability.list_pauses)
+    answer(admin_pb2.ListStuckRequest, recovery.list_stuck)
     answer(ForgetPlayer, Eraser(outbox, lobbies).forget)
 
     async def look_again() -> None:
-        await gate.refresh()
+        await availability.refresh()
         await pools.look_again()
         await starter.look_again()
 
-    await wait_for("the database", gate.refresh)
+    await wait_for("the database", availability.refresh)
     service.spawn(queue.joins.run())
-    service.spawn(roll.run())
+    service.spawn(presence.record_reports())
     await service.start_backend()
     service.every(_LOOK_AGAIN_S, look_again)
-    service.every(presence.ROLL_CALL_S, roll.call_roll)
-    service.every(settings.sweep_s, sweeper.sweep)
+    service.every(ASK_EVERY_S, presence.ask_gateways)
+    service.every(settings.sweep_s, recovery.sweep)
     service.every(settings.sweep_s, catalog.reload)
     service.every(purge.PURGE_S, lambda: purge.purge(db))
     await service.until_signalled()

@@ -5,6 +5,7 @@ acknowledgement, where a pull costs three round trips more.
 """
 
 import asyncio
+from datetime import datetime
 
 import nats.errors
 from nats.aio.msg import Msg
@@ -23,7 +24,7 @@ from cardclash_runtime.settings import ServiceSettings
 CHECK_S = 2.0
 _ACK_WAIT_S = 4
 _MAX_UNACKNOWLEDGED = 4000
-# PostgreSQL is the truth, and sweepers announce again whatever is dropped past these.
+# PostgreSQL is the truth, and the services' sweeps announce again whatever is dropped past these.
 _KEEP_S = 3600
 _KEEP_BYTES = 256 * 2**20
 
@@ -35,9 +36,13 @@ class Consumers:
         self._settings = settings
         self._manager = bus.client.jsm(timeout=2)
         self._subscriptions: list[Subscription] = []
+        # Of the last check, if it passed: our connection's number, and when each consumer was made.
+        self._seen: tuple[int, list[datetime]] | None = None
 
     async def check(self) -> None:
         """Make whatever is missing, as after NATS's store was wiped, and measure the lag."""
+        seen_before, self._seen = self._seen, None
+        created = []
         try:
             for subject in self._inbox.handlers:
                 name = subjects.consumer(self._bus.service, subject)
@@ -45,10 +50,14 @@ class Consumers:
                     info = await self._manager.consumer_info(subjects.STREAM, name)
                 except NotFoundError:
                     info = await self._create(subject, name)
+                created.append(info.created)
                 waiting = (info.num_pending or 0) + (info.num_ack_pending or 0)
                 metrics.CONSUMER_LAG.labels(name).set(waiting)
         except nats.errors.Error as error:
             raise UnavailableError("JetStream is not answering") from error
+        self._seen = self._bus.client.stats["reconnects"], created
+        if self._seen != seen_before:
+            self._inbox.interruptions += 1
 
     async def _create(self, subject: str, name: str) -> api.ConsumerInfo:
         try:

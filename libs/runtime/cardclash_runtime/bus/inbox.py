@@ -41,6 +41,8 @@ class Inbox:
             table.c.subject == bindparam("subject"), table.c.digest == bindparam("digest")
         )
         self.handlers: dict[str, tuple[type[Message], Callable[[Any], Awaitable[None]]]] = {}
+        # How often the flow of events has started or resumed. Some may have been lost each time.
+        self.interruptions = 0
 
     def on(self, subject: str, kind: type[M], handle: Callable[[list[M]], Awaitable[None]]) -> None:
         self.handlers[subject] = kind, handle

@@ -1,6 +1,5 @@
 """Clash Cardz's cards, and players' saved decks."""
 
-import json
 from collections import Counter
 
 from cardclash_cards.card_set import Counts, check_deck
@@ -8,9 +7,12 @@ from cardclash_cards.deck_list import parse_deck
 from cardclash_cards.problems import Invalid
 from cardclash_log.games.clash_cardz import write_card
 from cardclash_matchmaker.catalog import Catalog, has_decks
+from cardclash_matchmaker.decks import model, store
+from cardclash_matchmaker.decks.model import Deck
+from cardclash_matchmaker.formats import Format
+from cardclash_matchmaker.locks import lock_players
 from cardclash_proto.bus.v1.calls_pb2 import Caller
 from cardclash_proto.v1 import decks_pb2 as api
-from cardclash_proto.v1.common_pb2 import Format
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import ApiError, invalid
 from cardclash_runtime.ids import is_id, new_id
@@ -33,18 +35,14 @@ class Decks:
         cards = self._catalog.cards
         if starter := cards.starter_deck(deck_id):
             return starter.counts
-        saved = is_id(deck_id) and await self._db.value(
-            "SELECT cards FROM matchmaker.decks WHERE id = $1 AND player_id = $2",
-            deck_id,
-            player_id,
-        )
+        saved = await store.find(self._db, player_id, deck_id) if is_id(deck_id) else None
         if not saved:
             raise ApiError("NO_SUCH_DECK", "deck_id must name a starter deck or one of yours")
-        return self._legal(json.loads(saved))
+        return self._legal(saved.counts)
 
     def _legal(self, counts: Counts) -> Counts:
-        if problems := check_deck(counts, self._catalog.cards):
-            raise ApiError("INVALID_DECK", str(Invalid(problems)))
+        if refusal := model.cards_refusal(counts, self._catalog.cards):
+            raise refusal
         return counts
 
     async def list_cards(
@@ -61,23 +59,12 @@ class Decks:
         name = tidy_name(request.name, "a deck's name")
         counts = self._counts_in(request)
         async with self._db.transaction() as sql:
-            await sql.execute("SELECT pg_advisory_xact_lock(hashtext($1))", caller.player_id)
-            others = await sql.fetchval(
-                "SELECT count(*) FROM matchmaker.decks WHERE player_id = $1 AND name <> $2",
-                caller.player_id,
-                name,
-            )
-            if others >= self._max_decks:
-                raise ApiError("LIMIT_REACHED", f"you already have {self._max_decks} decks")
-            deck_id = await sql.fetchval(
-                "INSERT INTO matchmaker.decks VALUES ($1, $2, $3, $4) "
-                "ON CONFLICT (player_id, name) DO UPDATE SET cards = excluded.cards RETURNING id",
-                new_id(),
-                caller.player_id,
-                name,
-                json.dumps(dict(counts)),
-            )
-        return api.SaveDeckResponse(deck=self._deck(deck_id, name, counts))
+            await lock_players(sql, caller.player_id)
+            saved_names = await store.names(sql, caller.player_id)
+            if refusal := model.limit_refusal(name, saved_names, self._max_decks):
+                raise refusal
+            deck = await store.save(sql, caller.player_id, Deck(new_id(), name, counts))
+        return api.SaveDeckResponse(deck=self._as_message(deck))
 
     def _counts_in(self, request: api.SaveDeckRequest) -> Counts:
         if request.list and request.cards:
@@ -95,32 +82,24 @@ class Decks:
     async def list_decks(
         self, request: api.ListDecksRequest, caller: Caller
     ) -> api.ListDecksResponse:
-        saved = await self._db.fetch(
-            "SELECT id, name, cards FROM matchmaker.decks WHERE player_id = $1 ORDER BY name",
-            caller.player_id,
-        )
-        decks = [(d.id, d.name, d.counts, True) for d in self._catalog.cards.starter_decks]
-        decks += [(deck_id, name, json.loads(cards), False) for deck_id, name, cards in saved]
-        shown, token = Page(request).of(decks)
-        return api.ListDecksResponse(decks=[self._deck(*d) for d in shown], next_page_token=token)
+        starters = self._catalog.cards.starter_decks
+        decks = [Deck(deck.id, deck.name, deck.counts, is_starter=True) for deck in starters]
+        shown, token = Page(request).of(decks + await store.saved_by(self._db, caller.player_id))
+        return api.ListDecksResponse(decks=map(self._as_message, shown), next_page_token=token)
 
     async def delete(
         self, request: api.DeleteDeckRequest, caller: Caller
     ) -> api.DeleteDeckResponse:
         if not is_id(request.deck_id):
             raise invalid("deck_id must be the id of a saved deck")
-        await self._db.fetch(
-            "DELETE FROM matchmaker.decks WHERE id = $1 AND player_id = $2",
-            request.deck_id,
-            caller.player_id,
-        )
+        await store.remove(self._db, caller.player_id, request.deck_id)
         return api.DeleteDeckResponse()
 
-    def _deck(self, deck_id: str, name: str, counts: Counts, starter: bool = False) -> api.Deck:
+    def _as_message(self, deck: Deck) -> api.Deck:
         return api.Deck(
-            id=deck_id,
-            name=name,
-            cards=[api.DeckEntry(card_id=card, copies=copies) for card, copies in counts.items()],
-            starter=starter,
-            problems=map(str, check_deck(counts, self._catalog.cards)),
+            id=deck.id,
+            name=deck.name,
+            cards=[api.DeckEntry(card_id=card, copies=n) for card, n in deck.counts.items()],
+            starter=deck.is_starter,
+            problems=map(str, check_deck(deck.counts, self._catalog.cards)),
         )

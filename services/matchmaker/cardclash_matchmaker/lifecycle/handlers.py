@@ -1,96 +1,84 @@
-"""Frees the players of a match that was refused or has ended.
+"""Opens a match, and closes it when it has ended or undoes it when its pot is refused.
 
-Deleting the match's pairing is the key: a repeated event finds none, and does nothing.
+Deleting the match's row is the key: a repeated event finds none, and does nothing.
 """
+
+from collections.abc import Awaitable, Callable, Collection, Sequence
 
 import structlog
 
-from cardclash_engine.table.events import HOUSE_ACCOUNT, Occupant
-from cardclash_matchmaker import metrics
-from cardclash_matchmaker.activities import JUST_GONE
-from cardclash_matchmaker.admission import brakes
-from cardclash_matchmaker.lobbies.lobby import LockedLobby
-from cardclash_matchmaker.queue import tickets
-from cardclash_matchmaker.settings import MatchmakerSettings
-from cardclash_proto.bus.v1.events_pb2 import MatchEnded, PotRefused
-from cardclash_proto.v1.queue_pb2 import TICKET_STATE_QUEUED
+from cardclash_matchmaker.activities.model import Activity
+from cardclash_matchmaker.admission import cooldowns
+from cardclash_matchmaker.lifecycle import store
+from cardclash_matchmaker.social import store as social
+from cardclash_matchmaker.social.handlers import xp_between_friends
+from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Pairing, PotRefused
+from cardclash_runtime.bus import match_status, subjects
+from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.bus.outbox import Outbox, Transaction
-from cardclash_runtime.errors import reason_name
-
-# A house that could not pay is asked again after this many of its usual waits.
-_HOUSE_WAITS = 5
 
 log = structlog.get_logger()
 
 
-class Outcomes:
-    def __init__(self, outbox: Outbox, settings: MatchmakerSettings) -> None:
+async def open_matches(tx: Transaction, pairings: Sequence[Pairing]) -> None:
+    """From here on only the match's PotRefused or MatchEnded frees its players."""
+    await store.add(tx.sql, pairings)
+    for pairing in pairings:
+        announce(tx, pairing)
+        players = [player.id or player.bot for player in pairing.players]
+        log.info("paired", match_id=pairing.match_id, players=players)
+
+
+def announce(tx: Transaction, pairing: Pairing) -> None:
+    """A free match skips the wallet."""
+    tx.announce(subjects.PAIRED if pairing.format.fee else subjects.PAIRED_FREE, pairing)
+
+
+class Lifecycle:
+    """The players of a refused match are handed to `return_to_queue` or `close_lobby`."""
+
+    def __init__(
+        self,
+        outbox: Outbox,
+        bus: Bus,
+        first_cooldown_s: float,
+        return_to_queue: Callable[[Transaction, list[Activity], PotRefused], Awaitable[None]],
+        close_lobby: Callable[[Transaction, str], Awaitable[None]],
+    ) -> None:
         self._outbox = outbox
-        self._settings = settings
+        self._bus = bus
+        self._first_cooldown_s = first_cooldown_s
+        self._return_to_queue = return_to_queue
+        self._close_lobby = close_lobby
 
     async def ended(self, endings: list[MatchEnded]) -> None:
         summaries = {ending.summary.id: ending.summary for ending in endings}
-        async with self._outbox.db.transaction() as sql:
-            for (match_id,) in await sql.fetch(
-                """
-                WITH freed AS (DELETE FROM matchmaker.activities WHERE match_id = ANY($1::uuid[]))
-                DELETE FROM matchmaker.pairings WHERE match_id = ANY($1::uuid[])
-                RETURNING match_id""",
-                list(summaries),
-            ):
-                await brakes.note_ending(sql, summaries[match_id], self._settings.cooldown_s)
+        leavers = {id: cooldowns.early_leaver(summary) for id, summary in summaries.items()}
+        earned = {id: xp_between_friends(summary) for id, summary in summaries.items()}
+        db = self._outbox.db
+        # Most batches are one statement, which spares them a BEGIN and a COMMIT.
+        has_more = any(leavers.values()) or any(earned.values())
+        async with db.transaction() if has_more else db.connection() as sql:
+            for match_id in await store.close(sql, summaries):
+                if leaver := leavers[match_id]:
+                    await cooldowns.note_exit(sql, leaver, self._first_cooldown_s)
+                if earned[match_id]:
+                    await social.add_xp(sql, earned[match_id])
+
+    async def close_ended(self, match_ids: Collection[str], timeout_s: float) -> bool:
+        """Without waiting for their events. Returns whether any of them had ended."""
+        status = await match_status.ask(self._bus, match_ids, timeout_s)
+        if status.ended:
+            await self.ended(list(status.ended.values()))
+        return bool(status.ended)
 
     async def refused(self, refusals: list[PotRefused]) -> None:
         for refusal in refusals:
             async with self._outbox.transaction() as tx:
-                if await tx.sql.fetchval(
-                    "DELETE FROM matchmaker.pairings WHERE match_id = $1 RETURNING true",
-                    refusal.match_id,
-                ):
-                    await self._undo(tx, refusal)
-                    log.info("pairing undone", match_id=refusal.match_id)
-
-    async def _undo(self, tx: Transaction, refusal: PotRefused) -> None:
-        seats = await tx.sql.fetch(
-            "SELECT player_id, ticket_id, lobby_id FROM matchmaker.activities "
-            "WHERE match_id = $1 ORDER BY player_id FOR UPDATE",
-            refusal.match_id,
-        )
-        if lobby_id := seats[0]["lobby_id"]:
-            lobby = await LockedLobby.lock(tx, "id", lobby_id)
-            assert lobby
-            await lobby.close("OTHER_CANNOT_PAY")
-            return
-        house_reason = refusal.reasons.get(HOUSE_ACCOUNT, 0)
-        metrics.HOUSE_REFUSALS.inc(bool(house_reason))
-        for player_id, ticket_id, _ in seats:
-            if reason := refusal.reasons.get(Occupant(player_id).account):
-                await tickets.end(tx, [player_id], reason_name(reason))
-            elif await tx.sql.fetchval(
-                "SELECT cancel_asked FROM matchmaker.tickets WHERE id = $1", ticket_id
-            ):
-                await tickets.end(tx, [player_id], reason=None)
-            else:
-                await self._queue_again(tx, player_id, ticket_id, house_reason)
-
-    async def _queue_again(
-        self, tx: Transaction, player_id: str, ticket_id: str, house_reason: int
-    ) -> None:
-        """The ticket keeps its time, and so goes to the head of the queue."""
-        rows = await tx.sql.fetch(
-            f"""
-            WITH waiting AS (
-                UPDATE matchmaker.activities
-                SET match_id = NULL, seen_at = greatest(seen_at, {JUST_GONE}) WHERE player_id = $1
-            )
-            UPDATE matchmaker.tickets t
-            SET state = {TICKET_STATE_QUEUED}, match_id = NULL, revision = revision + 1,
-                reason = $3::smallint,
-                house_at = CASE WHEN $3 = 0 THEN house_at ELSE now() + make_interval(secs => $4) END
-            WHERE id = $2 RETURNING {tickets.TICKET}""",
-            player_id,
-            ticket_id,
-            house_reason,
-            _HOUSE_WAITS * self._settings.house_wait_s,
-        )
-        tickets.tell_owners(tx, rows)
+                if not (players := await store.undo(tx.sql, refusal.match_id)):
+                    continue
+                if lobby_id := players[0].lobby_id:
+                    await self._close_lobby(tx, lobby_id)
+                else:
+                    await self._return_to_queue(tx, players, refusal)
+            log.info("pairing undone", match_id=refusal.match_id)

@@ -3,34 +3,31 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeAlias
 
-from cardclash_cards.card_set import Counts
-from cardclash_matchmaker import activities
-from cardclash_matchmaker.admission.handlers import (
-    Admission,
-    Applicant,
-    NotYetError,
-    patiently,
-    raced,
-)
-from cardclash_matchmaker.catalog import Catalog, seats_in
+from cardclash_matchmaker.activities import store as activities
+from cardclash_matchmaker.activities.model import Entrant
+from cardclash_matchmaker.admission.handlers import Admission
+from cardclash_matchmaker.admission.model import Applicant, NotYetError
+from cardclash_matchmaker.admission.retries import digest, patiently, raced, request_id_reused
+from cardclash_matchmaker.catalog import Catalog
 from cardclash_matchmaker.decks.handlers import Decks
-from cardclash_matchmaker.lobbies import codes
-from cardclash_matchmaker.lobbies.lobby import LockedLobby, no_such_lobby
+from cardclash_matchmaker.formats import Format
+from cardclash_matchmaker.lobbies import changes, codes, model, store
+from cardclash_matchmaker.lobbies.messages import as_message
+from cardclash_matchmaker.lobbies.model import Lobby, Member, Played
 from cardclash_matchmaker.lobbies.starter import LobbyStarter
 from cardclash_matchmaker.settings import MatchmakerSettings
-from cardclash_matchmaker.social import handlers as friends
-from cardclash_proto.bus.v1.calls_pb2 import Caller, Fates, GetFates
+from cardclash_matchmaker.social.handlers import require_unblocked
+from cardclash_proto.bus.v1.calls_pb2 import Caller
 from cardclash_proto.v1 import lobby_pb2 as api
-from cardclash_proto.v1.common_pb2 import Format
 from cardclash_proto.v1.history_pb2 import MatchSummary
+from cardclash_runtime.bus import match_status
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.bus.outbox import Outbox, Transaction
 from cardclash_runtime.errors import ApiError, UnavailableError, no_such_match
 from cardclash_runtime.ids import new_id, now_ms
 
-_REMATCH_WITHIN_MS = 3_600_000
-
-Request: TypeAlias = api.CreateLobbyRequest | api.JoinLobbyRequest | api.RematchRequest
+GuestRequest: TypeAlias = api.JoinLobbyRequest | api.RematchRequest
+Request: TypeAlias = api.CreateLobbyRequest | GuestRequest
 
 
 class LobbyEntry:
@@ -55,49 +52,48 @@ class LobbyEntry:
     async def create(
         self, request: api.CreateLobbyRequest, caller: Caller
     ) -> api.CreateLobbyResponse:
-        lobby = await self._once(
-            request, caller, lambda: self._host(request, caller, request.format)
-        )
-        return api.CreateLobbyResponse(lobby=lobby)
+        async def host() -> Lobby:
+            format = self._catalog.offered_format(request.format, may_be_free=True)
+            return await self._host(request, caller, format)
+
+        return api.CreateLobbyResponse(lobby=await self._once(request, caller, host))
 
     async def preview(
         self, request: api.PreviewLobbyRequest, caller: Caller
     ) -> api.PreviewLobbyResponse:
         async with self._outbox.transaction() as tx:
-            return api.PreviewLobbyResponse(lobby=(await _find(tx, request.code, caller)).lobby)
+            return api.PreviewLobbyResponse(lobby=as_message(await _find(tx, request.code, caller)))
 
     async def join(self, request: api.JoinLobbyRequest, caller: Caller) -> api.JoinLobbyResponse:
         lobby = await self._once(request, caller, lambda: self._join(request, caller, request.code))
         return api.JoinLobbyResponse(lobby=lobby)
 
     async def rematch(self, request: api.RematchRequest, caller: Caller) -> api.RematchResponse:
-        async def host_or_join() -> api.Lobby:
-            played = await self._played(request.match_id, caller)
-            _confirm_fee(request, played.format)
-            if code := await self._outbox.db.value(
-                "SELECT code FROM matchmaker.lobbies WHERE rematch_of = $1 AND is_open", played.id
+        async def host_or_join() -> Lobby:
+            summary = await self._ended(request.match_id, caller)
+            played = _played(summary)
+            if refusal := (
+                model.rematch_refusal(played, caller.player_id, now_ms())
+                or model.fee_refusal(summary.format.fee, _confirmed_fee(request))
             ):
+                raise refusal
+            if code := await store.code_of_open_rematch(self._outbox.db, summary.id):
                 return await self._join(request, caller, code)
-            seats = [player.id for player in played.players]
-            return await self._host(request, caller, played.format, played.id, seats)
+            format = self._catalog.offered_format(summary.format, may_be_free=True)
+            return await self._host(request, caller, format, summary.id, played.player_ids)
 
         return api.RematchResponse(lobby=await self._once(request, caller, host_or_join))
 
     async def _once(
-        self, request: Request, caller: Caller, enter: Callable[[], Awaitable[api.Lobby]]
+        self, request: Request, caller: Caller, enter: Callable[[], Awaitable[Lobby]]
     ) -> api.Lobby:
-        async def earlier() -> api.Lobby | None:
-            row = await self._outbox.db.fetch_one(
-                "SELECT request_digest, lobby FROM matchmaker.lobby_requests "
-                "JOIN matchmaker.lobbies ON id = lobby_id WHERE player_id = $1 AND request_id = $2",
-                caller.player_id,
-                request.request_id,
-            )
-            if row and row["request_digest"] != activities.digest(request):
-                raise activities.request_id_reused()
-            return None if row is None else api.Lobby.FromString(row["lobby"])
+        async def earlier() -> Lobby | None:
+            entry = await store.earlier_entry(self._outbox.db, caller.player_id, request.request_id)
+            if entry and entry.request_digest != digest(request):
+                raise request_id_reused()
+            return entry.lobby if entry else None
 
-        async def attempt() -> api.Lobby:
+        async def attempt() -> Lobby:
             if lobby := await earlier():
                 return lobby
             try:
@@ -109,12 +105,12 @@ class LobbyEntry:
                 raise
 
         request.request_id = request.request_id or new_id()
-        return await patiently(attempt)
+        return as_message(await patiently(attempt))
 
-    async def _admit(self, request: Request, caller: Caller, format: Format) -> Counts | None:
+    async def _admit(self, request: Request, caller: Caller, format: Format) -> Entrant:
         deck = await self._decks.bring(caller.player_id, format, request.deck_id)
         await self._admission.require(Applicant(caller.player_id, format))
-        return deck
+        return Entrant(caller.player_id, caller.name, deck)
 
     async def _host(
         self,
@@ -122,122 +118,93 @@ class LobbyEntry:
         caller: Caller,
         format: Format,
         rematch_of: str | None = None,
-        old_seats: Sequence[str] = (),
-    ) -> api.Lobby:
-        self._catalog.check_format(format, may_be_free=True)
-        deck = await self._admit(request, caller, format)
+        former_players: Sequence[str] = (),
+    ) -> Lobby:
+        entrant = await self._admit(request, caller, format)
         code, life_s = codes.new_code(), self._settings.lobby_life_s
-        lobby = api.Lobby(
+        empty = Lobby(
             id=new_id(),
             code=code,
             link=f"{self._settings.public_url.rstrip('/')}/join/{code}",
             format=format,
-            state=api.LOBBY_STATE_OPEN,
             expires_at_ms=now_ms() + round(life_s * 1000),
+            teammate_id=model.teammate_in(former_players, caller.player_id),
+            rematch_of=rematch_of,
         )
-        if len(old_seats) > 2:
-            lobby.teammate_id = old_seats[old_seats.index(caller.player_id) - 2]
         async with self._outbox.transaction() as tx:
             # A code or a rematch that is taken breaks a unique index, and we try again.
-            await tx.sql.execute(
-                "INSERT INTO matchmaker.lobbies (id, code, is_open, expires_at, rematch_of, lobby) "
-                "VALUES ($1, $2, true, now() + make_interval(secs => $3), $4, '')",
-                lobby.id,
-                code,
-                life_s,
-                rematch_of,
-            )
-            locked = LockedLobby(tx, lobby, rematch_of)
-            await _take_seat(locked, request, caller, deck)
-            for player_id in old_seats:
-                await friends.require_unblocked(tx.sql, caller.player_id, player_id)
-                await locked.invite(player_id)
+            await store.add(tx.sql, empty, life_s)
+            lobby = await _enter(tx, empty, request, entrant, caller.connected)
+            for player_id in former_players:
+                await require_unblocked(tx.sql, caller.player_id, player_id)
+                await changes.invite(tx, lobby, player_id)
         return lobby
 
-    async def _join(
-        self, request: api.JoinLobbyRequest | api.RematchRequest, caller: Caller, code: str
-    ) -> api.Lobby:
+    async def _join(self, request: GuestRequest, caller: Caller, code: str) -> Lobby:
+        # Two transactions, so that the lobby is not locked while other services are asked.
         async with self._outbox.transaction() as tx:
             seen = await _find(tx, code, caller)
-        if seen.host_id == caller.player_id:
-            raise ApiError("OWN_LOBBY", "you are this lobby's host")
-        format = seen.lobby.format
-        _confirm_fee(request, format)
-        deck = await self._admit(request, caller, format)
-        await self._require_host_can_pay(seen.lobby)
+        if refusal := model.guest_refusal(seen, caller.player_id, _confirmed_fee(request)):
+            raise refusal
+        entrant = await self._admit(request, caller, seen.format)
+        await self._require_host_can_pay(seen)
         async with self._outbox.transaction() as tx:
-            locked = await _find(tx, code, caller)
-            await _take_seat(locked, request, caller, deck)
-            await self._starter.start_if_ready(locked)
-        return locked.lobby
+            lobby = await _find(tx, code, caller)
+            lobby = await _enter(tx, lobby, request, entrant, caller.connected)
+            return await self._starter.start_if_ready(tx, lobby)
 
-    async def _require_host_can_pay(self, lobby: api.Lobby) -> None:
-        host_id, fee = lobby.members[0].id, lobby.format.fee
-        error = (await self._admission.check_funds({host_id: fee} if fee else {})).get(host_id)
-        if error is None:
+    async def _require_host_can_pay(self, seen: Lobby) -> None:
+        fees = {seen.host_id: seen.format.fee} if seen.format.fee else {}
+        if (error := (await self._admission.check_funds(fees)).get(seen.host_id)) is None:
             return
         async with self._outbox.transaction() as tx:
-            locked = await LockedLobby.lock(tx, "id", lobby.id)
-            assert locked
+            lobby = await changes.lock(tx, seen.id)
             # If it has just started, the host's coins are in its pot.
-            locked.require_open()
+            if refusal := model.closed_refusal(lobby):
+                raise refusal
             if isinstance(error, NotYetError):
                 raise NotYetError("the host's last match is still being settled")
             if isinstance(error, UnavailableError):
                 raise error
-            await locked.close("OTHER_CANNOT_PAY")
+            await changes.apply(tx, lobby, model.close(lobby, "OTHER_CANNOT_PAY"))
         raise ApiError("OTHER_CANNOT_PAY", "the host can no longer pay, so the lobby is closed")
 
-    async def _played(self, match_id: str, caller: Caller) -> MatchSummary:
-        fates = await self._bus.call("match", GetFates(match_ids=[match_id]), Fates)
-        if fates.live and await self._outbox.db.value(
-            "SELECT true FROM matchmaker.activities WHERE player_id = $1 AND match_id = $2",
-            caller.player_id,
-            match_id,
-        ):
+    async def _ended(self, match_id: str, caller: Caller) -> MatchSummary:
+        status = await match_status.ask(self._bus, [match_id])
+        if ending := status.ended.get(match_id):
+            return ending.summary
+        activity = await activities.find(self._outbox.db, caller.player_id)
+        if status.live and activity and activity.match_id == match_id:
             raise ApiError("MATCH_LIVE", "the match has not ended")
-        played = fates.ended[0].summary if fates.ended else MatchSummary()
-        if all(player.id != caller.player_id for player in played.players):
-            raise no_such_match()
-        if any(player.bot for player in played.players):
-            raise ApiError("NO_REMATCH", "a match with a bot in it has no rematch; start another")
-        if now_ms() - played.ending.ended_at_ms > _REMATCH_WITHIN_MS:
-            raise ApiError("NO_REMATCH", "the match ended over an hour ago")
-        return played
+        raise no_such_match()
 
 
-async def _find(tx: Transaction, code: str, caller: Caller) -> LockedLobby:
-    """The lobby with this code, if it has a seat for the caller."""
-    locked = await LockedLobby.lock(tx, "code", codes.read_code(code))
-    if locked is None:
-        raise no_such_lobby()
-    locked.require_open()
-    await friends.require_unblocked(tx.sql, caller.player_id, locked.host_id)
-    is_full = len(locked.member_ids) == seats_in(locked.lobby.format)
-    if is_full and caller.player_id not in locked.member_ids:
-        raise ApiError("LOBBY_CLOSED", "the lobby is full")
-    return locked
+def _played(summary: MatchSummary) -> Played:
+    has_bot = any(player.bot for player in summary.players)
+    return Played([player.id for player in summary.players], has_bot, summary.ending.ended_at_ms)
 
 
-def _confirm_fee(request: api.JoinLobbyRequest | api.RematchRequest, format: Format) -> None:
-    if not request.HasField("fee"):
-        raise ApiError("INVALID_FEE", f"fee must confirm the fee, which is {format.fee}")
-    if request.fee != format.fee:
-        raise ApiError("FEE_CHANGED", f"the fee is {format.fee}, not {request.fee}")
+def _confirmed_fee(request: GuestRequest) -> int | None:
+    return request.fee if request.HasField("fee") else None
 
 
-async def _take_seat(
-    locked: LockedLobby, request: Request, caller: Caller, deck: Counts | None
-) -> None:
-    sql, lobby = locked.tx.sql, locked.lobby
-    if not await activities.begin(sql, [activities.Beginning(caller, deck, lobby_id=lobby.id)]):
+async def _find(tx: Transaction, code: str, caller: Caller) -> Lobby:
+    """Lock the lobby with this code, if it has room for the caller."""
+    if (lobby := await store.lock_by_code(tx.sql, codes.read_code(code))) is None:
+        raise model.no_such_lobby()
+    if refusal := model.closed_refusal(lobby):
+        raise refusal
+    await require_unblocked(tx.sql, caller.player_id, lobby.host_id)
+    if refusal := model.full_refusal(lobby, caller.player_id):
+        raise refusal
+    return lobby
+
+
+async def _enter(
+    tx: Transaction, lobby: Lobby, request: Request, entrant: Entrant, connected: bool
+) -> Lobby:
+    if not await store.occupy(tx.sql, lobby.id, entrant, connected):
         raise raced()
-    await sql.execute(
-        "INSERT INTO matchmaker.lobby_requests VALUES ($1, $2, $3, $4)",
-        caller.player_id,
-        request.request_id,
-        activities.digest(request),
-        lobby.id,
-    )
-    lobby.members.add(id=caller.player_id, name=caller.name)
-    await locked.save()
+    await store.add_entry(tx.sql, lobby.id, entrant.player_id, request.request_id, digest(request))
+    member = Member(entrant.player_id, entrant.name)
+    return await changes.apply(tx, lobby, model.enter(lobby, member))

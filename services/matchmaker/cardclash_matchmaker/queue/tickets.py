@@ -1,57 +1,62 @@
-"""Tickets as rows and as messages, and the ways that one ends without a match."""
+"""The changes to a ticket, each saved and told to its owner. The caller holds the activities."""
 
 from collections.abc import Iterable, Sequence
 
+from cardclash_engine.table.events import HOUSE_ACCOUNT, Occupant
+from cardclash_matchmaker import metrics
+from cardclash_matchmaker.activities.model import Activity
+from cardclash_matchmaker.lifecycle.handlers import open_matches
 from cardclash_matchmaker.notices import tell
-from cardclash_proto.v1.common_pb2 import Format
+from cardclash_matchmaker.queue import model, store
+from cardclash_matchmaker.queue.model import NO_REASON, Ended, Ticket
+from cardclash_proto.bus.v1.events_pb2 import Pairing, PotRefused
+from cardclash_proto.v1 import queue_pb2 as api
 from cardclash_proto.v1.play_pb2 import Update
-from cardclash_proto.v1.queue_pb2 import TICKET_STATE_CANCELLED, TICKET_STATE_DROPPED, Ticket
 from cardclash_runtime.bus.outbox import Transaction
-from cardclash_runtime.database.connections import Row
-from cardclash_runtime.errors import reason_number
-from cardclash_runtime.ids import unix_ms
-
-TICKET = (
-    "t.id, t.player_id, t.match_id, t.queued_at, t.fee, t.revision, t.game, t.mode, t.state, "
-    "t.reason, t.request_digest, t.request_id"
-)
 
 
-def format_of(row: Row) -> Format:
-    return Format(game=row["game"], mode=row["mode"], fee=row["fee"])
-
-
-def as_message(row: Row) -> Ticket:
-    return Ticket(
-        id=row["id"],
-        revision=row["revision"],
-        format=format_of(row),
-        state=row["state"],
-        match_id=row["match_id"],
-        reason=row["reason"],
-        queued_at_ms=unix_ms(row["queued_at"]),
+def as_message(ticket: Ticket) -> api.Ticket:
+    return api.Ticket(
+        id=ticket.id,
+        revision=ticket.revision,
+        format=ticket.format.as_message(),
+        state=ticket.state,
+        match_id=ticket.match_id or "",
+        reason=ticket.reason,
+        queued_at_ms=ticket.queued_at_ms,
     )
 
 
-def tell_owners(tx: Transaction, rows: Iterable[Row]) -> None:
-    tell(tx, ((row["player_id"], Update(ticket=as_message(row))) for row in rows))
+def tell_owners(tx: Transaction, tickets: Iterable[Ticket]) -> None:
+    tell(tx, ((ticket.player_id, Update(ticket=as_message(ticket))) for ticket in tickets))
 
 
-async def end(tx: Transaction, player_ids: Sequence[str], reason: str | None) -> list[Row]:
-    """Drop these players' tickets, or with no reason cancel them. The caller holds their locks."""
-    if not player_ids:
+async def match(tx: Transaction, made: Sequence[tuple[Pairing, list[str]]]) -> list[Ticket]:
+    """Open each match, with its people's ticket ids. They hear of it from the match itself."""
+    if not made:
         return []
-    rows = await tx.sql.fetch(
-        f"""
-        WITH freed AS (
-            DELETE FROM matchmaker.activities WHERE player_id = ANY($1::uuid[]) RETURNING ticket_id
-        )
-        UPDATE matchmaker.tickets t
-        SET state = $2, reason = $3, match_id = NULL, revision = revision + 1
-        WHERE id = ANY(ARRAY(SELECT ticket_id FROM freed)) RETURNING {TICKET}""",
-        player_ids,
-        TICKET_STATE_DROPPED if reason else TICKET_STATE_CANCELLED,
-        reason_number(reason) if reason else 0,
-    )
-    tell_owners(tx, rows)
-    return rows
+    await open_matches(tx, [pairing for pairing, _ in made])
+    match_ids = {ticket_id: pairing.match_id for pairing, ids in made for ticket_id in ids}
+    return await store.mark_matched(tx.sql, match_ids)
+
+
+async def end(tx: Transaction, player_ids: list[str], how: Ended) -> list[Ticket]:
+    ended = await store.end(tx.sql, player_ids, how) if player_ids else []
+    tell_owners(tx, ended)
+    return ended
+
+
+async def return_to_queue(
+    house_wait_s: float, tx: Transaction, players: list[Activity], refusal: PotRefused
+) -> None:
+    house_reason = refusal.reasons.get(HOUSE_ACCOUNT, NO_REASON)
+    metrics.HOUSE_REFUSALS.inc(bool(house_reason))
+    for player in players:
+        assert player.ticket_id
+        own_reason = refusal.reasons.get(Occupant(player.player_id).account, NO_REASON)
+        cancel_asked = await store.cancel_was_asked(tx.sql, player.ticket_id)
+        outcome = model.after_refused_pot(own_reason, house_reason, cancel_asked, house_wait_s)
+        if isinstance(outcome, Ended):
+            await end(tx, [player.player_id], outcome)
+        else:
+            tell_owners(tx, [await store.queue_again(tx.sql, player.ticket_id, outcome)])

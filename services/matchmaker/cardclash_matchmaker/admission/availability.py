@@ -1,0 +1,57 @@
+"""Whether new matches may begin at all: operators' pauses, and overload."""
+
+from collections.abc import Callable
+
+from cardclash_matchmaker import metrics
+from cardclash_matchmaker.admission import model, store
+from cardclash_matchmaker.admission.model import Load, Pause
+from cardclash_matchmaker.formats import Format
+from cardclash_matchmaker.settings import MatchmakerSettings
+from cardclash_proto.bus.v1.calls_pb2 import Caller, ListPauses, Pauses, SetPause
+from cardclash_runtime.database.connections import Database
+from cardclash_runtime.errors import ApiError
+
+
+class Availability:
+    """Its `load` and `pauses` are as old as the last `refresh`."""
+
+    def __init__(
+        self, db: Database, settings: MatchmakerSettings, is_overloaded: Callable[[], bool]
+    ) -> None:
+        self._db = db
+        self._limits = settings.max_queued_players, settings.max_live_matches
+        self._is_overloaded = is_overloaded
+        self.load = Load()
+        self.pauses: list[Pause] = []
+
+    async def refresh(self) -> None:
+        self.load, self.pauses = await store.load_and_pauses(self._db)
+        metrics.WAITING.labels("queue").set(self.load.queued)
+        metrics.WAITING.labels("lobby").set(self.load.in_lobbies)
+        metrics.PAIRINGS.set(self.load.matches)
+        metrics.PAUSES.set(len(self.pauses))
+
+    def refusal(self, format: Format) -> ApiError | None:
+        has_room = not (model.is_full(self.load, *self._limits) or self._is_overloaded())
+        return model.server_refusal(format, self.pauses, has_room)
+
+    async def set_pause(self, request: SetPause, caller: Caller) -> Pauses:
+        """Pausing and resuming both take the place of every pause that they cover."""
+        asked = request.pause
+        pause = Pause(
+            asked.game if asked.HasField("game") else None,
+            asked.fee if asked.HasField("fee") else None,
+        )
+        async with self._db.transaction() as sql:
+            for covered in filter(pause.covers, await store.pauses_in_force(sql)):
+                await store.lift_pause(sql, covered)
+            if request.paused:
+                await store.add_pause(sql, pause)
+        return await self.list_pauses(ListPauses(), caller)
+
+    async def list_pauses(self, request: ListPauses, caller: Caller) -> Pauses:
+        await self.refresh()
+        answer = Pauses()
+        for pause in self.pauses:
+            answer.pauses.add(game=pause.game, fee=pause.fee)
+        return answer

@@ -1,0 +1,51 @@
+"""Players' saved decks."""
+
+import json
+
+from sqlalchemy import bindparam, delete, select
+from sqlalchemy.dialects.postgresql import insert
+
+from cardclash_matchmaker.decks.model import Deck
+from cardclash_matchmaker.tables import decks
+from cardclash_runtime.database.connections import Row, Sql
+from cardclash_runtime.database.statements import Precompiled
+
+_IS_OWNED = decks.c.player_id == bindparam("player")
+_IS_ASKED_FOR = _IS_OWNED & (decks.c.id == bindparam("deck"))
+
+_FIND = Precompiled(select(decks).where(_IS_ASKED_FOR))
+_ALL = select(decks).where(_IS_OWNED).order_by(decks.c.name)
+_NAMES = select(decks.c.name).where(_IS_OWNED)
+_DELETE = delete(decks).where(_IS_ASKED_FOR)
+_INSERT = insert(decks)
+_SAVE = _INSERT.on_conflict_do_update(
+    index_elements=[decks.c.player_id, decks.c.name], set_={"cards": _INSERT.excluded.cards}
+).returning(decks)
+
+
+def _deck_of(row: Row) -> Deck:
+    return Deck(row.id, row.name, json.loads(row.cards))
+
+
+async def find(sql: Sql, player_id: str, deck_id: str) -> Deck | None:
+    row = await sql.fetch_one(_FIND, player=player_id, deck=deck_id)
+    return _deck_of(row) if row else None
+
+
+async def saved_by(sql: Sql, player_id: str) -> list[Deck]:
+    return [_deck_of(row) for row in await sql.fetch(_ALL, player=player_id)]
+
+
+async def names(sql: Sql, player_id: str) -> set[str]:
+    return {row.name for row in await sql.fetch(_NAMES, player=player_id)}
+
+
+async def save(sql: Sql, player_id: str, deck: Deck) -> Deck:
+    """A deck that replaces another of its name takes that one's id."""
+    cards = json.dumps(dict(deck.counts))
+    [row] = await sql.fetch(_SAVE, id=deck.id, player_id=player_id, name=deck.name, cards=cards)
+    return _deck_of(row)
+
+
+async def remove(sql: Sql, player_id: str, deck_id: str) -> None:
+    await sql.execute(_DELETE, player=player_id, deck=deck_id)

@@ -1,0 +1,45 @@
+"""What a player is in the middle of."""
+
+from cardclash_matchmaker.activities import store as activities
+from cardclash_matchmaker.activities.model import Activity
+from cardclash_matchmaker.admission.store import standings
+from cardclash_matchmaker.lobbies import messages as lobby_messages
+from cardclash_matchmaker.lobbies.model import Lobby
+from cardclash_matchmaker.lobbies.store import inviting
+from cardclash_matchmaker.players import store
+from cardclash_matchmaker.queue import tickets
+from cardclash_proto.bus.v1.calls_pb2 import Caller, GetActivity, GetStanding, Standing
+from cardclash_proto.v1.lobby_pb2 import INVITATION_STATE_PENDING
+from cardclash_proto.v1.play_pb2 import Snapshot
+from cardclash_runtime.database.connections import Database
+
+
+class Snapshots:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    async def activity(self, request: GetActivity, caller: Caller) -> Snapshot:
+        """A new stream asks this, so it also shows that the player is there."""
+        player_id, snapshot = caller.player_id, Snapshot()
+        if found := await store.whereabouts(self._db, player_id):
+            if isinstance(found.place, Lobby):
+                snapshot.lobby.CopyFrom(lobby_messages.as_message(found.place))
+            else:
+                snapshot.ticket.CopyFrom(tickets.as_message(found.place))
+            if found.is_waiting:
+                await activities.mark_seen(self._db, {player_id: True})
+        snapshot.invitations.extend(
+            lobby_messages.invitation(lobby, player_id, INVITATION_STATE_PENDING)
+            for lobby in await inviting(self._db, player_id)
+        )
+        return snapshot
+
+    async def standing(self, request: GetStanding, caller: Caller) -> Standing:
+        [standing] = (await standings(self._db, [request.player_id])).values()
+        activity = standing.activity or Activity(request.player_id)
+        return Standing(
+            ticket_id=activity.ticket_id or "",
+            lobby_id=activity.lobby_id or "",
+            match_id=activity.match_id or "",
+            cooldown_ends_at_ms=standing.cooldown_ends_at_ms,
+        )

@@ -1,0 +1,124 @@
+"""Tickets, and who plays whom: by format, oldest first, and with the house after a wait."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from cardclash_matchmaker.activities.model import Entrant
+from cardclash_matchmaker.formats import Format
+from cardclash_proto.v1.errors_pb2 import ERROR_REASON_UNSPECIFIED
+from cardclash_proto.v1.queue_pb2 import TICKET_STATE_CANCELLED, TICKET_STATE_DROPPED, TicketState
+from cardclash_runtime.errors import Reason, reason_number
+
+NO_REASON = ERROR_REASON_UNSPECIFIED
+
+# A house that could not pay is asked again after this many of its usual waits.
+_HOUSE_WAITS = 5
+
+# A player's id and its request's.
+RequestKey: TypeAlias = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Application:
+    """A request for a ticket."""
+
+    entrant: Entrant
+    connected: bool
+    request_id: str
+    request_digest: int
+    format: Format
+    practice_bot: str = ""
+
+    @property
+    def key(self) -> RequestKey:
+        return self.entrant.player_id, self.request_id
+
+
+@dataclass(frozen=True)
+class Ticket:
+    id: str
+    player_id: str
+    request_id: str
+    request_digest: int
+    format: Format
+    state: TicketState.ValueType
+    reason: Reason
+    match_id: str | None
+    revision: int
+    queued_at_ms: int
+
+    @property
+    def key(self) -> RequestKey:
+        return self.player_id, self.request_id
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A queued player who is connected."""
+
+    ticket_id: str
+    entrant: Entrant
+    format: Format
+    waited_s: float
+    house_due_in_s: float
+    house_has_refused: bool = False
+
+    @property
+    def house_is_due(self) -> bool:
+        return self.house_due_in_s <= 0
+
+
+@dataclass(frozen=True)
+class Ended:
+    """How a ticket ends without a match."""
+
+    state: TicketState.ValueType
+    reason: Reason = NO_REASON
+
+
+@dataclass(frozen=True)
+class QueuedAgain:
+    """The ticket keeps its time, and so goes to the head of the queue."""
+
+    reason: Reason = NO_REASON
+    house_due_in_s: float | None = None  # None leaves it as it was
+
+
+CANCELLED = Ended(TICKET_STATE_CANCELLED)
+NOT_CONNECTED = Ended(TICKET_STATE_DROPPED, reason_number("NOT_CONNECTED"))
+INVALID_DECK = Ended(TICKET_STATE_DROPPED, reason_number("INVALID_DECK"))
+
+
+def matches(oldest_first: Iterable[Candidate]) -> Iterator[list[Candidate]]:
+    """The people of each match that can start now. The house takes the seats that are left."""
+    pools: dict[Format, list[Candidate]] = defaultdict(list)
+    for candidate in oldest_first:
+        pools[candidate.format].append(candidate)
+    for format, pool in pools.items():
+        seats = format.seats
+        full = len(pool) - len(pool) % seats
+        yield from (pool[start : start + seats] for start in range(0, full, seats))
+        yield from _with_the_house(pool[full:])
+
+
+def _with_the_house(too_few: list[Candidate]) -> Iterator[list[Candidate]]:
+    # Whoever the house has turned down asks it alone, so as not to keep it from the others.
+    yield from ([c] for c in too_few if c.house_has_refused and c.house_is_due)
+    others = [c for c in too_few if not c.house_has_refused]
+    if any(c.house_is_due for c in others):
+        yield others
+
+
+def after_refused_pot(
+    own_reason: Reason, house_reason: Reason, cancel_asked: bool, house_wait_s: float
+) -> Ended | QueuedAgain:
+    """The reasons are why this player, and why the house, could not pay."""
+    if own_reason:
+        return Ended(TICKET_STATE_DROPPED, own_reason)
+    if cancel_asked:
+        return CANCELLED
+    if house_reason:
+        return QueuedAgain(house_reason, _HOUSE_WAITS * house_wait_s)
+    return QueuedAgain()

@@ -1,0 +1,155 @@
+"""The matchmaker's schema. Games, modes, states and reasons are their numbers in the public API."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    CheckConstraint,
+    Column,
+    Date,
+    DateTime,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    SmallInteger,
+    Table,
+    Text,
+    UniqueConstraint,
+    false,
+    func,
+    text,
+    true,
+)
+
+from cardclash_runtime.database.statements import ID
+from cardclash_runtime.database.tables import outbox_table, set_aside_table
+
+_TIME = DateTime(timezone=True)
+
+metadata = MetaData("matchmaker")
+
+# The primary key is what keeps a player to one activity.
+activities = Table(
+    "activities",
+    metadata,
+    Column("player_id", ID, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("deck", Text),  # JSON: copies by card id, fixed when the activity began
+    Column("ticket_id", ID),
+    Column("lobby_id", ID),
+    Column("match_id", ID),  # set and cleared only with the match's row in `pairings`
+    Column("seen_at", _TIME, nullable=False),  # when a gateway last held one of its streams
+    CheckConstraint("(ticket_id IS NULL) <> (lobby_id IS NULL)"),
+    Index("activities_by_match", "match_id"),
+)
+
+# Kept for a day after they end, to answer retries.
+tickets = Table(
+    "tickets",
+    metadata,
+    Column("id", ID, primary_key=True),
+    Column("player_id", ID, nullable=False),
+    Column("match_id", ID),
+    Column("queued_at", _TIME, nullable=False, server_default=func.now()),
+    Column("house_at", _TIME, nullable=False),
+    Column("request_digest", BigInteger, nullable=False),
+    Column("fee", Integer, nullable=False),
+    Column("revision", Integer, nullable=False, server_default=text("1")),
+    Column("game", SmallInteger, nullable=False),
+    Column("mode", SmallInteger, nullable=False),
+    Column("state", SmallInteger, nullable=False),
+    Column("reason", SmallInteger, nullable=False, server_default=text("0")),
+    Column("cancel_asked", Boolean, nullable=False, server_default=false()),
+    Column("request_id", Text, nullable=False),
+    UniqueConstraint("player_id", "request_id"),
+)
+
+# Matches that have been neither refused nor ended.
+pairings = Table(
+    "pairings",
+    metadata,
+    Column("match_id", ID, primary_key=True),
+    Column("at", _TIME, nullable=False, server_default=func.now()),
+    Column("pairing", LargeBinary, nullable=False),  # a cardclash.bus.v1.Pairing
+    Column("state", Text, nullable=False, server_default="paired"),
+    Column("attempts", Integer, nullable=False, server_default=text("0")),
+    # Null before the first check. An index would cost every match more than it saves the sweep.
+    Column("next_check_at", _TIME),
+)
+
+lobbies = Table(
+    "lobbies",
+    metadata,
+    Column("id", ID, primary_key=True),
+    Column("code", Text, nullable=False, unique=True),
+    Column("is_open", Boolean, nullable=False),
+    Column("expires_at", _TIME, nullable=False),
+    Column("rematch_of", ID),
+    Column("lobby", LargeBinary, nullable=False),  # a cardclash.v1.Lobby
+    Index("open_lobbies", "expires_at", postgresql_where=text("is_open")),
+    Index("open_rematches", "rematch_of", unique=True, postgresql_where=text("is_open")),
+)
+
+lobby_requests = Table(
+    "lobby_requests",
+    metadata,
+    Column("player_id", ID, primary_key=True),
+    Column("request_id", Text, primary_key=True),
+    Column("request_digest", BigInteger, nullable=False),
+    Column("lobby_id", ID, ForeignKey(lobbies.c.id, ondelete="CASCADE"), nullable=False),
+    Index("lobby_requests_by_lobby", "lobby_id"),
+)
+
+invitations = Table(
+    "invitations",
+    metadata,
+    Column("lobby_id", ID, ForeignKey(lobbies.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("player_id", ID, primary_key=True),
+    Column("pending", Boolean, nullable=False, server_default=true()),
+    Index("pending_invitations", "player_id", postgresql_where=text("pending")),
+)
+
+# One row for each direction: a request, or a block.
+relations = Table(
+    "relations",
+    metadata,
+    Column("player_id", ID, primary_key=True),
+    Column("other_id", ID, primary_key=True),
+    Column("blocked", Boolean, nullable=False),
+    Index("relations_by_other", "other_id", "player_id"),
+)
+
+decks = Table(
+    "decks",
+    metadata,
+    Column("id", ID, primary_key=True),
+    Column("player_id", ID, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("cards", Text, nullable=False),  # JSON: copies by card id
+    UniqueConstraint("player_id", "name"),
+)
+
+early_exits = Table(
+    "early_exits",
+    metadata,
+    Column("player_id", ID, nullable=False),
+    Column("at", _TIME, nullable=False, server_default=func.now()),
+    Column("cooldown_ends_at", _TIME, nullable=False),
+    Index("early_exits_by_player", "player_id"),
+)
+
+pair_xp = Table(
+    "pair_xp",
+    metadata,
+    Column("day", Date, primary_key=True, server_default=func.current_date()),
+    Column("low_id", ID, primary_key=True),
+    Column("high_id", ID, primary_key=True),
+    Column("xp", Integer, nullable=False),
+)
+
+# Null stands for all.
+pauses = Table("pauses", metadata, Column("game", SmallInteger), Column("fee", BigInteger))
+
+outbox = outbox_table(metadata)
+set_aside = set_aside_table(metadata)

@@ -1,0 +1,36 @@
+from dataclasses import replace
+from random import Random
+
+from cardclash_matchmaker.activities.model import Entrant
+from cardclash_matchmaker.admission.availability import Availability
+from cardclash_matchmaker.admission.model import Pause
+from cardclash_matchmaker.admission.store import add_pause
+from cardclash_matchmaker.catalog import Catalog
+from cardclash_matchmaker.lifecycle.pairer import Pairer
+from cardclash_matchmaker.queue import store
+from cardclash_matchmaker.queue.model import Application
+from cardclash_matchmaker.queue.pools import Pools
+from cardclash_matchmaker.settings import MatchmakerSettings
+from cardclash_runtime.bus.outbox import Outbox
+from cardclash_runtime.ids import new_id
+from tests.matchmaker.formats import FOR_TWO
+
+
+async def queue(sql, format, count):
+    asking = [Application(Entrant(new_id(), "x"), True, "r", 0, format) for _ in range(count)]
+    return await store.issue(sql, {new_id(): asked for asked in asking}, house_wait_s=600)
+
+
+async def test_a_new_pause_holds_at_once_and_its_crowd_of_tickets_hides_no_others(db):
+    settings, outbox = MatchmakerSettings(), Outbox(db, "matchmaker")
+    catalog, unaware = Catalog(settings), Availability(db, settings, lambda: False)
+    pools = Pools(outbox, catalog, Pairer(catalog, 30, Random(1)), unaware)
+    await add_pause(db, Pause(fee=500))
+
+    # In one transaction the database's clock stands still, so nobody comes to look absent.
+    async with outbox.transaction() as tx:
+        await queue(tx.sql, replace(FOR_TWO, fee=500), store.MAX_CANDIDATES + 1)
+        others = await queue(tx.sql, FOR_TWO, 2)
+        matched = await pools.pair(tx)
+
+    assert {ticket.id for ticket in matched} == {ticket.id for ticket in others}

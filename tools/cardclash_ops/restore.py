@@ -113,7 +113,7 @@ def _abandon_matches(connection: psycopg.Connection, service: str) -> set[str]:
         connection.execute("DELETE FROM match.workers")
     if service not in _PAIRINGS:
         return set()
-    # An expired pairing is voided as it starts. The sweepers announce these in the old ones' place.
+    # An expired pairing is voided as it starts. The sweeps announce these in the old ones' place.
     table = _PAIRINGS[service]
     connection.execute(f"DELETE FROM {service}.outbox WHERE subject = ANY(%s)", [_PAIRING_SUBJECTS])
     expired = []

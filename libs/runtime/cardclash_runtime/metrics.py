@@ -22,4 +22,4 @@ PUBLISH_FAILURES = Counter(
 CONSUMER_LAG = Gauge("cardclash_consumer_lag_events", "Events not yet handled.", ["consumer"])
 REDELIVERIES = Counter("cardclash_redeliveries_total", "Events delivered again.", ["consumer"])
 SET_ASIDE = Gauge("cardclash_set_aside_events", "Events that could not be handled.")
-SWEPT = Counter("cardclash_swept_total", "Unfinished work that a sweeper announced again.")
+SWEPT = Counter("cardclash_swept_total", "Unfinished work that a sweep announced again.")

@@ -3,11 +3,11 @@
 from cardclash_proto.bus.v1 import events_pb2
 from cardclash_proto.v1 import admin_pb2
 from cardclash_runtime.bus import subjects
-from cardclash_runtime.bus.sweeper import Sweeper
 from cardclash_runtime.service.life_cycle import Service, run_service, wait_for
 from cardclash_wallet.accounts.handlers import Accounts
 from cardclash_wallet.ledger.audit.handlers import Audit
 from cardclash_wallet.ledger.check.handlers import LedgerCheck
+from cardclash_wallet.pots.backstop import Backstop
 from cardclash_wallet.pots.handlers import Pots
 from cardclash_wallet.settings import WalletSettings
 
@@ -16,24 +16,17 @@ async def serve(service: Service[WalletSettings]) -> None:
     settings, calls = service.settings, service.calls
     accounts = Accounts(service.db, settings)
     pots = Pots(service.outbox, settings)
-    sweeper = Sweeper(
-        service.bus,
-        service.outbox,
-        service.inbox,
-        "wallet.open_pots",
-        lambda _: subjects.POT_OPENED,
-        settings.sweep_s,
-    )
+    backstop = Backstop(service.outbox, service.inbox, service.bus, settings.sweep_s)
 
     service.inbox.on(subjects.PAIRED, events_pb2.Pairing, pots.open)
     service.inbox.on(subjects.MATCH_ENDED, events_pb2.MatchEnded, pots.settle)
-    calls.answer(admin_pb2.ListStuckRequest, sweeper.list_stuck)
+    calls.answer(admin_pb2.ListStuckRequest, backstop.list_stuck)
     accounts.answer_on(calls)
     Audit(service.db).answer_on(calls)
 
     await wait_for("the house's grant", accounts.open_house)
     await service.start_backend()
-    service.every(settings.sweep_s, sweeper.sweep)
+    service.every(settings.sweep_s, backstop.sweep)
     service.every(settings.sweep_s, pots.measure)
     service.every(settings.sweep_s, LedgerCheck(service.db).run)
     await service.until_signalled()

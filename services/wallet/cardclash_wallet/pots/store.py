@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from sqlalchemy import (
     ARRAY,
     BigInteger,
     Float,
+    Interval,
     LargeBinary,
     Text,
     any_,
+    bindparam,
     delete,
     func,
     insert,
@@ -120,6 +123,27 @@ async def save_settlements(
     """Raises UniqueViolation if one of the matches is settled already."""
     rows = ((match_id, s.head, ",".join(map(str, s.shares))) for match_id, s in settled.items())
     await _save_with_settlements(sql, books, **_SETTLED.bind(rows))
+
+
+_OPEN_LONGER_THAN = (
+    select(*open_pots.c["match_id", "at"])
+    .where(open_pots.c.at <= func.now() - bindparam("age", type_=Interval))
+    .order_by(open_pots.c.at)
+)
+_OPEN_PAIRINGS = select(open_pots.c.pairing).where(
+    open_pots.c.match_id == any_(array("match_ids", ID))
+)
+
+
+async def open_longer_than(sql: Sql, age_s: float) -> dict[str, datetime]:
+    """When each of those pots was opened, oldest first."""
+    rows = await sql.fetch(_OPEN_LONGER_THAN, age=timedelta(seconds=age_s))
+    return {row.match_id: row.at for row in rows}
+
+
+async def open_pairings(sql: Sql, match_ids: list[str]) -> list[Pairing]:
+    rows = await sql.fetch(_OPEN_PAIRINGS, match_ids=match_ids)
+    return [Pairing.FromString(row.pairing) for row in rows]
 
 
 @dataclass(frozen=True, slots=True)

@@ -30,7 +30,9 @@ _MAX_PREPARED = 500
 
 # Set after connecting, so that a URL's own `options` hold too.
 _SESSION = f"""
-    SET timezone = 'UTC';
+    -- On a machine with no tzdata, the only zone that PostgreSQL knows by name is GMT.
+    DO $$ BEGIN SET timezone = 'UTC';
+    EXCEPTION WHEN invalid_parameter_value THEN SET timezone = 'GMT'; END $$;
     SET jit = off;
     -- A frozen process must not keep its row locks.
     SET idle_in_transaction_session_timeout = '5s';

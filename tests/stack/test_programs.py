@@ -2,6 +2,7 @@
 
 import pytest
 
+from cardclash_stack import apt
 from cardclash_stack.errors import StackError
 from cardclash_stack.programs import Program, environment_for, find_program
 
@@ -89,6 +90,22 @@ def test_stale_package_lists_are_fetched_into_a_private_folder(on_path, debian, 
         esac""",
     )
     assert find().name == "widgetd"
+
+
+def test_ubuntu_22_04_takes_nats_server_from_the_next_release_on_its_own_mirror(
+    tmp_path, on_path, debian
+):
+    on_path(
+        "apt-get",
+        """case "$*" in
+            --print-uris*) echo "'http://mirror.test/ubuntu/dists/jammy/universe/Packages' x 0";;
+            *SourceList=*download*) read -r source < noble.list; echo "$source" > nats.deb;;
+        esac""",
+    )
+    on_path("dpkg", 'PATH=/bin:/usr/bin; mkdir "$3"; cp "$2" "$3/source"')
+    apt.unpack(tmp_path / "nats", ["nats-server"], print)
+    source = (tmp_path / "nats/source").read_text()
+    assert source == "deb http://mirror.test/ubuntu noble universe\n"
 
 
 def test_a_failed_download_gives_its_cause_and_can_be_tried_again(on_path, debian, find):

@@ -1,24 +1,18 @@
 """Finds the servers: by setting, on the machine, or by unpacking the distribution's own package."""
 
-import fcntl
 import os
 import re
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from glob import glob
 from pathlib import Path
 from typing import Any
 
+from cardclash_stack import apt
 from cardclash_stack.errors import StackError
-
-APT_TIMEOUT_S = 300
-UNPACKED_MARK = ".unpacked-by-cardclash"
-# PostgreSQL's package also wants these, for its JIT compiler and Debian's wrapper scripts.
-UNNEEDED_LIBRARY = re.compile("llvm|libz3|perl")
 
 
 @dataclass(frozen=True)
@@ -104,9 +98,8 @@ def environment_for(program: Path) -> dict[str, str]:
     """A server inherits nothing. One that was unpacked finds the libraries unpacked with it."""
     environment = {"PATH": os.defpath, "LC_ALL": "C"}
     for tree in program.parents:
-        if os.path.exists(tree / UNPACKED_MARK):
-            folders = [*tree.glob("usr/lib/*-linux-*"), *tree.glob("lib/*-linux-*")]
-            environment["LD_LIBRARY_PATH"] = os.pathsep.join(map(str, folders))
+        if os.path.exists(tree / apt.UNPACKED_MARK):
+            environment["LD_LIBRARY_PATH"] = apt.library_path(tree)
     return environment
 
 
@@ -161,68 +154,9 @@ def _missing(program: Program, cause: str = "") -> StackError:
 
 
 def _unpack(program: Program, target: Path, say: Callable[[str], None]) -> None:
-    """Needs no root and installs no system service."""
-    if not (shutil.which("apt-get") and shutil.which("dpkg")):
+    if not apt.is_available():
         raise _missing(program)
-    umask = os.umask(0o022)
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with open(target.with_suffix(".lock"), "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if target.exists():
-                return
-            with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-                say(f"Unpacking this system's {program.name} package into {target}")
-                _download(program, Path(scratch))
-                for package in Path(scratch).glob("*.deb"):
-                    _run(["dpkg", "--extract", package.name, "root"], Path(scratch))
-                tree = Path(scratch, "root")
-                (tree / UNPACKED_MARK).touch()
-                tree.rename(target)
-    except OSError as error:
-        raise _missing(program, f"cannot unpack it into {target}: {error.strerror}") from None
+        apt.unpack(target, [program.packages["apt-get install"]], say)
     except StackError as error:
-        raise _missing(program, f"its package could not be unpacked: {error}") from None
-    finally:
-        os.umask(umask)
-
-
-def _download(program: Program, scratch: Path) -> None:
-    def fetch(options: list[str]) -> None:
-        package = program.packages["apt-get install"]
-        # Debian's `postgresql` is empty, and depends on the package of the current version.
-        depends = _run(["apt-cache", *options, "depends", package], scratch)
-        versioned = re.search(rf"Depends: ({package}-\d+)$", depends, re.MULTILINE)
-        package = versioned[1] if versioned else package
-        rehearsal = ["apt-get", *options, "--simulate", "--no-install-recommends", "install"]
-        lacking = re.findall(r"^Inst (lib\S+)", _run([*rehearsal, package], scratch), re.MULTILINE)
-        libraries = [name for name in lacking if not UNNEEDED_LIBRARY.search(name)]
-        _run(["apt-get", *options, "download", package, *libraries], scratch)
-
-    try:
-        fetch([])
-    except StackError:
-        # The system's package lists are absent or stale, and only root may refresh those.
-        (scratch / "lists" / "partial").mkdir(parents=True)
-        private = ["-o", f"Dir::State::Lists={scratch}/lists", "-o", f"Dir::Cache={scratch}"]
-        # One unreachable source fails the update although the others were read.
-        _run(["apt-get", *private, "update"], scratch, check=False)
-        fetch(private)
-
-
-def _run(command: list[str], cwd: Path, *, check: bool = True) -> str:
-    try:
-        result = subprocess.run(
-            command,
-            cwd=cwd,
-            env={**os.environ, "LC_ALL": "C"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=APT_TIMEOUT_S,
-        )
-    except subprocess.TimeoutExpired:
-        raise StackError(f"{command[0]} took more than {APT_TIMEOUT_S} s") from None
-    if check and result.returncode:
-        raise StackError((result.stderr.strip() or f"{command[0]} failed").splitlines()[-1])
-    return result.stdout
+        raise _missing(program, str(error)) from None

@@ -1,6 +1,9 @@
 """Clients whose network goes silent, and clients that stop reading."""
 
+import asyncio
+
 import grpc
+import pytest
 
 from cardclash_engine.table.events import SeatDisconnected
 from cardclash_proto.v1 import match_pb2, play_pb2
@@ -8,19 +11,18 @@ from cardclash_runtime.ids import now_ms
 from tests.faults.harness import FEE, FULL_SIZE, log_of, until
 from tests.sdk.proxy import Proxy
 from tests.support.operator import logged
-from tests.support.players import METHODS, Feed, form, path_of, play_turn
+from tests.support.players import METHODS, WAIT_S, Refused, form, path_of, play_turn
 
 GRACE_S = 25 if FULL_SIZE else 4
 MAX_UNREAD = 1000 if FULL_SIZE else 200
 SETTINGS = {"grace_s": GRACE_S, "max_unread_updates": MAX_UNREAD, "calls_per_second": 10_000}
 
 
-async def guest_by(crowd, address, options=(), watch=True):
+async def guest_by(crowd, address):
     player = await crowd.guest(watch=False)
     await player.channel.close()
-    player.channel = grpc.aio.insecure_channel(address, options)
-    if watch:
-        await player.watch()
+    player.channel = grpc.aio.insecure_channel(address)
+    await player.watch()
     return player
 
 
@@ -53,24 +55,29 @@ async def test_a_silent_network_is_noticed_within_15_s_in_the_queue_and_in_a_mat
 
 async def test_a_stream_that_is_not_read_is_closed_with_a_reason_and_harms_nobody(crowd, stack):
     small_window = [("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", 1024)]
-    slow = await guest_by(crowd, stack.grpc, small_window)
-    opponent = await crowd.guest()
+    slow, opponent = await crowd.guests(2)
     await crowd.quick_match(FEE, players=[slow, opponent])
 
     # Each of these earns an answer, which waits at the gateway once the window is full.
     commands = (play_pb2.AttachRequest(id=number) for number in range(1, 10 * MAX_UNREAD))
-    attach = slow.channel.stream_stream(
-        path_of(METHODS["Attach"]),
-        play_pb2.AttachRequest.SerializeToString,
-        play_pb2.Updates.FromString,
-    )
-    unread = attach(commands, metadata=slow.metadata)
-    await until(logged, stack, "stream not read", "gateway")
-    await play_turn(slow, opponent)
+    # Not grpc.aio: when a write crosses the end of its stream, it overwrites the server's status
+    # with an INTERNAL of its own. The blocking client reports what the server sent.
+    with grpc.insecure_channel(stack.grpc, small_window) as channel:
+        attach = channel.stream_stream(
+            path_of(METHODS["Attach"]),
+            play_pb2.AttachRequest.SerializeToString,
+            play_pb2.Updates.FromString,
+        )
+        unread = attach(commands, metadata=slow.metadata, timeout=2 * WAIT_S)
+        await until(logged, stack, "stream not read", "gateway")
+        await play_turn(slow, opponent)
 
-    feed = Feed(unread)
-    assert (await feed.closed()).reason == "SLOW_READER"
-    assert len(feed.answers) < 3 * MAX_UNREAD
+        messages = []
+        with pytest.raises(grpc.RpcError) as closed:
+            await asyncio.to_thread(messages.extend, unread)
+
+    assert Refused(closed.value).reason == "SLOW_READER"
+    assert sum(len(message.answers) for message in messages) < 3 * MAX_UNREAD
     numbers = [message.number for message in opponent.feed.messages]
     assert numbers == list(range(1, len(numbers) + 1))
     assert not opponent.feed.error

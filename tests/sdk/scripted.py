@@ -58,6 +58,7 @@ class ScriptedGateway(grpc.GenericRpcHandler):
         self.calls = defaultdict(list)  # by method: (request bytes, authorization)
         self.streams = asyncio.Queue()
         self.snapshot = play_pb2.Snapshot()
+        self.stream_refusal = None
         self._answers = {}
         self._credentials = credentials
         self.will("GetServerConfig", account_pb2.GetServerConfigResponse(heartbeat_ms=60_000))
@@ -100,6 +101,8 @@ class ScriptedGateway(grpc.GenericRpcHandler):
         return grpc.unary_unary_rpc_method_handler(answer)
 
     async def _attach(self, requests, context):
+        if self.stream_refusal:
+            await context.abort_with_status(self.stream_refusal.status)
         stream = OpenStream(context.peer())
         stream.send(snapshot=self.snapshot)
         self.streams.put_nowait(stream)

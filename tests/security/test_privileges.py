@@ -13,6 +13,7 @@ import psycopg
 import pytest
 from pydantic import SecretStr
 
+from cardclash_engine.card_clash.cards import BY_CODE
 from cardclash_gateway.identity.tokens import Tokens
 from cardclash_proto.bus.v1.calls_pb2 import Call, Fates, GetFates
 from cardclash_runtime.bus import subjects
@@ -185,10 +186,22 @@ async def test_a_gateway_that_starts_after_a_log_out_knows_of_it(crowd, stack):
     assert await outcome(later.watch()) == "TOKEN_INVALID"
 
 
+def cards_in(logs):
+    """Any of the deck's cards, so that the verdict does not depend on the deal."""
+    # PostgreSQL quotes a statement that fails, and there a bare AS is no ace of spades.
+    statement = r"(?m)\b(STATEMENT|CONTEXT):  .*(\n\t.*)*"
+    logs = re.sub(statement, lambda quoted: re.sub(r"(?<=\s)AS(?=\s)", "", quoted[0]), logs)
+    return re.findall(rf"""["' ]({"|".join(BY_CODE)})\b""", logs)
+
+
+def test_the_search_for_cards_passes_over_only_sqls_own_word():
+    statement = "STATEMENT:  WITH paid AS (\n\tSELECT 1 AS one, 'AS', '2C')\n"
+    assert cards_in(f'{statement}{{"event": "dealt AS and 10H"}}') == ["AS", "2C", "AS", "10H"]
+
+
 async def test_no_seed_hand_or_credential_reaches_a_log_line(crowd, stack):
     players = await crowd.quick_match(FEE)
     await players[0].Register(username="secretive", password="a long pass phrase")
-    hand = list(players[0].feed.state.card_clash.hand)
     await play_turn(*players)
     await outcome(players[0].move(slot=9))
     # Errors are what is likeliest to quote data, and an ending's event holds all of it.
@@ -205,4 +218,4 @@ async def test_no_seed_hand_or_credential_reaches_a_log_line(crowd, stack):
     secrets += [file.read_text().strip() for file in stack.data_dir.glob("secrets/*")]
     assert [secret for secret in secrets if secret in logs] == []
     assert not re.search(r"\\x[0-9a-f]{2}", logs), "raw bytes were logged"
-    assert not re.search(rf"""["' ]({"|".join(hand)})\b""", logs)
+    assert cards_in(logs) == []

@@ -216,6 +216,16 @@ async def test_a_log_out_elsewhere_ends_every_wait(gateway, client):
             await wait
 
 
+async def test_a_log_out_that_crosses_a_write_is_still_told_as_a_log_out(gateway, client):
+    match, stream = await seated(gateway, client, Dealer().deal())
+    # grpc.aio reports the end of a stream that is being written to as INTERNAL.
+    moves = asyncio.gather(*(match.lock_in(1, 0) for _ in range(500)), return_exceptions=True)
+    await stream.commands.get()
+    gateway.stream_refusal = Refusal(Code.UNAUTHENTICATED, "TOKEN_INVALID")
+    stream.end(gateway.stream_refusal)
+    assert {error.reason for error in await moves} == {"TOKEN_INVALID"}
+
+
 async def test_an_update_that_makes_no_sense_is_an_error_and_no_hang(gateway, client):
     gateway.snapshot = Snapshot(match=Dealer().match())
     gateway.snapshot.match.seat = 9

@@ -4,11 +4,12 @@
 # because distributions build theirs with profile-guided optimisation and pyenv does not.
 SYSTEM_PYTHON = $(shell /usr/bin/python3 -c \
 	'import sys; sys.version_info >= (3, 11) and print(sys.executable)' 2>/dev/null)
-PYTHON_VERSION ?= $(or $(SYSTEM_PYTHON),>=3.11)
+PYTHON_VERSION ?= $(or $(SYSTEM_PYTHON),$(shell $(UV) python find --system '>=3.11' 2>/dev/null))
 # Test files at once. Many of them mostly wait, for a clock or for a restart.
 TEST_JOBS ?= 3
 BIN := .venv/bin
 UV := scripts/uv
+PROGRAMS := scripts/install-programs
 INSTALL := $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python \
 	--constraints requirements.lock --editable .
 COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
@@ -19,7 +20,10 @@ WEB := clients/web
 WEB_BUILT := services/gateway/cardclash_gateway/transport/http/static
 NPM := $(WEB)/node_modules/.installed examples/typescript/node_modules/.installed
 
-.PHONY: help install run demo test chaos schedules bench lint format proto proto-check generate generate-check web web-check lock lock-check
+# First, because a program is only put there if the machine's own is missing or too old.
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: node help install run demo test chaos schedules bench lint format proto proto-check generate generate-check web web-check lock lock-check
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -34,12 +38,14 @@ demo: $(PRODUCT) ## Play one narrated match
 	@exec $(BIN)/cardclash demo $(ARGS)
 
 test: $(DEV) $(NPM) ## Run the tests (ARGS passes options to pytest)
-	@scripts/install-test-tools
-	PATH="$$PATH:$(CURDIR)/.tools/bin" $(BIN)/pytest -n $(TEST_JOBS) --dist loadfile $(ARGS)
+	@$(PROGRAMS) chromium docker-compose grpcurl kustomize openssl postgres
+	@$(BIN)/python -m tests.support.unpack_servers
+	$(BIN)/pytest -n $(TEST_JOBS) --dist loadfile $(ARGS)
 
 bench: $(PRODUCT) ## Compare CPU and latency with Colyseus, for about 20 minutes (ARGS=--help)
-	@scripts/install-peer
-	PATH="$(CURDIR)/.tools/node22/bin:$$PATH" $(BIN)/python bench/compare.py $(ARGS)
+	@$(PROGRAMS) node22
+	@$(MAKE) --silent bench/colyseus/node_modules/.installed
+	$(BIN)/python bench/compare.py $(ARGS)
 
 chaos: $(DEV) ## Play 10,000 paid matches through 200 faults (ARGS=--help lists the options)
 	@$(BIN)/python -m tests.chaos $(ARGS)
@@ -83,21 +89,24 @@ web-check: $(DEV) $(NPM) ## Lint and type-check the web client, and check that i
 	@diff -rq $(WEB)/dist $(WEB_BUILT) \
 		|| { echo 'The built web client is out of date: run `make web`' >&2; exit 1; }
 
-lock: ## Pin new dependencies in requirements.lock (ARGS=--upgrade moves the old ones too)
+lock: | $(BIN)/python ## Pin new dependencies in requirements.lock (ARGS=--upgrade moves the old ones too)
 	$(COMPILE) --output-file requirements.lock $(ARGS)
 
-lock-check: ## Check that requirements.lock matches pyproject.toml
+lock-check: | $(BIN)/python ## Check that requirements.lock matches pyproject.toml
 	@$(COMPILE) --constraints requirements.lock | diff requirements.lock - \
 		|| { echo 'requirements.lock is out of date: run `make lock`' >&2; exit 1; }
 
-%/node_modules/.installed: %/package-lock.json
-	@command -v npm >/dev/null || { echo 'This needs Node.js 20.19 or later, with npm' >&2; exit 1; }
+node:
+	@$(PROGRAMS) node
+
+%/node_modules/.installed: %/package-lock.json | node
 	@echo 'Installing the npm packages of $*' >&2
-	@cd $* && npm ci --no-audit --no-fund --loglevel=error >/dev/null
+	@cd $* && npm ci --no-update-notifier --no-audit --no-fund --loglevel=error >/dev/null
 	@touch $@
 
 $(BIN)/python:
-	$(UV) venv --quiet --allow-existing --python '$(PYTHON_VERSION)' .venv
+	@[ -n '$(PYTHON_VERSION)' ] || $(PROGRAMS) python
+	@$(UV) venv --quiet --allow-existing --python '$(or $(PYTHON_VERSION),python3.12)' .venv
 
 $(PRODUCT): pyproject.toml requirements.lock | $(BIN)/python
 	@echo 'Installing the Python packages into .venv' >&2

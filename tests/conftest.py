@@ -1,10 +1,35 @@
+import os
 import signal
 import sys
+import time
 
 import pytest
+from hypothesis import HealthCheck, settings
 
+from tests.support.environment import standardise
+
+DAY_S = 86_400
+LONGEST_DAILY_TEST_S = 60
+
+standardise(os.environ)
 # A shell's background job ignores SIGINT, and so would the programs that tests send Ctrl-C.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# The same examples every time, and no verdict on the speed of a busy machine.
+settings.register_profile(
+    "steady",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("steady")
+
+
+@pytest.fixture
+def one_day():
+    """For a test of a daily limit, which midnight UTC would reset half way through."""
+    while DAY_S - time.time() % DAY_S < LONGEST_DAILY_TEST_S:
+        time.sleep(1)
 
 
 @pytest.hookimpl(wrapper=True)

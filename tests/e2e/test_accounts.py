@@ -113,6 +113,7 @@ async def test_a_retried_guest_sign_in_is_one_account_with_one_grant(crowd):
         await device.SignInAsGuest(request_id="1")
 
 
+@pytest.mark.usefixtures("one_day")
 async def test_an_address_gets_only_so_many_welcome_grants_a_day(crowd):
     async def sign_up(address):
         return await crowd.guest(watch=False, headers=[("x-forwarded-for", address)])

@@ -1,5 +1,7 @@
 import asyncio
 
+import pytest
+
 from cardclash_engine.table.events import Moved
 from cardclash_log import codec
 from cardclash_proto.v1 import common_pb2, errors_pb2, match_pb2, queue_pb2
@@ -75,6 +77,7 @@ async def test_if_the_house_cannot_pay_the_player_is_told_and_waits_for_a_person
     await adjust(stack, "house", coins)
 
 
+@pytest.mark.usefixtures("one_day")
 async def test_the_house_stops_playing_whoever_has_won_its_daily_limit(crowd, stack):
     player = await crowd.guest()
     account = f"player:{player.id}"
@@ -115,6 +118,7 @@ async def test_practice_is_free_off_the_record_and_needs_no_wallet(crowd, stack)
     assert await player.balance() == 10_000
 
 
+@pytest.mark.usefixtures("one_day")
 async def test_a_player_at_the_limit_does_not_keep_the_house_from_others(crowd, stack, fee):
     capped, other = await crowd.guests(2)
     account = f"player:{capped.id}"

@@ -212,6 +212,7 @@ async def test_a_declined_rematch_frees_whoever_offered_it(crowd, fee):
     assert await is_free(first)
 
 
+@pytest.mark.usefixtures("one_day")
 async def test_xp_between_two_friends_stops_at_the_daily_limit(crowd, stack):
     host, guest = await crowd.guests(2)
 

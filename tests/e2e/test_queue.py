@@ -158,6 +158,7 @@ async def test_a_bad_join_is_refused_and_leaves_the_player_free(crowd, reason, r
     assert not (await player.watch()).snapshot.HasField("ticket")
 
 
+@pytest.mark.usefixtures("one_day")
 async def test_too_few_coins_are_refused_and_topped_up_once_a_day(crowd, stack):
     player = await crowd.guest()
     with refused("TOP_UP_NOT_DUE"):
@@ -184,6 +185,7 @@ def next_day(stack, player):
     )
 
 
+@pytest.mark.usefixtures("one_day")
 async def test_a_loss_limit_is_lowered_at_once_and_raised_the_next_day(crowd, stack, fee):
     player, other = await crowd.guests(2)
     await player.SetLossLimit(coins=fee)

@@ -1,7 +1,6 @@
 """The programs that these tests run, and small helpers around them."""
 
 import json
-import os
 import shutil
 import subprocess
 import urllib.error
@@ -28,8 +27,8 @@ def promtool():
 
 
 def installed(name):
-    found = shutil.which(name, path=os.pathsep.join([f"{ROOT}/.tools/bin", os.environ["PATH"]]))
-    assert found, f"{name} is missing: run scripts/install-test-tools"
+    found = shutil.which(name)
+    assert found, f"{name} is missing: run scripts/install-programs {name}"
     return found
 
 

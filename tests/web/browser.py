@@ -36,7 +36,7 @@ expect.set_options(timeout=PATIENCE_S * 1000)
 def launch(playwright):
     programs = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
     program = next(filter(None, programs), None)
-    assert program, "Chromium is not on PATH"
+    assert program, "Chromium is missing: run scripts/install-programs chromium"
     return playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 

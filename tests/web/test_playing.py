@@ -189,7 +189,7 @@ def test_a_deck_built_in_the_page_plays_a_match_of_clash_cardz(visit):
     expect(player.page.locator(".score")).to_have_text([f"{each} hp" for each in hp])
     piles = view["piles"][seat]
     expect(player.page.locator(".piles").first).to_have_text(
-        f"{piles.get('cardsToDraw', 0)} to draw · {len(piles['discarded'])} discarded"
+        f"{piles.get('cardsToDraw', 0)} to draw · {len(piles.get('discarded', []))} discarded"
     )
     player.inspect("cardz-replay")
 

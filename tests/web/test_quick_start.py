@@ -18,14 +18,19 @@ SETTINGS = {"reveal_pause_s": 0.05}
 PAGE = (ROOT / "docs/clients/quick-start.md").read_text()
 ADDRESSES, PYTHON, SET_UP, CONNECT, GRPC, GRPCURL = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
 TYPESCRIPT = ROOT / "examples/typescript"
+# `make test` has installed the packages, so the page's `npm install` need not wait for a registry.
+NPM_OFFLINE = {
+    "npm_config_prefer_offline": "true",
+    "npm_config_audit": "false",
+    "npm_config_update_notifier": "false",
+}
 
 
 def run(stack, script, directory=ROOT):
-    path = f"{os.environ['PATH']}:{ROOT / '.tools/bin'}"
     with subprocess.Popen(
         ["sh", "-ec", script],
         cwd=directory,
-        env={**os.environ, "GRPC": stack.grpc, "WEB": stack.web, "PATH": path},
+        env={**os.environ, "GRPC": stack.grpc, "WEB": stack.web, **NPM_OFFLINE},
         stdout=subprocess.PIPE,
         text=True,
         start_new_session=True,

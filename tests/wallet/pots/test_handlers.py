@@ -12,11 +12,13 @@ from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import reason_number
 from cardclash_runtime.ids import new_id
 from cardclash_wallet.accounts.handlers import Accounts
+from cardclash_wallet.accounts.store import Share, find_share
 from cardclash_wallet.ledger.check.handlers import LedgerCheck
 from cardclash_wallet.ledger.model import player_account
 from cardclash_wallet.ledger.store import read_accounts
 from cardclash_wallet.pots.handlers import Pots
 from cardclash_wallet.pots.model import PotError
+from cardclash_wallet.pots.store import totals
 from cardclash_wallet.settings import WalletSettings
 
 REPLICAS = 4
@@ -100,3 +102,19 @@ async def test_a_refusal_is_given_again_even_once_the_player_could_pay(servers, 
     refusals = [PotRefused.FromString(row.body) for row in sent]
     reasons = {player_account(bo): reason_number("INSUFFICIENT_FUNDS")}
     assert refusals.count(PotRefused(match_id=pairing.match_id, reasons=reasons)) == 2
+
+
+async def test_a_pot_counts_as_open_until_its_payers_can_read_their_shares(db, pots):
+    players = await sign_up(db, [new_id() for _ in range(3)])
+    pairing, before = paired(players[:2]), await totals(db)
+
+    async def shares():
+        return [await find_share(db, player_account(p), pairing.match_id) for p in players]
+
+    await pots.open([pairing])
+    during = await totals(db)
+    assert during.coins_in_pots - before.coins_in_pots == 200 and during.oldest_pot_s > 0
+    assert await shares() == [None, None, None]
+    await pots.settle([first_seat_won(pairing)])
+    assert (await totals(db)).open_pots == during.open_pots - 1
+    assert await shares() == [Share(200, 1100), Share(0, 900), None]

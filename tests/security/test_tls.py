@@ -107,7 +107,7 @@ async def test_postgresql_with_another_authority_s_certificate_is_refused(server
     db = Database(verified(servers.database_url("wallet"), stranger), "wallet", 1)
     with pytest.raises(UnavailableError) as caught:
         await db.value("SELECT 1")
-    assert "CERTIFICATE_VERIFY_FAILED" in str(caught.value.__cause__)
+    assert "certificate verify failed" in str(caught.value.__cause__)
 
 
 @pytest.mark.parametrize("server", ["with another certificate", "without TLS"])

@@ -52,9 +52,9 @@ def test_a_backup_is_for_its_owner_alone_and_is_never_overwritten(stack, backup)
     assert read_backup(folder)
 
 
-def later_version(folder):
+def incompatible_later_version(folder):
     manifest = json.loads((folder / "manifest.json").read_text())
-    manifest["dumps"]["match"]["revision"] = "9999"
+    manifest["dumps"]["match"] |= {"revision": "9999", "compatible_with": "9999"}
     (folder / "manifest.json").write_text(json.dumps(manifest))
 
 
@@ -68,7 +68,7 @@ def later_version(folder):
             "not a backup's manifest",
         ),
         (lambda folder: (folder / "wallet.dump").write_bytes(b"PGDMP"), "wallet.dump is damaged"),
-        (later_version, "from a later version"),
+        (incompatible_later_version, "from a later version"),
     ],
 )
 def test_a_spoilt_backup_is_refused(backup, tmp_path, spoil, said):

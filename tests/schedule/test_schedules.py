@@ -42,11 +42,6 @@ async def assert_caught(ground, invariant):
     pytest.fail(f"no seed broke {invariant!r}")
 
 
-def replace(monkeypatch, module, name, old, new):
-    assert old in getattr(module, name), f"{name} has changed, and this patch must follow"
-    monkeypatch.setattr(module, name, getattr(module, name).replace(old, new))
-
-
 async def test_every_invariant_holds_under_every_fault(ground):
     seen = Counter()
     for seed in SEEDS:
@@ -110,6 +105,8 @@ async def test_without_the_outbox_an_event_sent_after_its_commit_is_lost(ground,
         outbox.hand_over(transaction.announcements)
 
     monkeypatch.setattr(Outbox, "transaction", commit_then_publish)
+    # At the usual rate, few seeds fail the publishing of just a settlement.
+    monkeypatch.setitem(FAULT_RATES, "publish refused", 0.6)
     await assert_caught(ground, "every commit is announced")
 
 

@@ -70,14 +70,14 @@ def median(runs, figure):
     return statistics.median(run[figure] for run in runs)
 
 
-def table_of(load, results):
+def table_of(load, results, baseline):
     table = Table("", "Runs", "CPU ms a match", "p50 ms", "p99 ms", "CPU ms by process")
-    table.title = f"{load}: median (range), and its ratio to durable Colyseus"
+    table.title = f"{load}: median (range), and its ratio to {baseline}"
     for name, runs in results.items():
         cells = []
         for figure in FIGURES:
             values, middle = [run[figure] for run in runs], median(runs, figure)
-            peer = results.get("colyseus")
+            peer = results.get(baseline)
             ratio = f"\n{middle / median(peer, figure):.2f} ×" if peer else ""
             cells.append(f"{middle:.1f} ({min(values):.1f}–{max(values):.1f}){ratio}")
         shares = [run["cpu_ms_per_match_by_process"] for run in runs]
@@ -86,23 +86,28 @@ def table_of(load, results):
     return table
 
 
+def in_turn(contenders, loads, rounds, baseline):
+    """In turn, because the same machine's speed drifts by more than the differences."""
+    results = {load: defaultdict(list) for load in loads}
+    for number in range(1, rounds + 1):
+        for load in loads:
+            for name, run in contenders.items():
+                report = run(load)
+                results[load][name].append(report)
+                figures = {figure: report[figure] for figure in FIGURES}
+                print(f"round {number}, {load}, {name}: {figures}", file=sys.stderr)
+    for load in loads:
+        Console(width=140).print(table_of(load, results[load], baseline))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--loads", nargs="+", choices=LOADS, default=list(LOADS))
     parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
     options = parser.parse_args()
-    results = {load: defaultdict(list) for load in options.loads}
-    # In turn, because the same machine's speed drifts by more than the differences.
-    for number in range(1, options.rounds + 1):
-        for load in options.loads:
-            for name in options.only:
-                report = CONTENDERS[name](load)
-                results[load][name].append(report)
-                figures = {figure: report[figure] for figure in FIGURES}
-                print(f"round {number}, {load}, {name}: {figures}", file=sys.stderr)
-    for load in options.loads:
-        Console(width=140).print(table_of(load, results[load]))
+    contenders = {name: CONTENDERS[name] for name in options.only}
+    in_turn(contenders, options.loads, options.rounds, baseline="colyseus")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from sqlalchemy import text
 
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import UnavailableError
@@ -55,7 +56,8 @@ async def lose_reply(servers, service, commit, write):
 async def test_a_transaction_whose_reply_the_proxy_loses_is_committed(servers):
     async def write(db):
         async with db.transaction() as sql:
-            await sql.execute("INSERT INTO wallet.outbox VALUES ($1, 'subject', '')", new_id())
+            insert = text("INSERT INTO wallet.outbox VALUES (:id, 'subject', '')")
+            await sql.execute(insert, id=new_id())
 
     await lose_reply(servers, "wallet", "wallet", write)
     assert servers.admin_sql("SELECT subject FROM wallet.outbox") == [("subject",)]
@@ -63,8 +65,8 @@ async def test_a_transaction_whose_reply_the_proxy_loses_is_committed(servers):
 
 async def test_a_lone_statement_whose_reply_the_proxy_loses_is_committed(servers):
     async def write(db):
-        await db.fetch("INSERT INTO match.workers VALUES ($1)", new_id())
-        await db.fetch("UPDATE match.workers SET batch = $1", 7)
+        await db.execute(text("INSERT INTO match.workers VALUES (:id)"), id=new_id())
+        await db.execute(text("UPDATE match.workers SET batch = :batch"), batch=7)
 
     await lose_reply(servers, "match", "match-picks", write)
     assert servers.admin_sql("SELECT batch FROM match.workers") == [(7,)]

@@ -14,8 +14,8 @@ RECOVERY_S = 30
 # A match that outlives the faults counts from its own end, unless that end is itself the repair.
 _SLOWEST_SETTLEMENT = """
     SELECT coalesce(max(extract(epoch FROM s.at) - CASE
-        WHEN e.ending IN ('server_restarted', 'expired') THEN $1::float
-        ELSE greatest($1::float, extract(epoch FROM e.ended_at)) END), 0)::float
+        WHEN e.ending IN ('server_restarted', 'expired') THEN %s::float
+        ELSE greatest(%s::float, extract(epoch FROM e.ended_at)) END), 0)::float
     FROM wallet.settlements s JOIN match.endings e USING (match_id)"""
 
 _FORFEITS = (EndReason.DISCONNECTED, EndReason.LEFT, EndReason.LEFT_EARLY)
@@ -42,7 +42,7 @@ async def judge(sql, players, logs_folder, calm_since):
     broken += await invariants.wrong_history(sql, replays)
     broken += invariants.broken_promises(players.record, replays)
     broken += invariants.overlapping_matches(replays)
-    slowest_s = max(0, await sql.fetchval(_SLOWEST_SETTLEMENT, calm_since))
+    slowest_s = max(0, await sql.value(_SLOWEST_SETTLEMENT, calm_since, calm_since))
     if slowest_s > RECOVERY_S:
         broken.append(f"no pot left: one was held for {slowest_s:.0f} s after the last fault")
     by_the_clock = [

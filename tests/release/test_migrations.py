@@ -1,6 +1,8 @@
 """What the migrations owe to the releases."""
 
+import io
 import runpy
+import tarfile
 
 import pytest
 
@@ -36,3 +38,13 @@ def test_the_last_release_can_run_beside_this_version(service):
     released = RELEASES[-1].revisions[service]
     declared = [m.get("compatible_with", released) for m in migrations(service).values()]
     assert max(declared) <= released
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=str)
+@pytest.mark.parametrize("service", SERVICES)
+def test_no_released_migration_has_been_edited(release, service):
+    folder = f"services/{service}/cardclash_{service}/migrations"
+    with tarfile.open(fileobj=io.BytesIO(release.archive(folder))) as archive:
+        released = {file.name: archive.extractfile(file).read() for file in archive}
+    assert released
+    assert {name: (migrations_folder(service) / name).read_bytes() for name in released} == released

@@ -47,15 +47,16 @@ class Version:
         """The command that runs players.py on this version's SDK."""
         return [self.python, "-I", PLAYERS, *arguments]
 
-    def up(self, data_dir, *options):
-        return _StackOf(self.command("up", "--port=0", "--stop-on-eof", *options), data_dir)
+    def up(self, data_dir, *options, settings=SETTINGS):
+        command = self.command("up", "--port=0", "--stop-on-eof", *options)
+        return _StackOf(command, data_dir, settings)
 
 
 class _StackOf(Stack):
     """One version's `cardclash up`, on whatever `data_dir` holds. It leaves the data there."""
 
-    def __init__(self, command, data_dir):
-        super().__init__(SETTINGS)
+    def __init__(self, command, data_dir, settings):
+        super().__init__(settings)
         self._command, self.data_dir = command, data_dir
 
     def __enter__(self):

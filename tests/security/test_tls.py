@@ -10,6 +10,7 @@ import grpc
 import psutil
 import pytest
 from pydantic import SecretStr
+from sqlalchemy import select
 
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.database.connections import Database
@@ -106,7 +107,7 @@ async def test_postgresql_with_another_authority_s_certificate_is_refused(server
     stranger, _ = make_certificate(tmp_path)
     db = Database(verified(servers.database_url("wallet"), stranger), "wallet", 1)
     with pytest.raises(UnavailableError) as caught:
-        await db.value("SELECT 1")
+        await db.value(select(1))
     assert "certificate verify failed" in str(caught.value.__cause__)
 
 

@@ -6,7 +6,7 @@ error, such as `psycopg.errors.UniqueViolation`. A row is read by name, as `row.
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any, TypeAlias
 
@@ -27,24 +27,19 @@ class Sql(ABC):
     """What a store runs its statements on: the Database, or one Connection in a transaction."""
 
     @abstractmethod
-    async def fetch(self, statement: Statement | str, /, *args: Any, **binds: Any) -> list[Row]:
+    async def fetch(self, statement: Statement, /, **binds: Any) -> list[Row]:
         """The rows that the statement returns, if any."""
 
-    async def execute(self, statement: Statement | str, /, *args: Any, **binds: Any) -> None:
-        await self.fetch(statement, *args, **binds)
+    async def execute(self, statement: Statement, /, **binds: Any) -> None:
+        await self.fetch(statement, **binds)
 
-    async def fetch_one(
-        self, statement: Statement | str, /, *args: Any, **binds: Any
-    ) -> Row | None:
-        rows = await self.fetch(statement, *args, **binds)
+    async def fetch_one(self, statement: Statement, /, **binds: Any) -> Row | None:
+        rows = await self.fetch(statement, **binds)
         return rows[0] if rows else None
 
-    async def value(self, statement: Statement | str, /, *args: Any, **binds: Any) -> Any:
-        row = await self.fetch_one(statement, *args, **binds)
+    async def value(self, statement: Statement, /, **binds: Any) -> Any:
+        row = await self.fetch_one(statement, **binds)
         return None if row is None else row[0]
-
-    fetchrow = fetch_one  # LEGACY
-    fetchval = value  # LEGACY
 
 
 class Connection(Sql):
@@ -55,12 +50,7 @@ class Connection(Sql):
         self.driver = driver
         self._pooled = pooled
 
-    async def fetch(self, statement: Statement | str, /, *args: Any, **binds: Any) -> list[Row]:
-        if isinstance(statement, str):  # LEGACY
-            raw = psycopg.AsyncRawCursor(self.driver, row_factory=_legacy_row)
-            listed = [list(a) if isinstance(a, tuple | set) else a for a in args]
-            await raw.execute(statement, listed or None, prepare=bool(args))
-            return await raw.fetchall() if raw.rownumber is not None else []
+    async def fetch(self, statement: Statement, /, **binds: Any) -> list[Row]:
         if isinstance(statement, Precompiled):
             cursor = self.driver.cursors[statement.text]
             await cursor.execute(statement.text, statement.values(binds))
@@ -121,9 +111,9 @@ class Database(Sql):
                 raise
             await driver.commit()
 
-    async def fetch(self, statement: Statement | str, /, *args: Any, **binds: Any) -> list[Row]:
+    async def fetch(self, statement: Statement, /, **binds: Any) -> list[Row]:
         async with self.connection() as connection:
-            return await connection.fetch(statement, *args, **binds)
+            return await connection.fetch(statement, **binds)
 
 
 _CAN_ROLL_BACK = (TransactionStatus.INTRANS, TransactionStatus.INERROR)
@@ -132,20 +122,3 @@ _CAN_ROLL_BACK = (TransactionStatus.INTRANS, TransactionStatus.INERROR)
 def _of_the_driver(error: DBAPIError) -> psycopg.Error:
     assert isinstance(error.orig, psycopg.Error)
     return without_values(error.orig)
-
-
-def _legacy_row(cursor: Any) -> Any:  # LEGACY
-    names = {column.name: i for i, column in enumerate(cursor.description or ())}
-
-    class Record(tuple[Any, ...]):
-        def __getitem__(self, key: Any) -> Any:
-            return super().__getitem__(names[key] if isinstance(key, str) else key)
-
-        def keys(self) -> Any:
-            return names.keys()
-
-    return Record
-
-
-def columns(rows: Iterable[Sequence[Any]], count: int) -> list[tuple[Any, ...]]:  # LEGACY
-    return list(zip(*rows, strict=True)) or [()] * count

@@ -21,7 +21,7 @@ from tests.ops.tools import DEPLOY, ROOT, installed, promtool, run
 
 ALERTS = re.findall(r"- alert: (\w+)", RULES.read_text())
 SETTINGS = set(map(variable, Settings.model_fields))
-MANUAL = ("operations", "deploy", "monitoring", "runbook", "backup")
+MANUAL = ("operations", "deploy", "monitoring", "runbook", "backup", "upgrading")
 
 
 @functools.cache

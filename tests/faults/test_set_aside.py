@@ -19,6 +19,8 @@ async def test_an_event_that_failed_is_handled_once_when_it_is_redriven(crowd, s
     leaver, winner = await crowd.quick_match(FEE)
     await play_turn(leaver, winner)
     operator = operator_of(crowd)
+    # Too young for the wallet's sweep, which would otherwise race the operator.
+    stack.admin_sql("UPDATE wallet.open_pots SET at = at + interval '1 h'")
     stack.admin_sql("REVOKE INSERT ON wallet.settlements FROM cardclash_wallet")
 
     await leaver.Leave(match_id=leaver.match_id)

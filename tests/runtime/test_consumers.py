@@ -1,34 +1,97 @@
-from cardclash_proto.bus.v1.events_pb2 import MatchEnded
+import asyncio
+
+import pytest
+from prometheus_client import REGISTRY
+
+from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Pairing
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.consumers import Consumers
 from cardclash_runtime.bus.inbox import Inbox
+from cardclash_runtime.database.connections import Database
 from cardclash_runtime.settings import ServiceSettings
 from tests.support.players import eventually
 from tests.support.services import bus_of
 from tests.support.stack import Servers
 
 
-async def test_every_replica_notices_a_wiped_store_or_a_broken_connection():
+@pytest.fixture(scope="module")
+def servers():
     with Servers() as servers:
-        async with bus_of(servers, "wallet") as bus, bus_of(servers, subjects.RESTORER) as restorer:
-            inboxes = [Inbox(None, "wallet") for _ in range(2)]
-            for inbox in inboxes:
-                inbox.on(subjects.MATCH_ENDED, MatchEnded, None)
-            replicas = [Consumers(bus, inbox, ServiceSettings()) for inbox in inboxes]
+        yield servers
 
-            async def interruptions():
-                for replica in replicas:
-                    await replica.check()
-                return [inbox.interruptions for inbox in inboxes]
 
-            async def is_back():
-                return bus.client.stats["reconnects"] and bus.client.is_connected
+async def test_every_replica_notices_a_wiped_store_or_a_broken_connection(servers):
+    async with bus_of(servers, "wallet") as bus, bus_of(servers, subjects.RESTORER) as restorer:
+        inboxes = [Inbox(None, "wallet") for _ in range(2)]
+        for inbox in inboxes:
+            inbox.on(subjects.MATCH_ENDED, MatchEnded, None)
+        replicas = [Consumers(bus, inbox, ServiceSettings()) for inbox in inboxes]
 
-            assert [await interruptions(), await interruptions()] == [[1, 1], [1, 1]]
+        async def interruptions():
+            for replica in replicas:
+                await replica.check()
+            return [inbox.interruptions for inbox in inboxes]
 
-            await restorer.client.jsm().delete_stream(subjects.STREAM)
-            assert [await interruptions(), await interruptions()] == [[2, 2], [2, 2]]
+        async def is_back():
+            return bus.client.stats["reconnects"] and bus.client.is_connected
 
-            await bus.client.force_reconnect()
-            await eventually(is_back)
-            assert [await interruptions(), await interruptions()] == [[3, 3], [3, 3]]
+        assert [await interruptions(), await interruptions()] == [[1, 1], [1, 1]]
+
+        await restorer.client.jsm().delete_stream(subjects.STREAM)
+        assert [await interruptions(), await interruptions()] == [[2, 2], [2, 2]]
+
+        await bus.client.force_reconnect()
+        await eventually(is_back)
+        assert [await interruptions(), await interruptions()] == [[3, 3], [3, 3]]
+
+
+async def test_every_copy_of_an_event_is_acknowledged_once_one_has_been_handled(servers):
+    copies, handled = 200, []
+    async with bus_of(servers, "wallet") as bus, bus_of(servers, "matchmaker") as matchmaker:
+        consumer = subjects.STREAM, subjects.consumer("wallet", subjects.PAIRED)
+
+        async def handle(pairings):
+            handled.extend(pairings)
+
+        async def none_is_left():
+            info = await bus.client.jsm().consumer_info(*consumer)
+            return info.num_pending + info.num_ack_pending == 0
+
+        inbox = Inbox(None, "wallet")
+        inbox.on(subjects.PAIRED, Pairing, handle)
+        consumers = Consumers(bus, inbox, ServiceSettings())
+        await consumers.check()
+        body = Pairing(match_id="m").SerializeToString()
+        for _ in range(copies):
+            await matchmaker.client.jetstream().publish(subjects.PAIRED, body, timeout=60)
+
+        running = asyncio.create_task(consumers.run(subjects.PAIRED))
+        try:
+            await eventually(none_is_left)
+        finally:
+            running.cancel()
+        assert 0 < len(handled) < copies
+
+
+async def test_an_event_is_no_longer_set_aside_once_any_replica_has_handled_a_repeat(servers):
+    async def fail(_):
+        raise ValueError
+
+    async def succeed(_):
+        pass
+
+    db = Database(servers.database_url("wallet"), "wallet", 1)
+    failing, mended = Inbox(db, "wallet"), Inbox(db, "wallet")
+    failing.on(subjects.PAIRED, Pairing, fail)
+    mended.on(subjects.PAIRED, Pairing, succeed)
+    repeated, other = (Pairing(match_id=id).SerializeToString() for id in "ab")
+    await failing.deliver(subjects.PAIRED, [repeated, other])
+    await mended.measure()
+    assert REGISTRY.get_sample_value("cardclash_set_aside_events") == 2
+
+    await mended.deliver(subjects.PAIRED, [repeated])
+    await mended.measure()
+
+    assert REGISTRY.get_sample_value("cardclash_set_aside_events") == 1
+    assert servers.admin_sql("SELECT body FROM wallet.set_aside") == [(other,)]
+    await db.close()

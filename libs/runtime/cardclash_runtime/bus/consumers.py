@@ -86,30 +86,35 @@ class Consumers:
     async def run(self, subject: str) -> None:
         name = subjects.consumer(self._bus.service, subject)
         redeliveries = metrics.REDELIVERIES.labels(name)
-        backlog: Backlog[Msg] = Backlog(self._settings.batch_interval_s)
-        held: set[bytes] = set()
+        backlog: Backlog[bytes] = Backlog(self._settings.batch_interval_s)
+        # For each event that is here, where to acknowledge each copy, by its place in the stream.
+        # An event that was announced again is handled once, but any copy that is left
+        # unacknowledged takes up one of the _MAX_UNACKNOWLEDGED places.
+        held: dict[bytes, dict[int, str]] = {}
 
         async def receive(message: Msg) -> None:
-            if message.metadata.num_delivered > 1:
+            metadata = message.metadata
+            if metadata.num_delivered > 1:
                 redeliveries.inc()
             # While the database is away, redeliveries of what is already here would pile up.
             if message.data not in held:
-                held.add(message.data)
-                backlog.put(message)
+                held[message.data] = {}
+                backlog.put(message.data)
+            held[message.data][metadata.sequence.stream] = message.reply
 
         deliveries = subjects.deliveries(self._bus.service, subject)
         self._subscriptions.append(await self._bus.client.subscribe(deliveries, name, receive))
         while True:
-            batch = await backlog.take()
-            bodies = [message.data for message in batch]
+            bodies = await backlog.take()
             try:
                 await self._inbox.deliver(subject, bodies)
             except UnavailableError:
                 await asyncio.sleep(0.2)  # unacknowledged, so they come again
+                for body in bodies:
+                    del held[body]
             else:
-                for message in batch:
-                    await self._bus.send(message.reply, b"")
-            held.difference_update(bodies)
+                for reply in [reply for body in bodies for reply in held.pop(body).values()]:
+                    await self._bus.send(reply, b"")
 
     async def finish(self) -> None:
         """Leave new events to the other replicas."""

@@ -5,18 +5,20 @@ UnavailableError to have the batch delivered again later. Any other exception is
 """
 
 import hashlib
+from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
 import structlog
 from google.protobuf.message import DecodeError, Message
-from sqlalchemy import MetaData, bindparam, delete, func, select
+from sqlalchemy import LargeBinary, MetaData, Text, delete, func, select, tuple_
 from sqlalchemy.dialects.postgresql import insert
 
 from cardclash_proto.bus.v1 import calls_pb2, events_pb2
 from cardclash_runtime import metrics
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.database.connections import Database
+from cardclash_runtime.database.statements import Rows
 from cardclash_runtime.database.tables import set_aside_table
 from cardclash_runtime.errors import UnavailableError
 from cardclash_runtime.ids import unix_ms
@@ -25,8 +27,15 @@ M = TypeVar("M", bound=Message)
 
 _MAX_LISTED = 100
 _MAX_ERROR_CHARS = 500
+_MAX_REMEMBERED = 50_000
+
+_KEYS = Rows("handled", subject=Text, digest=LargeBinary)
 
 log = structlog.get_logger()
+
+
+def _digest(body: bytes) -> bytes:
+    return hashlib.sha256(body).digest()
 
 
 class Inbox:
@@ -38,8 +47,10 @@ class Inbox:
         self._count = select(func.count()).select_from(table)
         self._oldest = select(table).order_by(table.c.at).limit(_MAX_LISTED)
         self._forget = delete(table).where(
-            table.c.subject == bindparam("subject"), table.c.digest == bindparam("digest")
+            tuple_(table.c.subject, table.c.digest).in_(select(_KEYS.table))
         )
+        # The subject and digest of each event that has been handled since the last count.
+        self._handled: deque[tuple[str, bytes]] = deque(maxlen=_MAX_REMEMBERED)
         self.handlers: dict[str, tuple[type[Message], Callable[[Any], Awaitable[None]]]] = {}
         # How often the flow of events has started or resumed. Some may have been lost each time.
         self.interruptions = 0
@@ -51,6 +62,7 @@ class Inbox:
         """When this returns, every event has been handled or set aside."""
         error = await self._try(subject, bodies)
         if error is None:
+            self._handled.extend((subject, _digest(body)) for body in bodies)
             return
         if len(bodies) > 1:
             half = len(bodies) // 2
@@ -62,7 +74,7 @@ class Inbox:
         await self._db.execute(
             self._set_aside,
             subject=subject,
-            digest=hashlib.sha256(bodies[0]).digest(),
+            digest=_digest(bodies[0]),
             body=bodies[0],
             error=ascii(error)[:_MAX_ERROR_CHARS],
         )
@@ -85,7 +97,15 @@ class Inbox:
         return str(event.summary.id if isinstance(event, events_pb2.MatchEnded) else event.match_id)
 
     async def measure(self) -> None:
-        metrics.SET_ASIDE.set(await self._db.value(self._count))
+        """Count the events set aside, after dropping those that a repeat has made good."""
+        handled = set(self._handled)
+        count = await self._db.value(self._count)
+        if count and handled:
+            await self._db.execute(self._forget, **_KEYS.bind(handled))
+            count = await self._db.value(self._count)
+        while self._handled and self._handled[0] in handled:
+            self._handled.popleft()
+        metrics.SET_ASIDE.set(count)
 
     async def list_set_aside(
         self, request: calls_pb2.ListSetAside, caller: calls_pb2.Caller
@@ -93,7 +113,7 @@ class Inbox:
         answer = calls_pb2.SetAsideList()
         for row in await self._db.fetch(self._oldest):
             if request.redrive and await self._try(row.subject, [row.body]) is None:
-                await self._db.execute(self._forget, subject=row.subject, digest=row.digest)
+                await self._db.execute(self._forget, **_KEYS.bind([(row.subject, row.digest)]))
                 answer.redriven += 1
                 continue
             answer.events.add(

@@ -33,7 +33,8 @@ class Announcement(NamedTuple):
 
 
 def announcement(subject: str, event: Message) -> Announcement:
-    return Announcement(new_id(), subject, event.SerializeToString())
+    # Deterministic, because an inbox knows a repeat by its bytes.
+    return Announcement(new_id(), subject, event.SerializeToString(deterministic=True))
 
 
 class Transaction(NamedTuple):

@@ -118,3 +118,26 @@ async def test_a_pot_counts_as_open_until_its_payers_can_read_their_shares(db, p
     await pots.settle([first_seat_won(pairing)])
     assert (await totals(db)).open_pots == during.open_pots - 1
     assert await shares() == [Share(200, 1100), Share(0, 900), None]
+
+
+@pytest.mark.usefixtures("one_day")
+@pytest.mark.parametrize(("days_ago", "lost_today"), [(0, [-100, 100]), (1, [0, 0])])
+async def test_a_pot_counts_towards_the_day_on_which_it_was_opened(
+    servers, db, pots, days_ago, lost_today
+):
+    players = await sign_up(db, [new_id(), new_id()])
+    names, pairing = list(map(player_account, players)), paired(players)
+    await pots.open([pairing])
+    servers.admin_sql(
+        "UPDATE wallet.accounts SET day = day - %s WHERE account = ANY(%s)", days_ago, names
+    )
+    servers.admin_sql(
+        "UPDATE wallet.pots SET at = at - %s * interval '24 h' WHERE match_id = %s",
+        days_ago,
+        pairing.match_id,
+    )
+
+    await pots.settle([first_seat_won(pairing)])
+
+    accounts = await read_accounts(db, names)
+    assert [accounts[name].lost for name in names] == lost_today

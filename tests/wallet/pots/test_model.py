@@ -1,10 +1,12 @@
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cardclash_wallet.ledger.model import TransferKind
+from cardclash_wallet.accounts.model import TopUpOffer, top_up
+from cardclash_wallet.ledger.model import TransferKind, as_of
 from cardclash_wallet.pots.model import (
     Answer,
     Ending,
@@ -15,7 +17,19 @@ from cardclash_wallet.pots.model import (
     open_pot,
     settle,
 )
-from tests.wallet.books import ANA, BO, CY, HOUSE, account, balances, books_of, moved, seeded
+from tests.wallet.books import (
+    ANA,
+    BO,
+    CY,
+    HOUSE,
+    TODAY,
+    TOMORROW,
+    account,
+    balances,
+    books_of,
+    moved,
+    seeded,
+)
 
 HOUSE_LOSS = 300
 PEOPLE = Pot("m", 100, (ANA, BO))
@@ -111,6 +125,37 @@ def test_a_refund_leaves_everyone_as_before_the_match():
     books, _ = settle(*opened(WITH_BOTS), void(WITH_BOTS))
     assert books.transfers[-1].kind is TransferKind.REFUND
     assert books.accounts == {ANA: account(ANA), HOUSE: account(HOUSE)}
+
+
+def past_midnight(pot, ana):
+    books, answer = opened(pot, ana)
+    turned = books_of(*(as_of(held, TOMORROW) for held in books.accounts.values()))
+    return turned, replace(answer, day=TODAY)
+
+
+@pytest.mark.parametrize("ending", [void(PEOPLE), won(PEOPLE, 0), won(PEOPLE, 1)])
+def test_a_match_that_spans_midnight_leaves_the_new_days_loss_limit_as_it_is(ending):
+    books, _ = settle(*past_midnight(PEOPLE, account(later_loss_limit=100)), ending)
+    ana = books.accounts[ANA]
+    assert refusals(PEOPLE, ana) == {}
+    assert refusals(Pot("m", 101, (ANA, BO)), ana) == {ANA: "LOSS_LIMIT_REACHED"}
+
+
+@pytest.mark.parametrize("winners", [0, 1])
+def test_a_match_that_spans_midnight_leaves_the_houses_new_cap_as_it_is(winners):
+    yesterday = account(won_from_house=HOUSE_LOSS - 100)
+    books, _ = settle(*past_midnight(AGAINST_HOUSE, yesterday), won(AGAINST_HOUSE, winners))
+    ana = books.accounts[ANA]
+    assert refusals(Pot("m", HOUSE_LOSS, (ANA, HOUSE)), ana) == {}
+    assert refusals(Pot("m", HOUSE_LOSS + 1, (ANA, HOUSE)), ana) == {HOUSE: "HOUSE_CANNOT_PAY"}
+
+
+def test_a_fee_that_is_in_a_pot_over_midnight_brings_a_top_up_only_once_it_is_lost():
+    books, answer = past_midnight(PEOPLE, account(balance=100, top_up_from=TOMORROW))
+    offer = TopUpOffer(coins=500, lowest_fee=100)
+    assert "enough coins" in top_up(books, ANA, offer).message
+    assert "enough coins" in top_up(settle(books, answer, void(PEOPLE))[0], ANA, offer).message
+    assert balances(top_up(settle(books, answer, won(PEOPLE, 1))[0], ANA, offer))[ANA] == 500
 
 
 def test_a_repeated_ending_pays_nothing():

@@ -36,7 +36,7 @@ class Account:
     balance: int
     in_pots: int
     day: date
-    lost: int  # the day's fees, less the day's payouts and refunds
+    lost: int  # the day's fees, less what their pots have paid back
     won_from_house: int  # on the day, net
     loss_limit: int | None
     later_loss_limit: int | None  # from the next day on

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 
 from cardclash_engine.table.events import HOUSE_ACCOUNT
 from cardclash_wallet.accounts.model import why_cannot_pay
@@ -40,6 +41,7 @@ class Answer:
     pot: Pot
     refusals: Mapping[str, str] = field(default_factory=dict)  # error reasons, by account
     settlement: Settlement | None = None
+    day: date | None = None  # on which it was given; None until it has been saved
 
     @property
     def is_open(self) -> bool:
@@ -106,7 +108,7 @@ def settle(books: Books, answer: Answer | None, ending: Ending) -> tuple[Books, 
         return books, answer
     if answer.settlement:
         raise PotError(match_id, "it has been settled with another ending")
-    return _pay(books, ending), Answer(answer.pot, settlement=ending.settlement)
+    return _pay(books, ending, answer.day), replace(answer, settlement=ending.settlement)
 
 
 def _check_shares(ending: Ending) -> None:
@@ -117,18 +119,21 @@ def _check_shares(ending: Ending) -> None:
         raise PotError(pot.match_id, "its payouts are not its seats' shares")
 
 
-def _pay(books: Books, ending: Ending) -> Books:
+def _pay(books: Books, ending: Ending, opened_on: date | None) -> Books:
     pot, shares = ending.pot, ending.settlement.shares
     kind = TransferKind.PAYOUT if ending.payouts else TransferKind.REFUND
     books = transfer(books, kind, _by_account(pot.payers, shares), pot.match_id)
     for name, coins in zip(pot.payers, shares, strict=True):
         account = books.accounts[name]
         from_house = coins - pot.fee if _plays_the_house(account, pot) else 0
+        # A match belongs to the day whose limits admitted it. After midnight its fee is no longer
+        # among the day's losses, so taking its share off them would raise the new day's limit.
+        is_todays = opened_on is None or opened_on >= account.day
         paid = replace(
             account,
             in_pots=account.in_pots - pot.fee,
-            lost=account.lost - coins,
-            won_from_house=account.won_from_house + from_house,
+            lost=account.lost - (coins if is_todays else 0),
+            won_from_house=account.won_from_house + (from_house if is_todays else 0),
         )
         books = books.with_account(paid)
     return books

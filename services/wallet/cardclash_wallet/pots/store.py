@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import (
     ARRAY,
     BigInteger,
+    Date,
     Float,
     Interval,
     LargeBinary,
@@ -38,8 +39,9 @@ _settlement = (
     .limit(literal_column("1"))
     .lateral("settlement")
 )
+_day = pots.c.at.cast(Date).label("day")
 _FIND = Precompiled(
-    select(*pots.c["match_id", "fee", "payers", "refusal"], _settlement)
+    select(*pots.c["match_id", "fee", "payers", "refusal"], _day, _settlement)
     .outerjoin_from(pots, _settlement, true())
     .where(pots.c.match_id == any_(array("match_ids", ID)))
 )
@@ -56,6 +58,7 @@ def _answer(row: Row) -> Answer:
         Pot(row.match_id, row.fee, tuple(row.payers)),
         {name: reason_name(number) for name, number in reasons.items()},
         Settlement(row.head, tuple(row.shares)) if row.shares else None,
+        row.day,
     )
 
 
@@ -73,8 +76,9 @@ _payers = func.string_to_array(_ANSWERS.c.payers, ",")
 _save_with_answers = Save(
     insert(pots)
     .from_select(
-        ["match_id", "fee", "payers", "refusal"],
-        select(_ANSWERS.c.match_id, _ANSWERS.c.fee, _payers, _ANSWERS.c.refusal),
+        ["match_id", "fee", "payers", "refusal", "at"],
+        # The transaction's time, which also gave the accounts their day. The default is later.
+        select(_ANSWERS.c.match_id, _ANSWERS.c.fee, _payers, _ANSWERS.c.refusal, func.now()),
     )
     .cte("answered"),
     insert(open_pots)

@@ -49,6 +49,7 @@ live = Table(
     Column("match_id", ID, primary_key=True),
     Column("player_id", ID, primary_key=True),
     Column("worker_id", ID, nullable=False),
+    Column("name", Text, nullable=False, server_default=""),  # for whoever takes the match over
     Index("live_by_player", "player_id"),
 )
 

@@ -38,13 +38,10 @@ def test_a_pairing_with_a_seat_missing_is_refused():
         model.start_of(pairing, bytes(32), CLOCKS, NEW_YEAR_MS)
 
 
-def test_an_unknown_bot_is_refused_until_its_pairing_has_expired():
-    pairing = pairing_of(played("expired", bots=[1]))
-    pairing.players[1].bot = "a-later-bot"
-    with pytest.raises(ValueError, match="names a bot"):
-        model.start_of(pairing, bytes(32), CLOCKS, EXPIRES_AT_MS)
-    start = model.start_of(pairing, bytes(32), CLOCKS, EXPIRES_AT_MS + 1)
-    assert start.occupants[1].bot == "a-later-bot"
+def test_a_pairing_is_good_up_to_its_expiry():
+    pairing = pairing_of(played("expired"))
+    assert not model.has_expired(pairing, EXPIRES_AT_MS)
+    assert model.has_expired(pairing, EXPIRES_AT_MS + 1)
 
 
 def test_an_ending_names_those_who_get_the_pot_and_pins_the_log():

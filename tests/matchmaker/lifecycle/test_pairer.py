@@ -22,10 +22,10 @@ def seating(pairing):
 
 
 def test_the_house_plays_its_strong_bot_from_either_seat(pairer):
-    seen = {seating(pairer.quick_match(FOR_TWO, [A])) for _ in range(30)}
+    seen = {seating(pairer.quick_match(FOR_TWO, [A], 0)) for _ in range(30)}
     assert seen == set(permutations(["a", FOR_TWO.rules.strong_bot]))
 
 
 def test_friends_sit_in_every_way_that_keeps_their_teams(pairer):
-    seen = {seating(pairer.between_friends(FOR_FOUR, [[A, B], [C, D]], True)) for _ in range(80)}
+    seen = {seating(pairer.between_friends(FOR_FOUR, [[A, B], [C, D]], True, 0)) for _ in range(80)}
     assert seen == {s for s in permutations("abcd") if s.index("a") % 2 == s.index("b") % 2}

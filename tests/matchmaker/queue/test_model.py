@@ -14,7 +14,7 @@ HOUSE_BROKE = reason_number("HOUSE_CANNOT_PAY")
 
 
 def queued(name, format=FOR_TWO, due=False, refused=False):
-    return Candidate(name, Entrant(name, name), format, 1, 0 if due else 5, refused)
+    return Candidate(name, Entrant(name, name), format, 1, 0 if due else 5, 0, refused)
 
 
 def matches(*oldest_first):

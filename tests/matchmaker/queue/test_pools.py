@@ -1,5 +1,6 @@
 from dataclasses import replace
 from random import Random
+from types import SimpleNamespace
 
 from cardclash_matchmaker.activities.model import Entrant
 from cardclash_matchmaker.admission.availability import Availability
@@ -7,11 +8,13 @@ from cardclash_matchmaker.admission.model import Pause
 from cardclash_matchmaker.admission.store import add_pause
 from cardclash_matchmaker.catalog import Catalog
 from cardclash_matchmaker.lifecycle.pairer import Pairer
+from cardclash_matchmaker.lifecycle.store import pairings_of
 from cardclash_matchmaker.queue import store
 from cardclash_matchmaker.queue.model import Application
 from cardclash_matchmaker.queue.pools import Pools
 from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_runtime.bus.outbox import Outbox
+from cardclash_runtime.database.clock import database_now_ms
 from cardclash_runtime.ids import new_id
 from tests.matchmaker.formats import FOR_TWO
 
@@ -34,3 +37,16 @@ async def test_a_new_pause_holds_at_once_and_its_crowd_of_tickets_hides_no_other
         matched = await pools.pair(tx)
 
     assert {ticket.id for ticket in matched} == {ticket.id for ticket in others}
+
+
+async def test_a_pairing_expires_by_the_databases_clock_whatever_the_matchmakers(db, monkeypatch):
+    monkeypatch.setattr("cardclash_runtime.ids.time", SimpleNamespace(time_ns=lambda: 10**18))
+    settings, outbox = MatchmakerSettings(), Outbox(db, "matchmaker")
+    catalog, availability = Catalog(settings), Availability(db, settings, lambda: False)
+    pools = Pools(outbox, catalog, Pairer(catalog, 30, Random(1)), availability)
+
+    async with outbox.transaction() as tx:
+        await queue(tx.sql, FOR_TWO, 2)
+        ticket, _ = await pools.pair(tx)
+        [pairing] = await pairings_of(tx.sql, [ticket.match_id])
+        assert pairing.expires_at_ms == await database_now_ms(tx.sql) + 30_000

@@ -43,7 +43,7 @@ class Pairing(_message.Message):
     earns_xp: _builtins.bool
     """Whether a result earns XP."""
     expires_at_ms: _builtins.int
-    """A pairing that reaches a match worker after this is voided."""
+    """A pairing that reaches a match worker after this is voided. Both ends go by the database's clock."""
     @_builtins.property
     def format(self) -> _common_pb2.Format:
         """The game, mode and fee."""

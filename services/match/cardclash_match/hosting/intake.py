@@ -1,7 +1,7 @@
 """How matches come to this worker: from a pairing, or from a worker that is gone."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 
 import structlog
 
@@ -20,6 +20,7 @@ from cardclash_match.logs.store import read_logs
 from cardclash_match.settings import MatchSettings
 from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_proto.log.v1.log_pb2 import Append
+from cardclash_runtime.database.clock import database_now_ms
 from cardclash_runtime.errors import UnavailableError
 from cardclash_runtime.ids import now_ms
 
@@ -59,12 +60,20 @@ class Intake:
                 raise UnavailableError("this worker is stopping")
             fresh = {p.match_id: p for p in pairings if p.match_id not in host.matches}
             starts = [self._prepare(pairing) for pairing in fresh.values()]
-            players = [(m.id, player_id) for m, _ in starts for player_id in m.seat_of]
-            won = await self._store.claim((row for _, row in starts), players)
+            for match, _ in starts:
+                if model.has_unknown_bot(match.table.start):
+                    await self._require_expired(fresh[match.id])
+            people = (person for pairing in fresh.values() for person in model.people_in(pairing))
+            won = await self._store.claim((row for _, row in starts), people)
             started = [match for match, _ in starts if match.id in won]
             for match in started:
-                self._admit(match, fresh[match.id])
+                self._admit(match, model.has_expired(fresh[match.id], won[match.id]))
         await self._ask_to_subscribe((player_id, m.id) for m in started for player_id in m.seat_of)
+
+    async def _require_expired(self, pairing: Pairing) -> None:
+        # An expired pairing is voided before any bot moves, and so still gets its refund.
+        if not model.has_expired(pairing, await database_now_ms(self._store.db)):
+            raise ValueError("the pairing names a bot that this version does not have")
 
     def _prepare(self, pairing: Pairing) -> tuple[LiveMatch, LogRow]:
         start = model.start_of(pairing, self._draw_seed(), self._settings.clocks, now_ms())
@@ -73,12 +82,12 @@ class Intake:
         match = LiveMatch(logged, 1, self._host.now_s(), [p.name for p in pairing.players])
         return match, LogRow(match.id, 0, logged.head, Append(events=[stored]).SerializeToString())
 
-    def _admit(self, match: LiveMatch, pairing: Pairing) -> None:
+    def _admit(self, match: LiveMatch, has_expired: bool) -> None:
         host, start = self._host, match.table.start
         host.add(match)
         metrics.STARTED.labels(start.game, start.kind.value).inc()
         log.info("match started", match_id=match.id, game=start.game, fee=start.fee)
-        if model.has_expired(pairing, start.started_at_ms):
+        if has_expired:
             host.apply(match, Abort(events.EndReason.EXPIRED))
         elif host.now_s() - match.origin_s > self._settings.stall_s:
             host.apply(match, StopClock(events.OutageCause.DATABASE, since_ms=0))
@@ -101,16 +110,19 @@ class Intake:
             if not self._open:
                 return
             known = self._host.matches.keys() | self._unreadable
-            orphans = [m for m in await self._store.adopt_orphans() if m not in known]
+            names = await self._store.adopt_orphans()
+            orphans = [m for m in names if m not in known]
             for start in range(0, len(orphans), _LOGS_PER_READ):
                 logs = await read_logs(self._store.db, orphans[start : start + _LOGS_PER_READ])
-                ended = [m for stored in logs.items() if (m := self._end_orphan(*stored))]
+                ended = [m for id in logs if (m := self._end_orphan(id, logs[id], names[id]))]
                 # Its players may never have been told that it started.
                 await self._ask_to_subscribe(
                     (player_id, m.id) for m in ended for player_id in m.seat_of
                 )
 
-    def _end_orphan(self, match_id: str, stored: list[bytes]) -> LiveMatch | None:
+    def _end_orphan(
+        self, match_id: str, stored: list[bytes], names: Mapping[str, str]
+    ) -> LiveMatch | None:
         try:
             logged = views.read_log(stored)
         except (ValueError, LookupError) as error:
@@ -121,7 +133,8 @@ class Intake:
             return None
         # Another host's clock began this log, so its age is only a guide: time never runs back.
         age_s = (now_ms() - logged.table.start.started_at_ms) / 1000
-        match = LiveMatch(logged, len(stored), self._host.now_s() - age_s, names=())
+        by_seat = [names.get(who.player_id, "") for who in logged.table.start.occupants]
+        match = LiveMatch(logged, len(stored), self._host.now_s() - age_s, by_seat)
         self._host.add(match)
         self._host.apply(match, Abort(events.EndReason.SERVER_RESTARTED))
         metrics.TAKEN_OVER.inc()

@@ -19,6 +19,12 @@ class LogRow(NamedTuple):
     events: bytes
 
 
+class PersonRow(NamedTuple):
+    match_id: str
+    player_id: str
+    name: str
+
+
 class EndingRow(NamedTuple):
     match_id: str
     ended_at_ms: int
@@ -43,10 +49,6 @@ def start_of(pairing: Pairing, seed: bytes, clocks: Clocks, now_ms: int) -> Matc
     game = CURRENT[messages.name]
     if len(pairing.players) != messages.seats.get(pairing.format.mode):
         raise ValueError("the pairing has the wrong number of seats for its mode")
-    unknown_bot = any(player.bot and player.bot not in game.bots for player in pairing.players)
-    # An expired pairing is voided before any bot moves, and so still gets its refund.
-    if unknown_bot and not has_expired(pairing, now_ms):
-        raise ValueError("the pairing names a bot that this version does not have")
     return MatchStarted(
         match_id=pairing.match_id,
         game=game.name,
@@ -62,8 +64,18 @@ def start_of(pairing: Pairing, seed: bytes, clocks: Clocks, now_ms: int) -> Matc
     )
 
 
-def has_expired(pairing: Pairing, at_ms: int) -> bool:
-    return at_ms > pairing.expires_at_ms
+def has_unknown_bot(start: MatchStarted) -> bool:
+    bots = CURRENT[start.game].bots
+    return any(who.bot and who.bot not in bots for who in start.occupants)
+
+
+def has_expired(pairing: Pairing, database_now_ms: int) -> bool:
+    """The expiry was set by the database's clock, so no host's wrong clock can void a match."""
+    return database_now_ms > pairing.expires_at_ms
+
+
+def people_in(pairing: Pairing) -> list[PersonRow]:
+    return [PersonRow(pairing.match_id, p.id, p.name) for p in pairing.players if not p.bot]
 
 
 def ending_row(logged: views.Logged) -> EndingRow:

@@ -30,17 +30,18 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import insert
 
-from cardclash_match.hosting.model import EndingRow, LogRow, Silence
+from cardclash_match.hosting.model import EndingRow, LogRow, PersonRow, Silence
 from cardclash_match.tables import endings, live, log, outbox, unrecorded, workers
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.outbox import Announcement, Outbox
+from cardclash_runtime.database.clock import NOW_MS
 from cardclash_runtime.database.connections import Database, Sql
 from cardclash_runtime.database.statements import ID, Precompiled, Rows, array
 
 _WORKER = bindparam("worker", type_=ID)
 _BATCH = bindparam("batch_number", type_=BigInteger)
 _LOG_ROWS = Rows("appends", match_id=ID, seq=Integer, head=LargeBinary, events=LargeBinary)
-_PLAYERS = Rows("players", match_id=ID, player_id=ID)
+_PLAYERS = Rows("players", match_id=ID, player_id=ID, name=Text)
 _ENDINGS = Rows(
     "ends",
     match_id=ID,
@@ -64,6 +65,7 @@ _LEASE_CHECK = exists(
     .cte("lease")
     .select()
 )
+_PERSON = live.c.match_id, live.c.player_id, live.c.name
 _OWN_LEASE = select(workers.c.id).where(workers.c.id == _WORKER)
 
 
@@ -97,7 +99,7 @@ def _end_matches() -> list[CTE]:
     ]
 
 
-def _claim() -> Select[str]:
+def _claim() -> Select[str, int]:
     """The log's first row is the claim: of two workers given the same pairing, one inserts it."""
     has_lease = exists(_OWN_LEASE.with_for_update(read=True, key_share=True))
     starts = select(_LOG_ROWS.table).where(has_lease).order_by(_LOG_ROWS.c.match_id)
@@ -109,8 +111,8 @@ def _claim() -> Select[str]:
         .cte("won")
     )
     players = select(_PLAYERS.table, _WORKER).join(won, won.c.match_id == _PLAYERS.c.match_id)
-    seated = insert(live).from_select(live.c.keys(), players).cte("seated")
-    return select(won.c.match_id).add_cte(seated)
+    seated = insert(live).from_select([*PersonRow._fields, "worker_id"], players).cte("seated")
+    return select(won.c.match_id, NOW_MS).add_cte(seated)
 
 
 def _adopt() -> CTE:
@@ -124,7 +126,7 @@ def _adopt() -> CTE:
             is_alone.scalar_subquery(),
         )
         .values(worker_id=_WORKER)
-        .returning(live.c.match_id)
+        .returning(*_PERSON)
         .cte("adopted")
     )
 
@@ -144,7 +146,7 @@ _SILENT_WORKERS = Precompiled(
     )
 )
 _ADOPT_ORPHANS = Precompiled(
-    union(_adopt().select(), select(live.c.match_id).where(live.c.worker_id == _WORKER))
+    union(_adopt().select(), select(*_PERSON).where(live.c.worker_id == _WORKER))
 )
 
 _MATCH_IDS = any_(array("match_ids", ID))
@@ -172,13 +174,14 @@ class Store:
     async def take_lease(self) -> None:
         await self.db.execute(_TAKE_LEASE, worker=self._id)
 
-    async def claim(self, starts: Iterable[LogRow], players: Iterable[tuple[str, str]]) -> set[str]:
-        """Write each match's start, unless it has one. Returns the matches that are now ours.
+    async def claim(self, starts: Iterable[LogRow], people: Iterable[PersonRow]) -> dict[str, int]:
+        """Write each match's start, unless it has one.
 
-        `players` has a match's id and a player's for each person in them.
+        Returns the matches that are now ours, each with the database's time in milliseconds.
         """
-        binds = _LOG_ROWS.bind(starts) | _PLAYERS.bind(players)
-        return {row.match_id for row in await self.db.fetch(_CLAIM, worker=self._id, **binds)}
+        binds = _LOG_ROWS.bind(starts) | _PLAYERS.bind(people)
+        won = await self.db.fetch(_CLAIM, worker=self._id, **binds)
+        return {row.match_id: row.now_ms for row in won}
 
     async def commit(self, batch: int, rows: Sequence[LogRow], ended: Sequence[EndingRow]) -> None:
         """All or nothing, and at most once for each `batch` number. It renews the lease."""
@@ -204,9 +207,15 @@ class Store:
         """Unless that worker has committed again."""
         await self.db.execute(_REVOKE_LEASE, worker=silence.worker_id, batch_number=silence.batch)
 
-    async def adopt_orphans(self) -> list[str]:
-        """Take the matches of workers that have no lease. Returns every match that is ours."""
-        return [row.match_id for row in await self.db.fetch(_ADOPT_ORPHANS, worker=self._id)]
+    async def adopt_orphans(self) -> dict[str, dict[str, str]]:
+        """Take the matches of workers that have no lease.
+
+        Returns every match that is ours, with its people's names by their ids.
+        """
+        ours: dict[str, dict[str, str]] = {}
+        for row in await self.db.fetch(_ADOPT_ORPHANS, worker=self._id):
+            ours.setdefault(row.match_id, {})[row.player_id] = row.name
+        return ours
 
 
 async def live_or_ended(sql: Sql, match_ids: Iterable[str]) -> dict[str, bytes | None]:

@@ -13,32 +13,34 @@ from cardclash_proto.v1.common_pb2 import (
     MATCH_KIND_QUICK,
     MatchKind,
 )
-from cardclash_runtime.ids import new_id, now_ms
+from cardclash_runtime.ids import new_id
 
 
 class Pairer:
+    """Each `now_ms` is by the database's clock, by which a match worker judges the expiry."""
+
     def __init__(self, catalog: Catalog, life_s: float, random: Random) -> None:
         self._catalog = catalog
         self._life_ms = round(life_s * 1000)
         self._random = random
 
-    def quick_match(self, format: Format, people: Sequence[Entrant]) -> Pairing:
+    def quick_match(self, format: Format, people: Sequence[Entrant], now_ms: int) -> Pairing:
         """The house takes any seats that are left."""
         seats = self._at_random(format, people, format.rules.strong_bot)
-        return self._pairing(format, MATCH_KIND_QUICK, seats, earns_xp=True)
+        return self._pairing(format, MATCH_KIND_QUICK, seats, now_ms, earns_xp=True)
 
-    def practice(self, format: Format, person: Entrant, bot: str) -> Pairing:
+    def practice(self, format: Format, person: Entrant, bot: str, now_ms: int) -> Pairing:
         seats = self._at_random(format, [person], bot)
-        return self._pairing(format, MATCH_KIND_PRACTICE, seats, earns_xp=False)
+        return self._pairing(format, MATCH_KIND_PRACTICE, seats, now_ms, earns_xp=False)
 
     def between_friends(
-        self, format: Format, teams: Sequence[Sequence[Entrant]], earns_xp: bool
+        self, format: Format, teams: Sequence[Sequence[Entrant]], earns_xp: bool, now_ms: int
     ) -> Pairing:
         """At random, but with one team in the even seats and the other in the odd."""
         shuffled = [self._random.sample(team, len(team)) for team in teams]
         self._random.shuffle(shuffled)
         seats = [person for lane in zip(*shuffled, strict=True) for person in lane]
-        return self._pairing(format, MATCH_KIND_FRIENDS, seats, earns_xp)
+        return self._pairing(format, MATCH_KIND_FRIENDS, seats, now_ms, earns_xp)
 
     def _at_random(
         self, format: Format, people: Sequence[Entrant], bot: str
@@ -52,6 +54,7 @@ class Pairer:
         format: Format,
         kind: MatchKind.ValueType,
         seats: Sequence[Entrant | str],
+        now_ms: int,
         earns_xp: bool,
     ) -> Pairing:
         """Each of `seats` holds a person or a bot's policy."""
@@ -60,7 +63,7 @@ class Pairer:
             format=format.as_message(),
             kind=kind,
             earns_xp=earns_xp,
-            expires_at_ms=now_ms() + self._life_ms,
+            expires_at_ms=now_ms + self._life_ms,
         )
         for seat in seats:
             if isinstance(seat, str):

@@ -11,6 +11,7 @@ from cardclash_matchmaker.lobbies.model import Lobby
 from cardclash_matchmaker.social.model import earns_xp, opponents
 from cardclash_matchmaker.social.store import xp_today
 from cardclash_runtime.bus.outbox import Outbox, Transaction
+from cardclash_runtime.database.clock import database_now_ms
 
 
 class LobbyStarter:
@@ -58,8 +59,8 @@ class LobbyStarter:
             return await changes.apply(tx, lobby, model.close(lobby, "INVALID_DECK"))
         earned = await xp_today(tx.sql, opponents(*lobby.teams))
         teams = [[person for person in present if person.player_id in ids] for ids in lobby.teams]
-        pairing = self._pairer.between_friends(
-            lobby.format, teams, earns_xp(lobby.format.fee, earned, self._xp_per_day)
-        )
+        with_xp = earns_xp(lobby.format.fee, earned, self._xp_per_day)
+        now_ms = await database_now_ms(tx.sql)
+        pairing = self._pairer.between_friends(lobby.format, teams, with_xp, now_ms)
         await open_matches(tx, [pairing])
         return await changes.apply(tx, lobby, model.start(lobby, pairing.match_id))

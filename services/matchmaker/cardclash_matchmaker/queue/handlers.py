@@ -145,9 +145,9 @@ class Queue:
         by_id = dict(zip(sorted(new_id() for _ in applications), applications, strict=True))
         issued = await store.issue(tx.sql, by_id, self._house_wait_s)
         practice = [
-            (self._pairer.practice(asked.format, asked.entrant, asked.practice_bot), [ticket.id])
-            for ticket in issued
-            if (asked := by_id[ticket.id]).practice_bot
+            (self._pairer.practice(a.format, a.entrant, a.practice_bot, t.queued_at_ms), [t.id])
+            for t in issued
+            if (a := by_id[t.id]).practice_bot
         ]
         changed = await tickets.match(tx, practice) if practice else await self._pools.pair(tx)
         latest = _by_key(issued + changed)

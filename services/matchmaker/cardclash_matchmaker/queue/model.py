@@ -63,6 +63,7 @@ class Candidate:
     format: Format
     waited_s: float
     house_due_in_s: float
+    read_at_ms: int  # by the database's clock
     house_has_refused: bool = False
 
     @property

@@ -41,8 +41,8 @@ class Pools:
         dropped = await tickets.end(tx, outdated, model.INVALID_DECK)
         made = []
         for people in model.matches(c for c in queued if c.entrant.player_id not in outdated):
-            format = people[0].format
-            pairing = self._pairer.quick_match(format, [person.entrant for person in people])
+            format, entrants = people[0].format, [person.entrant for person in people]
+            pairing = self._pairer.quick_match(format, entrants, people[0].read_at_ms)
             made.append((pairing, [person.ticket_id for person in people]))
             metrics.HOUSE_FILLS.inc(format.seats - len(people))
             for person in people:

@@ -49,6 +49,7 @@ from cardclash_matchmaker.queue.model import (
 )
 from cardclash_matchmaker.tables import activities, tickets
 from cardclash_proto.v1.queue_pb2 import TICKET_STATE_MATCHED, TICKET_STATE_QUEUED
+from cardclash_runtime.database.clock import NOW_MS
 from cardclash_runtime.database.connections import Row, Sql
 from cardclash_runtime.database.statements import ID, Precompiled, Rows
 from cardclash_runtime.ids import unix_ms
@@ -134,6 +135,7 @@ _QUEUED = (
         *_HELD.c["id", "game", "mode", "fee", "reason"],
         func.extract("epoch", func.now() - _HELD.c.queued_at).cast(Float).label("waited_s"),
         func.extract("epoch", _HELD.c.house_at - func.now()).cast(Float).label("house_due_in_s"),
+        NOW_MS,
     )
     .select_from(activities.join(_HELD, true()))
     .where(IS_WAITING, IS_PRESENT)
@@ -158,6 +160,7 @@ async def candidates(sql: Sql, skipping: Collection[Format], lock: bool) -> list
             format=Format(row.game, row.mode, row.fee),
             waited_s=row.waited_s,
             house_due_in_s=row.house_due_in_s,
+            read_at_ms=row.now_ms,
             house_has_refused=row.reason != NO_REASON,
         )
         for row in await sql.fetch(_LOCK_CANDIDATES if lock else _CANDIDATES, **skipped)

@@ -1,0 +1,67 @@
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from cardclash_engine.table.events import EndReason
+from cardclash_match.hosting.host import Host
+from cardclash_match.hosting.intake import Intake
+from cardclash_match.hosting.journal import Journal
+from cardclash_match.hosting.store import Store
+from cardclash_match.settings import MatchSettings
+from cardclash_runtime.bus.outbox import Outbox
+from cardclash_runtime.database.clock import database_now_ms
+from cardclash_runtime.database.connections import Database
+from cardclash_runtime.ids import new_id
+from tests.match.hosting.test_model import pairing_of
+from tests.support.matches import played
+from tests.support.stack import Servers
+
+HOUR_S = 3600
+
+
+@pytest.fixture(scope="module")
+def servers():
+    with Servers() as servers:
+        yield servers
+
+
+@pytest.fixture
+async def ending_on_arrival(servers):
+    db = Database(servers.database_url("match"), "match", 1)
+    store, matches = Store(db, Outbox(db, "match"), new_id()), {}
+    await store.take_lease()
+
+    async def tell_nobody(_):
+        pass
+
+    host = Host(matches, Journal(store, matches, tell_nobody, linger_s=HOUR_S), lambda: 0)
+    intake = Intake(host, store, tell_nobody, MatchSettings(), lambda: bytes(32))
+
+    async def arrive(life_left_s, bot=None):
+        pairing = pairing_of(played("expired", bots=[1]))
+        pairing.match_id, pairing.players[0].id = new_id(), new_id()
+        pairing.players[1].bot = bot or pairing.players[1].bot
+        pairing.expires_at_ms = await database_now_ms(db) + 1000 * life_left_s
+        await intake.start([pairing])
+        ending = matches[pairing.match_id].table.ending
+        return ending and ending.reason
+
+    yield arrive
+    await db.close()
+
+
+@pytest.mark.parametrize("error_s", [-2 * HOUR_S, 2 * HOUR_S])
+async def test_expiry_goes_by_the_databases_clock_whatever_the_workers(
+    ending_on_arrival, monkeypatch, error_s
+):
+    wrong = SimpleNamespace(time_ns=lambda: time.time_ns() + error_s * 10**9)
+    monkeypatch.setattr("cardclash_runtime.ids.time", wrong)
+    assert await ending_on_arrival(life_left_s=HOUR_S) is None
+    assert await ending_on_arrival(life_left_s=-1) is EndReason.EXPIRED
+
+
+async def test_an_unknown_bot_is_refused_until_its_pairing_has_expired(ending_on_arrival):
+    with pytest.raises(ValueError, match="names a bot"):
+        await ending_on_arrival(life_left_s=HOUR_S, bot="a-later-bot")
+    assert await ending_on_arrival(life_left_s=-1, bot="a-later-bot") is EndReason.EXPIRED

@@ -6,6 +6,7 @@ import grpc
 import jwt
 import pytest
 
+from tests.support.operator import operator_of
 from tests.support.players import deal, form, outcome, play_turn, refused
 
 SETTINGS = {
@@ -154,3 +155,32 @@ async def test_lists_are_paged_without_gaps_or_repeats(crowd):
     assert listed + [m.id for m in page.matches] == played[::-1]
     with refused("INVALID_REQUEST"):
         await player.ListMatches(page_token="'; DROP TABLE match.log")
+
+
+async def test_suspended_and_erased_players_leave_the_leaderboard_and_its_pages_stay_full(
+    crowd, stack
+):
+    players = suspended, first, erased, second, third = await crowd.guests(5)
+    for place, player in enumerate(players):
+        stack.admin_sql(
+            "INSERT INTO match.standings VALUES (%s, %s, 0, 0, 0)", player.id, 10**9 - place
+        )
+    operator = operator_of(crowd)
+
+    async def leaders(**page):
+        board = await first.GetLeaderboard(**page)
+        return [leader.player.id for leader in board.leaders], board.next_page_token
+
+    try:
+        await operator.SetSuspended(player_id=suspended.id, suspended=True, reason="abuse")
+        await operator.ErasePlayer(player_id=erased.id, reason="asked")
+        shown, token = await leaders(page_size=2)
+        assert shown == [first.id, second.id]
+        assert (await leaders(page_size=1, page_token=token))[0] == [third.id]
+
+        await operator.SetSuspended(player_id=suspended.id, suspended=False, reason="appeal")
+        assert (await leaders(page_size=2))[0] == [suspended.id, first.id]
+    finally:
+        stack.admin_sql(
+            "DELETE FROM match.standings WHERE player_id = ANY(%s)", [p.id for p in players]
+        )

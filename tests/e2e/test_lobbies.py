@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from cardclash_proto.v1 import common_pb2, errors_pb2, friends_pb2, lobby_pb2
+from tests.support.operator import operator_of
 from tests.support.players import deal, eventually, form, outcome, play_turn, refused
 from tests.support.services import set_balance
 
@@ -60,9 +61,43 @@ async def test_a_bad_join_charges_nobody_and_leaves_nobody_busy(crowd, stack):
     assert await outcome(late.JoinLobby(code=lobby.code, fee=100)) == "LOBBY_CLOSED"
 
     closed = await host.feed.next("lobby", lambda it: it.state == lobby_pb2.LOBBY_STATE_CLOSED)
-    assert closed.reason == errors_pb2.ERROR_REASON_OTHER_CANNOT_PAY
+    assert closed.reason == errors_pb2.ERROR_REASON_INSUFFICIENT_FUNDS
     assert [await is_free(p) for p in (host, guest, late)] == [True] * 3
     assert [await p.balance() for p in (host, guest, late)] == [99, 10_000, 10_000]
+
+
+async def test_a_host_is_told_when_its_own_loss_limit_closes_its_lobby(crowd):
+    host, guest = await crowd.guests(2)
+    lobby = await host_lobby(host, 100)
+    await host.SetLossLimit(coins=0)
+
+    assert await outcome(guest.JoinLobby(code=lobby.code, fee=100)) == "OTHER_CANNOT_PAY"
+
+    closed = await host.feed.next("lobby", lambda it: it.state == lobby_pb2.LOBBY_STATE_CLOSED)
+    assert closed.reason == errors_pb2.ERROR_REASON_LOSS_LIMIT_REACHED
+
+
+async def test_a_hosts_log_out_or_suspension_closes_its_lobby(crowd):
+    leaving, suspended, guest = await crowd.guests(3)
+    lobbies = [await host_lobby(host, 100) for host in (leaving, suspended)]
+
+    await leaving.LogOut()
+    await operator_of(crowd).SetSuspended(player_id=suspended.id, suspended=True, reason="abuse")
+
+    for lobby in lobbies:
+        assert await outcome(guest.JoinLobby(code=lobby.code, fee=100)) == "LOBBY_CLOSED"
+
+
+async def test_a_guest_who_is_blocked_while_the_host_is_away_loses_its_seat(crowd):
+    host, guest = await crowd.guest(watch=False), await crowd.guest()
+    await guest.JoinLobby(code=(await host_lobby(host, 100)).code, fee=100)
+
+    await host.Block(player_id=guest.id)
+
+    await guest.feed.next("lobby", lambda it: [m.id for m in it.members] == [host.id])
+    lobby = (await host.watch()).snapshot.lobby
+    assert (lobby.state, len(lobby.members)) == (lobby_pb2.LOBBY_STATE_OPEN, 1)
+    assert await is_free(guest)
 
 
 async def test_a_lobby_expires(crowd, stack):

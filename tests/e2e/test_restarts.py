@@ -1,6 +1,6 @@
 import asyncio
 
-from cardclash_proto.v1 import match_pb2
+from cardclash_proto.v1 import lobby_pb2, match_pb2
 from tests.support.players import eventually, form, play_turn
 
 SETTINGS = {"lease_s": 3.5}
@@ -9,11 +9,13 @@ SETTINGS = {"lease_s": 3.5}
 async def test_killing_the_match_service_voids_the_match_and_returns_the_fees(crowd, stack, fee):
     players = await crowd.quick_match(fee)
     await play_turn(*players)
+    seated = [player.session.profile.player for player in players]
 
     await asyncio.to_thread(stack.restart, "match")
 
     for player in players:
         assert (await player.feed.ending()).reason == match_pb2.END_REASON_SERVER_RESTARTED
+        assert list(player.feed.match.players) == seated
         assert (await player.feed.settlement()).balance == 10_000
         assert await player.record() == (0, 0, 0, 0)
     assert players[0].feed.updates[-1].HasField("settlement"), "it overtook the ending"
@@ -67,3 +69,15 @@ async def test_a_log_that_cannot_be_read_does_not_stop_the_take_over(crowd, stac
     stack.admin_sql(rewrite, start, first_row[1])
     await asyncio.to_thread(stack.restart, "match")
     assert (await damaged[0].feed.settlement()).coins == fee
+
+
+async def test_a_log_out_that_the_matchmaker_missed_still_closes_the_lobby(crowd, stack):
+    host, guest = await crowd.guest(watch=False), await crowd.guest()
+    lobby = (await host.CreateLobby(format=form(0))).lobby
+    await guest.JoinLobby(code=lobby.code, fee=0)
+
+    with stack.held_down("matchmaker"):
+        await host.LogOut()
+    await asyncio.to_thread(stack.wait_until_ready)
+
+    await guest.feed.next("lobby", lambda it: it.state == lobby_pb2.LOBBY_STATE_CLOSED)

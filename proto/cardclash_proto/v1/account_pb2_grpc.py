@@ -112,6 +112,7 @@ class AccountServiceServicer:
 
     def LogOut(self, request, context):
         """Ends this log-in: its tokens stop working and its streams are closed.
+        The player gives up its ticket, lobby or seat in one, and its invitations end.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

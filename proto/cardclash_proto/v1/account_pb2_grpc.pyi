@@ -52,7 +52,9 @@ class AccountServiceStub:
     Errors: TOKEN_INVALID, SUSPENDED.
     """
     LogOut: _grpc.UnaryUnaryMultiCallable[_account_pb2.LogOutRequest, _account_pb2.LogOutResponse]
-    """Ends this log-in: its tokens stop working and its streams are closed."""
+    """Ends this log-in: its tokens stop working and its streams are closed.
+    The player gives up its ticket, lobby or seat in one, and its invitations end.
+    """
     GetProfile: _grpc.UnaryUnaryMultiCallable[_account_pb2.GetProfileRequest, _account_pb2.GetProfileResponse]
     """The caller's own account."""
     GetServerConfig: _grpc.UnaryUnaryMultiCallable[_account_pb2.GetServerConfigRequest, _account_pb2.GetServerConfigResponse]
@@ -82,7 +84,9 @@ class AccountServiceAsyncStub(AccountServiceStub):
     Errors: TOKEN_INVALID, SUSPENDED.
     """
     LogOut: _aio.UnaryUnaryMultiCallable[_account_pb2.LogOutRequest, _account_pb2.LogOutResponse]  # type: ignore[assignment]
-    """Ends this log-in: its tokens stop working and its streams are closed."""
+    """Ends this log-in: its tokens stop working and its streams are closed.
+    The player gives up its ticket, lobby or seat in one, and its invitations end.
+    """
     GetProfile: _aio.UnaryUnaryMultiCallable[_account_pb2.GetProfileRequest, _account_pb2.GetProfileResponse]  # type: ignore[assignment]
     """The caller's own account."""
     GetServerConfig: _aio.UnaryUnaryMultiCallable[_account_pb2.GetServerConfigRequest, _account_pb2.GetServerConfigResponse]  # type: ignore[assignment]
@@ -139,7 +143,9 @@ class AccountServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _account_pb2.LogOutRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_account_pb2.LogOutResponse, _abc.Awaitable[_account_pb2.LogOutResponse]]:
-        """Ends this log-in: its tokens stop working and its streams are closed."""
+        """Ends this log-in: its tokens stop working and its streams are closed.
+        The player gives up its ticket, lobby or seat in one, and its invitations end.
+        """
 
     @_abc_1.abstractmethod
     def GetProfile(

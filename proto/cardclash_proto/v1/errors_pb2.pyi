@@ -108,7 +108,9 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     says which.
     """
     ERROR_REASON_NO_REMATCH: _ErrorReason.ValueType  # 38
-    """FAILED_PRECONDITION. The match had a bot in it, or ended over an hour ago."""
+    """FAILED_PRECONDITION. The match had a bot in it, ended over an hour ago, or has a player who
+    can no longer be asked.
+    """
     ERROR_REASON_NO_SUCH_DECK: _ErrorReason.ValueType  # 39
     """NOT_FOUND. No saved or starter deck has this id."""
     ERROR_REASON_INVALID_DECK: _ErrorReason.ValueType  # 40
@@ -244,7 +246,9 @@ ERROR_REASON_LIMIT_REACHED: ErrorReason.ValueType  # 37
 says which.
 """
 ERROR_REASON_NO_REMATCH: ErrorReason.ValueType  # 38
-"""FAILED_PRECONDITION. The match had a bot in it, or ended over an hour ago."""
+"""FAILED_PRECONDITION. The match had a bot in it, ended over an hour ago, or has a player who
+can no longer be asked.
+"""
 ERROR_REASON_NO_SUCH_DECK: ErrorReason.ValueType  # 39
 """NOT_FOUND. No saved or starter deck has this id."""
 ERROR_REASON_INVALID_DECK: ErrorReason.ValueType  # 40

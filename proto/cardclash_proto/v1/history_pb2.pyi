@@ -353,7 +353,7 @@ class GetLeaderboardResponse(_message.Message):
     """Empty on the last page."""
     @_builtins.property
     def leaders(self) -> _containers.RepeatedCompositeFieldContainer[Global___Progress]:
-        """Most XP first."""
+        """Most XP first. Suspended and erased players are left out."""
 
     def __init__(
         self,

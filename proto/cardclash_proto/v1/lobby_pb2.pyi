@@ -34,7 +34,7 @@ class _LobbyStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_LobbyState
     LOBBY_STATE_STARTED: _LobbyState.ValueType  # 2
     """The Match follows on the stream, unless a member cannot pay, which closes the lobby."""
     LOBBY_STATE_CLOSED: _LobbyState.ValueType  # 3
-    """The host cancelled it, a member could not pay, or a rematch was declined."""
+    """The host cancelled it or is gone, a member could not pay, or a rematch was declined or ended."""
     LOBBY_STATE_EXPIRED: _LobbyState.ValueType  # 4
     """Its time ran out."""
 
@@ -48,7 +48,7 @@ LOBBY_STATE_OPEN: LobbyState.ValueType  # 1
 LOBBY_STATE_STARTED: LobbyState.ValueType  # 2
 """The Match follows on the stream, unless a member cannot pay, which closes the lobby."""
 LOBBY_STATE_CLOSED: LobbyState.ValueType  # 3
-"""The host cancelled it, a member could not pay, or a rematch was declined."""
+"""The host cancelled it or is gone, a member could not pay, or a rematch was declined or ended."""
 LOBBY_STATE_EXPIRED: LobbyState.ValueType  # 4
 """Its time ran out."""
 Global___LobbyState: _TypeAlias = LobbyState  # noqa: Y015
@@ -66,7 +66,9 @@ class _InvitationStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Invit
     INVITATION_STATE_DECLINED: _InvitationState.ValueType  # 2
     """Sent to both: the invited player has declined."""
     INVITATION_STATE_ENDED: _InvitationState.ValueType  # 3
-    """Sent to the invited player: it has joined, or the lobby is no longer open."""
+    """Sent to the invited player: it has joined, or the lobby is no longer open.
+    Sent to both: a block, log-out or suspension has ended it.
+    """
 
 class InvitationState(_InvitationState, metaclass=_InvitationStateEnumTypeWrapper):
     """Where an invitation stands."""
@@ -78,7 +80,9 @@ INVITATION_STATE_PENDING: InvitationState.ValueType  # 1
 INVITATION_STATE_DECLINED: InvitationState.ValueType  # 2
 """Sent to both: the invited player has declined."""
 INVITATION_STATE_ENDED: InvitationState.ValueType  # 3
-"""Sent to the invited player: it has joined, or the lobby is no longer open."""
+"""Sent to the invited player: it has joined, or the lobby is no longer open.
+Sent to both: a block, log-out or suspension has ended it.
+"""
 Global___InvitationState: _TypeAlias = InvitationState  # noqa: Y015
 
 @_typing.final
@@ -113,7 +117,10 @@ class Lobby(_message.Message):
     match_id: _builtins.str
     """Set when started."""
     reason: _errors_pb2.ErrorReason.ValueType
-    """OTHER_CANNOT_PAY or INVALID_DECK, if it was closed because a member could no longer play."""
+    """OTHER_CANNOT_PAY or INVALID_DECK, if it was closed because a member could no longer play.
+    The update to the member who could not pay says INSUFFICIENT_FUNDS or LOSS_LIMIT_REACHED.
+    NO_REMATCH, if a block, log-out or suspension has ended a rematch.
+    """
     expires_at_ms: _builtins.int
     """When it expires if it is still open."""
     @_builtins.property

@@ -222,8 +222,10 @@ class MatchmakingServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Invite(self, request, context):
-        """Sends an Invitation to a friend's stream. Inviting the same friend again does nothing.
-        Errors: NO_SUCH_LOBBY, NOT_HOST, LOBBY_CLOSED, LOBBY_EXPIRED, NOT_FRIENDS, BLOCKED.
+        """Sends an Invitation to a friend's stream. While it is pending, a repeat does nothing.
+        Once it has ended a second can be sent at once, and further ones a minute apart.
+        Errors: NO_SUCH_LOBBY, NOT_HOST, LOBBY_CLOSED, LOBBY_EXPIRED, NOT_FRIENDS, BLOCKED,
+        RATE_LIMITED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -264,6 +266,7 @@ class MatchmakingServiceServicer:
 
     def Block(self, request, context):
         """Ends any friendship, and stops the other's requests, invitations and use of the caller's lobbies.
+        The two no longer share a lobby, an invitation or a rematch, and quick match does not pair them.
         Errors: NO_SUCH_PLAYER, LIMIT_REACHED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

@@ -78,8 +78,10 @@ class MatchmakingServiceStub:
     Errors: NO_SUCH_LOBBY, ALREADY_MATCHED.
     """
     Invite: _grpc.UnaryUnaryMultiCallable[_lobby_pb2.InviteRequest, _lobby_pb2.InviteResponse]
-    """Sends an Invitation to a friend's stream. Inviting the same friend again does nothing.
-    Errors: NO_SUCH_LOBBY, NOT_HOST, LOBBY_CLOSED, LOBBY_EXPIRED, NOT_FRIENDS, BLOCKED.
+    """Sends an Invitation to a friend's stream. While it is pending, a repeat does nothing.
+    Once it has ended a second can be sent at once, and further ones a minute apart.
+    Errors: NO_SUCH_LOBBY, NOT_HOST, LOBBY_CLOSED, LOBBY_EXPIRED, NOT_FRIENDS, BLOCKED,
+    RATE_LIMITED.
     """
     DeclineInvitation: _grpc.UnaryUnaryMultiCallable[_lobby_pb2.DeclineInvitationRequest, _lobby_pb2.DeclineInvitationResponse]
     """Declines an invitation, and tells the host. Declining a rematch closes its lobby.
@@ -99,6 +101,7 @@ class MatchmakingServiceStub:
     """Ends a friendship, or withdraws or declines a request."""
     Block: _grpc.UnaryUnaryMultiCallable[_friends_pb2.BlockRequest, _friends_pb2.BlockResponse]
     """Ends any friendship, and stops the other's requests, invitations and use of the caller's lobbies.
+    The two no longer share a lobby, an invitation or a rematch, and quick match does not pair them.
     Errors: NO_SUCH_PLAYER, LIMIT_REACHED.
     """
     Unblock: _grpc.UnaryUnaryMultiCallable[_friends_pb2.UnblockRequest, _friends_pb2.UnblockResponse]
@@ -163,8 +166,10 @@ class MatchmakingServiceAsyncStub(MatchmakingServiceStub):
     Errors: NO_SUCH_LOBBY, ALREADY_MATCHED.
     """
     Invite: _aio.UnaryUnaryMultiCallable[_lobby_pb2.InviteRequest, _lobby_pb2.InviteResponse]  # type: ignore[assignment]
-    """Sends an Invitation to a friend's stream. Inviting the same friend again does nothing.
-    Errors: NO_SUCH_LOBBY, NOT_HOST, LOBBY_CLOSED, LOBBY_EXPIRED, NOT_FRIENDS, BLOCKED.
+    """Sends an Invitation to a friend's stream. While it is pending, a repeat does nothing.
+    Once it has ended a second can be sent at once, and further ones a minute apart.
+    Errors: NO_SUCH_LOBBY, NOT_HOST, LOBBY_CLOSED, LOBBY_EXPIRED, NOT_FRIENDS, BLOCKED,
+    RATE_LIMITED.
     """
     DeclineInvitation: _aio.UnaryUnaryMultiCallable[_lobby_pb2.DeclineInvitationRequest, _lobby_pb2.DeclineInvitationResponse]  # type: ignore[assignment]
     """Declines an invitation, and tells the host. Declining a rematch closes its lobby.
@@ -184,6 +189,7 @@ class MatchmakingServiceAsyncStub(MatchmakingServiceStub):
     """Ends a friendship, or withdraws or declines a request."""
     Block: _aio.UnaryUnaryMultiCallable[_friends_pb2.BlockRequest, _friends_pb2.BlockResponse]  # type: ignore[assignment]
     """Ends any friendship, and stops the other's requests, invitations and use of the caller's lobbies.
+    The two no longer share a lobby, an invitation or a rematch, and quick match does not pair them.
     Errors: NO_SUCH_PLAYER, LIMIT_REACHED.
     """
     Unblock: _aio.UnaryUnaryMultiCallable[_friends_pb2.UnblockRequest, _friends_pb2.UnblockResponse]  # type: ignore[assignment]
@@ -299,8 +305,10 @@ class MatchmakingServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _lobby_pb2.InviteRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_lobby_pb2.InviteResponse, _abc.Awaitable[_lobby_pb2.InviteResponse]]:
-        """Sends an Invitation to a friend's stream. Inviting the same friend again does nothing.
-        Errors: NO_SUCH_LOBBY, NOT_HOST, LOBBY_CLOSED, LOBBY_EXPIRED, NOT_FRIENDS, BLOCKED.
+        """Sends an Invitation to a friend's stream. While it is pending, a repeat does nothing.
+        Once it has ended a second can be sent at once, and further ones a minute apart.
+        Errors: NO_SUCH_LOBBY, NOT_HOST, LOBBY_CLOSED, LOBBY_EXPIRED, NOT_FRIENDS, BLOCKED,
+        RATE_LIMITED.
         """
 
     @_abc_1.abstractmethod
@@ -350,6 +358,7 @@ class MatchmakingServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_friends_pb2.BlockResponse, _abc.Awaitable[_friends_pb2.BlockResponse]]:
         """Ends any friendship, and stops the other's requests, invitations and use of the caller's lobbies.
+        The two no longer share a lobby, an invitation or a rematch, and quick match does not pair them.
         Errors: NO_SUCH_PLAYER, LIMIT_REACHED.
         """
 

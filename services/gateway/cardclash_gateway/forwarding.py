@@ -10,10 +10,14 @@ from cardclash_gateway.edge.route import Handle
 from cardclash_gateway.identity.directory import Directory
 from cardclash_gateway.play.open_streams import OpenStreams
 from cardclash_proto.bus.v1.calls_pb2 import Befriend
-from cardclash_proto.v1 import friends_pb2
+from cardclash_proto.v1 import friends_pb2, history_pb2
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.bus.subjects import ServiceName
 from cardclash_runtime.errors import ApiError, invalid, overloaded
+from cardclash_runtime.paging import Page
+
+# Beyond these, a page of the leaderboard is left short. Its token still leads on.
+_MAX_LEADERBOARD_READS = 20
 
 
 class Forwarding:
@@ -93,3 +97,21 @@ class Forwarding:
     async def block(self, request: friends_pb2.BlockRequest, client: Client) -> Message:
         await self._directory.find(request.player_id)
         return await self.to("matchmaker", friends_pb2.BlockResponse)(request, client)
+
+    async def leaderboard(
+        self, request: history_pb2.GetLeaderboardRequest, client: Client
+    ) -> Message:
+        """Without suspended and erased players, whom the match service knows nothing about."""
+        kind, size = history_pb2.GetLeaderboardResponse, Page(request).size
+        page = kind(next_page_token=request.page_token)
+        for _ in range(_MAX_LEADERBOARD_READS):
+            rest = history_pb2.GetLeaderboardRequest(
+                page_size=size - len(page.leaders), page_token=page.next_page_token
+            )
+            found = await self._bus.call("match", rest, kind, client.as_caller(False))
+            hidden = await self._directory.suspended_among(one.player.id for one in found.leaders)
+            page.leaders.extend(one for one in found.leaders if one.player.id not in hidden)
+            page.next_page_token = found.next_page_token
+            if len(page.leaders) == size or not page.next_page_token:
+                break
+        return page

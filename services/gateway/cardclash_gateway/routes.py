@@ -13,6 +13,7 @@ from cardclash_gateway.settings import GatewaySettings
 from cardclash_log.codec import clocks_message
 from cardclash_proto.v1 import (
     account_pb2,
+    history_pb2,
     play_pb2,
 )
 from cardclash_runtime.ids import now_ms
@@ -43,6 +44,7 @@ def player_routes(
     for method in HISTORY.methods:
         to_match = forward.to("match", response_class(method))
         routes[request_class(method)] = Route(forward.with_names(to_match))
+    routes[history_pb2.GetLeaderboardRequest] = Route(forward.with_names(forward.leaderboard))
     return routes
 
 

@@ -11,6 +11,7 @@ from cardclash_matchmaker.decks.handlers import Decks
 from cardclash_matchmaker.lifecycle.handlers import Lifecycle
 from cardclash_matchmaker.lifecycle.pairer import Pairer
 from cardclash_matchmaker.lifecycle.recovery import Recovery
+from cardclash_matchmaker.lifetimes.handlers import after_block
 from cardclash_matchmaker.lobbies.changes import close_unpaid
 from cardclash_matchmaker.lobbies.entry import LobbyEntry
 from cardclash_matchmaker.lobbies.handlers import Lobbies
@@ -47,8 +48,8 @@ async def serve(service: Service[MatchmakerSettings]) -> None:
     starter = LobbyStarter(outbox, catalog, pairer, availability, settings.friend_xp_per_day)
     entry = LobbyEntry(outbox, bus, settings, catalog, decks, admission, starter)
     lobbies = Lobbies(outbox, starter)
-    friends = Friends(outbox, settings.max_friends)
-    snapshots = Snapshots(db)
+    friends = Friends(outbox, settings.max_friends, after_block)
+    snapshots = Snapshots(outbox)
     presence = PresenceTracker(outbox, bus, settings.ticket_grace_s)
 
     service.inbox.on(subjects.POT_REFUSED, events_pb2.PotRefused, lifecycle.refused)
@@ -79,7 +80,7 @@ async def serve(service: Service[MatchmakerSettings]) -> None:
     answer(calls_pb2.SetPause, availability.set_pause)
     answer(calls_pb2.ListPauses, availability.list_pauses)
     answer(admin_pb2.ListStuckRequest, recovery.list_stuck)
-    answer(ForgetPlayer, Eraser(outbox, lobbies).forget)
+    answer(ForgetPlayer, Eraser(outbox).forget)
 
     async def look_again() -> None:
         await availability.refresh()

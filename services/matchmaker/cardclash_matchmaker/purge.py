@@ -1,4 +1,4 @@
-"""Deletes what is no longer needed to answer a retry, or for a cooldown or an XP cap."""
+"""Deletes what is no longer needed to answer a retry, or for a cooldown, a rematch or an XP cap."""
 
 from cardclash_matchmaker.activities.store import PURGED_AT_ONCE
 from cardclash_matchmaker.admission import store as admission
@@ -12,6 +12,8 @@ PURGE_S = 10.0
 
 # A request_id is honoured for a day, and a lobby may be joined for up to a day.
 _KEEP_MS = {queue.purge: 25 * 3_600_000, lobbies.purge: 49 * 3_600_000}
+# Far longer than a match and the hour after it, in which a rematch may be asked for.
+_KEEP_BARS_MS = 24 * 3_600_000
 
 
 async def purge(db: Database) -> None:
@@ -19,5 +21,6 @@ async def purge(db: Database) -> None:
         deleted = PURGED_AT_ONCE
         while deleted == PURGED_AT_ONCE:
             deleted = await purge_some(db, first_id_at(now_ms() - keep_ms))
+    await lobbies.purge_bars(db, first_id_at(now_ms() - _KEEP_BARS_MS))
     await admission.purge_exits(db)
     await social.purge_xp(db)

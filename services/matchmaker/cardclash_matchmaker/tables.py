@@ -107,7 +107,17 @@ invitations = Table(
     Column("lobby_id", ID, ForeignKey(lobbies.c.id, ondelete="CASCADE"), primary_key=True),
     Column("player_id", ID, primary_key=True),
     Column("pending", Boolean, nullable=False, server_default=true()),
+    Column("times", Integer, nullable=False, server_default=text("1")),
+    Column("sent_at", _TIME, nullable=False, server_default=func.now()),  # the last time
     Index("pending_invitations", "player_id", postgresql_where=text("pending")),
+)
+
+# Players who have lately been suspended or erased. Their matches until then have no rematch.
+rematch_bars = Table(
+    "rematch_bars",
+    metadata,
+    Column("player_id", ID, primary_key=True),
+    Column("before_match_id", ID, nullable=False),
 )
 
 # One row for each direction: a request, or a block.

@@ -13,8 +13,9 @@ BROKE = reason_number("INSUFFICIENT_FUNDS")
 HOUSE_BROKE = reason_number("HOUSE_CANNOT_PAY")
 
 
-def queued(name, format=FOR_TWO, due=False, refused=False):
-    return Candidate(name, Entrant(name, name), format, 1, 0 if due else 5, 0, refused)
+def queued(name, format=FOR_TWO, due=False, refused=False, blocks=""):
+    entrant = Entrant(name, name)
+    return Candidate(name, entrant, format, 1, 0 if due else 5, 0, refused, frozenset(blocks))
 
 
 def matches(*oldest_first):
@@ -28,6 +29,21 @@ def test_the_oldest_meet_first():
 def test_only_the_same_mode_and_fee_meet():
     dearer = replace(FOR_TWO, fee=500)
     assert matches(queued("a"), queued("b", dearer), queued("c", FOR_FOUR), queued("d")) == ["ad"]
+
+
+def test_a_block_keeps_two_apart_whichever_made_it_and_holds_up_nobody():
+    assert matches(queued("a", blocks="b"), *map(queued, "bcd")) == ["ac", "bd"]
+    assert matches(queued("a"), queued("b", blocks="a"), queued("c")) == ["ac"]
+
+
+def test_a_block_keeps_two_from_one_table_for_four():
+    waiting = [queued(name, FOR_FOUR, blocks="b" if name == "d" else "") for name in "abcde"]
+    assert matches(*waiting) == ["abce"]
+
+
+def test_two_with_a_block_between_them_each_get_the_house():
+    pair = queued("a", FOR_FOUR, due=True, blocks="b"), queued("b", FOR_FOUR, due=True)
+    assert matches(*pair) == ["a", "b"]
 
 
 def test_the_house_sits_only_after_its_wait():

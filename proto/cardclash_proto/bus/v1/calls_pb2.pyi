@@ -11,6 +11,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -21,6 +22,30 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _Departure:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _DepartureEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Departure.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    DEPARTURE_UNSPECIFIED: _Departure.ValueType  # 0
+    """It is not."""
+    DEPARTURE_LOGGED_OUT: _Departure.ValueType  # 1
+    """One of its log-ins has ended."""
+    DEPARTURE_SUSPENDED: _Departure.ValueType  # 2
+    """Its account has been suspended."""
+
+class Departure(_Departure, metaclass=_DepartureEnumTypeWrapper):
+    """Why a player is gone."""
+
+DEPARTURE_UNSPECIFIED: Departure.ValueType  # 0
+"""It is not."""
+DEPARTURE_LOGGED_OUT: Departure.ValueType  # 1
+"""One of its log-ins has ended."""
+DEPARTURE_SUSPENDED: Departure.ValueType  # 2
+"""Its account has been suspended."""
+Global___Departure: _TypeAlias = Departure  # noqa: Y015
 
 @_typing.final
 class Call(_message.Message):
@@ -773,16 +798,22 @@ class GetStanding(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PLAYER_ID_FIELD_NUMBER: _builtins.int
+    DEPARTURE_FIELD_NUMBER: _builtins.int
     player_id: _builtins.str
     """The player."""
+    departure: Global___Departure.ValueType
+    """If set, first end whatever rested on the player. This is no call of its own, because version
+    0.1.0 takes its share of all calls, and counts one that it does not know as a bug.
+    """
     def __init__(
         self,
         *,
         player_id: _builtins.str = ...,
+        departure: Global___Departure.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["player_id", b"player_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["departure", b"departure", "player_id", b"player_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

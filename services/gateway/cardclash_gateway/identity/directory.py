@@ -1,6 +1,6 @@
 """Players' names. The logs and the ledger know players only by id, so names are added here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from google.protobuf.message import Message
 
@@ -29,6 +29,9 @@ class Directory:
             found = await store.names_by_id(self._db, {player.id for player in players})
             for player in players:
                 player.name = found.get(player.id, "")
+
+    async def suspended_among(self, player_ids: Iterable[str]) -> set[str]:
+        return await store.suspended_among(self._db, player_ids)
 
     async def find(self, player_id: str = "", username: str = "") -> Player:
         key = names.username_key(username)

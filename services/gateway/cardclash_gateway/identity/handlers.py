@@ -80,7 +80,7 @@ class Accounts:
         return api.RefreshResponse(session=await self._sessions.refresh(request.refresh_token))
 
     async def log_out(self, request: api.LogOutRequest, client: Client) -> api.LogOutResponse:
-        await self._revocations.revoke(client.identity.session_id)
+        await self._revocations.revoke(client.identity.player_id, client.identity.session_id)
         return api.LogOutResponse()
 
     async def profile(

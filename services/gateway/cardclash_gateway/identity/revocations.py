@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable
 from datetime import timedelta
 
 from cardclash_gateway.identity import store
+from cardclash_gateway.identity.departures import Departures
 from cardclash_gateway.identity.model import RevokedSessions
-from cardclash_proto.bus.v1.calls_pb2 import LoggedOut
+from cardclash_proto.bus.v1.calls_pb2 import DEPARTURE_LOGGED_OUT, DEPARTURE_SUSPENDED, LoggedOut
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.database.connections import Database
@@ -25,6 +26,7 @@ class Revocations:
         self._db = db
         self._bus = bus
         self._close_streams = close_streams
+        self._departures = Departures(bus)
         self._revoked = RevokedSessions(token_life_s)
         self._polled_at_s = time.monotonic() - self._revoked.remember_s
 
@@ -36,12 +38,15 @@ class Revocations:
             subjects.LOGGED_OUT, LoggedOut, lambda m: self._learn(m.session_ids)
         )
 
-    async def revoke(self, session_id: str) -> None:
+    async def revoke(self, player_id: str, session_id: str) -> None:
+        """For a log-out."""
         await self._announce(await store.revoke_session(self._db, session_id))
+        await self._departures.tell(player_id, DEPARTURE_LOGGED_OUT)
 
     async def revoke_all_of(self, player_id: str) -> None:
-        """This closes the player's streams on every gateway."""
+        """For a suspension. This closes the player's streams on every gateway."""
         await self._announce(await store.revoke_sessions_of(self._db, player_id))
+        await self._departures.tell(player_id, DEPARTURE_SUSPENDED)
 
     async def poll(self) -> None:
         now_s = time.monotonic()
@@ -50,6 +55,7 @@ class Revocations:
         self._learn(await store.revoked_within(self._db, period))
         self._polled_at_s = now_s
         self._revoked.forget_old(now_s)
+        await self._departures.tell_again()
 
     async def _announce(self, session_ids: list[str]) -> None:
         self._learn(session_ids)

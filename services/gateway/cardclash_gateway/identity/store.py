@@ -65,6 +65,9 @@ _UNERASED = select(*ACCOUNT_COLUMNS).where(
 _NAMES = Precompiled(
     select(accounts.c.id, accounts.c.name).where(accounts.c.id == any_(array("player_ids", ID)))
 )
+_SUSPENDED = select(accounts.c.id).where(
+    accounts.c.id == any_(array("player_ids", ID)), accounts.c.suspended_at.is_not(None)
+)
 _ADD_ACCOUNT = Precompiled(
     insert(accounts)
     .values(
@@ -132,6 +135,11 @@ async def unerased_account(
 
 async def names_by_id(sql: Sql, player_ids: Iterable[str]) -> dict[str, str]:
     return {row.id: row.name for row in await sql.fetch(_NAMES, player_ids=list(player_ids))}
+
+
+async def suspended_among(sql: Sql, player_ids: Iterable[str]) -> set[str]:
+    """An erased account is a suspended one."""
+    return {row.id for row in await sql.fetch(_SUSPENDED, player_ids=list(player_ids))}
 
 
 async def add_account(sql: Sql, new: NewAccount, wallet: WalletOpening) -> Account:

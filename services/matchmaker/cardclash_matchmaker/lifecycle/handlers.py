@@ -43,7 +43,7 @@ class Lifecycle:
         bus: Bus,
         first_cooldown_s: float,
         return_to_queue: Callable[[Transaction, list[Activity], PotRefused], Awaitable[None]],
-        close_lobby: Callable[[Transaction, str], Awaitable[None]],
+        close_lobby: Callable[[Transaction, str, PotRefused], Awaitable[None]],
     ) -> None:
         self._outbox = outbox
         self._bus = bus
@@ -78,7 +78,7 @@ class Lifecycle:
                 if not (players := await store.undo(tx.sql, refusal.match_id)):
                     continue
                 if lobby_id := players[0].lobby_id:
-                    await self._close_lobby(tx, lobby_id)
+                    await self._close_lobby(tx, lobby_id, refusal)
                 else:
                     await self._return_to_queue(tx, players, refusal)
             log.info("pairing undone", match_id=refusal.match_id)

@@ -15,8 +15,9 @@ from cardclash_matchmaker.lobbies import changes, codes, model, store
 from cardclash_matchmaker.lobbies.messages import as_message
 from cardclash_matchmaker.lobbies.model import Lobby, Member, Played
 from cardclash_matchmaker.lobbies.starter import LobbyStarter
+from cardclash_matchmaker.locks import lock_players
 from cardclash_matchmaker.settings import MatchmakerSettings
-from cardclash_matchmaker.social.handlers import require_unblocked
+from cardclash_matchmaker.social.handlers import any_block_among, require_unblocked
 from cardclash_proto.bus.v1.calls_pb2 import Caller
 from cardclash_proto.v1 import lobby_pb2 as api
 from cardclash_proto.v1.history_pb2 import MatchSummary
@@ -132,11 +133,13 @@ class LobbyEntry:
             rematch_of=rematch_of,
         )
         async with self._outbox.transaction() as tx:
+            await lock_players(tx.sql, caller.player_id, *former_players)
+            if rematch_of:
+                await _require_all_can_be_asked(tx, rematch_of, former_players, caller)
             # A code or a rematch that is taken breaks a unique index, and we try again.
             await store.add(tx.sql, empty, life_s)
             lobby = await _enter(tx, empty, request, entrant, caller.connected)
             for player_id in former_players:
-                await require_unblocked(tx.sql, caller.player_id, player_id)
                 await changes.invite(tx, lobby, player_id)
         return lobby
 
@@ -149,6 +152,7 @@ class LobbyEntry:
         entrant = await self._admit(request, caller, seen.format)
         await self._require_host_can_pay(seen)
         async with self._outbox.transaction() as tx:
+            await lock_players(tx.sql, caller.player_id)
             lobby = await _find(tx, code, caller)
             lobby = await _enter(tx, lobby, request, entrant, caller.connected)
             return await self._starter.start_if_ready(tx, lobby)
@@ -166,7 +170,8 @@ class LobbyEntry:
                 raise NotYetError("the host's last match is still being settled")
             if isinstance(error, UnavailableError):
                 raise error
-            await changes.apply(tx, lobby, model.close(lobby, "OTHER_CANNOT_PAY"))
+            closed = model.close(lobby, "OTHER_CANNOT_PAY")
+            await changes.apply(tx, lobby, closed, {lobby.host_id: error.proto.reason})
         raise ApiError("OTHER_CANNOT_PAY", "the host can no longer pay, so the lobby is closed")
 
     async def _ended(self, match_id: str, caller: Caller) -> MatchSummary:
@@ -188,13 +193,25 @@ def _confirmed_fee(request: GuestRequest) -> int | None:
     return request.fee if request.HasField("fee") else None
 
 
+async def _require_all_can_be_asked(
+    tx: Transaction, match_id: str, player_ids: Sequence[str], caller: Caller
+) -> None:
+    others = [id for id in player_ids if id != caller.player_id]
+    for other in others:
+        await require_unblocked(tx.sql, caller.player_id, other)
+    is_barred = await store.is_rematch_barred(tx.sql, match_id, others)
+    if is_barred or await any_block_among(tx.sql, others):
+        raise model.no_rematch_with_them()
+
+
 async def _find(tx: Transaction, code: str, caller: Caller) -> Lobby:
     """Lock the lobby with this code, if it has room for the caller."""
     if (lobby := await store.lock_by_code(tx.sql, codes.read_code(code))) is None:
         raise model.no_such_lobby()
     if refusal := model.closed_refusal(lobby):
         raise refusal
-    await require_unblocked(tx.sql, caller.player_id, lobby.host_id)
+    for member_id in lobby.member_ids:
+        await require_unblocked(tx.sql, caller.player_id, member_id)
     if refusal := model.full_refusal(lobby, caller.player_id):
         raise refusal
     return lobby

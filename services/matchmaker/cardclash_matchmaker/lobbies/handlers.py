@@ -3,6 +3,7 @@
 from cardclash_matchmaker.lobbies import changes, model, store
 from cardclash_matchmaker.lobbies.messages import as_message, invitation
 from cardclash_matchmaker.lobbies.starter import LobbyStarter
+from cardclash_matchmaker.locks import lock_players
 from cardclash_matchmaker.notices import tell
 from cardclash_matchmaker.social.handlers import require_friends
 from cardclash_proto.bus.v1.calls_pb2 import Caller
@@ -34,6 +35,7 @@ class Lobbies:
 
     async def invite(self, request: api.InviteRequest, caller: Caller) -> api.InviteResponse:
         async with self._outbox.transaction() as tx:
+            await lock_players(tx.sql, caller.player_id, request.player_id)
             lobby = await changes.lock(tx, request.lobby_id)
             if refusal := model.host_refusal(lobby, caller.player_id) or model.closed_refusal(
                 lobby

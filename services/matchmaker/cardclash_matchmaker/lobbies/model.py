@@ -9,6 +9,8 @@ from cardclash_proto.v1.errors_pb2 import ERROR_REASON_UNSPECIFIED
 from cardclash_runtime.errors import ApiError, Reason, no_such_match, reason_number
 
 _REMATCH_WITHIN_MS = 3_600_000
+_INVITATIONS_AT_WILL = 2
+_BETWEEN_INVITATIONS_S = 60
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,15 @@ class Played:
     ended_at_ms: int
 
 
+@dataclass(frozen=True)
+class Invited:
+    """What has come of inviting one player to one lobby."""
+
+    is_pending: bool
+    times: int
+    last_ago_s: float
+
+
 def no_such_lobby() -> ApiError:
     return ApiError("NO_SUCH_LOBBY", "there is no such lobby")
 
@@ -123,6 +134,19 @@ def rematch_refusal(played: Played, player_id: str, now_ms: int) -> ApiError | N
     return None
 
 
+def no_rematch_with_them() -> ApiError:
+    # It does not say who, or why: neither a suspension nor a block is a third player's business.
+    return ApiError("NO_REMATCH", "one of the other players can no longer be asked")
+
+
+def repeat_refusal(earlier: Invited) -> ApiError | None:
+    """A decline may be a slip, so the second invitation goes at once. More would be pestering."""
+    wait_s = _BETWEEN_INVITATIONS_S - earlier.last_ago_s
+    if earlier.times >= _INVITATIONS_AT_WILL and wait_s > 0:
+        return ApiError("RATE_LIMITED", "you have just invited that player again", wait_s)
+    return None
+
+
 def teammate_in(ids_by_seat: Sequence[str], player_id: str) -> str:
     """Empty if there were no teams."""
     return ids_by_seat[ids_by_seat.index(player_id) - 2] if len(ids_by_seat) > 2 else ""
@@ -153,6 +177,12 @@ def leave(lobby: Lobby, player_id: str) -> Lobby | ApiError:
         return ApiError("ALREADY_MATCHED", f"the lobby has already started match {lobby.match_id}")
     if player_id == lobby.host_id:
         return close(lobby)
+    return unseat(lobby, player_id)
+
+
+def unseat(lobby: Lobby, player_id: str) -> Lobby:
+    if player_id not in lobby.member_ids:
+        return lobby
     # A rematch keeps its teams, for when the player comes back.
     loses_teammate = player_id == lobby.teammate_id and not lobby.rematch_of
     return replace(

@@ -1,17 +1,20 @@
-"""Lobbies, the requests that entered them, and invitations."""
+"""Lobbies, the requests that entered them, invitations, and who can be asked for no rematch."""
 
 from dataclasses import dataclass
 from datetime import timedelta
 
 from sqlalchemy import (
+    Float,
     Interval,
     LargeBinary,
     any_,
     bindparam,
     delete,
+    exists,
     func,
     select,
     true,
+    union_all,
     update,
 )
 from sqlalchemy.dialects.postgresql import insert
@@ -29,8 +32,14 @@ from cardclash_matchmaker.activities.store import (
     purging,
 )
 from cardclash_matchmaker.lobbies.messages import as_message, from_message
-from cardclash_matchmaker.lobbies.model import Lobby
-from cardclash_matchmaker.tables import activities, invitations, lobbies, lobby_requests
+from cardclash_matchmaker.lobbies.model import Invited, Lobby
+from cardclash_matchmaker.tables import (
+    activities,
+    invitations,
+    lobbies,
+    lobby_requests,
+    rematch_bars,
+)
 from cardclash_proto.v1 import lobby_pb2
 from cardclash_runtime.database.connections import Row, Sql
 from cardclash_runtime.database.statements import ID, Precompiled
@@ -72,6 +81,25 @@ async def lock_by_code(sql: Sql, code: str) -> Lobby | None:
 
 async def lock_all_naming(sql: Sql, player_id: str) -> list[Lobby]:
     return list(map(lobby_of, await sql.fetch(_LOCK_NAMING, id_bytes=player_id.encode())))
+
+
+_INVITATIONS_OF = select(invitations.c.lobby_id).where(invitations.c.player_id == any_(PLAYER_IDS))
+_REMATCHES = lobbies.alias("rematches")
+_CONCERNED = union_all(
+    select(activities.c.lobby_id).where(activities.c.player_id == any_(PLAYER_IDS)),
+    _INVITATIONS_OF.where(invitations.c.pending),
+    _INVITATIONS_OF.join(_REMATCHES).where(
+        _REMATCHES.c.is_open, _REMATCHES.c.rematch_of.is_not(None)
+    ),
+)
+_LOCK_CONCERNING = _LOCKING.where(
+    lobbies.c.is_open, lobbies.c.id == any_(func.array(_CONCERNED.scalar_subquery()))
+).order_by(lobbies.c.id)
+
+
+async def lock_open_concerning(sql: Sql, player_ids: list[str]) -> list[Lobby]:
+    """Those that seat or invite one of these players, and the rematches that ever asked one."""
+    return list(map(lobby_of, await sql.fetch(_LOCK_CONCERNING, players=player_ids)))
 
 
 _REMATCH_CODE = select(lobbies.c.code).where(
@@ -162,9 +190,15 @@ async def earlier_entry(sql: Sql, player_id: str, request_id: str) -> EarlierEnt
     return EarlierEntry(row.request_digest, lobby_of(row)) if row else None
 
 
-_INVITE = insert(invitations).on_conflict_do_nothing().returning(invitations.c.player_id)
+_INVITE = insert(invitations).on_conflict_do_update(
+    constraint=invitations.primary_key,
+    set_={"pending": true(), "times": invitations.c.times + ONE, "sent_at": func.now()},
+)
 _IS_PENDING = (invitations.c.lobby_id == _LOBBY_ID) & invitations.c.pending
-_INVITED = select(invitations.c.player_id).where(_IS_PENDING)
+_INVITED = select(
+    *invitations.c["player_id", "pending", "times"],
+    func.extract("epoch", func.now() - invitations.c.sent_at).cast(Float).label("ago_s"),
+).where(invitations.c.lobby_id == _LOBBY_ID)
 _END_INVITATIONS = (
     update(invitations)
     .where(_IS_PENDING, invitations.c.player_id == any_(PLAYER_IDS))
@@ -180,13 +214,14 @@ _INVITING = Precompiled(
 )
 
 
-async def add_invitation(sql: Sql, lobby_id: str, player_id: str) -> bool:
-    """Only once for each player and lobby, whatever became of the first."""
-    return bool(await sql.fetch(_INVITE, lobby_id=lobby_id, player_id=player_id))
+async def add_invitation(sql: Sql, lobby_id: str, player_id: str) -> None:
+    await sql.execute(_INVITE, lobby_id=lobby_id, player_id=player_id)
 
 
-async def invited_to(sql: Sql, lobby_id: str) -> list[str]:
-    return [row.player_id for row in await sql.fetch(_INVITED, the_lobby=lobby_id)]
+async def invitations_to(sql: Sql, lobby_id: str) -> dict[str, Invited]:
+    """By the invited player's id."""
+    rows = await sql.fetch(_INVITED, the_lobby=lobby_id)
+    return {row.player_id: Invited(row.pending, row.times, row.ago_s) for row in rows}
 
 
 async def end_invitations(sql: Sql, lobby_id: str, player_ids: list[str]) -> list[str]:
@@ -198,6 +233,35 @@ async def end_invitations(sql: Sql, lobby_id: str, player_ids: list[str]) -> lis
 async def inviting(sql: Sql, player_id: str) -> list[Lobby]:
     """The newest first."""
     return list(map(lobby_of, await sql.fetch(_INVITING, player=player_id)))
+
+
+_NEW_BAR = insert(rematch_bars)
+_BAR = _NEW_BAR.on_conflict_do_update(
+    constraint=rematch_bars.primary_key,
+    set_={"before_match_id": _NEW_BAR.excluded.before_match_id},
+)
+_IS_BARRED = select(
+    exists().where(
+        rematch_bars.c.player_id == any_(PLAYER_IDS),
+        rematch_bars.c.before_match_id > bindparam("match", type_=ID),
+    )
+)
+_PURGE_BARS = delete(rematch_bars).where(
+    rematch_bars.c.before_match_id < bindparam("before", type_=ID)
+)
+
+
+async def bar_rematches(sql: Sql, player_id: str, before_match_id: str) -> None:
+    """Of the player's matches with lower ids. Ids sort by time."""
+    await sql.execute(_BAR, player_id=player_id, before_match_id=before_match_id)
+
+
+async def is_rematch_barred(sql: Sql, match_id: str, player_ids: list[str]) -> bool:
+    return bool(await sql.value(_IS_BARRED, match=match_id, players=player_ids))
+
+
+async def purge_bars(sql: Sql, before_id: str) -> None:
+    await sql.execute(_PURGE_BARS, before=before_id)
 
 
 _PURGE = purging(lobbies, activities.c.lobby_id).returning(true())

@@ -3,20 +3,31 @@
 from cardclash_matchmaker.activities import store as activities
 from cardclash_matchmaker.activities.model import Activity
 from cardclash_matchmaker.admission.store import standings
+from cardclash_matchmaker.lifetimes.handlers import after_log_out, after_suspension
 from cardclash_matchmaker.lobbies import messages as lobby_messages
 from cardclash_matchmaker.lobbies.model import Lobby
 from cardclash_matchmaker.lobbies.store import inviting
 from cardclash_matchmaker.players import store
 from cardclash_matchmaker.queue import tickets
-from cardclash_proto.bus.v1.calls_pb2 import Caller, GetActivity, GetStanding, Standing
+from cardclash_proto.bus.v1.calls_pb2 import (
+    DEPARTURE_LOGGED_OUT,
+    DEPARTURE_SUSPENDED,
+    Caller,
+    GetActivity,
+    GetStanding,
+    Standing,
+)
 from cardclash_proto.v1.lobby_pb2 import INVITATION_STATE_PENDING
 from cardclash_proto.v1.play_pb2 import Snapshot
-from cardclash_runtime.database.connections import Database
+from cardclash_runtime.bus.outbox import Outbox
+
+_AFTER_DEPARTURE = {DEPARTURE_LOGGED_OUT: after_log_out, DEPARTURE_SUSPENDED: after_suspension}
 
 
 class Snapshots:
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    def __init__(self, outbox: Outbox) -> None:
+        self._outbox = outbox
+        self._db = outbox.db
 
     async def activity(self, request: GetActivity, caller: Caller) -> Snapshot:
         """A new stream asks this, so it also shows that the player is there."""
@@ -35,6 +46,9 @@ class Snapshots:
         return snapshot
 
     async def standing(self, request: GetStanding, caller: Caller) -> Standing:
+        if after_departure := _AFTER_DEPARTURE.get(request.departure):
+            async with self._outbox.transaction() as tx:
+                await after_departure(tx, request.player_id)
         [standing] = (await standings(self._db, [request.player_id])).values()
         activity = standing.activity or Activity(request.player_id)
         return Standing(

@@ -1,4 +1,7 @@
-"""Tickets, and who plays whom: by format, oldest first, and with the house after a wait."""
+"""Tickets, and who plays whom: by format, oldest first, and with the house after a wait.
+
+Two players with a block between them never meet, on either side of the table.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -65,10 +68,17 @@ class Candidate:
     house_due_in_s: float
     read_at_ms: int  # by the database's clock
     house_has_refused: bool = False
+    has_blocked: frozenset[str] = frozenset()  # player ids
 
     @property
     def house_is_due(self) -> bool:
         return self.house_due_in_s <= 0
+
+    def would_meet(self, other: "Candidate") -> bool:
+        return (
+            other.entrant.player_id not in self.has_blocked
+            and self.entrant.player_id not in other.has_blocked
+        )
 
 
 @dataclass(frozen=True)
@@ -98,10 +108,18 @@ def matches(oldest_first: Iterable[Candidate]) -> Iterator[list[Candidate]]:
     for candidate in oldest_first:
         pools[candidate.format].append(candidate)
     for format, pool in pools.items():
-        seats = format.seats
-        full = len(pool) - len(pool) % seats
-        yield from (pool[start : start + seats] for start in range(0, full, seats))
-        yield from _with_the_house(pool[full:])
+        # Without blocks there is never more than one.
+        forming: list[list[Candidate]] = []
+        for candidate in pool:
+            group = next((g for g in forming if all(map(candidate.would_meet, g))), None)
+            if group is None:
+                forming.append(group := [])
+            group.append(candidate)
+            if len(group) == format.seats:
+                forming.remove(group)
+                yield group
+        for group in forming:
+            yield from _with_the_house(group)
 
 
 def _with_the_house(too_few: list[Candidate]) -> Iterator[list[Candidate]]:

@@ -47,7 +47,7 @@ from cardclash_matchmaker.queue.model import (
     RequestKey,
     Ticket,
 )
-from cardclash_matchmaker.tables import activities, tickets
+from cardclash_matchmaker.tables import activities, relations, tickets
 from cardclash_proto.v1.queue_pb2 import TICKET_STATE_MATCHED, TICKET_STATE_QUEUED
 from cardclash_runtime.database.clock import NOW_MS
 from cardclash_runtime.database.connections import Row, Sql
@@ -128,6 +128,12 @@ async def issue(
 
 _HELD = select(tickets).where(tickets.c.id == activities.c.ticket_id).limit(ONE).lateral("held")
 _SKIPPED = Rows("skipped", game=Integer, fee=Integer)
+# Joined by commas. As a rule it is null, which costs less to read than an empty array.
+_HAS_BLOCKED = (
+    select(func.string_agg(relations.c.other_id.cast(Text), literal_column("','")))
+    .where(relations.c.player_id == activities.c.player_id, relations.c.blocked)
+    .label("has_blocked")
+)
 # A player with no stream is passed over: its match would be played by the clock, for its fee.
 _QUEUED = (
     select(
@@ -136,6 +142,7 @@ _QUEUED = (
         func.extract("epoch", func.now() - _HELD.c.queued_at).cast(Float).label("waited_s"),
         func.extract("epoch", _HELD.c.house_at - func.now()).cast(Float).label("house_due_in_s"),
         NOW_MS,
+        _HAS_BLOCKED,
     )
     .select_from(activities.join(_HELD, true()))
     .where(IS_WAITING, IS_PRESENT)
@@ -162,6 +169,7 @@ async def candidates(sql: Sql, skipping: Collection[Format], lock: bool) -> list
             house_due_in_s=row.house_due_in_s,
             read_at_ms=row.now_ms,
             house_has_refused=row.reason != NO_REASON,
+            has_blocked=frozenset(row.has_blocked.split(",") if row.has_blocked else ()),
         )
         for row in await sql.fetch(_LOCK_CANDIDATES if lock else _CANDIDATES, **skipped)
     ]

@@ -1,7 +1,8 @@
 """Adding, removing, blocking and listing friends, and what other features ask about them."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
+from itertools import combinations
 
 from cardclash_matchmaker.locks import lock_players
 from cardclash_matchmaker.notices import tell
@@ -24,6 +25,13 @@ async def require_unblocked(sql: Sql, me: str, other: str) -> None:
         raise refusal
 
 
+async def any_block_among(sql: Sql, player_ids: Sequence[str]) -> bool:
+    for one, other in combinations(player_ids, 2):
+        if model.block_refusal(await store.relationship(sql, one, other)):
+            return True
+    return False
+
+
 async def require_friends(sql: Sql, me: str, other: str) -> None:
     if refusal := model.invitation_refusal(await store.relationship(sql, me, other)):
         raise refusal
@@ -37,9 +45,17 @@ def xp_between_friends(summary: MatchSummary) -> dict[Pair, int]:
 
 
 class Friends:
-    def __init__(self, outbox: Outbox, max_friends: int) -> None:
+    """`after_block` takes the blocker's id and the blocked player's, in the block's transaction."""
+
+    def __init__(
+        self,
+        outbox: Outbox,
+        max_friends: int,
+        after_block: Callable[[Transaction, str, str], Awaitable[None]],
+    ) -> None:
         self._outbox = outbox
         self._max_friends = max_friends
+        self._after_block = after_block
 
     async def add(self, request: Befriend, caller: Caller) -> api.AddFriendResponse:
         other = request.player_id
@@ -67,7 +83,7 @@ class Friends:
             if isinstance(after, ApiError):
                 raise after
             await _save(tx, caller, other, before, after)
-            await store.end_invitation_to_lobby_of(tx.sql, caller.player_id, other)
+            await self._after_block(tx, caller.player_id, other)
         return api.BlockResponse()
 
     async def unblock(self, request: api.UnblockRequest, caller: Caller) -> api.UnblockResponse:

@@ -12,12 +12,11 @@ from sqlalchemy import (
     func,
     select,
     union,
-    update,
 )
 from sqlalchemy.dialects.postgresql import insert
 
 from cardclash_matchmaker.social.model import Pair, Relationship, Stance
-from cardclash_matchmaker.tables import activities, invitations, pair_xp, relations
+from cardclash_matchmaker.tables import pair_xp, relations
 from cardclash_runtime.database.connections import Row, Sql
 from cardclash_runtime.database.statements import ID, Rows
 
@@ -95,19 +94,6 @@ async def set_stance(sql: Sql, me: str, other: str, stance: Stance) -> None:
 
 async def unblock(sql: Sql, me: str, other: str) -> None:
     await sql.execute(_UNBLOCK, me=me, other=other)
-
-
-_THEIR_LOBBY = select(activities.c.lobby_id).where(activities.c.player_id == _OTHER)
-_END_INVITATION = (
-    update(invitations)
-    .where(invitations.c.player_id == _ME, invitations.c.pending)
-    .where(invitations.c.lobby_id == _THEIR_LOBBY.scalar_subquery())
-    .values(pending=False)
-)
-
-
-async def end_invitation_to_lobby_of(sql: Sql, me: str, other: str) -> None:
-    await sql.execute(_END_INVITATION, me=me, other=other)
 
 
 _PAIRS = Rows("pairs", low_id=ID, high_id=ID)

@@ -1,0 +1,1 @@
+"""What ends with a block, a log-out, a suspension or an erasure."""

@@ -8,6 +8,7 @@ import typer
 from cardclash_cli import admin_options as options
 from cardclash_cli.admin_access import Remote, with_remote
 from cardclash_cli.admin_output import one_format, print_fields, print_rows, print_table
+from cardclash_cli.numbers import AS_TYPED
 from cardclash_cli.output import fail, print_json
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ MAX_COINS = 10**12
 
 app = typer.Typer(help="Look after players, coins and the running server.", no_args_is_help=True)
 
-Coins = Annotated[int, typer.Argument(min=1, max=MAX_COINS, metavar="COINS")]
+Coins = Annotated[int, AS_TYPED, typer.Argument(min=1, max=MAX_COINS, metavar="COINS")]
 Reason = Annotated[str, typer.Option(help="Why. It is kept for ever, so name nobody in it.")]
 Key = Annotated[
     str, typer.Option(help="Such as a ticket's number. With the same key, a repeat moves nothing.")

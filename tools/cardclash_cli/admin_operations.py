@@ -8,6 +8,7 @@ import typer
 from cardclash_cli import admin_options as options
 from cardclash_cli.admin_access import Remote, with_remote
 from cardclash_cli.admin_output import print_fields, print_table
+from cardclash_cli.numbers import AS_TYPED
 from cardclash_cli.output import FAILED_CHECK, print_json
 
 if TYPE_CHECKING:
@@ -80,7 +81,9 @@ def stuck(
         bool, typer.Option("--redrive", help="First try the events that were set aside again.")
     ] = False,
     older_than: Annotated[
-        int, typer.Option(min=0, max=10**8, metavar="SECONDS", help="For pairings and pots.")
+        int,
+        AS_TYPED,
+        typer.Option(min=0, max=10**8, metavar="SECONDS", help="For pairings and pots."),
     ] = 60,
     as_json: options.AsJson = False,
 ) -> None:

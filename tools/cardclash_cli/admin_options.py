@@ -8,6 +8,7 @@ import typer
 
 from cardclash_cli.admin_access import reporting_bad_input
 from cardclash_cli.games import GameName
+from cardclash_cli.numbers import AS_TYPED
 from cardclash_cli.output import fail
 
 if TYPE_CHECKING:
@@ -30,8 +31,8 @@ During = Annotated[
     str | None, typer.Option("--during", metavar="DAY|MONTH", help="One whole UTC day or month.")
 ]
 Game = Annotated[GameName | None, typer.Option(case_sensitive=False, help="Only this game.")]
-Fee = Annotated[int | None, typer.Option(min=0, max=MAX_FEE, help="Only this fee.")]
-Limit = Annotated[int, typer.Option(min=1, max=MAX_LIMIT, help="The most to list.")]
+Fee = Annotated[int | None, AS_TYPED, typer.Option(min=0, max=MAX_FEE, help="Only this fee.")]
+Limit = Annotated[int, AS_TYPED, typer.Option(min=1, max=MAX_LIMIT, help="The most to list.")]
 Player = Annotated[str, typer.Argument(metavar="PLAYER", help="An id or a username.")]
 
 
@@ -74,5 +75,5 @@ async def find_player(admin: "Admin", typed: str, *, by_name: bool = False) -> "
     is_exact = folded in (found[0].id, found[0].username.casefold())
     if not is_exact and not (by_name and len(found) == 1):
         ids = ", ".join(player.id for player in found[:5]) + (", ..." if found[5:] else "")
-        fail(f"{typed!r} is a name, which players may share; give a username or an id: {ids}")
+        fail(f"{typed!r} is a name, or only looks like a username; give a username or an id: {ids}")
     return found[0]

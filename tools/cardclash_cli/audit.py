@@ -9,6 +9,7 @@ import typer
 from cardclash_cli import admin_options as options
 from cardclash_cli.admin_access import Remote, reporting_bad_input, with_remote
 from cardclash_cli.admin_output import one_format, print_lines, print_rows
+from cardclash_cli.numbers import AS_TYPED
 from cardclash_cli.output import FAILED_CHECK, fail, print_json
 from cardclash_engine.table.events import EndReason
 
@@ -71,9 +72,13 @@ def find(
 def replay(
     remote: Remote,
     source: Annotated[str, typer.Argument(metavar="MATCH|FILE", help="An id, or an export.")],
-    at: Annotated[int | None, typer.Option(min=0, metavar="N", help="Stop at event N.")] = None,
+    at: Annotated[
+        int | None, AS_TYPED, typer.Option(min=0, metavar="N", help="Stop at event N.")
+    ] = None,
     as_seat: Annotated[
-        int | None, typer.Option(min=0, metavar="SEAT", help="Show only what this seat could see.")
+        int | None,
+        AS_TYPED,
+        typer.Option(min=0, metavar="SEAT", help="Show only what this seat could see."),
     ] = None,
     match: InFile = None,
     as_json: options.AsJson = False,

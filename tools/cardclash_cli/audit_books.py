@@ -8,6 +8,7 @@ import typer
 from cardclash_cli import admin_options as options
 from cardclash_cli.admin_access import Remote, reporting_bad_input, with_remote
 from cardclash_cli.admin_output import one_format, print_csv, print_rows, print_table
+from cardclash_cli.numbers import AS_TYPED
 from cardclash_cli.output import FAILED_CHECK, fail, print_json
 
 if TYPE_CHECKING:
@@ -37,7 +38,9 @@ def reconcile(
     during: options.During = None,
     deep: Annotated[bool, typer.Option("--deep", help="Also verify every log.")] = False,
     patience: Annotated[
-        int, typer.Option(min=0, max=86_400, metavar="SECONDS", help="How long a pot may lag.")
+        int,
+        AS_TYPED,
+        typer.Option(min=0, max=86_400, metavar="SECONDS", help="How long a pot may lag."),
     ] = 60,
     as_json: options.AsJson = False,
     as_csv: options.AsCsv = False,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import typer
 
 from cardclash_cli.games import MODES
+from cardclash_cli.numbers import AS_TYPED
 from cardclash_cli.output import fail
 
 if TYPE_CHECKING:
@@ -25,7 +26,9 @@ CaFileOption = Annotated[
     Path | None, typer.Option(help="The authority to trust for the server's TLS.")
 ]
 FeeOption = Annotated[
-    int | None, typer.Option(min=1, max=10**9, help="The fee. The server's lowest by default.")
+    int | None,
+    AS_TYPED,
+    typer.Option(min=1, max=10**9, help="The fee. The server's lowest by default."),
 ]
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cardclash_cli.numbers import AS_TYPED
 from cardclash_cli.output import fail, print_json
 from cardclash_engine.card_clash.model import Mode
 
@@ -23,11 +24,16 @@ _POLICIES = "house, easy, random, strongest, weakest, saver, twos, counter, expl
 app = typer.Typer(help="Play many seeded matches offline.", no_args_is_help=True)
 
 Matches = Annotated[
-    int, typer.Option("--matches", min=1, max=MAX_MATCHES, help="How many matches to play.")
+    int,
+    AS_TYPED,
+    typer.Option("--matches", min=1, max=MAX_MATCHES, help="How many matches to play."),
 ]
-Seed = Annotated[int, typer.Option("--seed", min=0, help="The same seed gives the same figures.")]
+Seed = Annotated[
+    int, AS_TYPED, typer.Option("--seed", min=0, help="The same seed gives the same figures.")
+]
 Jobs = Annotated[
     int | None,
+    AS_TYPED,
     typer.Option("--jobs", min=1, max=MAX_JOBS, help="Processes.", show_default="one a core"),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
@@ -69,7 +75,7 @@ def train(
     ] = Sparring.HOUSE,
     mode: CardClashMode = Mode.REVEALED,
     steps: Annotated[
-        int, typer.Option(min=1, max=MAX_STEPS, help="Each is one clash of 512 matches.")
+        int, AS_TYPED, typer.Option(min=1, max=MAX_STEPS, help="Each is one clash of 512 matches.")
     ] = 10_000,
     warm: Annotated[
         bool, typer.Option("--warm", help="Start from the house's weights, not from nothing.")

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from cardclash_cli.cards import SetOption, usable_set
+from cardclash_cli.numbers import AS_TYPED
 from cardclash_cli.output import fail, print_json
 from cardclash_cli.simulate import MAX_MATCHES, AsJson, Jobs, Seed
 
@@ -43,7 +44,9 @@ def clash_cardz(
             show_default=False,
         ),
     ] = None,
-    matches: Annotated[int, _pairing_matches("--matches", "Matches for each pairing.")] = 1000,
+    matches: Annotated[
+        int, AS_TYPED, _pairing_matches("--matches", "Matches for each pairing.")
+    ] = 1000,
     mode: Annotated[
         Mode, typer.Option(help="In 2v2, teammates play the same DECK.")
     ] = Mode.ONE_VS_ONE,
@@ -106,10 +109,13 @@ def deck_search(
     against: Annotated[str, typer.Option(metavar="DECK", help=_DECK_HELP)] = "house",
     matches: Annotated[
         int,
+        AS_TYPED,
         typer.Option(min=1, max=MAX_MATCHES // 4, help="About how many to spend on the search."),
     ] = 300_000,
     test_matches: Annotated[
-        int, _pairing_matches("--test-matches", "Fresh matches that measure the deck found.")
+        int,
+        AS_TYPED,
+        _pairing_matches("--test-matches", "Fresh matches that measure the deck found."),
     ] = 10_000,
     start: Annotated[
         str | None,

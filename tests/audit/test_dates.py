@@ -1,4 +1,7 @@
-from datetime import UTC, datetime
+import random
+import re
+from datetime import UTC, datetime, timedelta, timezone
+from email.utils import format_datetime
 
 import pytest
 
@@ -22,6 +25,13 @@ NOW = datetime(2026, 3, 15, 12, tzinfo=UTC)
         ("2026-03-01T14:30", ["2026-03-01T14:30:00Z", "2026-03-01 14:30", "1 Mar 2026 2:30 pm"]),
         ("2026-03-01T14:30", ["2026-03-01T20:00+05:30", "2026-03-01 11:00:00 -0330"]),
         ("2026-03-01T14:30:01.250", ["2026-03-01T14:30:01.250Z", "2026-03-01 14:30:01,25 UTC"]),
+        ("2026-03-25T14:30", ["Wed Mar 25 14:30:00 UTC 2026", "Wed, 25 Mar 2026 14:30:00 +0000"]),
+        ("2026-03-25T14:30", ["1774449000000", "1774449000", "@1774449000", "20260325T143000Z"]),
+        ("2026-03-25T14:30", ["Wed Mar 25 2026 15:30:00 GMT+0100 (Central European Time)"]),
+        ("2026-03-25T14:30", ["Wednesday, March 25, 2026 at 2:30 PM", "14:30 25 March 2026"]),
+        ("2026-03-25T14:30", ["2026-03-25 16:30 UTC+2", "Wed Mar 25 09:30:00 2026 -0500"]),
+        ("2026-03-25T14:30", ["2026-03-25T03:30-11:00", "2026-03-25 09:30-05:00"]),
+        ("2026-03-25T14:30", ["2026-03-25 03:30:00-11", "2026-03-25 03:30 UTC-11:00"]),
         ("2026-03-15T09:00", ["9:00", "9am", "today at 09:00", "3h ago", "180 minutes ago"]),
     ],
 )
@@ -56,10 +66,20 @@ def test_a_day_and_month_that_could_swap_are_refused_with_both_readings(typed):
         "9999-12-31",
         "13/13/2026",
         "2026-03-01 10:00 CET",
+        "2026-03-01 10:00+15:00",
+        "2026-03-01 10:00+01:75",
+        "2026-03-01 10",
+        "2026-03-01 10.30",
+        "2026-25-03",
+        "1-15 March 2026",
+        "March April 2026",
+        "Wednesday",
+        "13 2026",
+        "2026-03-01 13:00 am",
     ],
 )
 def test_what_is_no_date_is_refused_by_name(typed):
-    with pytest.raises(InputError, match=f"--from: {typed!r}"):
+    with pytest.raises(InputError, match=re.escape(f"--from: {typed!r}")):
         read_span(typed, NOW, "--from")
 
 
@@ -79,3 +99,41 @@ def test_a_reversed_or_empty_period_is_refused(command):
     assert "empty" in offline.refusal(
         "audit", command, "--from", "2026-03-01", "--to", "2026-03-01"
     )
+
+
+@pytest.mark.parametrize(
+    "hours",
+    ["09:00-17:00", "09:00-11:00", "22:00-02:00", "9:00-5", "09:00 – 17:00", "9am to 5pm"],
+)
+def test_a_range_of_times_is_no_offset(hours):
+    line = offline.refusal("audit", "reconcile", "--from", f"2026-03-25 {hours}")
+    assert "range of times" in line and "its end as --to" in line
+
+
+@pytest.mark.parametrize(
+    ("typed", "readings"),
+    [
+        ("2026-03-25 09:00-11:00", "for a range of times .* for an offset write 09:00 UTC-11:00"),
+        ("Tue 25 March 2026", "2026-03-25 is a Wednesday"),
+        ("2026032514", "2026-03-25T14:00 for that hour, or @2026032514"),
+    ],
+)
+def test_other_dates_with_two_readings_are_refused(typed, readings):
+    with pytest.raises(InputError, match=f"is ambiguous: .*{readings}"):
+        read_span(typed, NOW, "--from")
+
+
+def test_any_moment_reads_back_as_programs_print_it():
+    rng = random.Random(1)
+    for _ in range(100):
+        zone = timezone(timedelta(minutes=15 * rng.randint(-48, 56)))
+        moment = datetime.fromtimestamp(rng.randrange(10**9, 4 * 10**9), zone)
+        for text in (
+            str(moment),
+            moment.isoformat(),
+            format_datetime(moment),
+            moment.astimezone(UTC).ctime(),
+            f"{moment:%d %B %Y, %I:%M:%S %p GMT%z}",
+            f"{moment.timestamp() * 1000:.0f}",
+        ):
+            assert read_span(text, NOW, "--from") == (moment, moment), text

@@ -176,6 +176,16 @@ def test_an_adjustment_moves_coins_once_for_its_key(stack, cardclash):
     assert (books.problems, books.ledger["mint"]["adjustment"]) == ([], -207)
 
 
+def test_staff_type_amounts_as_printed_and_names_as_their_keyboards_do(stack, cardclash):
+    username = new_account(stack, "Caf\u00e9")
+    [found] = cardclash.json("admin", "players", "Cafe\u0301")["players"]
+    assert found["username"] == username
+    credit = "admin", "credit", *WHY, "--key", "t10"
+    twin = username.replace("e", "\u0435")
+    assert "only looks like a username" in cardclash.refusal(*credit, twin, 5)
+    assert cardclash.json(*credit, username, "10,000")["balance"] == 20_000
+
+
 async def test_nobody_reads_a_live_match_and_its_pot_reconciles(stack):
     async with Client(stack.grpc) as ana, Client(stack.grpc) as ben, operator(stack) as admin:
         await asyncio.gather(ana.account.sign_in_as_guest(), ben.account.sign_in_as_guest())

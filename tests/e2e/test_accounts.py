@@ -184,3 +184,22 @@ async def test_suspended_and_erased_players_leave_the_leaderboard_and_its_pages_
         stack.admin_sql(
             "DELETE FROM match.standings WHERE player_id = ANY(%s)", [p.id for p in players]
         )
+
+
+async def test_no_new_username_looks_like_another_but_old_ones_log_in(crowd, stack):
+    password, twins = "long enough", {}
+    for number, twin in enumerate(["rosa", "r\u043esa", "rosa\ufe0f"]):
+        made = await crowd.device().Register(username=f"old{number}", password=password)
+        twins[twin] = made.session.profile.player.id
+    for twin, player_id in twins.items():
+        stack.admin_sql(
+            "UPDATE gateway.accounts SET username = %s, username_key = %s, "
+            "username_skeletons = NULL WHERE id = %s",
+            *(twin, twin, player_id),
+        )
+
+    registering = crowd.device().Register(username="ros\u0430", password=password)
+    assert await outcome(registering) == "USERNAME_TAKEN"
+    for twin, player_id in twins.items():
+        logged_in = await crowd.device().LogIn(username=twin, password=password)
+        assert logged_in.session.profile.player.id == player_id

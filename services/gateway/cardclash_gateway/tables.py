@@ -18,6 +18,7 @@ from sqlalchemy import (
     func,
     text,
 )
+from sqlalchemy.dialects.postgresql import ARRAY
 
 from cardclash_runtime.database.statements import ID
 
@@ -40,11 +41,24 @@ accounts = Table(
     # Whether it is owed the welcome grant. Null once the wallet has opened its account, so this
     # column is the gateway's outbox.
     Column("welcome", Boolean),
+    # What the username looks like. Null until a gateway fills it in, if an older version made it.
+    Column("username_skeletons", ARRAY(Text)),
     CheckConstraint("role IN ('player', 'support', 'auditor', 'operator')", "accounts_role_check"),
     Index("accounts_awaiting_wallet", "id", postgresql_where=text("welcome IS NOT NULL")),
     # Not IS NOT NULL: after a quiet day the planner would look up each key by reading all of this.
     Index(
         "accounts_with_sign_in_key", "created_at", postgresql_where=text("length(sign_in_key) > 0")
+    ),
+    Index(
+        "accounts_by_skeleton",
+        "username_skeletons",
+        postgresql_using="gin",
+        postgresql_where=text("username_skeletons IS NOT NULL"),
+    ),
+    Index(
+        "accounts_with_stale_skeletons",
+        "id",
+        postgresql_where=text("(username IS NULL) <> (username_skeletons IS NULL)"),
     ),
 )
 

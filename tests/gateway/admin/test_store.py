@@ -1,3 +1,5 @@
+import pytest
+
 from cardclash_gateway.admin import store
 from cardclash_gateway.identity.model import Credentials, NewAccount, WalletOpening
 from cardclash_gateway.identity.store import add_account
@@ -23,3 +25,18 @@ async def test_a_search_pages_through_the_username_and_then_the_names(db):
 
     assert listed == [holder, *sorted(named, key=lambda account: account.id)]
     assert token == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "typed"),
+    [
+        ("Caf\u00e9", "CAFE\u0301"),
+        ("Kit \u2764\ufe0f", "kit \u2764"),
+        ("\uff2b\uff45\uff4e", "Ken"),
+        ("D\u2019Arcy", "d'arcy"),
+    ],
+)
+async def test_a_name_is_found_however_a_keyboard_writes_it(db, name, typed):
+    account = await add_account(db, NewAccount(name), WalletOpening(new_id(), True))
+    found = await store.find_accounts(db, typed, "", Page(FindPlayersRequest()))
+    assert [one.account for one in found] == [account]

@@ -60,3 +60,10 @@ def test_stray_spaces_and_decomposed_letters_are_tidied():
 
 def test_usernames_that_differ_only_in_case_or_form_are_one():
     assert username_key(username(" STRASSE.É ")) == username_key("straße.e\u0301")
+
+
+@pytest.mark.parametrize("mark", ["\ufe0f", "\u034f", "\U000e0100"])
+def test_a_new_username_has_no_invisible_mark_but_an_old_one_keeps_its_key(mark):
+    with pytest.raises(ApiError, match=f"invisible character, U.{ord(mark):04X}"):
+        username(f"ana{mark}")
+    assert username_key(f"Ana{mark}") == f"ana{mark}"

@@ -45,6 +45,8 @@ READERS = {
     "accounts_sign_in_key_key": lambda sql: store.account_by_sign_in_key(sql, b"key"),
     "accounts_with_sign_in_key": store.purge,
     "accounts_awaiting_wallet": store.awaited_wallets,
+    "accounts_with_stale_skeletons": lambda sql: sql.fetch(store._STALE),
+    "accounts_by_skeleton": lambda sql: store._claim(sql, "ana"),
     "sessions_revoked": lambda sql: store.revoked_within(sql, DAY),
     "sessions_refresh_digest_key": lambda sql: store.extend_session(sql, b"digest", DAY),
     "sessions_by_account": lambda sql: store.revoke_sessions_of(sql, LAST_ID),

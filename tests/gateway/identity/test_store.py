@@ -4,6 +4,8 @@ import asyncio
 from dataclasses import replace
 from datetime import timedelta
 
+import pytest
+
 from cardclash_gateway.admin.model import suspend
 from cardclash_gateway.identity import store
 from cardclash_gateway.identity.model import (
@@ -131,3 +133,31 @@ async def test_a_purge_takes_only_old_sign_in_keys_and_sessions_long_expired(db,
     assert (await store.account_by_sign_in_key(db, b"young")).id == young.id
     assert await store.account_by_sign_in_key(db, b"old") is None
     assert await store.revoke_sessions_of(db, old.id) == [recent.id]
+
+
+async def test_usernames_that_look_alike_and_are_wanted_at_once_go_to_one(db):
+    async def signing_up(username):
+        async with db.transaction() as sql:
+            new = NewAccount("New", Credentials(username, username, "hash"))
+            return await store.add_account(sql, new, WalletOpening(new_id(), with_grant=True))
+
+    tries = [registering(db, await guest(db), f"r{o}b") for o in "o0\u043e"]
+    tries += [signing_up(f"r{o}b") for o in "\u03bf\u0585\u1d0f"]
+    outcomes = await asyncio.gather(*tries, return_exceptions=True)
+    assert sum(isinstance(outcome, store.TakenError) for outcome in outcomes) == len(tries) - 1
+
+
+async def test_skeletons_are_mended_after_a_version_that_knows_none(db, servers):
+    leaver, newcomer = await registering(db, await guest(db), "gone"), await guest(db)
+    twins = {name: await guest(db) for name in ("tom", "t\u043em")}
+    as_0_1_0 = "UPDATE gateway.accounts SET username = %s, username_key = %s WHERE id = %s"
+    for name, account in (*twins.items(), (None, leaver)):
+        servers.admin_sql(as_0_1_0, name, name, account.id)
+
+    assert [await store.mend_skeletons(db) for _ in range(2)] == [True, False]
+    for name, account in twins.items():
+        assert (await store.account_by_username(db, name)).id == account.id
+        assert await store.change_account(db, account.id, suspend)
+    with pytest.raises(store.TakenError):
+        await registering(db, newcomer, "t0m")
+    assert await registering(db, newcomer, "gone")

@@ -6,12 +6,14 @@ from datetime import datetime
 from sqlalchemy import (
     BigInteger,
     Boolean,
+    ColumnElement,
     Text,
     and_,
     bindparam,
     case,
     func,
     insert,
+    literal_column,
     not_,
     or_,
     select,
@@ -19,13 +21,22 @@ from sqlalchemy import (
 )
 
 from cardclash_gateway.admin.model import AdminCall, FoundAccount, RecordedCall
+from cardclash_gateway.identity.look_alikes import INVISIBLE_MARK, skeletons
 from cardclash_gateway.identity.model import Role
-from cardclash_gateway.identity.store import ACCOUNT_COLUMNS, account_of
+from cardclash_gateway.identity.store import ACCOUNT_COLUMNS, LOOKS_ALIKE, account_of
 from cardclash_gateway.tables import accounts, admin_calls, admin_outcomes
 from cardclash_runtime.database.connections import Sql
 from cardclash_runtime.database.statements import ID
 from cardclash_runtime.ids import FIRST_ID
 from cardclash_runtime.paging import MAX_KEY, Page
+
+
+def _searchable(name: ColumnElement[str]) -> ColumnElement[str]:
+    """Without what differs between two keyboards: case, width, composition and invisible parts."""
+    visible = func.regexp_replace(name, f"{INVISIBLE_MARK.pattern}|[\u200c\u200d]", "", "g")
+    plain = func.normalize(visible, literal_column("NFKC"))
+    return func.lower(func.replace(plain, "’", "'"))
+
 
 _NAME = bindparam("name", type_=Text)
 _HAS_USERNAME = accounts.c.username_key == bindparam("username_key")
@@ -35,7 +46,8 @@ _FIND_ACCOUNTS = (
     .where(
         or_(
             _HAS_USERNAME,
-            func.lower(accounts.c.name) == func.lower(_NAME),
+            LOOKS_ALIKE,
+            _searchable(accounts.c.name) == select(_searchable(_NAME)).scalar_subquery(),
             and_(_NAME == "", accounts.c.role != Role.PLAYER.value),
         ),
         tuple_(_RANK, accounts.c.id)
@@ -62,11 +74,12 @@ _RECORDED_CALLS = (
 
 
 async def find_accounts(sql: Sql, name: str, username_key: str, page: Page) -> list[FoundAccount]:
-    """Those with that name or username. An empty name finds the staff."""
+    """Those with that name or username, or a look-alike of it. An empty name finds the staff."""
     rows = await sql.fetch(
         _FIND_ACCOUNTS,
         name=name,
         username_key=username_key,
+        skeletons=list(skeletons(name)),
         after_rank=page.number or 0,
         after_id=page.id or FIRST_ID,
         limit=page.limit,

@@ -58,6 +58,8 @@ class Accounts:
             return api.RegisterResponse(session=await self._sessions.open(holder))
         model.check_new_password(request.password)
         credentials = Credentials(username, key, await self._passwords.hash(request.password))
+        # A replica of an earlier version may have registered a look-alike a moment ago.
+        await store.mend_skeletons(self._db)
         try:
             if guest_id:
                 account = await self._register_guest(guest_id, credentials, name)
@@ -92,6 +94,8 @@ class Accounts:
 
     async def purge(self) -> None:
         await store.purge(self._db)
+        while await store.mend_skeletons(self._db):
+            pass
 
     async def _register_guest(
         self, guest_id: str, credentials: Credentials, name: str | None
@@ -113,4 +117,6 @@ class Accounts:
 
 
 def _username_taken() -> ApiError:
-    return ApiError("USERNAME_TAKEN", "another account has that username")
+    return ApiError(
+        "USERNAME_TAKEN", "another account has that username, or one that looks like it"
+    )

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from confusable_homoglyphs.confusables import confusables_data  # type: ignore[import-untyped]
 
+from cardclash_gateway.identity.look_alikes import INVISIBLE_MARK
 from cardclash_log.views import HOUSE_NAME, PRACTICE_BOT_NAME
 from cardclash_runtime.errors import ApiError
 from cardclash_runtime.text import MAX_NAME_CHARS, tidy_name
@@ -73,6 +74,9 @@ def username(typed: str) -> str:
             "INVALID_NAME",
             f"a username is {_MIN_USERNAME_CHARS} to {MAX_NAME_CHARS} letters, digits, _, - or .",
         )
+    if mark := INVISIBLE_MARK.search(name):
+        cause = f"the username has an invisible character, U+{ord(mark[0]):04X}"
+        raise ApiError("INVALID_NAME", cause)
     return tidy_name(name, "the username")
 
 

@@ -27,13 +27,15 @@ class SignUps:
     async def create(self, new: NewAccount, address: str | None) -> Account:
         """Raises store.TakenError."""
         self._limits.sign_ups.spend(address)
-        if address is None:  # exempt from the limits, so there is nothing to count
+        # No address means exempt from the limits, so there is nothing to count.
+        if address is None and new.credentials is None:
             wallet = WalletOpening(new_id(), with_grant=True)
             account = await store.add_account(self._db, new, wallet)
         else:
             async with self._db.transaction() as sql:
-                today = await store.count_sign_up(sql, address)
-                with_grant = earns_welcome_grant(today, self._grants_per_address)
+                with_grant = address is None or earns_welcome_grant(
+                    await store.count_sign_up(sql, address), self._grants_per_address
+                )
                 wallet = WalletOpening(new_id(), with_grant)
                 account = await store.add_account(sql, new, wallet)
         # Signing up works while the wallet is down: the sweep finishes this later.

@@ -10,6 +10,7 @@ from sqlalchemy import (
     Interval,
     LargeBinary,
     Select,
+    Text,
     any_,
     bindparam,
     case,
@@ -21,8 +22,10 @@ from sqlalchemy import (
     select,
     update,
 )
+from sqlalchemy.dialects import postgresql
 from sqlalchemy.dialects.postgresql import insert
 
+from cardclash_gateway.identity.look_alikes import skeletons
 from cardclash_gateway.identity.model import (
     EXPIRED_SESSION_LIFE,
     SIGN_IN_KEY_LIFE,
@@ -36,7 +39,7 @@ from cardclash_gateway.identity.model import (
 from cardclash_gateway.tables import accounts, sessions, welcomes
 from cardclash_runtime.batcher import MAX_BATCH
 from cardclash_runtime.database.connections import Database, Row, Sql
-from cardclash_runtime.database.statements import ID, Precompiled, array
+from cardclash_runtime.database.statements import ID, Precompiled, Rows, array
 
 # Of an account, given the database's time.
 Change: TypeAlias = Callable[[Account, datetime], Account]
@@ -46,12 +49,13 @@ _MAX_REVOKED_RETURNED = 1000
 
 
 class TakenError(Exception):
-    """Another account has that username or sign-in key."""
+    """Another account has that sign-in key, that username, or one that looks like it."""
 
 
 # Accounts
 
-ACCOUNT_COLUMNS = tuple(column for column in accounts.c if column is not accounts.c.welcome)
+ACCOUNT_COLUMNS = tuple(c for c in accounts.c if c.name not in ("welcome", "username_skeletons"))
+LOOKS_ALIKE = accounts.c.username_skeletons.overlap(array("skeletons", Text))
 
 _BY_ID = select(*ACCOUNT_COLUMNS).where(accounts.c.id == bindparam("player_id"))
 _BY_USERNAME = select(*ACCOUNT_COLUMNS).where(accounts.c.username_key == bindparam("key"))
@@ -75,6 +79,7 @@ _ADD_ACCOUNT = Precompiled(
         name=bindparam("name"),
         username=bindparam("username"),
         username_key=bindparam("username_key"),
+        username_skeletons=bindparam("username_skeletons"),
         password_hash=bindparam("password_hash"),
         sign_in_key=bindparam("sign_in_key"),
         welcome=bindparam("welcome"),
@@ -84,6 +89,9 @@ _ADD_ACCOUNT = Precompiled(
 _LOCK_ACCOUNT = _BY_ID.add_columns(func.now().label("now")).with_for_update()
 # Sets the columns that it is given.
 _SAVE_ACCOUNT = update(accounts).where(accounts.c.id == bindparam("player_id"))
+_LOCK_SKELETON = select(func.pg_advisory_xact_lock(func.hashtext(bindparam("key", type_=Text))))
+# A count and not a LIMIT, which would tempt the planner to read the table.
+_LOOK_ALIKES = select(func.count()).where(LOOKS_ALIKE)
 
 
 def account_of(row: Row) -> Account:
@@ -107,12 +115,22 @@ def _found(row: Row | None) -> Account | None:
     return None if row is None else account_of(row)
 
 
-def _credential_columns(credentials: Credentials | None) -> dict[str, str | None]:
+def _credential_columns(credentials: Credentials | None) -> dict[str, object]:
     return {
         "username": credentials.username if credentials else None,
         "username_key": credentials.username_key if credentials else None,
+        "username_skeletons": list(skeletons(credentials.username)) if credentials else None,
         "password_hash": credentials.password_hash if credentials else None,
     }
+
+
+async def _claim(sql: Sql, username: str) -> None:
+    """Until the transaction ends, nobody else can take a username that looks like this one."""
+    wanted = sorted(set(skeletons(username)))
+    for skeleton in wanted:
+        await sql.execute(_LOCK_SKELETON, key=f"username {skeleton}")
+    if await sql.value(_LOOK_ALIKES, skeletons=wanted):
+        raise TakenError
 
 
 async def account_by_id(sql: Sql, player_id: str) -> Account | None:
@@ -143,7 +161,12 @@ async def suspended_among(sql: Sql, player_ids: Iterable[str]) -> set[str]:
 
 
 async def add_account(sql: Sql, new: NewAccount, wallet: WalletOpening) -> Account:
-    """The account gets the id of the wallet that it awaits. Raises TakenError."""
+    """The account gets the id of the wallet that it awaits. Raises TakenError.
+
+    With credentials it needs a transaction, or two look-alikes made at once could both get in.
+    """
+    if new.credentials:
+        await _claim(sql, new.credentials.username)
     try:
         row = await sql.fetch_one(
             _ADD_ACCOUNT,
@@ -165,6 +188,8 @@ async def change_account(db: Database, player_id: str, change: Change) -> Accoun
             if (row := await sql.fetch_one(_LOCK_ACCOUNT, player_id=player_id)) is None:
                 return None
             account = change(account_of(row), row.now)
+            if account.credentials and row.username is None:
+                await _claim(sql, account.username)
             await sql.execute(
                 _SAVE_ACCOUNT,
                 player_id=player_id,
@@ -178,6 +203,40 @@ async def change_account(db: Database, player_id: str, change: Change) -> Accoun
     except UniqueViolation:
         raise TakenError from None
     return account
+
+
+# Skeletons that an earlier version left out when it made an account, or left in when it erased one
+
+_MENDED_AT_ONCE = 200
+_STALE = (
+    select(accounts.c.id, accounts.c.username)
+    .where(accounts.c.username.is_(None) != accounts.c.username_skeletons.is_(None))
+    .order_by(accounts.c.id)
+    .limit(literal_column(str(_MENDED_AT_ONCE)))
+    .with_for_update(key_share=True, skip_locked=True)
+)
+_MENDED = Rows("mended", id=ID, written=Text, folded=Text)
+_MEND = (
+    update(accounts)
+    .where(accounts.c.id == _MENDED.c.id)
+    .values(
+        username_skeletons=case(
+            (
+                accounts.c.username.is_not(None),
+                postgresql.array([_MENDED.c.written, _MENDED.c.folded]),
+            )
+        )
+    )
+)
+
+
+async def mend_skeletons(db: Database) -> bool:
+    """Mends some. False if none needed it."""
+    async with db.transaction() as sql:
+        if stale := await sql.fetch(_STALE):
+            mended = ((row.id, *skeletons(row.username or "")) for row in stale)
+            await sql.execute(_MEND, **_MENDED.bind(mended))
+    return bool(stale)
 
 
 # Welcome grants

@@ -98,6 +98,9 @@ def test_a_group_in_another_spelling_is_the_same_group():
         ("version = 1\ncards = [7]", "card 1 should be a table"),
         ("version = 1\n\ndamage 5", "line 3"),
         ("a = " + "[" * 5000, "nested too deeply"),
+        ("\n" + "a." * 50_000 + "a=1", "line 2: a key has more than the limit of 4 parts"),
+        ("[" + "\"a\" . 'b'." * 25_000 + "a]", "line 1: a key has more than the limit"),
+        ('x = """\n\\""" """\ny = {a.a.a.a.a = 1}', "line 3: a key has more than the limit"),
         ("a = " + "9" * 5000, "too long a number"),
         ("version = 0x" + "f" * 5000, "version should be a whole number"),
         ("#" * 2**20 + "\n", "the limit of 1 MiB"),
@@ -107,3 +110,8 @@ def test_a_group_in_another_spelling_is_the_same_group():
 )
 def test_a_file_that_is_no_set_gets_a_plain_answer(text, cause):
     assert cause in str(Invalid(problems(text)))
+
+
+def test_dots_in_a_name_or_a_comment_are_no_key():
+    text = with_card(name='"A.B.C.D.E.F"', groups="['a.b.c.d.e.f'] # g.h.i.j.k.l")
+    assert parse_card_set(text).cards["new"].name == "A.B.C.D.E.F"

@@ -1,36 +1,29 @@
-"""Deck lists as players type them: `3 Shorty`, `3x shorty`, `Shorty x3`."""
+"""Deck lists as players type them, paste them from a sheet or copy them from a deck site."""
 
 import re
 import unicodedata
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from cardclash_cards.card_set import DECK_SIZE, MAX_COPIES, CardSet, Counts, check_size
-from cardclash_cards.problems import Invalid, Problem, fold, nearest, quote, suggestion
-from cardclash_cards.textfile import MIB, plain_lines, read_text
-from cardclash_engine.clash_cardz.cards import Card
+from cardclash_cards.card_set import MAX_COPIES, CardSet, Counts, check_size
+from cardclash_cards.deck_layout import MAX_HEADING_LINES as MAX_HEADING_LINES
+from cardclash_cards.deck_layout import Layout, count_column, divides_the_list, without_sideboard
+from cardclash_cards.deck_line import Line, LineReader
+from cardclash_cards.problems import Invalid, Problem, fold, quote, suggestion
+from cardclash_cards.textfile import MIB, encoding_or_windows_1252, plain_lines, read_text
 
 MAX_DECK_CHARS = 20_000
-MAX_DECK_LINES = 100  # not counting blank lines and comments
+MAX_DECK_LINES = 100  # not counting blank lines, comments and a sideboard
 MAX_LINE_CHARS = 200
 MAX_TITLE_CHARS = 60
-MAX_HEADING_LINES = 5
 
 COMMENT = re.compile(r"#|//")
 _BULLET = re.compile(r"^[-*•–]\s+")
-_COUNT = r"(?P<count>-?[0-9]{1,9})(?:\.0+)?"
-# Tried in this order. The separators let rows pasted from a spreadsheet through.
-_COUNT_FIRST = (
-    re.compile(rf"[x×]?{_COUNT}\s?[x×*][\s,;:]+(?P<name>.+)", re.IGNORECASE),
-    re.compile(rf"[x×]?{_COUNT}[\s,;:]+(?P<name>.+)", re.IGNORECASE),
-    re.compile(rf"{_COUNT}[x×*](?P<name>.+)", re.IGNORECASE),
-)
-_COUNT_LAST = (
-    re.compile(rf"(?P<name>.+?)[\s,;:(]+[x×*]\s?{_COUNT}\)?", re.IGNORECASE),
-    re.compile(rf"(?P<name>.+?)[×*]{_COUNT}"),
-)
-_BARE_NUMBER_LAST = re.compile(rf"(?P<name>.+?)[\s,;:(]+{_COUNT}[x×]?\)?", re.IGNORECASE)
+# A chat program's code fence, Excel's note of its separator, and a terminal's colours.
+_MARKUP = re.compile(r"^```(?:csv|tsv|te?xt)\s*$|^\W*sep=\W*$|\x1b\[[0-9;]*m")
+_LIST_NUMBER = re.compile(r"([0-9]{1,3})[.)]\s+")
 
 
 class DeckList(NamedTuple):
@@ -38,19 +31,9 @@ class DeckList(NamedTuple):
     counts: Counts
 
 
-class _Entry(NamedTuple):
-    line: int
-    text: str
-    name: str
-    card: Card | None
-    copies: int
-    # Whether it is written as only a card would be, unlike "Shorty" or "Season 2".
-    counted: bool
-
-
 def load_deck(path: str | Path, card_set: CardSet) -> DeckList:
     """The deck in a file. Raises InputError if it is unreadable, or Invalid."""
-    return parse_deck(read_text(path, max_bytes=MIB), card_set)
+    return parse_deck(read_text(path, max_bytes=MIB, encoding=encoding_or_windows_1252), card_set)
 
 
 def parse_deck(text: str, card_set: CardSet) -> DeckList:
@@ -59,73 +42,78 @@ def parse_deck(text: str, card_set: CardSet) -> DeckList:
         raise Invalid(
             [Problem(f"the list is longer than the limit of {MAX_DECK_CHARS} characters")]
         )
-    lines = [(n, _tidy(line)) for n, line in enumerate(plain_lines(text).split("\n"), 1)]
-    # A line with no letter or digit is blank, a rule, or a chat program's code fence.
-    lines = [(n, line) for n, line in lines if fold(line)]
+    reader = LineReader(card_set)
+    lines = _lines_of(text, reader)
     if len(lines) > MAX_DECK_LINES:
         raise Invalid([Problem(f"the list has more than the limit of {MAX_DECK_LINES} lines")])
-    cards = {fold(name): card for card in card_set.cards.values() for name in (card.id, card.name)}
-    names = {folded: card.name for folded, card in cards.items()}
-    entries = [_read_entry(n, line, cards) for n, line in lines]
-    heading = _heading_length(entries, names)
-    # Below the title, a line such as "Green:" heads a section.
-    body = [entry for entry in entries[heading:] if entry.card or not entry.text.endswith(":")]
-    counts, problems = _count(body, names)
+    layout = Layout(lines, card_set, reader.spellings)
+    counts, problems = _count(layout.entries, reader)
     if problems:
         raise Invalid(problems)
-    title = "".join(filter(str.isprintable, entries[0].text)) if heading else ""
+    title = "".join(filter(str.isprintable, " ".join(layout.title.split()))).strip(" ,;")
     return DeckList(title[:MAX_TITLE_CHARS].strip(" :") or None, counts)
 
 
-def _tidy(line: str) -> str:
-    line = COMMENT.split(unicodedata.normalize("NFKC", line), maxsplit=1)[0].replace('"', " ")
-    visible = "".join(c for c in line if unicodedata.category(c) != "Cf")
-    return _BULLET.sub("", " ".join(visible.split()).strip(" ,;"))[:MAX_LINE_CHARS]
+def _lines_of(text: str, reader: LineReader) -> list[Line]:
+    """All but blank lines, comments and the sideboard."""
+    texts, dividers = {}, {}
+    for n, line in enumerate(plain_lines(text).split("\n"), 1):
+        plain = unicodedata.normalize("NFKC", _MARKUP.sub("", line))
+        said, *comment = COMMENT.split(plain, maxsplit=1)
+        # A line with no letter or digit is blank or a rule.
+        if fold(tidy := _tidy(said)):
+            texts[n] = tidy
+        elif comment and divides_the_list(comment[0]):
+            dividers[n] = _tidy(comment[0])
+    in_order = sorted((_without_numbering(texts) | dividers).items())
+    lines = without_sideboard(count_column([reader.read(n, line) for n, line in in_order]))
+    return [line for line in lines if line.number not in dividers]
 
 
-def _read_entry(line: int, text: str, cards: dict[str, Card]) -> _Entry:
-    readings = []
-    for pattern in (*_COUNT_FIRST, *_COUNT_LAST, _BARE_NUMBER_LAST):
-        if match := pattern.fullmatch(text):
-            name, count = match["name"], int(match["count"])
-            counted = pattern is not _BARE_NUMBER_LAST and count <= DECK_SIZE
-            readings.append(_Entry(line, text, name, cards.get(fold(name)), count, counted))
-    # A whole line that is a name comes first, for cards such as "7 Seas" and "Unit 3".
-    whole = _Entry(line, text, text, cards.get(fold(text)), copies=1, counted=False)
-    return next((entry for entry in (whole, *readings) if entry.card), (*readings, whole)[0])
+def _tidy(said: str) -> str:
+    visible = "".join(c for c in said.replace('"', " ") if unicodedata.category(c) != "Cf")
+    cells = (" ".join(cell.split()) for cell in visible.split("\t"))
+    return _BULLET.sub("", "\t".join(cells).strip(" "))[:MAX_LINE_CHARS]
 
 
-def _heading_length(entries: list[_Entry], names: dict[str, str]) -> int:
-    """How many lines at the top are a title and not cards, mistyped or otherwise."""
-    length = 0
-    for entry in entries[:MAX_HEADING_LINES]:
-        rest_is_a_deck = sum(e.copies for e in entries[length + 1 :] if e.card) == DECK_SIZE
-        if entry.card:
-            is_title = length == 0 and entry.name == entry.text and rest_is_a_deck
-        else:
-            is_title = not entry.counted and (rest_is_a_deck or not nearest(entry.name, names))
-        if not is_title:
-            break
-        length += 1
-    return length
+def _without_numbering(texts: dict[int, str]) -> dict[int, str]:
+    """Numbers that run 1., 2., 3. down the list are not counts."""
+    marks = {n: mark for n, text in texts.items() if (mark := _LIST_NUMBER.match(text))}
+    numbers = [0, *(int(mark[1]) for mark in marks.values())]
+    if len(marks) < 2 or not all(number in (1, last + 1) for last, number in pairwise(numbers)):
+        return texts
+    return texts | {n: texts[n][mark.end() :] for n, mark in marks.items()}
 
 
-def _count(entries: list[_Entry], names: dict[str, str]) -> tuple[Counts, list[Problem]]:
+def _count(entries: list[Line], reader: LineReader) -> tuple[Counts, list[Problem]]:
     counts: Counter[str] = Counter()
     problems = []
-    for line, _, name, card, count, _ in entries:
-        if card is None:
-            hint = suggestion(name, names)
-            problems.append(Problem(f"there is no card named {quote(name)}{hint}", line))
-        elif count < 0:
-            problems.append(Problem(f"the count of {card.name} is negative ({count})", line))
-        elif count:
-            counts[card.id] += count
-            if (copies := counts[card.id]) > MAX_COPIES:
-                cause = f"makes {copies} copies of {card.name}, and a deck may hold {MAX_COPIES}"
-                problems.append(Problem(cause, line))
+    for line in entries:
+        if cause := _fault(line, reader):
+            problems.append(Problem(cause, line.number))
+        elif line.card and line.copies:
+            counts[line.card.id] += line.copies
+            if (copies := counts[line.card.id]) > MAX_COPIES:
+                cause = f"makes {copies} copies of {line.name}, and a deck may hold {MAX_COPIES}"
+                problems.append(Problem(cause, line.number))
     # Unknown cards count too, so that one typo is one problem.
-    return dict(counts), problems + check_size(sum(max(entry.copies, 0) for entry in entries))
+    return dict(counts), problems + check_size(sum(max(line.copies, 0) for line in entries))
+
+
+def _fault(line: Line, reader: LineReader) -> str | None:
+    if line.card is None:
+        name = line.name or line.text.strip("\t,; ")
+        return f"there is no card named {quote(name)}{suggestion(name, reader.spellings)}"
+    if other := reader.other_card(line):
+        return f"names both {line.name} and {other.name}; give each card its own line"
+    if line.notes and not line.counts:
+        return f"could be one {line.name} or a remark; give it a count, or start it with #"
+    if len(line.counts) > 1:
+        readings = " or ".join(map(str, line.counts))
+        return f"the count of {line.name} could be {readings}; leave one number on the line"
+    if line.copies < 0:
+        return f"the count of {line.name} is negative ({line.copies})"
+    return None
 
 
 def format_deck(counts: Counts, card_set: CardSet) -> str:

@@ -1,6 +1,5 @@
 """What is wrong with a card set or a deck, in words for the person who wrote it."""
 
-import difflib
 import json
 import unicodedata
 from collections.abc import Iterable, Mapping
@@ -51,11 +50,12 @@ def fold(name: str) -> str:
 
 def nearest(name: str, spellings: Mapping[str, str]) -> str | None:
     """The likeliest of `spellings`, whose keys are folded, for a mistyped or shortened name."""
+    from rapidfuzz import fuzz, process
+
     folded = fold(name)[:_MAX_QUOTED_CHARS]
-    close = difflib.get_close_matches(folded, spellings, n=1) or [
-        key for key in spellings if len(folded) > 3 and folded in key
-    ]
-    return spellings[close[0]] if close else None
+    if close := process.extractOne(folded, list(spellings), scorer=fuzz.ratio, score_cutoff=60):
+        return spellings[close[0]]
+    return next((spellings[key] for key in spellings if len(folded) > 3 and folded in key), None)
 
 
 def suggestion(name: str, spellings: Mapping[str, str]) -> str:

@@ -20,8 +20,15 @@ MAX_CARDS = 2000
 MAX_PUBLISHED_DECKS = 50
 MAX_PLAN_CHARS = 200
 MAX_VERSION = 2**31 - 1
+MAX_KEY_PARTS = 4
 
 _ID = re.compile(r"[a-z0-9][a-z0-9_-]*")
+_STRING_OR_COMMENT = re.compile(
+    r'"""(?:\\.|[^\\"]|"(?!""))*+"{0,5}|"(?:\\.|[^\\"\n])*+"?'
+    r"|'''.*?(?:'{3,5}|\Z)|'[^'\n]*+'?|#[^\n]*",
+    re.DOTALL,
+)
+_LONG_KEY = re.compile(rf"(?:\.[\w \t-]++){{{MAX_KEY_PARTS}}}")
 # What word processors and web pages put in place of a space.
 _ODD_SPACES = str.maketrans(dict.fromkeys("\u00a0\u2007\u2009\u202f\u3000", " "))
 
@@ -50,6 +57,11 @@ def parse_card_set(text: str) -> CardSet:
 
 
 def _parse_toml(text: str) -> dict[str, object]:
+    # tomllib's time and memory grow with the square of a dotted key's length.
+    bare = _STRING_OR_COMMENT.sub(lambda found: "_" + "\n" * found[0].count("\n"), text)
+    if key := _LONG_KEY.search(bare):
+        line = bare.count("\n", 0, key.start()) + 1
+        raise Invalid([Problem(f"a key has more than the limit of {MAX_KEY_PARTS} parts", line)])
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

@@ -144,3 +144,17 @@ def test_a_missing_file_or_stack_is_refused_by_name(tmp_path):
 def test_a_files_text_cannot_drive_the_terminal(saved):
     file = saved(TEXT.replace(MATCH, "\\u001b[2J", 1))
     assert "\\x1b[2J" in offline.text("audit", "verify", file, code=1)
+
+
+@pytest.mark.parametrize("line", [2, 40])
+def test_a_byte_that_is_not_text_is_refused_with_its_line_even_where_no_hash_covers_it(saved, line):
+    lines = [text.encode() for text in LINES]
+    lines[line - 1] = lines[line - 1].replace(b"{", b'{"note":"\xe9",', 1)
+    refusal = offline.refusal("audit", "verify", saved(b"".join(lines)))
+    assert f"line {line}: not valid UTF-8 text; the file is damaged" in refusal
+
+
+def test_a_match_of_countless_tiny_values_is_refused(saved):
+    event = json.dumps(json.loads(LINES[2]) | {"event": [0] * 1_100_000}) + "\n"
+    refusal = offline.refusal("audit", "verify", saved([*LINES[:2], event * 3]))
+    assert "line 5: a match may hold at most 3,000,000 JSON values" in refusal

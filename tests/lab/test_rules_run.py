@@ -146,3 +146,22 @@ def test_a_bot_has_no_move_after_the_end():
     [outcome] = outcomes(run(stdin=changed(top=None, moves=moves)))
     assert outcome["refused"] == "MATCH_OVER"
     assert outcome["result"] in ("side0", "side1")
+
+
+@pytest.mark.parametrize(
+    ("mebibytes", "cause"), [(30, "take at most 4,000,000 characters"), (1, "hold at most 150,000")]
+)
+def test_a_huge_scenario_is_refused_before_it_is_checked(mebibytes, cause):
+    moves = "[{},{}]," * (mebibytes * 2**17)
+    result = run(stdin=f"{LINE}\n" + LINE.replace('"moves": [', f'"moves": [{moves}'))
+    assert (result.exit_code, len(result.stdout.splitlines())) == (2, 1)
+    assert f"line 2: a scenario may {cause}" in result.stderr
+
+
+@pytest.mark.parametrize("gap", ["", "\n", "\r\n" * 300])
+def test_a_file_far_longer_than_one_scenarios_limit_is_read_to_its_end(monkeypatch, gap):
+    monkeypatch.setattr(scenario_file, "MAX_SCENARIO_CHARS", len(LINE))
+    result = run(stdin=(LINE + gap) * 20 + changed(name="x" * 500))
+    assert len(result.stdout.splitlines()) == 20
+    line = 20 * gap.count("\n") + 1
+    assert f"line {line}: a scenario may take at most" in result.stderr

@@ -1,6 +1,5 @@
 """Export files: read as people save them, a match at a time, and written whole or not at all."""
 
-import io
 import os
 import sys
 from collections.abc import Iterator
@@ -9,30 +8,27 @@ from pathlib import Path
 from typing import TextIO
 
 from cardclash_audit.progress import Progress, silent
-from cardclash_cards.textfile import STDIN, InputError, display_name, encoding_of
+from cardclash_cards.textfile import STDIN, InputError, display_name, lines_of, opened
 from cardclash_log.export import CutShortError, ExportedMatch, UnreadableExportError, read_export
 
 MAX_LINE_CHARS = 4_000_000
 
 _GZIP_MARK = b"\x1f\x8b"
+_NOT_TEXT = "the file is damaged, or is not a Card Clash export"
 
 
 def read_matches(path: str, progress: Progress = silent) -> Iterator[ExportedMatch]:
     """Raises InputError, or CutShortError after the last match of a file that lacks lines."""
     name = display_name(path)
     try:
-        with open(
-            sys.stdin.fileno() if path == STDIN else path, "rb", closefd=path != STDIN
-        ) as file:
+        with opened(path) as file:
             size = os.fstat(file.fileno()).st_size if file.seekable() else 0
             if file.peek(4).startswith(_GZIP_MARK):
                 raise InputError(f"{name} is compressed; unpack it, or pipe it in through gunzip")
-            text = io.TextIOWrapper(file, encoding_of(file.peek(4)), errors="replace")
-            for count, match in enumerate(read_export(_lines(text)), 1):
-                yield match
-                progress(f"{count:,} matches", file.tell() / size if size else None)
-    except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror}") from None
+            with lines_of(file, name, max_chars=MAX_LINE_CHARS, advice=_NOT_TEXT) as lines:
+                for count, match in enumerate(read_export(map(_whole, lines)), 1):
+                    yield match
+                    progress(f"{count:,} matches", file.tell() / size if size else None)
     except UnreadableExportError as error:
         raise InputError(f"{name}: {error}") from None
 
@@ -53,13 +49,12 @@ def read_one(path: str, match_id: str | None) -> ExportedMatch:
     return found[0]
 
 
-def _lines(text: TextIO) -> Iterator[str]:
-    while line := text.readline(MAX_LINE_CHARS):
-        if len(line) == MAX_LINE_CHARS:
-            raise UnreadableExportError(
-                f"this is not a Card Clash export: a line has over {MAX_LINE_CHARS:,} characters"
-            )
-        yield line
+def _whole(line: str) -> str:
+    if len(line) == MAX_LINE_CHARS:
+        raise UnreadableExportError(
+            f"this is not a Card Clash export: a line has over {MAX_LINE_CHARS:,} characters"
+        )
+    return line
 
 
 @contextmanager

@@ -15,6 +15,8 @@ from cardclash_log.readable import Json, read_both
 FORMAT = "cardclash-log"
 VERSION = 1
 MAX_MATCH_CHARS = 50_000_000
+# A match is held in memory, where a value of three characters can take sixty times as much.
+MAX_MATCH_VALUES = 3_000_000
 
 _dump = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _load = json.JSONDecoder().decode
@@ -46,6 +48,7 @@ class ExportedMatch:
     ledger: Ledger | None
     events: list[EventLine] = field(default_factory=list)
     chars: int = 0
+    values: int = 0
 
 
 def first_line() -> str:
@@ -105,7 +108,7 @@ def read_export(lines: Iterable[str]) -> Iterator[ExportedMatch]:
             line = _load(text)
             kind = line["type"]
             if kind == "event" and match:
-                _add_event(match, line, len(text))
+                _add_event(match, line, text)
                 continue
             if count is None:
                 _check_first_line(line)
@@ -156,10 +159,13 @@ def _check_first_line(line: Json) -> None:
         )
 
 
-def _add_event(match: ExportedMatch, line: Json, chars: int) -> None:
-    match.chars += chars
+def _add_event(match: ExportedMatch, line: Json, text: str) -> None:
+    match.chars += len(text)
+    match.values += sum(map(text.count, ",[{"))
     if match.chars > MAX_MATCH_CHARS:
         raise UnreadableExportError(f"a match may take at most {MAX_MATCH_CHARS:,} characters")
+    if match.values > MAX_MATCH_VALUES:
+        raise UnreadableExportError(f"a match may hold at most {MAX_MATCH_VALUES:,} JSON values")
     stored = a2b_base64(line["bytes"], strict_mode=True)
     match.events.append(EventLine(line["seq"], line["hash"], stored, line["event"]))
 

@@ -69,7 +69,7 @@ def resolve(state: State, moves: Sequence[Flip], key: bytes) -> Reveal:
 
 def evolve(state: State, reveal: Reveal) -> State:
     draw, discard = list(state.draw_piles), list(state.discard_piles)
-    staying = [active.copy for active in reveal.table]
+    staying = {active.copy for active in reveal.table}
     for active in state.table:
         if active.copy not in staying:
             discard[active.copy.seat] += (active.copy.card,)

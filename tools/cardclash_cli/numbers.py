@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from pydantic import BeforeValidator
+from pydantic_core import PydanticCustomError
 
 _MAX_CHARS = 100
 _PLAIN = re.compile(r"(?P<digits>[+-]?\d+(?:_\d+)*)(?:\.0+)?")
@@ -21,15 +22,20 @@ def whole_number(typed: object) -> object:
         return typed
     text = unicodedata.normalize("NFKC", typed).strip()
     if len(text) > _MAX_CHARS:
-        raise ValueError(f"a number may have at most {_MAX_CHARS} characters")
+        raise _refusal(f"a number may have at most {_MAX_CHARS} characters")
     if either := _EITHER.fullmatch(text):
         small = text.rstrip("0").rstrip(".")
-        raise ValueError(
+        raise _refusal(
             f"{typed!r} could be {small} or {either[1]}{either[2]}; write it without the point"
         )
     if number := _PLAIN.fullmatch(text) or _GROUPED.fullmatch(text):
         return int(re.sub(r"[^\d+-]", "", number["digits"]))
-    raise ValueError(f"{typed!r} is not a whole number; write it like 2500 or 2,500")
+    raise _refusal(f"{typed!r} is not a whole number; write it like 2500 or 2,500")
+
+
+def _refusal(cause: str) -> ValueError:
+    """One that is shown without pydantic's "Value error" before it."""
+    return PydanticCustomError("whole_number", "{cause}", {"cause": cause})
 
 
 # Put it in the annotation of every amount. A bare `int` reads 10.000 as 10.

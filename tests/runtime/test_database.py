@@ -118,7 +118,7 @@ async def test_a_connection_that_the_server_closed_while_idle_costs_no_error(db,
 async def test_connections_left_idle_are_closed_and_not_used(db, monkeypatch):
     async with db.connection() as first, db.connection() as second:
         pass
-    monkeypatch.setattr("cardclash_runtime.database.engine._MAX_IDLE_S", -1)
+    monkeypatch.setattr("cardclash_runtime.database.driver._MAX_IDLE_S", -1)
     async with db.connection() as third, db.connection() as fourth:
         assert [await sql.value(select(1)) for sql in (third, fourth)] == [1, 1]
     assert first.driver.closed and second.driver.closed
@@ -172,3 +172,14 @@ async def test_any_url_that_libpq_takes_works_and_keeps_its_options(servers, for
     found = [await db.value(setting, name=name) for name in ("work_mem", "statement_timeout")]
     await db.close()
     assert found == ["5MB", "10s"]
+
+
+async def test_a_statement_larger_than_the_sockets_buffers_goes_out_and_comes_back(db):
+    large = bytes(range(256)) * 80_000
+    echo = Precompiled(select(bindparam("large", type_=LargeBinary)))
+    assert await db.value(echo, large=large) == large
+
+
+async def test_more_callers_than_connections_are_all_served(db):
+    backends = await asyncio.gather(*(db.value(BACKEND) for _ in range(50)))
+    assert len(set(backends)) == 2

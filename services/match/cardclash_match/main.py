@@ -37,6 +37,8 @@ _WRITERS = 3
 _TAKE_OVER_S = 1.0
 _LAST_WRITES_S = 2.0
 _LAST_RECORDS_S = 1.0
+# No reader waits for that long: a read sets off a round at once.
+_BATCHES_PER_RECORDING = 4
 
 
 async def serve(service: Service[MatchSettings], draw_seed: Callable[[], bytes]) -> None:
@@ -108,7 +110,7 @@ async def _keep_records(
     settings = service.settings
     url = required(settings.database_url, "database_url")
     db = Database(url, "match", CONNECTIONS, LOCK_TIMEOUT_S)
-    follower = Follower(db, settings.batch_interval_s)
+    follower = Follower(db, _BATCHES_PER_RECORDING * settings.batch_interval_s)
     access = Access(db, follower)
     # Room of their own, so that calls waiting for history never crowd out a reconnect.
     calls = Calls(service.bus, settings.max_waiting_calls)

@@ -15,7 +15,8 @@ from psycopg.pq import TransactionStatus
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from cardclash_runtime.database.engine import STATEMENT_TIMEOUT_S, Driver, create_engine
+from cardclash_runtime.database.driver import Driver
+from cardclash_runtime.database.engine import STATEMENT_TIMEOUT_S, create_engine
 from cardclash_runtime.database.failures import is_passing, without_values
 from cardclash_runtime.database.statements import Precompiled, Statement
 from cardclash_runtime.errors import UnavailableError
@@ -61,39 +62,68 @@ class Connection(Sql):
             raise _of_the_driver(error) from None
         return list(result) if result.returns_rows else []
 
+    async def give_back(self) -> None:
+        await self._pooled.close()
+
+    async def discard(self) -> None:
+        await self.driver.close()
+        await self._pooled.invalidate()
+        await self._pooled.close()
+
 
 class Database(Sql):
     """Connections are made as they are needed, so this can be built while the server is away."""
 
     def __init__(self, url: str, service: str, connections: int, lock_timeout_s: float = 0) -> None:
         self._engine = create_engine(url, service, connections, lock_timeout_s)
+        # Going to the pool costs more than a small statement, so the last connection stays out.
+        self._at_hand: Connection | None = None
+        self._waiting_for_pool = 0
 
     async def close(self) -> None:
+        if connection := self._at_hand:
+            self._at_hand = None
+            await connection.give_back()
         await self._engine.dispose()
 
     @asynccontextmanager
     async def connection(self, timeout_s: float = STATEMENT_TIMEOUT_S) -> AsyncIterator[Connection]:
         try:
             async with asyncio.timeout(timeout_s):
-                try:
-                    pooled = await self._engine.connect()
-                except DBAPIError as error:
-                    raise _of_the_driver(error) from None
-                connection = Connection(pooled)
+                connection = await self._take()
                 try:
                     yield connection
                 finally:
-                    # It may be in the middle of a statement, on a server that never answers.
-                    if connection.driver.pgconn.transaction_status != TransactionStatus.IDLE:
-                        await connection.driver.close()
-                        await pooled.invalidate()
-                    await pooled.close()
+                    await self._release(connection)
         except OSError as error:  # includes TimeoutError
             raise UnavailableError("the database is not answering") from error
         except psycopg.Error as error:
             if is_passing(without_values(error)):
                 raise UnavailableError("the database is not answering") from error
             raise
+
+    async def _take(self) -> Connection:
+        connection, self._at_hand = self._at_hand, None
+        if connection and not connection.driver.is_stale():
+            return connection
+        self._waiting_for_pool += 1
+        try:
+            if connection:
+                await connection.discard()
+            return Connection(await self._engine.connect())
+        except DBAPIError as error:
+            raise _of_the_driver(error) from None
+        finally:
+            self._waiting_for_pool -= 1
+
+    async def _release(self, connection: Connection) -> None:
+        # It may be in the middle of a statement, on a server that never answers.
+        if connection.driver.pgconn.transaction_status != TransactionStatus.IDLE:
+            await connection.discard()
+        elif self._at_hand or self._waiting_for_pool:
+            await connection.give_back()
+        else:
+            self._at_hand = connection
 
     @asynccontextmanager
     async def transaction(

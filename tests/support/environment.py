@@ -10,6 +10,8 @@ LOOPBACK = "127.0.0.1,localhost,::1"
 _DROPPED = re.compile(
     # Settings, but for those that say where the servers' programs are.
     r"CARDCLASH_(?!\w+_PATH$|POSTGRES_BIN_DIR$|CACHE_DIR$)\w+"
+    # Or each of the hundreds of processes that the tests start compiles the source again.
+    r"|PYTHONDONTWRITEBYTECODE"
     # libpq's defaults.
     r"|PG[A-Z]+|PGCONNECT_TIMEOUT"
     # What makes rich and typer colour or wrap their output, even into a pipe.

@@ -92,9 +92,9 @@ class Worker:
         message = ToWorker(gateway_id=gateway_id, number=number, requests=requests, **fields)
         self.end.receive(message, self.now_s, self)
 
-    def hear_beat(self, after_s=0, gateway_id="g"):
+    def hear_beat(self, after_s=0, gateway_id="g", behind=False):
         self.now_s += after_s
-        self.end.receive_beat(GatewayAlive(gateway_id=gateway_id), self.now_s)
+        self.end.receive_beat(GatewayAlive(gateway_id=gateway_id, behind=behind), self.now_s)
 
     def end_round(self, after_s=0):
         self.now_s += after_s

@@ -157,3 +157,10 @@ def test_a_match_found_ended_shows_its_ending(gateway):
 def test_a_match_found_nowhere_is_dropped(gateway):
     gateway.end.found_nowhere(gateway.ann, "m")
     assert (gateway.ann.turns, gateway.ann.subscriptions) == ([], {})
+
+
+def test_a_gateway_that_was_behind_says_so_in_its_echo_and_its_next_beat(gateway):
+    gateway.end.note_behind(gateway.now_s)
+    gateway.end.echo("w", 1)
+    assert gateway.mail()[0].behind and gateway.beat(after_s=0.5).behind
+    assert not gateway.beat(after_s=0.6).behind

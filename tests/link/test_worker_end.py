@@ -132,3 +132,14 @@ def test_a_stream_found_closed_after_a_gateways_stall_was_cut_off(worker, later_
     worker.hear(1, lost=True)
     worker.hear(2, SeatRequest(unsubscribe_cut_off=False), after_s=later_s)
     assert worker.done[-1].unsubscribe_cut_off is is_ours
+
+
+def test_a_present_player_is_judged_by_its_own_gateway_and_an_absent_one_by_any_of_late(worker):
+    since_s = worker.now_s
+    worker.hear(1, gateway_id="slow", behind=True)
+    worker.hear(1, gateway_id="quick")
+    for later_s, expected in [(1, [True, False, True]), (10, [True, False, False])]:
+        ask = [
+            worker.end.was_behind(g, since_s, since_s + later_s) for g in (["slow"], ["quick"], [])
+        ]
+        assert ask == expected

@@ -14,6 +14,7 @@ Silence is found by probes. A worker sends them and a gateway echoes them, behin
 players have sent, so after an echo a deadline can be acted on. A worker breaks the link of a
 gateway that does not echo. A gateway that hears no probes doubts its subscriptions, and has them
 looked up. A worker also keeps asking all gateways to subscribe the players that it misses.
+A gateway that is slow but not silent says that it is `behind`, in its messages and its beats.
 
 `GatewayEnd` and `WorkerEnd` hold every transition, and a worker keeps `Subscribers` for each match.
 They take messages and the time, and give messages to send. Nothing happens by itself, so each

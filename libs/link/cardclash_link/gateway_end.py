@@ -28,6 +28,8 @@ DOUBT_AFTER_S = 4 * PROBE_S
 
 _ANSWER_TIMEOUT_S = 5
 _OVERLOADED_FOR_S = 4 * PROBE_S
+# So that a beat carries it, whenever it was noted.
+_BEHIND_FOR_S = 2 * BEAT_S
 _MAX_REQUESTS_PER_MESSAGE = 2000
 # An echo vouches for what players sent before its probe, so their sockets get time to be read.
 _ECHO_DELAY_S = 0.005
@@ -103,6 +105,7 @@ class GatewayEnd(Generic[F]):
         self._pending: dict[int, _Pending] = {}
         self._command_ids = itertools.count(1)
         self._beat_at_s = now_s
+        self._behind_until_s = -math.inf
 
     # What players do.
 
@@ -200,6 +203,13 @@ class GatewayEnd(Generic[F]):
 
     # What time does.
 
+    def note_behind(self, now_s: float) -> None:
+        """This gateway has kept players waiting. The workers will not let their clocks run out."""
+        self._behind_until_s = now_s + _BEHIND_FOR_S
+
+    def is_behind(self, now_s: float) -> bool:
+        return now_s < self._behind_until_s
+
     def echo(self, worker_id: str, probe: int) -> None:
         self._mail_for(worker_id).echo = probe
 
@@ -211,7 +221,9 @@ class GatewayEnd(Generic[F]):
             idle_s = now_s - max(link.sent_at_s, link.heard_at_s)
             if idle_s >= GATEWAY_FORGETS_AFTER_S and not link.waiting:
                 del self._links[worker_id]
-        return GatewayAlive(gateway_id=self._id) if accepting else None
+        return (
+            GatewayAlive(gateway_id=self._id, behind=self.is_behind(now_s)) if accepting else None
+        )
 
     def doubts(self, now_s: float) -> list[tuple[F, str]]:
         """The `(follower, match)` whose worker has gone quiet: another may have ended the match.
@@ -249,6 +261,7 @@ class GatewayEnd(Generic[F]):
             while link.waiting:
                 message = link.waiting.pop(0)
                 message.gateway_id, message.number = self._id, link.next_number()
+                message.behind = self.is_behind(now_s)
                 link.sent_at_s = now_s
                 yield worker_id, message
 

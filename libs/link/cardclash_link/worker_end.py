@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Protocol
@@ -33,6 +33,7 @@ class Matches(Protocol):
 class _GatewayLink(Link):
     alive_at_s: float = -math.inf  # when it last said that it accepts streams
     broke_at_s: float = -math.inf  # when it last lost messages or failed to echo
+    behind_at_s: float = -math.inf  # when it last said that it keeps players waiting
     may_have_players: bool = False
 
 
@@ -57,6 +58,8 @@ class WorkerEnd:
         arrival = link.receive(message.number, now_s)
         if arrival is Arrival.STALE:
             return arrival
+        if message.behind:
+            link.behind_at_s = now_s
         if message.lost:
             # The gateway is already subscribing again. A gap in return would never end.
             arrival = Arrival.AFTER_LOSS
@@ -125,7 +128,20 @@ class WorkerEnd:
     # Whether players can reach us.
 
     def receive_beat(self, message: GatewayAlive, now_s: float) -> None:
-        self._links[message.gateway_id].alive_at_s = now_s
+        link = self._links[message.gateway_id]
+        link.alive_at_s = now_s
+        if message.behind:
+            link.behind_at_s = now_s
+
+    def was_behind(self, gateway_ids: Collection[str], since_s: float, now_s: float) -> bool:
+        """Whether a player with streams at these gateways may have been kept waiting since then.
+
+        One with no stream may be waiting at any gateway, but only if that is behind about now.
+        """
+        if not gateway_ids:
+            gateway_ids, since_s = self._links.keys(), now_s - _RECOVERY_S
+        links = (self._links.get(gateway_id) for gateway_id in gateway_ids)
+        return any(link and link.behind_at_s >= since_s for link in links)
 
     def no_gateway_since_s(self, now_s: float) -> float | None:
         """Since when players have had no gateway to connect to, or None if they have one."""

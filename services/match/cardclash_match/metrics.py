@@ -13,6 +13,7 @@ TAKEN_OVER = Counter(
     "cardclash_matches_taken_over_total", "Matches ended for a worker that is gone."
 )
 CLOCK_MOVES = Counter("cardclash_clock_moves_total", "Moves that the clock made for a player.")
+HELD = Counter("cardclash_turns_held_total", "Turns opened afresh since a gateway was behind.")
 CUT_OFF = Counter("cardclash_seats_cut_off_total", "Seats that lost their gateway.")
 OUTAGE = Gauge("cardclash_clocks_stopped", "1 while an outage has stopped this worker's clocks.")
 REVEAL = Histogram(

@@ -33,16 +33,20 @@ class GatewayAlive(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     GATEWAY_ID_FIELD_NUMBER: _builtins.int
+    BEHIND_FIELD_NUMBER: _builtins.int
     gateway_id: _builtins.str
     """The gateway."""
+    behind: _builtins.bool
+    """It is keeping players waiting, so an absent one may be waiting to get in."""
     def __init__(
         self,
         *,
         gateway_id: _builtins.str = ...,
+        behind: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["gateway_id", b"gateway_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["behind", b"behind", "gateway_id", b"gateway_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -107,6 +111,7 @@ class ToWorker(_message.Message):
     ECHO_FIELD_NUMBER: _builtins.int
     LOST_FIELD_NUMBER: _builtins.int
     REQUESTS_FIELD_NUMBER: _builtins.int
+    BEHIND_FIELD_NUMBER: _builtins.int
     gateway_id: _builtins.str
     """The gateway."""
     number: _builtins.int
@@ -115,6 +120,8 @@ class ToWorker(_message.Message):
     """The last probe received. Whatever players sent before that is in this message or earlier ones."""
     lost: _builtins.bool
     """The gateway has missed messages."""
+    behind: _builtins.bool
+    """The gateway is keeping players waiting, so their clocks must not run out."""
     @_builtins.property
     def requests(self) -> _containers.RepeatedCompositeFieldContainer[Global___SeatRequest]:
         """In order."""
@@ -127,10 +134,11 @@ class ToWorker(_message.Message):
         echo: _builtins.int = ...,
         lost: _builtins.bool = ...,
         requests: _abc.Iterable[Global___SeatRequest] | None = ...,
+        behind: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["echo", b"echo", "gateway_id", b"gateway_id", "lost", b"lost", "number", b"number", "requests", b"requests"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["behind", b"behind", "echo", b"echo", "gateway_id", b"gateway_id", "lost", b"lost", "number", b"number", "requests", b"requests"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

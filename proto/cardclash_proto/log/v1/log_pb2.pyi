@@ -72,7 +72,7 @@ class _OutageCauseEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_OutageCau
     OUTAGE_CAUSE_UNSPECIFIED: _OutageCause.ValueType  # 0
     """Never stored."""
     OUTAGE_CAUSE_GATEWAYS: _OutageCause.ValueType  # 1
-    """No gateway could be reached: they or the bus were gone."""
+    """No gateway could be reached: they or the bus were gone. Or a player's gateway was behind."""
     OUTAGE_CAUSE_DATABASE: _OutageCause.ValueType  # 2
     """The database."""
     OUTAGE_CAUSE_WORKER: _OutageCause.ValueType  # 3
@@ -84,7 +84,7 @@ class OutageCause(_OutageCause, metaclass=_OutageCauseEnumTypeWrapper):
 OUTAGE_CAUSE_UNSPECIFIED: OutageCause.ValueType  # 0
 """Never stored."""
 OUTAGE_CAUSE_GATEWAYS: OutageCause.ValueType  # 1
-"""No gateway could be reached: they or the bus were gone."""
+"""No gateway could be reached: they or the bus were gone. Or a player's gateway was behind."""
 OUTAGE_CAUSE_DATABASE: OutageCause.ValueType  # 2
 """The database."""
 OUTAGE_CAUSE_WORKER: OutageCause.ValueType  # 3

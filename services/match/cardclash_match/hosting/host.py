@@ -9,6 +9,7 @@ from cardclash_engine.table import commands
 from cardclash_engine.table.clock import due_ms
 from cardclash_engine.table.events import Moved, MoveRefusedLate, Revealed
 from cardclash_match import metrics
+from cardclash_match.hosting.holds import WasBehind, hold
 from cardclash_match.hosting.journal import Journal
 from cardclash_match.hosting.live import LiveMatch
 from cardclash_proto.bus.v1.link_pb2 import SeatRequest
@@ -134,7 +135,10 @@ class Host:
                 self._set_alarm(match)
         return None
 
-    def tick(self, by_s: float) -> None:
+    def tick(self, by_s: float, was_behind: WasBehind = lambda *_: False) -> None:
         while match := self.next_due(by_s):
             metrics.TIMER_LAG.observe(self.now_s() - self._due_s(match))
-            self.apply(match, match.tick())
+            if holding := hold(match, was_behind, self.now_s()):
+                metrics.HELD.inc()
+            for command in holding or [match.tick()]:
+                self.apply(match, command)

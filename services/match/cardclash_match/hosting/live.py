@@ -37,6 +37,7 @@ class LiveMatch:
         self.seat_of = {who.player_id: n for n, who in enumerate(start.occupants) if not who.bot}
         self.subscribers = Subscribers(self.seat_of)
         self.wakes_at_s = math.inf
+        self.held_since_ms: dict[int, int] = {}  # by turn
         self._names = names
         self._length = length
         self._unsaved: list[bytes] = []

@@ -83,7 +83,7 @@ class Timekeeper:
             self._confirmed_s = started_s
             self._resume()
         # A stopped clock falls due only when its outage has lasted long enough to void the match.
-        host.tick(started_s)
+        host.tick(started_s, self._links.end.was_behind)
 
     def _stop(self, cause: OutageCause) -> None:
         host = self._host

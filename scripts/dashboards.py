@@ -130,6 +130,7 @@ def play() -> dict[str, list[Panel]]:
     trouble = {
         "moves made by the clock": rate("clock_moves_total"),
         "seats cut off": rate("seats_cut_off_total"),
+        "turns held": rate("turns_held_total"),
         "matches taken over": rate("matches_taken_over_total"),
     }
     return {
@@ -138,6 +139,9 @@ def play() -> dict[str, list[Panel]]:
             graph("Calls by status code", "reqps", split("rpcs_total", "code")),
             graph("Call time, p99", "s", p99("rpc_seconds", "method")),
             graph("Open streams", "short", {label("instance"): "cardclash_open_streams"}),
+            graph("Streams waiting", "short", {label("instance"): "cardclash_waiting_streams"}),
+            graph("Gateways behind", "short", {label("instance"): "cardclash_gateway_behind"}),
+            graph("Throttled", "reqps", {"requests": rate("throttled_total")}),
             graph("Commands", "ops", {"commands": rate("commands_total")}),
             graph("Refusals", "reqps", split("refusals_total", "reason")),
         ],

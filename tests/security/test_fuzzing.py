@@ -18,7 +18,7 @@ async def test_no_request_however_odd_gives_unknown_or_internal():
 
         assert fuzzer.failures == []
         assert fuzzer.outcomes.keys() == METHODS.keys()
-        # A fuzzer that is turned away at the door tests nothing behind it.
+        # A fuzzer that is turned away by a rate limit tests nothing behind it.
         assert sum("OK" in outcomes for outcomes in fuzzer.outcomes.values()) >= 0.6 * len(METHODS)
         assert [p.label for p in stack.status().processes if p.restarts] == []
         assert [p.label for p in stack.status().processes if "Traceback" in stack.log(p.name)] == []

@@ -60,7 +60,8 @@ class Visitor:
         self.page.on("request", self._on_request)
 
     def _on_console(self, message):
-        excused = self.network_may_fail and "net::ERR_" in message.text
+        failed = "net::ERR_" in message.text or "WebSocket connection to" in message.text
+        excused = self.network_may_fail and failed
         if message.type == "error" and not excused:
             self.errors.append(message.text)
 

@@ -12,7 +12,8 @@ _KEEP_NOTHING = ctypes.create_string_buffer(struct.pack("HBBI", 0x06, 0, 0, 0)) 
 
 
 class _Link:
-    def __init__(self, client, server):
+    def __init__(self, client, server, carries_websockets):
+        self._carries_websockets = carries_websockets
         self.client, self.server = client, server
         self.carrying = True
         for source, sink in ((client, server), (server, client)):
@@ -21,6 +22,8 @@ class _Link:
     def _carry(self, source, sink):
         with suppress(OSError):
             while data := source.recv(65536):
+                if not self._carries_websockets and b"\r\nUpgrade: websocket" in data:
+                    break
                 if self.carrying:
                     sink.sendall(data)
         if self.carrying:
@@ -39,6 +42,7 @@ class Network:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._links = []
         self.is_up = True
+        self.carries_websockets = True
         self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
         threading.Thread(target=self._accept, daemon=True).start()
 
@@ -56,7 +60,8 @@ class Network:
             while True:
                 client, _ = self._listener.accept()
                 if self.is_up:
-                    self._links.append(_Link(client, socket.create_connection(self._target)))
+                    server = socket.create_connection(self._target)
+                    self._links.append(_Link(client, server, self.carries_websockets))
                 else:
                     client.close()
 

@@ -1,4 +1,4 @@
-"""Networks and clients that fail, on the Connect transport, at the default heartbeat."""
+"""Networks and clients that fail, on the web port, at the default heartbeat."""
 
 import re
 import time
@@ -7,10 +7,11 @@ from urllib.request import urlopen
 import pytest
 
 from tests.web.network import Network
+from tests.web.sockets import Attached, ending_of
 from tests.web.wire import REVEALED, Player, Refused, play_out, start_match, until
 
 GRACE_S = 3
-FRIEND_REQUESTS = 300
+FRIEND_REQUESTS = 400
 SETTINGS = {
     "grace_s": GRACE_S,
     "ticket_grace_s": 0.5,
@@ -32,7 +33,7 @@ def test_a_silent_network_is_noticed_within_15_seconds(stack):
     with (
         Network(stack.web) as network,
         queued.watch(network.url),
-        playing.watch(network.url),
+        Attached(playing, network.url),
         opponent.watch() as watch,
     ):
         match = start_match(playing, opponent, watch)
@@ -79,7 +80,11 @@ def test_a_half_open_stream_that_closes_after_the_reconnect_costs_nothing(stack)
 def test_a_stream_that_is_not_read_is_closed_with_a_reason_and_the_opponent_plays_on(stack):
     players = slow, opponent = Player(stack.web), Player(stack.web)
     pest = Player(stack.web, name="🃏" * 32)
-    with slow.watch() as unread, opponent.watch() as watch:
+    with (
+        slow.watch() as unread,
+        Attached(slow, max_queue=1) as unread_socket,
+        opponent.watch() as watch,
+    ):
         match = start_match(slow, opponent, watch)
         seat = 1 - match.get("seat", 0)
         # A match alone is too little to fill a socket. Its other device keeps the player seated.
@@ -100,3 +105,4 @@ def test_a_stream_that_is_not_read_is_closed_with_a_reason_and_the_opponent_play
                 held += len(unread.message().get("updates", []))
         assert caught.value.reason == "SLOW_READER"
         assert held < 2 * FRIEND_REQUESTS
+        assert ending_of(unread_socket.connection)[1:] == (4008, "SLOW_READER")

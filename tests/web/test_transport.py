@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from cardclash_proto.v1.account_pb2 import GetServerConfigResponse
 from cardclash_stack.settings import Settings
 from tests.support.stack import Stack
+from tests.web.sockets import dial, ending_of
 from tests.web.wire import (
     Player,
     Refused,
@@ -47,7 +48,7 @@ def test_grpc_web_answers_with_the_message_and_then_its_status(stack):
     assert body[end] == 0x80 and b"grpc-status: 0" in body[end:]
 
 
-def test_calls_pass_the_same_door_as_on_grpc(stack):
+def test_calls_pass_the_same_checks_as_on_grpc(stack):
     player = Player(stack.web)
     error = refusal(player, "Matchmaking.PreviewLobby", code="AB\0")
     assert (error.code, error.reason) == ("invalid_argument", "INVALID_REQUEST")
@@ -148,5 +149,8 @@ def test_the_web_port_has_the_gateways_certificate(tmp_path):
     with Stack({"tls_cert_file": cert, "tls_key_file": key}) as stack:
         trusting = ssl.create_default_context(cafile=cert)
         assert json.loads(fetch(stack.web, "POST", CONFIG, b"{}", JSON, trusting).body)["fees"]
+        with dial(stack.web, ssl=trusting) as secure:
+            secure.send("nonsense")
+            assert ending_of(secure)[2] == "TOKEN_INVALID"
         with pytest.raises(ConnectionError):
             fetch(stack.web, "GET", "/")

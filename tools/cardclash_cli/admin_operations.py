@@ -8,8 +8,8 @@ import typer
 from cardclash_cli import admin_options as options
 from cardclash_cli.admin_access import Remote, with_remote
 from cardclash_cli.admin_output import print_fields, print_table
-from cardclash_cli.numbers import AS_TYPED
 from cardclash_cli.output import FAILED_CHECK, print_json
+from cardclash_runtime.numbers import AS_TYPED
 
 if TYPE_CHECKING:
     from cardclash_audit.connection import Admin

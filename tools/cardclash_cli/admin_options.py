@@ -8,8 +8,8 @@ import typer
 
 from cardclash_cli.admin_access import reporting_bad_input
 from cardclash_cli.games import GameName
-from cardclash_cli.numbers import AS_TYPED
 from cardclash_cli.output import fail
+from cardclash_runtime.numbers import AS_TYPED
 
 if TYPE_CHECKING:
     from cardclash_audit.connection import Admin

@@ -9,9 +9,9 @@ import typer
 from cardclash_cli import admin_options as options
 from cardclash_cli.admin_access import Remote, reporting_bad_input, with_remote
 from cardclash_cli.admin_output import one_format, print_lines, print_rows
-from cardclash_cli.numbers import AS_TYPED
 from cardclash_cli.output import FAILED_CHECK, fail, print_json
 from cardclash_engine.table.events import EndReason
+from cardclash_runtime.numbers import AS_TYPED
 
 if TYPE_CHECKING:
     from cardclash_audit.connection import Admin

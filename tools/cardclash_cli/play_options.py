@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import typer
 
 from cardclash_cli.games import MODES
-from cardclash_cli.numbers import AS_TYPED
 from cardclash_cli.output import fail
+from cardclash_runtime.numbers import AS_TYPED
 
 if TYPE_CHECKING:
     from cardclash import Mode, Tls
@@ -36,6 +36,13 @@ class Target(NamedTuple):
     addresses: list[str]
     tls: "Tls | None"
     stack: "RunningStack | None"
+
+    @property
+    def web_addresses(self) -> list[str]:
+        """A server that was named is taken at its word."""
+        if self.stack is None:
+            return self.addresses
+        return [(g.web or "").partition("://")[2] for g in self.stack.processes("gateway")]
 
 
 def find_target(server: str | None, plaintext: bool, ca_file: Path | None) -> Target | None:

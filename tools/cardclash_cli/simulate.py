@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cardclash_cli.numbers import AS_TYPED
 from cardclash_cli.output import fail, print_json
 from cardclash_engine.card_clash.model import Mode
+from cardclash_runtime.numbers import AS_TYPED
 
 if TYPE_CHECKING:
     from cardclash_lab.card_clash.simulation import Tally

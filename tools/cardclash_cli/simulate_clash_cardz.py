@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from cardclash_cli.cards import SetOption, usable_set
-from cardclash_cli.numbers import AS_TYPED
 from cardclash_cli.output import fail, print_json
 from cardclash_cli.simulate import MAX_MATCHES, AsJson, Jobs, Seed
+from cardclash_runtime.numbers import AS_TYPED
 
 # A pairing's outcomes are all in memory at once.
 MAX_PAIRING_MATCHES = 200_000

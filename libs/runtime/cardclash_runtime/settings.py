@@ -19,6 +19,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from cardclash_engine.table.events import Clocks
+from cardclash_runtime.numbers import AS_TYPED
 
 PREFIX = "CARDCLASH_"
 MAX_COINS = 10**12
@@ -97,9 +98,9 @@ COMMAS = BeforeValidator(_split_commas)
 Address = Annotated[str, AfterValidator(_is_address)]
 Seconds = Annotated[float, Field(ge=0.01, le=86_400)]
 SecondsOrZero = Annotated[float, Field(ge=0, le=3600)]
-Coins = Annotated[int, Field(ge=0, le=MAX_COINS)]
-Count = Annotated[int, Field(ge=1, le=10**9)]
-CountOrZero = Annotated[int, Field(ge=0, le=10**9)]
+Coins = Annotated[int, Field(ge=0, le=MAX_COINS), AS_TYPED]
+Count = Annotated[int, Field(ge=1, le=10**9), AS_TYPED]
+CountOrZero = Annotated[int, Field(ge=0, le=10**9), AS_TYPED]
 PostgresUrl = Annotated[SecretStr, AfterValidator(_is_connection_string)]
 
 

@@ -29,3 +29,7 @@ def request_class(method: MethodDescriptor) -> type[Message]:
 
 def response_class(method: MethodDescriptor) -> type[Message]:
     return GetMessageClass(method.output_type)
+
+
+def path_of(method: MethodDescriptor) -> str:
+    return f"/{method.containing_service.full_name}/{method.name}"

@@ -5,6 +5,7 @@ import os
 import sys
 from contextlib import suppress
 
+from cardclash_gateway import metrics
 from cardclash_gateway.admin.routes import admin_routes
 from cardclash_gateway.edge.clients import Addresses
 from cardclash_gateway.edge.limits import Limits
@@ -24,6 +25,7 @@ from cardclash_gateway.settings import GatewaySettings
 from cardclash_gateway.transport.dispatcher import Dispatcher
 from cardclash_gateway.transport.grpc.server import GrpcServer
 from cardclash_gateway.transport.http.server import WebServer
+from cardclash_gateway.transport.http.silence import CHECK_S
 from cardclash_link.timing import BEAT_S
 from cardclash_proto.bus.v1.calls_pb2 import RollCall
 from cardclash_proto.bus.v1.events_pb2 import Notices
@@ -48,8 +50,14 @@ async def serve(service: Service[GatewaySettings]) -> None:
     )
     limits = Limits(settings)
     directory = Directory(db)
-    workers = Links(bus, service.id)
-    streams = OpenStreams(bus, workers, settings)
+    workers = Links(bus, service.id, settings.overload_lag_s)
+    service.on_lag = workers.note_delay
+    metrics.BEHIND.set_function(lambda: workers.is_behind)
+
+    def is_busy() -> bool:
+        return service.is_overloaded or workers.is_behind
+
+    streams = OpenStreams(bus, workers, settings, is_busy)
     revocations = Revocations(db, bus, settings.access_token_s, streams.close_sessions)
     sign_ups = SignUps(db, bus, limits, settings.welcome_grants_per_address)
     sessions = Sessions(db, tokens, settings.refresh_token_days)
@@ -60,7 +68,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
         streams,
         directory,
         limits,
-        lambda: service.is_overloaded or workers.a_worker_is_overloaded,
+        lambda: is_busy() or workers.a_worker_is_overloaded,
     )
     routes = player_routes(settings, accounts, commands, forward)
     routes |= admin_routes(db, bus, forward, revocations)
@@ -84,8 +92,9 @@ async def serve(service: Service[GatewaySettings]) -> None:
 
     await wait_for("the database", revocations.poll)
     await grpc_server.start()
-    web_server = WebServer(settings, dispatcher)
+    web_server = WebServer(settings, dispatcher, commands, workers.note_delay)
     service.spawn(web_server.run())
+    service.every(CHECK_S, web_server.check_connections)
     service.spawn(workers.run(settings.link_interval_s))
     service.spawn(streams.report_presence())
     service.spawn(sign_ups.wallets.run())

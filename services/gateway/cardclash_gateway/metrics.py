@@ -14,3 +14,7 @@ RPC_TIME = Histogram(
 REFUSALS = Counter("cardclash_refusals_total", "Calls and commands refused.", ["reason"])
 COMMANDS = Counter("cardclash_commands_total", "Commands sent on to match workers.")
 STREAMS = Gauge("cardclash_open_streams", "Open Watch and Attach streams.")
+WEBSOCKETS = Gauge("cardclash_open_websockets", "Open WebSocket connections.")
+WAITING_STREAMS = Gauge("cardclash_waiting_streams", "Idle players' streams waiting to be opened.")
+THROTTLED = Counter("cardclash_throttled_total", "Requests that took turns with heavy callers'.")
+BEHIND = Gauge("cardclash_gateway_behind", "1 while its players' clocks are held for its delays.")

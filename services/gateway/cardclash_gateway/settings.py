@@ -49,7 +49,9 @@ class GatewaySettings(ServiceSettings, MatchClocks, Offer):
     grpc_servers: Annotated[int, Field(ge=1, le=1024)] = setting(
         128, "Share the gRPC port, so that a busy gateway still takes new calls. Only on Linux."
     )
-    web_address: Address = setting("127.0.0.1:8080", "Serves the web client, Connect and gRPC-Web.")
+    web_address: Address = setting(
+        "127.0.0.1:8080", "Serves the web client, Connect, gRPC-Web and the WebSocket."
+    )
     cors_origins: Annotated[tuple[Origin, ...], NoDecode, COMMAS] = setting(
         (), "Other sites whose pages may call the API, such as `https://games.example`, or `*`."
     )

@@ -36,7 +36,7 @@ class ScriptedBus:
 
 
 async def streams_on(bus):
-    links = Links(bus, "gateway")
+    links = Links(bus, "gateway", overload_lag_s=0.1)
     await links.listen()
     return OpenStreams(bus, links, Settings()), links
 

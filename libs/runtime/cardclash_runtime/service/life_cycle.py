@@ -61,6 +61,7 @@ class Service(Generic[S]):
         self.hurried = asyncio.Event()
         self.lag_s = 0.0  # how late the event loop has been running of late
         self.hidden_lag_s: Callable[[], float] = lambda: 0  # of work that has yet to reach the loop
+        self.on_lag: Callable[[float], None] = lambda _: None  # told each measurement
         self.failed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._consumers = consumers.Consumers(self.bus, self.inbox, settings)
         self._relay = outbox.Relay(self.outbox, self.bus)
@@ -170,6 +171,7 @@ class Service(Generic[S]):
             await asyncio.sleep(_LAG_PROBE_S)
             lag_s = max(0.0, loop.time() - due) + self.hidden_lag_s()
             metrics.LOOP_LAG.observe(lag_s)
+            self.on_lag(lag_s)
             # Capped, so that one long stall does not read as seconds of overload.
             self.lag_s += 0.2 * (min(lag_s, 3 * self.settings.overload_lag_s) - self.lag_s)
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 
 from cardclash_gateway.edge.clients import Client
+from cardclash_gateway.edge.throttle import Throttle
 from cardclash_gateway.settings import GatewaySettings
 from cardclash_runtime.errors import ApiError
 
@@ -26,13 +27,17 @@ class Rate:
         self._paid_off_at_s: dict[str, float] = {}
 
     def spend(self, key: str | None) -> None:
-        if not key:
-            return
+        if key and (wait_s := self.wait_or_spend_s(key)):
+            raise ApiError("RATE_LIMITED", f"too many {self._what}", wait_s)
+
+    def wait_or_spend_s(self, key: str) -> float:
+        """Spends one and gives 0, or else gives the time until there is one."""
         now_s = self._now_s()
         debt_s = max(self._paid_off_at_s.get(key, 0) - now_s, 0) + self._cost_s
         if (wait_s := debt_s - self._period_s) > 1e-6:
-            raise ApiError("RATE_LIMITED", f"too many {self._what}", wait_s)
+            return wait_s
         self._paid_off_at_s[key] = now_s + debt_s
+        return 0
 
     def give_back(self, key: str | None) -> None:
         if key in self._paid_off_at_s:
@@ -73,6 +78,7 @@ class Limits:
             return self._all[-1]
 
         self.retries = RetrySchedule(now_s)
+        self.throttle = Throttle(settings.calls_per_second, now_s)
         codes = settings.wrong_codes_per_hour
         self.sign_ups = rate(settings.sign_ups_per_hour, 3600, "new accounts from this address")
         self.log_ins = rate(settings.log_ins_per_minute, 60, "log-ins from this address")
@@ -100,5 +106,6 @@ class Limits:
         self._address_calls.spend(client.address)
 
     async def forget_idle(self) -> None:
+        self.throttle.forget_idle()
         for rate in self._all:
             rate.forget_idle()

@@ -3,31 +3,56 @@
 Whatever passes here is safe to store and to put on the bus. Its owner judges what it means.
 """
 
+import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
+from google.protobuf import json_format
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import DecodeError, Message
 
 from cardclash_engine.randomness import MAX_ENTROPY_BYTES
-from cardclash_runtime.errors import invalid
+from cardclash_runtime.errors import ApiError, invalid
 from cardclash_runtime.ids import is_id
 
 M = TypeVar("M", bound=Message)
 
 MAX_ITEMS = 100
 MAX_CHARS = 128
+# Each costs some microseconds of Python, and the largest real request has about 300.
+MAX_JSON_VALUES = 1000
 _LONGER = {"list": 8192, "code": 512, "reason": 512, "password": 1024}
 # Every other `..._id` is a UUID of ours, and is required unless it is declared optional.
 _FREE_FORM_IDS = ("request_id", "deck_id", "card_id")
+_MAX_CAUSE_CHARS = 200
+# The last quote is optional, or an unfinished string would be scanned again from each of its own.
+_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 
-def parse(kind: type[M], data: bytes) -> M:
+def parse(data: bytes, kind: type[M]) -> M:
     try:
         return kind.FromString(data)
     except DecodeError:
-        raise invalid(f"the request is not a valid {kind.DESCRIPTOR.name}") from None
+        raise _unreadable(kind) from None
+
+
+def parse_json(data: bytes, kind: type[M]) -> M:
+    if _separators(_JSON_STRING.sub(b"", data)) > MAX_JSON_VALUES:
+        raise _unreadable(kind, f": it has more than {MAX_JSON_VALUES} values")
+    try:
+        return json_format.Parse(data.decode("utf-8-sig"), kind(), ignore_unknown_fields=True)
+    except (json_format.ParseError, UnicodeError) as error:
+        cause = str(error)[:_MAX_CAUSE_CHARS].encode(errors="replace").decode()
+        raise _unreadable(kind, f": {cause}") from None
+
+
+def _separators(json: bytes) -> int:
+    return json.count(b",") + json.count(b"[") + json.count(b"{")
+
+
+def _unreadable(kind: type[Message], cause: str = "") -> ApiError:
+    return invalid(f"the request is not a valid {kind.DESCRIPTOR.name}{cause}")
 
 
 def validate(message: Message) -> None:

@@ -1,6 +1,8 @@
 """Argon2id, off the event loop."""
 
 import asyncio
+import os
+import sys
 import unicodedata
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +13,7 @@ import argon2
 from cardclash_runtime.errors import UnavailableError
 
 _MAX_WAITING = 50
+_NICENESS = 10
 
 T = TypeVar("T")
 
@@ -19,7 +22,7 @@ class Passwords:
     def __init__(self) -> None:
         self._hasher = argon2.PasswordHasher()
         # One at a time: each takes 64 MiB, and live play needs the cores.
-        self._thread = ThreadPoolExecutor(max_workers=1)
+        self._thread = ThreadPoolExecutor(max_workers=1, initializer=_give_way)
         self._waiting = 0
 
     async def hash(self, password: str) -> str:
@@ -46,6 +49,12 @@ class Passwords:
             return await asyncio.get_running_loop().run_in_executor(self._thread, work)
         finally:
             self._waiting -= 1
+
+
+def _give_way() -> None:
+    # Only on Linux does this apply to one thread, and to those that Argon2 starts from it.
+    if sys.platform == "linux":
+        os.nice(_NICENESS)
 
 
 def _normal(password: str) -> str:

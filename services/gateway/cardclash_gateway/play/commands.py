@@ -1,13 +1,15 @@
 """Carries players' commands to the workers that own their matches."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+import time
+from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 from google.protobuf.message import Message
 
 from cardclash_gateway import metrics
+from cardclash_gateway.edge import throttle
 from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.edge.limits import Limits
 from cardclash_gateway.edge.validation import parse, validate
@@ -19,6 +21,12 @@ from cardclash_proto.v1.errors_pb2 import Error
 from cardclash_proto.v1.play_pb2 import AttachRequest
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.errors import ApiError, UnavailableError, from_proto, invalid, no_such_match
+
+_USUAL_COMMAND_BYTES = 128
+
+# Leave the stream unread until it returns. A refusal costs as much as a command, so a flood has to
+# wait in its own socket.
+Rest: TypeAlias = Callable[[], Awaitable[object]]
 
 
 class Commands:
@@ -37,34 +45,49 @@ class Commands:
         self._max_waiting = max_waiting
         self._spawn = spawn
 
-    def from_stream(self, stream: Stream, data: bytes) -> float:
-        """Returns how long to leave the stream unread, if its player is over a limit."""
-        command_id = 0
+    def from_stream(self, stream: Stream, data: bytes) -> Rest | None:
+        command_id, work = 0, throttle.COMMAND
         try:
             try:
-                request = parse(AttachRequest, data)
+                request = parse(data, AttachRequest)
                 command_id = request.id
             finally:
                 self._limits.count(stream.client)
             validate(request)
             request.DiscardUnknownFields()
-            self._send(stream.client, request, partial(stream.answer, command_id))
+            if not self._send(stream.client, request, partial(stream.answer, command_id)):
+                work = throttle.CALL
         except ApiError as error:
             metrics.REFUSALS.labels(error.reason).inc()
             stream.answer(command_id, error.proto)
-            return error.retry_after_s if error.reason == "RATE_LIMITED" else 0
-        return 0
+            if error.reason == "RATE_LIMITED":
+                paid = self.charge(stream, _work_of(data))
+                return partial(_rest_at_least, error.retry_after_s, paid)
+        return self.charge(stream, max(work, _work_of(data)))
+
+    def charge(self, stream: Stream, work: float) -> Rest | None:
+        payer, heavy = throttle.for_play(stream.client.identity.player_id), self._limits.throttle
+        return None if heavy.allows(payer, work) else partial(heavy.pay_late, payer, work)
 
     async def unary(self, field: str, request: Message, client: Client) -> None:
         """`field` is the request's place in an AttachRequest."""
         wrapped = AttachRequest()
         getattr(wrapped, field).CopyFrom(request)
         answered: asyncio.Future[Error | None] = asyncio.get_running_loop().create_future()
-        self._send(client, wrapped, lambda e: None if answered.done() else answered.set_result(e))
+
+        def answer(error: Error | None) -> None:
+            if not answered.done():
+                answered.set_result(error)
+
+        if not self._send(client, wrapped, answer):
+            await self._limits.throttle.pay_late(
+                throttle.for_play(client.identity.player_id), throttle.CALL
+            )
         if error := await answered:
             raise from_proto(error)
 
-    def _send(self, client: Client, request: AttachRequest, answer: Answer) -> None:
+    def _send(self, client: Client, request: AttachRequest, answer: Answer) -> bool:
+        """False if the match has to be looked up first, which costs as much as a call."""
         if (kind := request.WhichOneof("command")) is None:
             raise invalid("command is required")
         if self._links.end.unanswered >= self._max_waiting:
@@ -73,8 +96,9 @@ class Commands:
         player = self._players.get(player_id)
         if player and (subscription := player.subscriptions.get(match_id)):
             self._links.command(subscription.worker_id, player_id, match_id, request, answer)
-        else:
-            self._spawn(self._locate_and_send(client, match_id, request, answer))
+            return True
+        self._spawn(self._locate_and_send(client, match_id, request, answer))
+        return False
 
     async def _locate_and_send(
         self, client: Client, match_id: str, request: AttachRequest, answer: Answer
@@ -90,3 +114,16 @@ class Commands:
             answer(error.proto)
         else:
             self._links.command(location.worker_id, caller.player_id, match_id, request, answer)
+
+
+def _work_of(data: bytes) -> float:
+    return len(data) * throttle.BYTE if len(data) > _USUAL_COMMAND_BYTES else 0
+
+
+async def _rest_at_least(wait_s: float, also: Rest | None) -> None:
+    # uvloop's timers count whole milliseconds from the start of its turn, and can fire early.
+    until_s = time.monotonic() + wait_s
+    if also:
+        await also()
+    while (left_s := until_s - time.monotonic()) > 0:
+        await asyncio.sleep(left_s + 0.001)

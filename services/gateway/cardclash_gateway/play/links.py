@@ -1,6 +1,7 @@
 """Joins this gateway's end of the link to the bus and the clock. `cardclash_link` has the rules."""
 
 import asyncio
+from collections.abc import Callable
 
 import structlog
 
@@ -8,17 +9,26 @@ from cardclash_gateway import metrics
 from cardclash_gateway.play.players import Player
 from cardclash_link.gateway_end import Answer, GatewayEnd
 from cardclash_link.link import Arrival
+from cardclash_proto.bus.v1.calls_pb2 import Location
 from cardclash_proto.bus.v1.link_pb2 import Summons, ToGateway
 from cardclash_proto.v1.play_pb2 import AttachRequest
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.ids import now_ms
 
+# A worker asks again every half second for as long as it misses a player.
+_WANTED_FOR_S = 1
+# In multiples of OVERLOAD_LAG_S, so that new matches are refused before any clock is held.
+_BEHIND_AFTER = 2
+
 log = structlog.get_logger()
 
 
 class Links:
-    def __init__(self, bus: Bus, gateway_id: str) -> None:
+    def __init__(self, bus: Bus, gateway_id: str, overload_lag_s: float) -> None:
+        self.on_wanted: Callable[[], None] = lambda: None
+        self._wanted: dict[str, tuple[float, Summons]] = {}  # until when, by player
+        self._behind_after_s = _BEHIND_AFTER * overload_lag_s
         self._bus = bus
         self._id = gateway_id
         self._loop = asyncio.get_running_loop()
@@ -37,7 +47,31 @@ class Links:
             log.warning("messages from a match worker were lost", worker=message.worker_id)
 
     def _asked_to_subscribe(self, message: Summons) -> None:
-        self.end.asked_to_subscribe(message, self.now_s())
+        now_s = self.now_s()
+        self.end.asked_to_subscribe(message, now_s)
+        if absent := message.matches.keys() - self.end.followers.keys():
+            self._wanted |= dict.fromkeys(absent, (now_s + _WANTED_FOR_S, message))
+            self.on_wanted()
+
+    def is_seated(self, player_id: str) -> bool:
+        """As far as is known without asking."""
+        player = self.end.followers.get(player_id)
+        return player_id in self._wanted or bool(player and player.subscriptions)
+
+    def take_location(self, player_id: str) -> Location | None:
+        """Where the player's match is, if its worker has just asked for the player."""
+        if asked := self._wanted.pop(player_id, None):
+            return Location(match_id=asked[1].matches[player_id], worker_id=asked[1].worker_id)
+        return None
+
+    def note_delay(self, delay_s: float) -> None:
+        """Players have been kept waiting this long, by whatever part of this gateway."""
+        if delay_s > self._behind_after_s:
+            self.end.note_behind(self.now_s())
+
+    @property
+    def is_behind(self) -> bool:
+        return self.end.is_behind(self.now_s())
 
     def _echo_later(self, delay_s: float, worker_id: str, probe: int) -> None:
         self._loop.call_later(delay_s, self.end.echo, worker_id, probe)
@@ -68,5 +102,7 @@ class Links:
             await self._bus.publish(subjects.to_worker(worker_id), message)
 
     async def beat(self, accepting: bool) -> None:
-        if alive := self.end.beat(accepting, self.now_s()):
+        now_s = self.now_s()
+        self._wanted = {p: asked for p, asked in self._wanted.items() if asked[0] > now_s}
+        if alive := self.end.beat(accepting, now_s):
             await self._bus.publish(subjects.GATEWAY_ALIVE, alive)

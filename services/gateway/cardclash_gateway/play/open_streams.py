@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 import structlog
@@ -12,6 +12,7 @@ from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.identity.model import token_invalid
 from cardclash_gateway.play.links import Links
 from cardclash_gateway.play.model import Capacity
+from cardclash_gateway.play.openings import Openings
 from cardclash_gateway.play.players import Player
 from cardclash_gateway.play.streams import Stream
 from cardclash_gateway.settings import GatewaySettings
@@ -29,12 +30,22 @@ from cardclash_runtime.ids import now_ms
 _ASK_TIMEOUT_S = 1.5
 _MATCH_TIMEOUT_S = 4.0
 _HANDED_OVER_PER_BEAT = 250
+# Two calls and a commit, each of which may take as long as one delay is allowed to.
+_STEPS_IN_OPENING = 3
 
 log = structlog.get_logger()
 
 
 class OpenStreams:
-    def __init__(self, bus: Bus, links: Links, settings: GatewaySettings) -> None:
+    def __init__(
+        self,
+        bus: Bus,
+        links: Links,
+        settings: GatewaySettings,
+        is_busy: Callable[[], bool] = lambda: False,
+    ) -> None:
+        self.openings = Openings(links.is_seated, is_busy)
+        links.on_wanted = self.openings.call_the_seated
         self._bus = bus
         self._links = links
         self._players = links.end.followers
@@ -64,7 +75,11 @@ class OpenStreams:
         player.streams.append(stream)
         metrics.STREAMS.inc()
         try:
+            began_s = time.monotonic()
             stream.begin_with(await self._snapshot(player, stream))
+            # Its worker has counted it as present since before it could see anything.
+            if stream.match_id:
+                self._links.note_delay((time.monotonic() - began_s) / _STEPS_IN_OPENING)
             yield stream
         except UnavailableError as error:
             self._close(stream, error)
@@ -78,7 +93,9 @@ class OpenStreams:
         caller = stream.client.as_caller(connected=True)
         # A running match depends on neither answer: its worker asks for the player meanwhile.
         try:
-            location = await self._bus.call("match", Locate(), Location, caller, _ASK_TIMEOUT_S)
+            location = self._links.take_location(player.id) or await self._bus.call(
+                "match", Locate(), Location, caller, _ASK_TIMEOUT_S
+            )
         except UnavailableError:
             if not player.subscriptions:
                 raise

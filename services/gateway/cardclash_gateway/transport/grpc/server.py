@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeAlias
 from urllib.parse import unquote
 
@@ -14,11 +15,12 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from cardclash_gateway import api
+from cardclash_gateway.edge import throttle
 from cardclash_gateway.edge.validation import parse
 from cardclash_gateway.play.commands import Commands
 from cardclash_gateway.play.streams import Stream
 from cardclash_gateway.settings import GatewaySettings
-from cardclash_gateway.transport.dispatcher import Call, Dispatcher
+from cardclash_gateway.transport.dispatcher import Dispatcher, Peer, response_work
 from cardclash_gateway.transport.grpc.write_lag import WriteLag
 from cardclash_gateway.transport.ports import listen
 from cardclash_gateway.transport.status import code_name, status_of
@@ -107,15 +109,18 @@ class GrpcServer:
 
     def _handler(self, method: MethodDescriptor) -> "grpc.RpcMethodHandler[bytes, bytes]":
         # Bytes in and out: gRPC reports a request that it cannot parse as an internal error.
-        kind = api.request_class(method)
-
         async def unary(data: bytes, context: Context) -> bytes:
+            peer = _peer(context)
             try:
-                response = await self._dispatcher.unary(_call(method, context), parse(kind, data))
+                charge = await self._dispatcher.take_turn(peer, method)
+                charge(len(data) * throttle.BYTE)
+                response = await self._dispatcher.unary(peer, method, partial(parse, data))
             except ApiError as error:
                 _fail(context, error)
                 return b""
-            return response.SerializeToString()
+            data = response.SerializeToString()
+            charge(response_work(method, len(data)))
+            return data
 
         async def watch(data: bytes, context: Context) -> None:
             await self._serve_stream(method, context, attached=False)
@@ -132,9 +137,10 @@ class GrpcServer:
     async def _serve_stream(
         self, method: MethodDescriptor, context: Context, attached: bool
     ) -> None:
-        reader = None
+        reader, peer = None, _peer(context)
         try:
-            async with self._dispatcher.open_stream(_call(method, context)) as stream:
+            await self._dispatcher.take_turn(peer, method)
+            async with self._dispatcher.open_stream(peer, method) as stream:
                 if attached:
                     reader = asyncio.create_task(self._read_commands(stream, context))
                 # A client that has gone shows as a failed write, or as this task's cancellation.
@@ -154,9 +160,8 @@ class GrpcServer:
         # The end of the requests is never a Leave, and the updates go on.
         with suppress(grpc.aio.BaseError):
             while isinstance(data := await context.read(), bytes) and not stream.closed:
-                # A refusal costs as much as a command, so a flood has to wait in its own socket.
-                if wait_s := self._commands.from_stream(stream, data):
-                    await _sleep_at_least(wait_s)
+                if rest := self._commands.from_stream(stream, data):
+                    await rest()
 
 
 def _bind(server: grpc.aio.Server, address: str, tls: grpc.ServerCredentials | None) -> None:
@@ -170,17 +175,10 @@ def _bind(server: grpc.aio.Server, address: str, tls: grpc.ServerCredentials | N
         raise cannot_listen("grpc_address", address, cause) from None
 
 
-async def _sleep_at_least(wait_s: float) -> None:
-    # uvloop's timers count whole milliseconds from the start of its turn, and can fire early.
-    until_s = time.monotonic() + wait_s
-    while (left_s := until_s - time.monotonic()) > 0:
-        await asyncio.sleep(left_s + 0.001)
-
-
-def _call(method: MethodDescriptor, context: Context) -> Call:
-    # A peer reads "ipv4:203.0.113.7:5000" or "ipv6:%5B2001:db8::7%5D:5000".
-    host = unquote(context.peer().partition(":")[2].rpartition(":")[0]).strip("[]")
-    return Call(method, host, dict(context.invocation_metadata() or ()))
+def _peer(context: Context) -> Peer:
+    # It reads "ipv4:203.0.113.7:5000" or "ipv6:%5B2001:db8::7%5D:5000".
+    host, _, port = context.peer().partition(":")[2].rpartition(":")
+    return Peer(unquote(host).strip("[]"), port, dict(context.invocation_metadata() or ()))
 
 
 def _fail(context: Context, error: ApiError) -> None:

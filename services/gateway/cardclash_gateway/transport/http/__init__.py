@@ -1,1 +1,1 @@
-"""The web port: Connect, gRPC-Web and the web client."""
+"""The web port: Connect, gRPC-Web, the WebSocket and the web client."""

@@ -3,44 +3,80 @@
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import Any, TypeAlias
 
+from cardclash_gateway import api
+from cardclash_gateway.edge import throttle
+from cardclash_gateway.transport.dispatcher import Dispatcher, response_work
 from cardclash_gateway.transport.http.files import Files, Response, plain
-from cardclash_gateway.transport.http.rpc import Rpc
+from cardclash_gateway.transport.http.requests import as_ascii, peer_of, socket_refusal
+from cardclash_gateway.transport.http.rpc import PEER, Rpc
+from cardclash_runtime.errors import ApiError
 
 Event: TypeAlias = dict[str, Any]
 Send: TypeAlias = Callable[[Event], Awaitable[None]]
+Receive: TypeAlias = Callable[[], Awaitable[Event]]
 
+_METHODS = {api.path_of(m): m for service in api.SERVICES for m in service.methods}
+# However many there were. No browser sends a call in chunks.
+_CHUNKS = 2 * throttle.CALL
+# A file is only copied.
+_FILE_BYTE = throttle.BYTE / 64
 _API_PREFIX = "/cardclash.v1."
 _EXPOSED = "grpc-status, grpc-message, grpc-status-details-bin"
 _PREFLIGHT_LIFE_S = 7200
 
 
 class App:
-    def __init__(self, rpc: Rpc, files: Files, cors_origins: Collection[str]) -> None:
-        self._rpc: Callable[..., Awaitable[None]] = rpc
-        self._files = files
+    def __init__(
+        self, dispatcher: Dispatcher, max_message_bytes: int, cors_origins: Collection[str]
+    ) -> None:
+        self._dispatcher = dispatcher
+        self._rpc: Callable[..., Awaitable[None]] = Rpc(dispatcher, max_message_bytes)
+        self._files = Files()
         self._cors_origins = cors_origins
 
-    async def __call__(self, scope: Event, receive: object, send: Send) -> None:
-        # HTTP allows bytes in a header that are not UTF-8, and Connect's library fails on them.
-        headers = {name.decode(): _ascii(value) for name, value in scope["headers"]}
-        scope["headers"] = [(name, _ascii(value).encode()) for name, value in scope["headers"]]
+    async def __call__(self, scope: Event, receive: Receive, send: Send) -> None:
+        peer, method = peer_of(scope["client"], scope["headers"]), _METHODS.get(scope["path"])
         extra = {"x-content-type-options": "nosniff"}
         if scope["path"].startswith(_API_PREFIX):
             # Asks nginx and its kin to pass a stream's messages on as they come.
-            extra |= {"x-accel-buffering": "no", **self._cors(headers)}
+            extra |= {"x-accel-buffering": "no", **self._cors(peer.headers)}
+        try:
+            charge = await self._dispatcher.take_turn(peer, method)
+        except ApiError as error:
+            await _respond(plain(429, str(error), **extra, **{"retry-after": "1"}), send)
+            return
+        is_json = "json" in peer.headers.get("content-type", "").lower()
+        per_byte = throttle.JSON_REQUEST_BYTE if is_json else throttle.BYTE
+        charge(_CHUNKS * ("transfer-encoding" in peer.headers))
+
+        async def receive_and_charge() -> Event:
+            event = await receive()
+            charge(len(event.get("body", b"")) * per_byte)
+            return event
 
         async def send_with_extra(event: Event) -> None:
             if event["type"] == "http.response.start":
                 event["headers"] = [*event["headers"], *_encoded(extra)]
+            elif method and not method.server_streaming:
+                charge(response_work(method, len(event.get("body", b""))))
             await send(event)
 
-        if response := self._answer(scope["method"], scope["path"], headers):
+        if response := self._answer(scope["method"], scope["path"], peer.headers):
+            charge(len(response.body) * _FILE_BYTE)
             await _respond(response, send_with_extra)
         else:
-            await self._rpc(scope, receive, send_with_extra)
+            PEER.set(peer)
+            # Connect's library fails on a header that is not UTF-8.
+            scope["headers"] = [
+                (name, as_ascii(value).encode()) for name, value in scope["headers"]
+            ]
+            await self._rpc(scope, receive_and_charge, send_with_extra)
 
     def _answer(self, method: str, path: str, headers: Mapping[str, str]) -> Response | None:
         """None for a call of the API."""
+        if headers.get("upgrade", "").lower() == "websocket":
+            refusal = socket_refusal(path, headers, self._cors_origins)
+            return refusal or plain(400, "a WebSocket needs the header `connection: upgrade`")
         if not path.startswith(_API_PREFIX):
             if method in ("GET", "HEAD"):
                 return self._files.answer(path, headers)
@@ -85,10 +121,6 @@ async def _respond(response: Response, send: Send) -> None:
     start = {"status": response.status, "headers": _encoded(headers)}
     await send({"type": "http.response.start", **start})
     await send({"type": "http.response.body", "body": response.body})
-
-
-def _ascii(value: bytes) -> str:
-    return value.decode("ascii", errors="backslashreplace")
 
 
 def _encoded(headers: Mapping[str, str]) -> list[tuple[bytes, bytes]]:

@@ -1,67 +1,114 @@
-"""An HTTP connection that is dropped when its peer goes silent or stalls.
+"""An HTTP connection, with bounds on what reading a request can cost and on how long it stalls."""
 
-HTTP/1.1 has no pings, but a stream's heartbeats must be acknowledged by the peer's TCP, and Linux
-tells when they are not. TCP_USER_TIMEOUT would act on that too, but it also resets a live peer that
-has only stopped reading, which would then never be told that it was too slow.
-"""
-
-import asyncio
+import re
 import socket
-import struct
-import sys
+from collections.abc import Collection
 from typing import Any
 
+import h11
 from uvicorn.protocols.http.h11_impl import H11Protocol
+
+from cardclash_gateway.transport.http.requests import peer_of, socket_refusal
+from cardclash_gateway.transport.http.silence import CHECK_S, is_silent
 
 # Longer than the 60 s for which load balancers usually keep an idle connection.
 IDLE_S = 65
-_CHECK_S = 1.5
-# With the default heartbeat a silent peer is dropped within 9 s, as on gRPC.
-_ACKNOWLEDGE_S = 2.5
+MAX_HEAD_BYTES = 64 * 1024
+MAX_HEADERS = 100
+MAX_CHUNKS = 100
+# Of a body that is too large, this much is read, so that its sender gets to read the refusal.
+_MAX_BODY_BYTES = 2 * 1024 * 1024
+# Or a client could have one unreadable request after another parsed, as fast as it can connect.
+_BAD_REQUEST_DELAY_S = 1.0
 # The kernel would otherwise hold megabytes for a peer that does not read.
 _SEND_BUFFER_BYTES = 64 * 1024
-# Of Linux's struct tcp_info: tcpi_retransmits, tcpi_probes and tcpi_last_ack_recv.
-_TCP_INFO = struct.Struct("=2xBB52xI")
+_END_OF_HEAD = re.compile(rb"\n\r?\n")
 
 
-def connection_class(heartbeat_s: float) -> type[H11Protocol]:
-    class Connection(H11Protocol):
-        def connection_made(self, transport: Any) -> None:
-            super().connection_made(transport)
-            self._socket = transport.get_extra_info("socket")
-            self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
-            self._waiting_on: object = None
-            self._waited_s = 0.0
-            self._timer: asyncio.TimerHandle = self.loop.call_later(_CHECK_S, self._check)
+class _BoundedParser(h11.Connection):
+    """h11 spends microseconds of Python on each header and chunk, and a read can hold 50,000."""
 
-        def connection_lost(self, exc: Exception | None) -> None:
-            self._timer.cancel()
-            super().connection_lost(exc)
+    _chunks = _body_bytes = 0
+    _is_chunked = False
 
-        def _check(self) -> None:
-            if _is_silent(self._socket, heartbeat_s + _ACKNOWLEDGE_S) or self._has_stalled():
-                self.transport.abort()
-            else:
-                self._timer = self.loop.call_later(_CHECK_S, self._check)
+    def next_event(self) -> Any:
+        if self.their_state is h11.IDLE:
+            self._chunks = self._body_bytes = 0
+            self._refuse_long_head()
+        elif self._is_chunked and self.their_state is h11.SEND_BODY:
+            self._refuse_long_trailers()
+        event = super().next_event()
+        if isinstance(event, h11.Data):
+            self._chunks += event.chunk_start
+            self._body_bytes += len(event.data)
+            if self._chunks > MAX_CHUNKS or self._body_bytes > _MAX_BODY_BYTES:
+                raise h11.RemoteProtocolError(f"a body may have at most {MAX_CHUNKS} chunks")
+        elif isinstance(event, h11.Request):
+            self._is_chunked = any(name == b"transfer-encoding" for name, _ in event.headers)
+        return event
 
-        def _has_stalled(self) -> bool:
-            """Whether the peer has long failed to finish a request or to read a response."""
-            cycle = self.cycle
-            has_request = cycle and not cycle.more_body and not cycle.response_complete
-            if (has_request and not self.flow.write_paused) or cycle is not self._waiting_on:
-                self._waiting_on, self._waited_s = cycle, 0
-            self._waited_s += _CHECK_S
-            return self._waited_s > IDLE_S + 2 * _CHECK_S
+    def _refuse_long_head(self, start: int = 0) -> None:
+        unread = self.trailing_data[0]
+        end = found.start() if (found := _END_OF_HEAD.search(unread, start)) else len(unread)
+        if end - start > MAX_HEAD_BYTES or unread.count(b"\n", start, end) > MAX_HEADERS:
+            raise h11.RemoteProtocolError(f"a request may have at most {MAX_HEADERS} headers")
 
-    return Connection
+    def _refuse_long_trailers(self) -> None:
+        if last_chunk := re.match(rb"(\r?\n)?0+(;.*|[ \t]*)\r\n", self.trailing_data[0]):
+            self._refuse_long_head(last_chunk.end() - 1)
 
 
-def _is_silent(connection: socket.socket, longest_s: float) -> bool:
-    if sys.platform != "linux":
-        return False
-    try:
-        info = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size)
-    except OSError:
-        return True  # it has just been closed
-    retransmits, probes, since_ack_ms = _TCP_INFO.unpack(info)
-    return bool((retransmits or probes > 1) and since_ack_ms > 1000 * longest_s)
+class Connection(H11Protocol):
+    def __init__(self, other_origins: Collection[str], *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._other_origins = other_origins
+
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self.conn = _BoundedParser(h11.SERVER, MAX_HEAD_BYTES)
+        self._socket = transport.get_extra_info("socket")
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
+        self._waiting_on: object = None
+        self._waited_s = 0.0
+        self._is_unreadable = False
+
+    def _should_upgrade(self) -> bool:
+        """One that may not is refused as any other request is, in its turn."""
+        if not super()._should_upgrade():
+            return False
+        headers = peer_of(self.client, self.headers).headers
+        return socket_refusal(self.scope["path"], headers, self._other_origins) is None
+
+    def handle_events(self) -> None:
+        if self._is_unreadable:
+            self.flow.pause_reading()
+        else:
+            super().handle_events()
+
+    def send_400_response(self, msg: str) -> None:
+        self._is_unreadable = True
+        self.flow.pause_reading()
+        self.loop.call_later(_BAD_REQUEST_DELAY_S, self._refuse)
+
+    def _refuse(self) -> None:
+        if self.transport.is_closing() or self.conn.our_state not in (h11.IDLE, h11.SEND_RESPONSE):
+            self.transport.close()
+            return
+        limits = f"{MAX_HEADERS} headers, {MAX_HEAD_BYTES} bytes of them, or {MAX_CHUNKS} chunks"
+        super().send_400_response(f"The request is not valid HTTP, or has more than {limits}.")
+        if self.cycle:
+            self.cycle.disconnected = True
+
+    def check(self, heartbeat_s: float) -> None:
+        """Call it every `CHECK_S`."""
+        if is_silent(self._socket, heartbeat_s) or self._has_stalled():
+            self.transport.abort()
+
+    def _has_stalled(self) -> bool:
+        """Whether the peer has long failed to finish a request or to read a response."""
+        cycle = self.cycle
+        has_request = cycle and not cycle.more_body and not cycle.response_complete
+        if (has_request and not self.flow.write_paused) or cycle is not self._waiting_on:
+            self._waiting_on, self._waited_s = cycle, 0
+        self._waited_s += CHECK_S
+        return self._waited_s > IDLE_S + 2 * CHECK_S

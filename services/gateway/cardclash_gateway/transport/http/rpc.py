@@ -1,7 +1,9 @@
 """The Connect and gRPC-Web transport. Like gRPC's, it only carries calls to the dispatcher."""
 
-from collections.abc import AsyncIterator
-from typing import Any, TypeVar
+from collections.abc import AsyncIterator, Callable
+from contextvars import ContextVar
+from functools import partial
+from typing import Any, TypeAlias
 
 from connectrpc.code import Code
 from connectrpc.errors import ConnectError
@@ -10,18 +12,21 @@ from connectrpc.request import RequestContext
 from connectrpc.server import ConnectASGIApplication, Endpoint
 from google.protobuf import json_format
 from google.protobuf.descriptor import MethodDescriptor
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import Message
 from protobuf.wkt import Any as Packed
 
 from cardclash_gateway import api
-from cardclash_gateway.transport.dispatcher import Call, Dispatcher
+from cardclash_gateway.edge.validation import parse, parse_json
+from cardclash_gateway.transport.dispatcher import Dispatcher, Peer
 from cardclash_gateway.transport.status import code_name, status_of
-from cardclash_runtime.errors import ApiError, invalid
+from cardclash_runtime.errors import ApiError
 
-M = TypeVar("M", bound=Message)
 Context = RequestContext[Any, Any]
+# What the codecs give in place of a request, so that the dispatcher decides whether to parse it.
+Unparsed: TypeAlias = Callable[[type[Message]], Message]
 
-_MAX_CAUSE_CHARS = 200
+# Set by whoever hands a request to Rpc.
+PEER: ContextVar[Peer] = ContextVar("peer")
 
 
 class Rpc(ConnectASGIApplication[Dispatcher]):
@@ -47,11 +52,8 @@ class _Binary:
     def encode(self, message: Message) -> bytes:
         return message.SerializeToString()
 
-    def decode(self, data: bytes | bytearray, message_class: type[M]) -> M:
-        try:
-            return message_class.FromString(bytes(data))
-        except DecodeError:
-            raise _unreadable(message_class) from None
+    def decode(self, data: bytes | bytearray, message_class: type[Any]) -> Any:
+        return partial(parse, bytes(data))
 
 
 class _Json:
@@ -61,44 +63,35 @@ class _Json:
     def encode(self, message: Message) -> bytes:
         return json_format.MessageToJson(message, indent=None).encode()
 
-    def decode(self, data: bytes | bytearray, message_class: type[M]) -> M:
-        try:
-            text = data.decode("utf-8-sig")
-            return json_format.Parse(text, message_class(), ignore_unknown_fields=True)
-        except (json_format.ParseError, UnicodeError) as error:
-            cause = str(error)[:_MAX_CAUSE_CHARS].encode(errors="replace").decode()
-            raise _unreadable(message_class, f": {cause}") from None
-
-
-def _unreadable(kind: type[Message], cause: str = "") -> ConnectError:
-    return _refusal(invalid(f"the request is not a valid {kind.DESCRIPTOR.name}{cause}"))
+    def decode(self, data: bytes | bytearray, message_class: type[Any]) -> Any:
+        return partial(parse_json, bytes(data))
 
 
 def _endpoints(dispatcher: Dispatcher) -> dict[str, Any]:
     return {
-        f"/{service.full_name}/{method.name}": _endpoint(method, dispatcher)
+        api.path_of(method): _endpoint(method, dispatcher)
         for service in api.SERVICES
         for method in service.methods
     }
 
 
 def _endpoint(method: MethodDescriptor, dispatcher: Dispatcher) -> Endpoint[Any, Any]:
-    async def unary(request: Message, context: Context) -> Message:
+    async def unary(request: Unparsed, context: Context) -> Message:
         try:
-            return await dispatcher.unary(_call(method, context), request)
+            return await dispatcher.unary(PEER.get(), method, request)
         except ApiError as error:
             raise _refusal(error) from None
 
-    async def watch(request: Message, context: Context) -> AsyncIterator[Message]:
+    async def watch(request: Unparsed, context: Context) -> AsyncIterator[Message]:
         try:
-            async with dispatcher.open_stream(_call(method, context)) as stream:
+            async with dispatcher.open_stream(PEER.get(), method) as stream:
                 while True:
                     yield await stream.next()
         except ApiError as error:
             raise _refusal(error) from None
 
     def attach(requests: AsyncIterator[Message], context: Context) -> AsyncIterator[Message]:
-        advice = "use Watch and the unary commands, or the gRPC port"
+        advice = "use Watch and the unary commands, a WebSocket at this path, or the gRPC port"
         raise ConnectError(Code.UNIMPLEMENTED, f"HTTP/1.1 cannot carry {method.name}: {advice}")
 
     if method.client_streaming:
@@ -117,13 +110,6 @@ def _info(method: MethodDescriptor, stream_type: StreamType) -> MethodInfo[Messa
         idempotency_level=IdempotencyLevel.UNKNOWN,
         stream_type=stream_type,
     )
-
-
-def _call(method: MethodDescriptor, context: Context) -> Call:
-    headers = context.request_headers
-    # Some proxies add an X-Forwarded-For line of their own instead of extending the client's.
-    joined = {name: ",".join(headers.getall(name)) for name in headers}
-    return Call(method, (context.client_address or "").rpartition(":")[0], joined)
 
 
 def _refusal(error: ApiError) -> ConnectError:

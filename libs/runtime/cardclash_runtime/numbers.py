@@ -1,4 +1,4 @@
-"""Whole numbers as people type them, and as these commands print them."""
+"""Whole numbers as people type them, and as the commands print them."""
 
 import re
 import unicodedata

@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from cardclash_cli.numbers import whole_number
+from cardclash_runtime.numbers import whole_number
+from cardclash_stack.settings import Settings
 from tests.audit.running import offline
 
 WHY = "--reason", "a test", "--key", "k"
@@ -63,3 +64,9 @@ def test_a_grouped_number_reaches_its_command_and_its_range_still_holds():
     simulate = "simulate", "card-clash", "random", "random", "--jobs", 1, "--matches"
     assert offline.json(*simulate, 1, "--seed", "1,000")["seed"] == 1000
     assert "10000000" in offline.run(*simulate, "10,000,001", code=2).stderr
+
+
+def test_a_setting_reads_coins_the_same_way():
+    assert Settings(welcome_grant="10,000").welcome_grant == 10_000
+    with pytest.raises(ValueError, match="could be 10 or 10000"):
+        Settings(house_grant="10.000")

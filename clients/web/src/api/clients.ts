@@ -17,6 +17,9 @@ const RETRY_DELAYS_MS = [200, 500, 1000, 2000];
 
 export const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
+/** Half to one and a half times as long, so that pages which failed together come back apart. */
+export const jittered = (ms: number) => ms * (0.5 + Math.random());
+
 // crypto.randomUUID is missing on plain HTTP, as when a phone opens a laptop's local stack.
 export const newRequestId = () => bytesToHex(randomBytes(16));
 
@@ -28,7 +31,7 @@ const retrying: Interceptor = (next) => async (request) => {
     } catch (error) {
       const { reason, retryAfterMs } = failureOf(error);
       if (reason !== "UNAVAILABLE" || request.signal.aborted) throw error;
-      await sleep(Math.max(delayMs, Math.min(retryAfterMs, 3000)));
+      await sleep(Math.min(retryAfterMs, 3000) + jittered(delayMs));
     }
   }
   return next(request);
@@ -86,7 +89,7 @@ function client<S extends DescService>(service: S, interceptors: Interceptor[]) 
 export const anonymous = client(AccountService, [retrying]);
 export const account = client(AccountService, [retrying, authorized]);
 export const matchmaking = client(MatchmakingService, [retrying, authorized]);
-export const play = client(PlayService, [retrying, authorized]);
+export const unaryPlay = client(PlayService, [retrying, authorized]);
 export const wallet = client(WalletService, [retrying, authorized]);
 export const history = client(HistoryService, [retrying, authorized]);
 

@@ -4,7 +4,7 @@ import { fromBinary } from "@bufbuild/protobuf";
 import { BinaryReader } from "@bufbuild/protobuf/wire";
 import { DurationSchema, durationMs } from "@bufbuild/protobuf/wkt";
 import { ConnectError } from "@connectrpc/connect";
-import { ErrorReason } from "@v1/errors_pb";
+import { ErrorReason, type Error as ServersError } from "@v1/errors_pb";
 
 export type Reason = keyof typeof ErrorReason;
 
@@ -53,15 +53,33 @@ export function sentenceFor(reason: ErrorReason): string {
   return SENTENCES[ErrorReason[reason] as Reason] ?? "That didn’t work. Try again.";
 }
 
+/** A refusal that came on the socket. */
+export class Refused extends Error {
+  constructor(readonly sent: ServersError) {
+    super(sent.message);
+  }
+}
+
 export function failureOf(thrown: unknown): Failure {
+  if (thrown instanceof Refused) {
+    const { reason, retryAfterMs, message } = thrown.sent;
+    return failure(ErrorReason[reason] as Reason, Number(retryAfterMs), message);
+  }
   const error = ConnectError.from(thrown);
   const name = firstField(error, "google.rpc.ErrorInfo");
   const delay = firstField(error, "google.rpc.RetryInfo");
   const reason = name ? (new TextDecoder().decode(name) as Reason) : "UNAVAILABLE";
-  const retryAfterMs = delay ? durationMs(fromBinary(DurationSchema, delay)) : 0;
+  return failure(
+    reason,
+    delay ? durationMs(fromBinary(DurationSchema, delay)) : 0,
+    error.rawMessage,
+  );
+}
+
+function failure(reason: Reason, retryAfterMs: number, message: string): Failure {
   const wait =
     retryAfterMs > 1000 && reason !== "UNAVAILABLE" ? ` Wait ${span(retryAfterMs)}.` : "";
-  return { reason, retryAfterMs, sentence: (SENTENCES[reason] ?? tidy(error.rawMessage)) + wait };
+  return { reason, retryAfterMs, sentence: (SENTENCES[reason] ?? tidy(message)) + wait };
 }
 
 /** Field 1 of one of Google's error details, which is all that is needed of either. */

@@ -1,6 +1,6 @@
 import { type Match, type MatchState, Phase } from "@v1/match_pb";
 import { useEffect, useState } from "preact/hooks";
-import { play } from "../api/clients";
+import { play } from "../api/commands";
 import { failureOf } from "../api/errors";
 import { Countdown, FLIP_MS, Frame, reportRefusal, SeatStatus, waitingFor } from "../table/Frame";
 import { useKeys, useReached } from "../ui/hooks";

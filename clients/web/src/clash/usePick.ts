@@ -3,8 +3,8 @@
 import type { CardClashView } from "@v1/card_clash_pb";
 import { type Match, Phase } from "@v1/match_pb";
 import { useRef, useState } from "preact/hooks";
-import { play } from "../api/clients";
 import { serverNow } from "../api/clock";
+import { play } from "../api/commands";
 import { reportRefusal } from "../table/Frame";
 import { sound } from "../ui/sound";
 

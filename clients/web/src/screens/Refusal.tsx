@@ -1,7 +1,7 @@
 import { newRequestId, wallet } from "../api/clients";
 import type { Failure } from "../api/errors";
 import { tell } from "../state/notices";
-import { config, purse, refreshAccount } from "../state/player";
+import { config, purse, refreshPurse } from "../state/player";
 import { useAction } from "../ui/hooks";
 import { Button, Link, Problem } from "../ui/parts";
 import { number } from "../ui/words";
@@ -30,7 +30,7 @@ export function TopUp() {
   async function claim() {
     const { coins } = await wallet.claimTopUp({ requestId: newRequestId() });
     tell(`${number(coins)} coins added. Good luck!`);
-    await refreshAccount();
+    await refreshPurse();
   }
 
   return (

@@ -1,6 +1,7 @@
 import { TransferKind } from "@v1/wallet_pb";
+import { useEffect } from "preact/hooks";
 import { wallet } from "../api/clients";
-import { purse, refreshAccount } from "../state/player";
+import { purse, refreshPurse } from "../state/player";
 import { useAction, usePaged } from "../ui/hooks";
 import { Button, Coins, Form, Link, PagedList, Problem, Title } from "../ui/parts";
 import { dateTime, number } from "../ui/words";
@@ -16,6 +17,8 @@ const KINDS: Record<number, string> = {
 };
 
 export function Statement() {
+  // The stream says nothing of the loss limit, or of a credit by staff.
+  useEffect(() => void refreshPurse(), []);
   const held = purse.value;
   return (
     <div class="stack column">
@@ -66,7 +69,7 @@ function LossLimit() {
   const { today, fromTomorrow, lostToday = 0n } = purse.value?.lossLimit ?? {};
   const named = (limit?: bigint) => (limit === undefined ? "none" : `${number(limit)} coins`);
   const set = (limit: Parameters<typeof wallet.setLossLimit>[0]["limit"]) =>
-    action.run(() => wallet.setLossLimit({ limit }).then(refreshAccount));
+    action.run(() => wallet.setLossLimit({ limit }).then(refreshPurse));
   return (
     <section class="panel stack" aria-labelledby="limit">
       <div>

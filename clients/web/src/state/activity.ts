@@ -41,7 +41,7 @@ export function applyUpdate({ kind }: Update): void {
     if (kind.case === "snapshot") takeSnapshot(kind.value);
     else if (kind.case === "match") {
       if (!matches.hasSeenMatch(kind.value.id)) ticket.value = lobby.value = undefined;
-      matches.takeMatch(kind.value);
+      matches.takeMatch(kind.value, true);
     } else if (kind.case === "matchState") matches.takeState(kind.value);
     else if (kind.case === "settlement") matches.takeSettlement(kind.value);
     else if (kind.case === "ticket") takeTicket(kind.value);

@@ -1,15 +1,20 @@
-// Keeps one Watch stream open, and hands its updates on.
+// Keeps one stream open, and hands its updates on.
 
 import { effect, signal } from "@preact/signals";
-import { play, renewAfter } from "../api/clients";
+import type { Updates } from "@v1/play_pb";
+import { jittered, renewAfter } from "../api/clients";
 import { hearServerTime } from "../api/clock";
 import { failureOf } from "../api/errors";
 import { playerId } from "../api/session";
+import { readStream } from "../api/stream";
 import { applyUpdate, isBusy, resetActivity } from "./activity";
 import { config, refreshAccount, resetAccount } from "./player";
 
 const SILENCE_MARGIN_MS = 3000;
-const RECONNECT_DELAYS_MS = [0, 300, 700, 1500, 2000];
+// When a gateway is lost, all its pages come back. Those with nothing at stake leave room for the rest.
+const BUSY_DELAYS_MS = [250, 500, 1000, 1500];
+const IDLE_DELAYS_MS = [4000, 6000];
+const CATCH_UP_MS = 30_000;
 
 /** Empty while all is well; otherwise a sentence for the player. */
 export const outage = signal("");
@@ -29,8 +34,8 @@ export function stayConnected(): void {
       resetAccount();
     };
   });
-  // A browser has six HTTP/1.1 connections to a host for all its tabs, so an idle tab in the
-  // background gives its stream up. The next snapshot brings it up to date.
+  // An idle tab in the background gives its stream up: it costs the server, and with Watch it takes
+  // one of the six connections that a browser has to a host. The next snapshot brings it up to date.
   effect(() => {
     wanted.value = visible.value || isBusy.value;
   });
@@ -48,10 +53,20 @@ export function stayConnected(): void {
 
 async function keepWatching(stop: AbortSignal): Promise<void> {
   let failures = 0;
+  let catchingUp: number | undefined;
+  stop.addEventListener("abort", () => clearTimeout(catchingUp));
+
+  // What a gap hid is seldom urgent: a match that ended meanwhile has its own figures read.
+  function onConnected() {
+    clearTimeout(catchingUp);
+    const isFirst = catchingUp === undefined;
+    catchingUp = setTimeout(refreshAccount, isFirst ? 0 : jittered(CATCH_UP_MS));
+  }
+
   while (!stop.aborted) {
     let error: unknown;
     try {
-      await watch(stop);
+      await watch(stop, onConnected);
     } catch (thrown) {
       error = thrown;
     }
@@ -67,12 +82,12 @@ async function keepWatching(stop: AbortSignal): Promise<void> {
           ? "You have the game open in too many places. Close one to play here."
           : "Connection lost. Reconnecting…";
     }
-    const delayMs = RECONNECT_DELAYS_MS[Math.min(failures, RECONNECT_DELAYS_MS.length - 1)] ?? 0;
-    await pause(Math.max(retryAfterMs, delayMs * (0.5 + Math.random())));
+    const delaysMs = renewed || isBusy.peek() ? BUSY_DELAYS_MS : IDLE_DELAYS_MS;
+    await pause(retryAfterMs + jittered(delaysMs[Math.min(failures, delaysMs.length - 1)] ?? 0));
   }
 }
 
-async function watch(stop: AbortSignal): Promise<void> {
+async function watch(stop: AbortSignal, onConnected: () => void): Promise<void> {
   const stream = new AbortController();
   const abort = () => stream.abort();
   const expectMessage = () =>
@@ -80,26 +95,29 @@ async function watch(stop: AbortSignal): Promise<void> {
   stop.addEventListener("abort", abort, { signal: stream.signal });
   addEventListener("offline", abort, { signal: stream.signal });
   let silence = expectMessage();
-  try {
-    for await (const message of play.watch({}, { signal: stream.signal, timeoutMs: 0 })) {
-      clearTimeout(silence);
-      silence = expectMessage();
-      const first = message.number === 1n;
-      hearServerTime(message.serverTimeMs, first);
-      for (const update of message.updates) applyUpdate(update);
-      if (first) {
-        connected.value = true;
-        outage.value = "";
-        refreshAccount();
-      }
+
+  function take(message: Updates) {
+    clearTimeout(silence);
+    silence = expectMessage();
+    const first = message.number === 1n;
+    hearServerTime(message.serverTimeMs, first);
+    for (const update of message.updates) applyUpdate(update);
+    if (first) {
+      connected.value = true;
+      outage.value = "";
+      onConnected();
     }
+  }
+
+  try {
+    await readStream(take, stream.signal);
   } finally {
     clearTimeout(silence);
     abort();
   }
 }
 
-/** Ends early when the network or the tab comes back. */
+/** Ends early when the network or the tab comes back, or the player does something. */
 function pause(ms: number): Promise<void> {
   const over = new AbortController();
   return new Promise((resolve) => {
@@ -108,7 +126,9 @@ function pause(ms: number): Promise<void> {
       resolve();
     };
     setTimeout(end, ms);
-    addEventListener("online", end, { signal: over.signal });
+    for (const event of ["online", "pointerdown"]) {
+      addEventListener(event, end, { signal: over.signal });
+    }
     document.addEventListener("visibilitychange", end, { signal: over.signal });
   });
 }

@@ -3,16 +3,20 @@
 import { computed, signal } from "@preact/signals";
 import { type Match, type MatchState, Phase } from "@v1/match_pb";
 import type { Settlement } from "@v1/wallet_pb";
-import { history, play, sleep, wallet } from "../api/clients";
+import { history, jittered, sleep, wallet } from "../api/clients";
+import { play } from "../api/commands";
 import { failureOf } from "../api/errors";
 import { playerId } from "../api/session";
 import { forget, load, save } from "../api/storage";
 import { entropyFor, witness } from "../fair/kept";
 import { tell } from "./notices";
-import { refreshAccount } from "./player";
+import { countEnding, countFee, countSettlement, refreshProgress, refreshPurse } from "./player";
 
 const POLL_MS = 1500;
-const MOST_POLLS = 200;
+const LONGEST_POLL_MS = 6000;
+const MOST_POLLS = 60;
+// The stream normally brings it within a second.
+const SETTLEMENT_MS = 4000;
 
 export const match = signal<Match | undefined>(undefined);
 export const settlement = signal<Settlement | undefined>(undefined);
@@ -25,17 +29,18 @@ export const matchesSeen = () => seen.size;
 // Remembered across reloads, so that a match that ends meanwhile still shows its result.
 const unseenResultKey = () => `match.${playerId.peek()}`;
 
-export function takeMatch(whole: Match): void {
+/** `isFresh` if it has started only now, and so after the last reading of the balance. */
+export function takeMatch(whole: Match, isFresh = false): void {
   const shown = match.peek();
   const isShown = shown?.id === whole.id;
   if (isShown ? shown.state?.ending : seen.has(whole.id)) return;
   seen.add(whole.id);
   save(unseenResultKey(), whole.id);
   show(whole);
-  if (!isShown) {
-    tell("");
-    refreshAccount();
-  }
+  if (!isShown) tell("");
+  if (whole.state?.ending) refreshProgress();
+  if (!isShown && isFresh && !whole.state?.ending) countFee(whole);
+  else if (!isShown && whole.format?.fee) refreshPurse();
   if (whole.state?.phase !== Phase.ENDED && !whole.state?.view.case) {
     // If this fails the deal goes ahead regardless, and the check says that the entropy is missing.
     play.ready({ matchId: whole.id, entropy: entropyFor(whole) }).catch(() => {});
@@ -45,12 +50,14 @@ export function takeMatch(whole: Match): void {
 export function takeState(state: MatchState): void {
   const shown = match.peek();
   if (shown?.id !== state.matchId || shown.state?.ending) return;
-  show({ ...shown, state: withEarlierTurns(state, shown.state) });
+  const next = { ...shown, state: withEarlierTurns(state, shown.state) };
+  show(next, true);
+  if (state.ending) countEnding(next);
 }
 
 export function takeSettlement(settled: Settlement): void {
   if (settled.matchId === match.peek()?.id) settlement.value = settled;
-  refreshAccount();
+  countSettlement(settled);
 }
 
 export function dismissMatch(): void {
@@ -90,16 +97,14 @@ export async function recoverMissedMatch(sinceMs: number): Promise<void> {
   if (ended && !isPlaying.peek()) takeMatch(ended);
 }
 
-function show(next: Match): void {
+function show(next: Match, watched = false): void {
   witness(next);
   match.value = next;
-  if (!next.state?.ending) return;
-  refreshAccount();
-  if (next.format?.fee) recoverSettlement(next.id);
+  if (next.state?.ending && next.format?.fee) recoverSettlement(next.id, watched);
 }
 
-async function recoverSettlement(matchId: string): Promise<void> {
-  await sleep(POLL_MS);
+async function recoverSettlement(matchId: string, isOnItsWay: boolean): Promise<void> {
+  await sleep(jittered(isOnItsWay ? SETTLEMENT_MS : POLL_MS));
   await poll(
     () => match.peek()?.id === matchId && settlement.peek()?.matchId !== matchId,
     async () => {
@@ -112,7 +117,7 @@ async function recoverSettlement(matchId: string): Promise<void> {
 /** A failed attempt means "not yet": the match is still live, or its pot still open. */
 async function poll(needed: () => boolean, attempt: () => Promise<void>): Promise<void> {
   for (let polls = 0; polls < MOST_POLLS && needed(); polls++) {
-    await attempt().catch(() => sleep(POLL_MS));
+    await attempt().catch(() => sleep(jittered(Math.min(POLL_MS * (polls + 1), LONGEST_POLL_MS))));
   }
 }
 

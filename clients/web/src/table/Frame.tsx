@@ -4,7 +4,7 @@ import { Game, Mode } from "@v1/common_pb";
 import { type Match, type MatchState, Phase } from "@v1/match_pb";
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { play } from "../api/clients";
+import { play } from "../api/commands";
 import { failureOf } from "../api/errors";
 import { cardsShown } from "../fair/kept";
 import { tell } from "../state/notices";

@@ -15,13 +15,14 @@ import psycopg
 import uvloop
 
 from bench.memory import memory_mb
-from cardclash_bench import Crowd, Load
+from cardclash_bench import Crowd, Load, Transport
 from cardclash_bench.measurement import percentile_ms
 from cardclash_bench.usage import cpu_s_between, read_usage
 from cardclash_ops import overview
 from cardclash_stack.launch import throwaway_stack
 
 SAMPLE_S = 10
+THINK_S = (0.5, 2.5)
 # The tables that keep rows for each match. Tickets go after a day, and the others never.
 KEPT = [
     "match.log",
@@ -33,6 +34,21 @@ KEPT = [
     "matchmaker.tickets",
 ]
 ROW = "{:>6} {:>6} {:>8} {:>8} {:>7} {:>7} {:>6} {:>8} {:>12} {:>9}".format
+
+
+def crowd_at(stack, load):
+    status = stack.status()
+    address = status.grpc if load.transport is Transport.GRPC else status.web.partition("://")[2]
+    return Crowd([address], load)
+
+
+def troubles_of(tally):
+    return {
+        "void": tally.voided,
+        "forfeits": tally.forfeits,
+        "picks by the clock": tally.picks_lost_to_clock,
+        "errors": tally.error_messages,
+    }
 
 
 def live_matches(stack):
@@ -83,19 +99,15 @@ async def watch(stack, crowd, seconds):
 
 async def run(stack, options):
     idle = memory_mb(stack)
-    async with Crowd([stack.status().grpc], Load(options.matches, think_s=(0.5, 2.5))) as crowd:
+    load = Load(options.matches, think_s=THINK_S, transport=options.transport)
+    async with crowd_at(stack, load) as crowd:
         gc.disable()  # its pauses would show as the server's latency
         stored = await asyncio.to_thread(stored_bytes, stack)
         crowd.start(stagger_s=crowd.load.match_length_s(crowd.reveal_pause_s))
         live, peak_mb = await watch(stack, crowd, options.seconds)
         await crowd.stop(hurry=False)
     tally = crowd.tally
-    troubles = {
-        "void": tally.voided,
-        "forfeits": tally.forfeits,
-        "picks by the clock": tally.picks_lost_to_clock,
-        "errors": tally.error_messages,
-    }
+    troubles = troubles_of(tally)
     print(f"{tally.completed} played out, {tally.overload_refusals} joins refused, {troubles}")
     each = {table: size // tally.ended for table, size in (stored_bytes(stack) - stored).items()}
     print(f"{sum(each.values())} bytes stored for each: {each}")
@@ -109,6 +121,7 @@ async def run(stack, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("matches", type=int, help="that the players ask for at once")
+    parser.add_argument("--transport", type=Transport, choices=Transport, default="websocket")
     parser.add_argument("--seconds", type=int, default=150, help="the first 50 are the ramp")
     parser.add_argument("--rest-s", type=int, default=135, help="before the last reading")
     parser.add_argument(

@@ -39,6 +39,8 @@ def play(stack, load, *options):
     report = run_json([*bench, *options], setting_variables({"data_dir": stack.data_dir}))
     if spoilt := {key: report[key] for key in ("voided", "forfeits") if report[key]}:
         sys.exit(f"not every match was played out: {spoilt}")
+    if report["cpu_ms_per_match"] is None:
+        sys.exit("a process was restarted")
     return report
 
 
@@ -59,9 +61,11 @@ def colyseus(load, **environment):
 
 
 CONTENDERS = {
+    "ours-page": lambda load: ours(load, "--transport=websocket"),
     "ours": ours,
     "colyseus": colyseus,
     "ours-unary": lambda load: ours(load, "--unary"),
+    "ours-page-connect": lambda load: ours(load, "--transport=connect"),
     "colyseus-memory": lambda load: colyseus(load, MEMORY_SERVER="server-memory.js"),
 }
 

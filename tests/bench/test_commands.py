@@ -122,3 +122,24 @@ def test_a_server_that_is_not_there_gets_one_line():
 )
 def test_the_game_and_the_mode_may_each_be_left_out(game, mode, modes):
     assert parse_modes(game, mode) == modes
+
+
+@pytest.mark.parametrize("how", ["websocket --game mix --idle 2", "connect --old-page"])
+def test_bench_plays_as_pages_do(stack, how):
+    done = run(stack.environment, f"bench --matches 4 --concurrency 4 --json --transport {how}")
+    assert (done.returncode, done.stderr) == (0, "")
+    report = json.loads(done.stdout)
+    assert (report["completed"], report["picks_lost_to_clock"]) == (4, 0) and report["p50_ms"]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--transport pigeon", "grpc, websocket, connect"),
+        ("--old-page", "only the transport connect"),
+        ("--transport websocket --verify", "for the transport grpc"),
+    ],
+)
+def test_a_transport_that_cannot_be_played_is_refused(stack, options, words):
+    done = run(stack.environment, f"bench {options}")
+    assert done.returncode == 2 and words in done.stderr

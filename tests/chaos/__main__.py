@@ -1,4 +1,4 @@
-"""`make chaos`. docs/operators/failures.md describes the run."""
+"""`make chaos`. docs/contributors/fault-tests.md describes the run."""
 
 import dataclasses
 import json

@@ -1,4 +1,4 @@
-"""`make schedules`. docs/operators/failures.md describes the run."""
+"""`make schedules`. docs/contributors/fault-tests.md describes the run."""
 
 import json
 import time

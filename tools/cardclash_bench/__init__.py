@@ -9,7 +9,7 @@
 """
 
 from cardclash_bench.crowd import Crowd
-from cardclash_bench.load import BenchError, Load
+from cardclash_bench.load import BenchError, Load, Transport
 from cardclash_bench.measurement import Report, Window, measure
 from cardclash_bench.tally import AcknowledgedMove, Record, SeenEnding, Tally
 
@@ -22,6 +22,7 @@ __all__ = [
     "Report",
     "SeenEnding",
     "Tally",
+    "Transport",
     "Window",
     "measure",
 ]

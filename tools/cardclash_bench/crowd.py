@@ -3,19 +3,22 @@
 import asyncio
 import math
 import resource
+import ssl
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from functools import cached_property
 from typing import Any, Self
 
-from cardclash import CardClashError, Client, Retry, Tls
-from cardclash_bench.games import GAMES
-from cardclash_bench.load import BenchError, Load
+from cardclash import CardClashError, Mode, Tls
+from cardclash_bench.load import BenchError, Load, Transport
+from cardclash_bench.page.habits import habits_of
+from cardclash_bench.page.player import PagePlayer
 from cardclash_bench.player import Player, Shared
 from cardclash_bench.pool import Pool
+from cardclash_bench.sdk_player import SdkPlayer
 from cardclash_bench.tally import Record, Tally
 
 _SIGN_UPS_AT_ONCE = 50
 _SPARE_FILES = 200
-_FIRST_CONTACT_S = 3
 
 
 class Crowd:
@@ -38,7 +41,7 @@ class Crowd:
         self._shared = Shared(self.tally, record, load.verify)
         # A lane is the players for one match at a time. Who meets whom is up to the matchmaker.
         self._lanes: list[list[Player]] = []
-        self._players: list[Player] = []
+        self.players: list[Player] = []
         self._pools: list[Pool] = []
         self._stopping = asyncio.Event()
         self._playing: asyncio.Task[None] | None = None
@@ -57,7 +60,7 @@ class Crowd:
         if self._playing:
             self._playing.cancel()
             await asyncio.gather(self._playing, return_exceptions=True)
-        await asyncio.gather(*(player.client.close() for player in self._players))
+        await asyncio.gather(*(player.close() for player in self.players))
 
     def start(
         self, matches: int | None = None, *, stagger_s: float = 0, think: bool = True
@@ -113,27 +116,32 @@ class Crowd:
             stopping.cancel()
 
     async def _gather(self) -> None:
-        load, shared = self.load, self._shared
-        await self._read_config()
+        load = self.load
         modes = [load.modes[n % len(load.modes)] for n in range(load.concurrency)]
-        _allow_open_files(sum(mode.seats for mode in modes))
-        retry = Retry(within_s=load.patience_s, on_retry=self.tally.add_retry)
-        for mode in modes:
-            for _ in range(mode.seats):
-                first = len(self._players) % len(self._addresses)
-                addresses = self._addresses[first:] + self._addresses[:first]
-                client = Client(addresses, tls=self._tls, retry=retry, unary=load.unary)
-                self._players.append(Player(client, mode, shared))
-            self._lanes.append(self._players[-mode.seats :])
+        each = 1 if load.transport is Transport.GRPC else habits_of(load.old_page).connections
+        _allow_open_files(each * (sum(mode.seats for mode in modes) + load.idle))
+        self._lanes = [[self._add_player(mode) for _ in range(mode.seats)] for mode in modes]
+        for _ in range(load.idle):
+            self._add_player(modes[0])
+        await self._read_config()
         await self._each(Player.sign_up)
         await self._each(Player.wait_for_grant)
-        for game in {mode.game for mode in load.modes}:
-            shared.deck_ids[game] = await GAMES[game].deck_ids(self._players[0].client)
+
+    def _add_player(self, mode: Mode) -> Player:
+        first = len(self.players) % len(self._addresses)
+        addresses = self._addresses[first:] + self._addresses[:first]
+        if self.load.transport is Transport.GRPC:
+            self.players.append(SdkPlayer(addresses, self._tls, self.load, mode, self._shared))
+        else:
+            self.players.append(PagePlayer(addresses, self._ssl, self.load, mode, self._shared))
+        return self.players[-1]
+
+    @cached_property
+    def _ssl(self) -> ssl.SSLContext | None:
+        return ssl.create_default_context(cafile=self._tls.ca_file) if self._tls else None
 
     async def _read_config(self) -> None:
-        retry = Retry(within_s=_FIRST_CONTACT_S)
-        async with Client(self._addresses, tls=self._tls, retry=retry) as client:
-            config = await client.account.server_config()
+        config = await self.players[0].server_config()
         self.reveal_pause_s = config.clocks.reveal_pause_ms / 1000
         self._shared.fee = config.fees[0] if self.load.fee is None else self.load.fee
         if self._shared.fee not in config.fees:
@@ -141,7 +149,7 @@ class Crowd:
             raise BenchError(f"the server's fees are {offered}, not {self._shared.fee}")
 
     async def _each(self, step: Callable[[Player], Awaitable[None]]) -> None:
-        waiting = iter(self._players)
+        waiting = iter(self.players)
 
         async def work() -> None:
             for player in waiting:
@@ -167,6 +175,6 @@ def _allow_open_files(connections: int) -> None:
         return
     if most != resource.RLIM_INFINITY and most < needed:
         raise BenchError(
-            f"{connections} players need {needed} open files, and ulimit allows {most}"
+            f"{connections} connections need {needed} open files, and ulimit allows {most}"
         )
     resource.setrlimit(resource.RLIMIT_NOFILE, (needed, most))

@@ -1,12 +1,19 @@
 """Lets players queue in one mode until enough matches have started."""
 
 import asyncio
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Protocol
 
-from cardclash import CardClashError, Match, Mode, Ticket
+from cardclash import CardClashError, Mode
+from cardclash_proto.v1.match_pb2 import Match
 
 _LEAST_PAUSE_S = 0.5
+
+
+class Ticket(Protocol):
+    async def cancel(self) -> object: ...
 
 
 @dataclass(slots=True)
@@ -18,6 +25,9 @@ class Table:
     sent: dict[int, tuple[int, float]] = field(default_factory=dict)
     # The ending and the log's head, as the first to finish saw them.
     outcome: tuple[object, bytes] | None = None
+
+    def note_sent(self, turn: int) -> None:
+        self.sent[turn] = self.sent.get(turn, (0, 0))[0] + 1, time.monotonic()
 
 
 class Pool:

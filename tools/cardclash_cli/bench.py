@@ -17,6 +17,7 @@ from cardclash_cli.play_options import (
     parse_modes,
 )
 from cardclash_cli.stack_errors import reporting_stack_errors
+from cardclash_runtime.numbers import AS_TYPED
 
 if TYPE_CHECKING:
     from cardclash_bench import Report
@@ -28,10 +29,10 @@ _MOST_AT_ONCE = 100_000
 
 def bench(
     matches: Annotated[
-        int, typer.Option(min=1, max=_MOST_MATCHES, help="How many to measure.")
+        int, AS_TYPED, typer.Option(min=1, max=_MOST_MATCHES, help="How many to measure.")
     ] = 200,
     concurrency: Annotated[
-        int, typer.Option(min=1, max=_MOST_AT_ONCE, help="Matches at once.")
+        int, AS_TYPED, typer.Option(min=1, max=_MOST_AT_ONCE, help="Matches at once.")
     ] = 50,
     think: Annotated[str, typer.Option(help="Seconds before each move, like 0.5-2.5 or 1.")] = "0",
     game: Annotated[str | None, typer.Option(help=f"{GAMES_HELP} or mix.")] = None,
@@ -39,12 +40,25 @@ def bench(
         str | None, typer.Option(help=f"{MODES_HELP}; several with commas; or mix.")
     ] = None,
     fee: FeeOption = None,
+    transport: Annotated[
+        str, typer.Option(help="grpc for the SDK's calls; websocket or connect for the web page's.")
+    ] = "grpc",
+    old_page: Annotated[
+        bool, typer.Option("--old-page", help="With connect: the calls of version 0.1.0's page.")
+    ] = False,
+    idle: Annotated[
+        int,
+        AS_TYPED,
+        typer.Option(min=0, max=_MOST_AT_ONCE, help="Players who connect and never queue."),
+    ] = 0,
     unary: Annotated[
         bool, typer.Option("--unary", help="Use Watch and unary commands, in place of Attach.")
     ] = False,
     verify: Annotated[bool, typer.Option("--verify", help="Check every shuffle.")] = False,
     warm_up: Annotated[
-        int, typer.Option(min=0, max=_MOST_MATCHES, help="Matches to play first, unmeasured.")
+        int,
+        AS_TYPED,
+        typer.Option(min=0, max=_MOST_MATCHES, help="Matches to play first, unmeasured."),
     ] = 0,
     steady: Annotated[
         bool, typer.Option("--steady", help="Stagger the start, then measure while all lanes play.")
@@ -63,9 +77,12 @@ def bench(
 
     import uvloop
 
-    from cardclash_bench import BenchError, Crowd, Load, Window, measure
+    from cardclash_bench import BenchError, Crowd, Load, Transport, Window, measure
 
     modes, think_s = parse_modes(game, mode), _parse_think(think)
+    if transport.lower() not in list(Transport):
+        fail(f"--transport: choose from {', '.join(Transport)}, not {transport!r}")
+    over = Transport(transport.lower())
     if stagger is not None and not re.fullmatch(_SECONDS, stagger):
         fail(f"--stagger: write seconds, like 27.5, not {stagger!r}")
     window = Window(matches, warm_up, steady, None if stagger is None else float(stagger))
@@ -77,8 +94,19 @@ def bench(
         concurrency = min(concurrency, max(matches, warm_up, len(modes)))
 
     async def run() -> "Report":
-        load = Load(concurrency, modes, think_s, fee, unary, verify)
-        async with Crowd(target.addresses, load, tls=target.tls) as crowd:
+        load = Load(
+            concurrency,
+            modes,
+            think_s,
+            fee,
+            unary,
+            verify,
+            transport=over,
+            old_page=old_page,
+            idle=idle,
+        )
+        addresses = target.addresses if over is Transport.GRPC else target.web_addresses
+        async with Crowd(addresses, load, tls=target.tls) as crowd:
             # The players make almost no cycles, and a collection over all of them would show as
             # the server's latency.
             gc.freeze()

@@ -1,8 +1,14 @@
 """Clash Cardz: a starter deck, flipped to the end."""
 
+import random
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
 from cardclash import Client, Match, Turn
 from cardclash_bench.games.interface import BenchGame
 from cardclash_engine.clash_cardz.model import Flip
+from cardclash_proto.v1.match_pb2 import MatchState
+from cardclash_proto.v1.play_pb2 import AttachRequest, FlipRequest
 
 
 async def _starter_decks(client: Client) -> list[str]:
@@ -17,4 +23,25 @@ def _lost_to_clock(match: Match, moves_made: int) -> int:
     return len(match.flips) - moves_made
 
 
-BENCH = BenchGame(_starter_decks, _move, _lost_to_clock)
+async def _page_deck_id(call: Callable[..., Awaitable[Any]]) -> str:
+    decks = (await call("ListDecks", page_size=100)).decks
+    return str(random.choice([deck.id for deck in decks if deck.starter]))
+
+
+def _page_move(state: MatchState, seat: int) -> tuple[Flip, list[AttachRequest]]:
+    return Flip(), [AttachRequest(flip=FlipRequest(match_id=state.match_id, turn=state.turn))]
+
+
+def _page_lost_to_clock(states: Sequence[MatchState], seat: int, moves_made: int) -> int:
+    return len({turn.number for s in states for turn in s.clash_cardz.turns}) - moves_made
+
+
+BENCH = BenchGame(
+    _starter_decks,
+    _move,
+    _lost_to_clock,
+    lambda state: list(state.clash_cardz.hp),
+    _page_deck_id,
+    _page_move,
+    _page_lost_to_clock,
+)

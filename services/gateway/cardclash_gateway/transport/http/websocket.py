@@ -147,6 +147,9 @@ class _Attachment(picows.WSListener):
         if self._stream is None or self._resting:
             self._unsent.append(data)
             self._frames.pause()
+        elif self._stream.closed:
+            # Its client has not read far enough to be told, as after a log-out.
+            self._frames.pause()
         elif rest := self._sockets.commands.from_stream(self._stream, data):
             self._rest(rest)
 

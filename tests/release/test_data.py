@@ -1,5 +1,6 @@
 """What a release has stored opens whole: its data directory, its backup and its export."""
 
+import copy
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -73,6 +74,17 @@ def legacy(release, tmp_path_factory):
     return Legacy(old, folder, log_ins, looked["seen"], staff, live["match_id"])
 
 
+def without_suspended_leader(seen, stack):
+    """Release 0.1.0 wrongly left a suspended player on the leaderboard."""
+    [(cyd,)] = stack.admin_sql("SELECT id::text FROM gateway.accounts WHERE suspended_at NOTNULL")
+    corrected = copy.deepcopy(seen)
+    for name in ("ana", "bob"):
+        leaders = corrected[name]["leaderboard"]
+        [suspended] = [leader for leader in leaders if leader["player"]["id"] == cyd]
+        leaders.remove(suspended)
+    return corrected
+
+
 def assert_whole(stack, legacy):
     ending = "SELECT ending FROM match.results WHERE match_id = %s"
     assert wait_until(lambda: stack.sql(ending, legacy.live_match_id)) == [("server_restarted",)]
@@ -83,7 +95,7 @@ def assert_whole(stack, legacy):
         absent = seen.pop(name)
         assert [match["id"] for match in absent["history"]] == [legacy.live_match_id]
         assert [int(entry["amount"]) for entry in absent["statement"]] == [100, -100, 10_000]
-    assert seen == legacy.seen_by_players
+    assert seen == without_suspended_leader(legacy.seen_by_players, stack)
     assert seen_by_staff(THIS_VERSION, stack, seen) == legacy.seen_by_staff
     assert THIS_VERSION.answer("audit", "reconcile", "--deep", data_dir=stack.data_dir)["ok"]
 

@@ -23,7 +23,7 @@ class Tally:
     error_messages: dict[str, str] = field(default_factory=dict)
     picks_lost_to_clock: int = 0
     overload_refusals: int = 0
-    # What the pages sent, by method. A command on the socket is like "Attach LockIn".
+    # What the pages sent, by method. A command on the socket is like "Attach Ready".
     page_calls: Counter[str] = field(default_factory=Counter)
     # From the last move of a turn being sent, to each seat receiving the reveal.
     latencies_s: "array[float]" = field(default_factory=lambda: array("d"))

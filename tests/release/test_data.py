@@ -78,7 +78,7 @@ def without_suspended_leader(seen, stack):
     """Release 0.1.0 wrongly left a suspended player on the leaderboard."""
     [(cyd,)] = stack.admin_sql("SELECT id::text FROM gateway.accounts WHERE suspended_at NOTNULL")
     corrected = copy.deepcopy(seen)
-    for name in ("ana", "bob"):
+    for name in corrected.keys() - {"cyd"}:
         leaders = corrected[name]["leaderboard"]
         [suspended] = [leader for leader in leaders if leader["player"]["id"] == cyd]
         leaders.remove(suspended)

@@ -42,7 +42,7 @@ test: $(DEV) $(NPM) ## Run the tests (ARGS passes options to pytest)
 	@$(BIN)/python -m tests.support.unpack_servers
 	$(BIN)/pytest -n $(TEST_JOBS) --dist loadfile $(ARGS)
 
-bench: $(PRODUCT) ## Compare CPU and latency with Colyseus, for about 20 minutes (ARGS=--help)
+bench: $(PRODUCT) ## Compare CPU and latency with Colyseus, for about half an hour (ARGS=--help)
 	@$(PROGRAMS) node22
 	@$(MAKE) --silent bench/colyseus/node_modules/.installed
 	$(BIN)/python bench/compare.py $(ARGS)

@@ -225,8 +225,8 @@ def test_the_check_fails_when_the_end_differs_from_what_the_browser_kept(visit):
     visitor.press("Leave")
     visitor.is_on("Defeat")
     stored = visitor.page.evaluate("({...localStorage})")
-    [key] = [key for key in stored if key.startswith("cardclash.kept.")]
-    [entropy] = [key for key in stored if key.startswith("cardclash.entropy.")]
+    [key] = [key for key in stored if ".kept." in key]
+    [entropy] = [key for key in stored if ".entropy." in key]
     kept = json.loads(stored[key])
 
     def verdicts(**changes):

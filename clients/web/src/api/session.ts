@@ -3,11 +3,11 @@
 import { fromJson, type JsonValue, toJson } from "@bufbuild/protobuf";
 import { computed, signal } from "@preact/signals";
 import { type Session, SessionSchema } from "@v1/account_pb";
-import { forget, load, onChangeInOtherTab, save } from "./storage";
+import { device, forgetOwner, setOwner } from "./storage";
 
 function stored(): Session | undefined {
   try {
-    return fromJson(SessionSchema, load<JsonValue>("session") ?? null, {
+    return fromJson(SessionSchema, device.load<JsonValue>("session") ?? null, {
       ignoreUnknownFields: true,
     });
   } catch {
@@ -15,24 +15,30 @@ function stored(): Session | undefined {
   }
 }
 
-export const session = signal(stored());
+export const session = signal<Session | undefined>(undefined);
 export const playerId = computed(() => session.value?.profile?.player?.id);
 /** Why the last log-in ended, unless the player ended it. */
 export const endedBecause = signal("");
 
-onChangeInOtherTab("session", () => {
-  session.value = stored();
-});
+function use(next: Session | undefined): void {
+  setOwner(next?.profile?.player?.id);
+  session.value = next;
+}
+
+use(stored());
+device.onChangeInOtherTab("session", () => use(stored()));
 
 export function beginSession(fresh: Session | undefined): void {
   if (!fresh) return;
-  save("session", toJson(SessionSchema, fresh));
+  device.save("session", toJson(SessionSchema, fresh));
   endedBecause.value = "";
-  session.value = fresh;
+  use(fresh);
 }
 
 export function endSession(because = ""): void {
-  forget("session");
+  // A guest cannot log in again.
+  if (!session.peek()?.profile?.username) forgetOwner();
+  device.forget("session");
   endedBecause.value = because;
-  session.value = undefined;
+  use(undefined);
 }

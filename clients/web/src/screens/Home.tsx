@@ -1,9 +1,8 @@
-import { effect, signal } from "@preact/signals";
 import { Game, Mode } from "@v1/common_pb";
 import { BotLevel } from "@v1/queue_pb";
 import type { ComponentChildren } from "preact";
 import { matchmaking, newRequestId } from "../api/clients";
-import { load, save } from "../api/storage";
+import { storedSignal } from "../api/storage";
 import { Creature } from "../art/Creature";
 import { DeckChoice } from "../cardz/DeckChoice";
 import { preferredDeckId } from "../cardz/decks";
@@ -27,14 +26,12 @@ const MODES: Record<number, [Mode, string][]> = {
   ],
 };
 
-const chosen = signal({
+const chosen = storedSignal("format", {
   game: Game.CARD_CLASH,
   mode: Mode.REVEALED,
   fee: 0,
   level: BotLevel.EASY,
-  ...load<object>("format"),
 });
-effect(() => save("format", chosen.value));
 
 function choose(change: Partial<typeof chosen.value>) {
   chosen.value = { ...chosen.value, ...change };

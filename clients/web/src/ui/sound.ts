@@ -1,7 +1,6 @@
 // The game's few sounds, synthesised so that there is nothing to download.
 
-import { effect, signal } from "@preact/signals";
-import { load, save } from "../api/storage";
+import { storedSignal } from "../api/storage";
 
 const NOTE_S = 0.09;
 const TUNES_HZ = {
@@ -13,8 +12,7 @@ const TUNES_HZ = {
   victory: [523, 659, 784, 1047],
 };
 
-export const soundOn = signal(load<boolean>("sound") ?? true);
-effect(() => save("sound", soundOn.value));
+export const soundOn = storedSignal("sound", true);
 
 let audio: AudioContext | undefined;
 

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -30,6 +31,15 @@ _AUDIT = """async () => {
     return scrollWidth > clientWidth ? [...problems, "the page scrolls sideways"] : problems;
 }"""
 
+# The page ignores a tap on what has only just appeared. So that tests need not wait, each tap is
+# dated as if the visitor had looked for a second first, unless `window.tapTime` dates it otherwise.
+_DATE_TAPS = """
+    const stamp = Object.getOwnPropertyDescriptor(Event.prototype, "timeStamp").get;
+    Object.defineProperty(PointerEvent.prototype, "timeStamp", {
+        get() { return window.tapTime ?? stamp.call(this) + 1000; },
+    });
+"""
+
 expect.set_options(timeout=PATIENCE_S * 1000)
 
 
@@ -41,7 +51,7 @@ def launch(playwright):
 
 
 class Visitor:
-    def __init__(self, browser, url, *, phone=False, motion="reduce"):
+    def __init__(self, browser, url, *, phone=False, motion="reduce", looks_first=True):
         self.url, self.phone = url, phone
         self.context = browser.new_context(
             base_url=url,
@@ -51,6 +61,8 @@ class Visitor:
             reduced_motion=motion,
         )
         self.context.set_default_timeout(PATIENCE_S * 1000)
+        if looks_first:
+            self.context.add_init_script(_DATE_TAPS)
         self.page = self.context.new_page()
         self.errors = []
         # Chromium itself logs each request that a broken network fails.
@@ -86,6 +98,31 @@ class Visitor:
 
     def touch(self, target):
         target.tap() if self.phone else target.click()
+
+    def middle_of(self, target):
+        target.scroll_into_view_if_needed()
+        box = target.bounding_box()
+        return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+    def touch_at(self, x, y):
+        self.page.touchscreen.tap(x, y) if self.phone else self.page.mouse.click(x, y)
+
+    @contextmanager
+    def in_haste(self):
+        """The block's taps come a tenth of a second from now, however slow the machine is."""
+        self.page.evaluate("window.tapTime = performance.now() + 100")
+        yield
+        self.page.evaluate("delete window.tapTime")
+
+    def double_tap(self, target, between=lambda: None):
+        """`between` waits for what the first tap does."""
+        place = self.middle_of(target)
+        now_ms = self.page.evaluate("performance.now()")
+        self.touch_at(*place)
+        between()
+        self.page.evaluate("ms => { window.tapTime = ms }", now_ms + 100)
+        self.touch_at(*place)
+        self.page.evaluate("delete window.tapTime")
 
     def press(self, name):
         self.touch(self.button(name))

@@ -28,6 +28,7 @@ import { match } from "./state/match";
 import { path } from "./state/route";
 import { useDelayed } from "./ui/hooks";
 import { Title } from "./ui/parts";
+import { guardTaps } from "./ui/taps";
 
 const LAST_REVEAL_MS = 2000;
 
@@ -87,10 +88,12 @@ function Screen() {
 }
 
 stayConnected();
-render(
-  <>
-    <Screen />
-    <Notices />
-  </>,
-  document.getElementById("app") as HTMLElement,
+guardTaps(() =>
+  render(
+    <>
+      <Screen />
+      <Notices />
+    </>,
+    document.getElementById("app") as HTMLElement,
+  ),
 );

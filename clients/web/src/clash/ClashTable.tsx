@@ -153,14 +153,8 @@ function Controls(props: {
       buttons()[slot]?.focus();
     } else if (event.key.toLowerCase() === "b") {
       if (!event.repeat) pick.toggleBoost();
-    } else if (event.key === "Enter") {
-      // On Leave, or on a card that is not highlighted, Enter presses that button.
-      const target = event.target as HTMLButtonElement;
-      const onCard = buttons().indexOf(target);
-      if (event.repeat) return true;
-      if (target.closest(".table-bar") || (onCard >= 0 && onCard !== from)) return false;
-      pick.lockIn();
-    } else return false;
+    } else if (event.key === "Enter") pick.lockIn();
+    else return false;
     return true;
   });
 
@@ -169,6 +163,7 @@ function Controls(props: {
       <fieldset class={`hand ${locked ? "locked" : ""}`} ref={hand} aria-label="Your hand">
         {SLOTS.map((slot) => {
           const code = view ? (view.hand[slot] ?? "") : "?";
+          const name = `${slot + 1}: ${code ? cardName(code) : "Empty"}`;
           return (
             <button
               key={slot}
@@ -187,7 +182,7 @@ function Controls(props: {
                 </span>
               )}
               {slot === highlighted && boost && (
-                <span class="badge boost">
+                <span class="badge boost" aria-hidden="true">
                   <Icon name="bolt" />
                   +3
                 </span>
@@ -195,7 +190,7 @@ function Controls(props: {
               <span aria-hidden="true">
                 <kbd>{slot + 1}</kbd>
               </span>
-              <span class="unseen">{`${slot + 1}: ${code ? cardName(code) : "Empty"}`}</span>
+              <span class="unseen">{name}</span>
             </button>
           );
         })}

@@ -2,6 +2,7 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { PageRequest } from "../api/clients";
 import { serverNow } from "../api/clock";
 import { type Failure, failureOf } from "../api/errors";
+import { CONTROLS } from "./taps";
 
 export interface Action {
   busy: boolean;
@@ -107,13 +108,18 @@ export function useDelayed<T>(value: T, ms: number): T {
   return shown;
 }
 
-/** Plain key presses anywhere on the page, outside dialogs. Return true for one that was used. */
+/**
+ * Plain key presses anywhere on the page, outside dialogs. Return true for one that was used.
+ * Enter belongs to the control that has the focus, if one has.
+ */
 export function useKeys(handle: (event: KeyboardEvent) => boolean): void {
   const latest = useRef(handle);
   latest.current = handle;
   useLayoutEffect(() => {
     const listener = (event: KeyboardEvent) => {
       if (event.ctrlKey || event.metaKey || event.altKey) return;
+      if (event.key === "Enter" && (event.repeat || (event.target as Element).closest(CONTROLS)))
+        return;
       if (!document.querySelector("dialog[open]") && latest.current(event)) event.preventDefault();
     };
     addEventListener("keydown", listener);

@@ -23,7 +23,7 @@ import h11
 import uvloop
 from websockets.asyncio.client import connect
 
-from bench.capacity import crowd_at, troubles_of
+from bench.capacity import THINK_S, crowd_at, troubles_of
 from cardclash import Client
 from cardclash_bench import Load, Transport
 from cardclash_bench.measurement import percentile_ms
@@ -31,14 +31,11 @@ from cardclash_proto.v1.decks_pb2 import SaveDeckRequest
 from cardclash_proto.v1.play_pb2 import AttachRequest
 from cardclash_runtime.ids import new_id
 from cardclash_stack.launch import throwaway_stack
+from tests.web.wire import path_of
 
 CONNECTIONS = 16
 SAVE_DECK = "Matchmaking.SaveDeck"
 ROW = "{:<44} {:>9} {:>12} {:>14} {:>6}".format
-
-
-def path_of(method):
-    return "/cardclash.v1.{}Service/{}".format(*method.split("."))
 
 
 def post(method, body, token=False, kind="json", more=()):
@@ -175,7 +172,7 @@ async def run(stack, sender, options):
     tokens = [await new_token(status.grpc) for _ in range(CONNECTIONS)]
     names = [name for name in FLOODS if options.only.lower() in name.lower()]
     await asyncio.wrap_future(sender.submit(flood, names[0], target, [], 0))  # its imports
-    load = Load(options.matches, think_s=(0.5, 2.5), transport=Transport.WEBSOCKET)
+    load = Load(options.matches, think_s=THINK_S, transport=Transport.WEBSOCKET)
     async with crowd_at(stack, load) as crowd:
         gc.disable()  # its pauses would show as the server's latency
         latencies_s = crowd.tally.latencies_s

@@ -25,6 +25,15 @@ settings.register_profile(
 settings.load_profile("steady")
 
 
+@pytest.fixture(scope="module")
+def servers():
+    # Imported here, so that the tests of the models do not pay for it.
+    from tests.support.stack import Servers
+
+    with Servers() as servers:
+        yield servers
+
+
 @pytest.fixture
 def one_day():
     """For a test of a daily limit, which midnight UTC would reset half way through."""

@@ -14,7 +14,6 @@ from cardclash_runtime.ids import new_id
 from tests.chaos.faults import one_of_each
 from tests.chaos.rig import running_proxy, running_rig
 from tests.chaos.run import Goal, Run
-from tests.support.stack import Servers
 
 SEED = 1
 GAP_S = 1.2
@@ -34,12 +33,6 @@ def test_every_invariant_holds_through_every_kind_of_fault():
     assert verdict.violations == []
     assert run.faults.total() == len(faults)
     assert verdict.endings["won"] and verdict.acknowledged_picks and run.ledger_reads
-
-
-@pytest.fixture(scope="module")
-def servers():
-    with Servers() as servers:
-        yield servers
 
 
 async def lose_reply(servers, service, commit, write):

@@ -1,13 +1,6 @@
 import pytest
 
 from cardclash_runtime.database.connections import Database
-from tests.support.stack import Servers
-
-
-@pytest.fixture(scope="module")
-def servers():
-    with Servers() as servers:
-        yield servers
 
 
 @pytest.fixture

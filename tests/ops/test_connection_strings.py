@@ -17,7 +17,7 @@ from cardclash_stack.ports import Ports
 from cardclash_stack.settings import Settings, load_settings
 from tests.ops.tools import answer
 from tests.stack.commands import CARDCLASH, cardclash, environment, refusal
-from tests.support.stack import Servers, Stack
+from tests.support.stack import Stack
 
 SECRET = "hunter2hunter2"
 FORMS = {
@@ -30,12 +30,6 @@ FORMS = {
     ),
     "a service file": "postgresql://?service={user}",
 }
-
-
-@pytest.fixture(scope="module")
-def servers():
-    with Servers() as servers:
-        yield servers
 
 
 @pytest.fixture(scope="module")

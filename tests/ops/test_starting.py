@@ -18,15 +18,8 @@ from cardclash_stack.ports import Ports
 from cardclash_stack.settings import load_settings
 from tests.ops.tools import get
 from tests.stack.commands import CARDCLASH, cardclash, environment, refusal, wait_until
-from tests.support.stack import Servers
 
 SECRET = "hunter2hunter2"
-
-
-@pytest.fixture(scope="module")
-def servers():
-    with Servers() as servers:
-        yield servers
 
 
 def wallet_settings(servers):

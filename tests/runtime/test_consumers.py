@@ -1,6 +1,5 @@
 import asyncio
 
-import pytest
 from prometheus_client import REGISTRY
 
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Pairing
@@ -11,13 +10,6 @@ from cardclash_runtime.database.connections import Database
 from cardclash_runtime.settings import ServiceSettings
 from tests.support.players import eventually
 from tests.support.services import bus_of
-from tests.support.stack import Servers
-
-
-@pytest.fixture(scope="module")
-def servers():
-    with Servers() as servers:
-        yield servers
 
 
 async def test_every_replica_notices_a_wiped_store_or_a_broken_connection(servers):

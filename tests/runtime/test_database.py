@@ -14,15 +14,8 @@ from cardclash_runtime.database.statements import ID, Precompiled, Rows
 from cardclash_runtime.errors import ApiError, UnavailableError
 from cardclash_runtime.ids import new_id
 from tests.support.players import eventually
-from tests.support.stack import Servers
 
 BACKEND = select(func.pg_backend_pid())
-
-
-@pytest.fixture(scope="module")
-def servers():
-    with Servers() as servers:
-        yield servers
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from tests.web.wire import REVEALED, Player, Refused, play_out, start_match, unt
 
 GRACE_S = 3
 FRIEND_REQUESTS = 400
+MOST_UPDATES_HELD = 600
 SETTINGS = {
     "grace_s": GRACE_S,
     "ticket_grace_s": 0.5,
@@ -104,5 +105,5 @@ def test_a_stream_that_is_not_read_is_closed_with_a_reason_and_the_opponent_play
             while True:
                 held += len(unread.message().get("updates", []))
         assert caught.value.reason == "SLOW_READER"
-        assert held < 2 * FRIEND_REQUESTS
+        assert held < MOST_UPDATES_HELD
         assert ending_of(unread_socket.connection)[1:] == (4008, "SLOW_READER")

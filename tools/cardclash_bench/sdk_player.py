@@ -37,6 +37,8 @@ class SdkPlayer(Player):
     async def _sign_in(self) -> str:
         player_id = (await self.client.account.sign_in_as_guest()).player.id
         await self.client.connect()
+        if self.mode.game not in self._shared.deck_ids:
+            self._shared.deck_ids[self.mode.game] = await self._game.deck_ids(self.client)
         return player_id
 
     async def _balance(self) -> int:
@@ -57,8 +59,6 @@ class SdkPlayer(Player):
     async def _queue(self, pool: Pool) -> Match | None:
         shared, game = self._shared, self.mode.game
         try:
-            if game not in shared.deck_ids:
-                shared.deck_ids[game] = await self._game.deck_ids(self.client)
             deck_id = random.choice(shared.deck_ids[game])
             ticket = await self.client.join_queue(self.mode, fee=shared.fee, deck_id=deck_id)
             pool.hold(self._id, ticket)

@@ -15,15 +15,8 @@ from cardclash_runtime.database.connections import Database
 from cardclash_runtime.ids import new_id
 from tests.match.hosting.test_model import pairing_of
 from tests.support.matches import played
-from tests.support.stack import Servers
 
 HOUR_S = 3600
-
-
-@pytest.fixture(scope="module")
-def servers():
-    with Servers() as servers:
-        yield servers
 
 
 @pytest.fixture

@@ -22,16 +22,9 @@ from tests.support import invariants
 from tests.support.admin_sql import admin_sql
 from tests.support.matches import an_id, played
 from tests.support.players import eventually
-from tests.support.stack import Servers
 
 PEOPLE = [an_id(random.Random(n)) for n in range(5)]
 _seeds = itertools.count()
-
-
-@pytest.fixture(scope="module")
-def servers():
-    with Servers() as servers:
-        yield servers
 
 
 @pytest.fixture

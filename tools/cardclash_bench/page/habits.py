@@ -4,7 +4,8 @@ import random
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-CONFIG, BALANCE, PROGRESS = EVERYTHING = "GetServerConfig", "GetBalance", "GetProgress"
+BALANCE, PROGRESS = "GetBalance", "GetProgress"
+EVERYTHING = "GetServerConfig", BALANCE, PROGRESS
 RETRIES_S = (0.2, 0.5, 1, 2)
 _LONGEST_RETRY_AFTER_S = 3
 

@@ -58,7 +58,7 @@ class _Attachment(picows.WSListener):
         # Those that were parsed together with the token, or with a command that was one too many.
         self._unsent: deque[bytes] = deque()
         self._resting: asyncio.Task[None] | None = None
-        self._fault: ApiError | None = None
+        self._has_ended = False
 
     def on_ws_connected(self, transport: picows.WSTransport) -> None:
         self._socket = transport
@@ -99,7 +99,7 @@ class _Attachment(picows.WSListener):
     def on_ws_frame(self, transport: picows.WSTransport, frame: picows.WSFrame) -> None:
         kind = frame.msg_type
         # picows still parses a frame that it has refused as too large.
-        if self._fault or transport.is_close_frame_sent:
+        if self._has_ended or transport.is_close_frame_sent:
             self._frames.pause()
             if kind == WSMsgType.CLOSE:
                 transport.disconnect()
@@ -165,13 +165,13 @@ class _Attachment(picows.WSListener):
         self._resting = self._resting or asyncio.create_task(wait())
 
     def _go_on(self) -> None:
-        while self._unsent and not self._resting and not self._fault:
+        while self._unsent and not self._resting and not self._has_ended:
             self._take(self._unsent.popleft())
         if not self._resting:
             self._frames.resume()
 
     def _end(self, error: ApiError) -> None:
-        self._fault = error
+        self._has_ended = True
         self._socket.send(
             WSMsgType.TEXT, json_format.MessageToJson(error.proto, indent=None).encode()
         )

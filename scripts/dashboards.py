@@ -132,6 +132,7 @@ def play() -> dict[str, list[Panel]]:
         "seats cut off": rate("seats_cut_off_total"),
         "turns held": rate("turns_held_total"),
         "matches taken over": rate("matches_taken_over_total"),
+        "matches resumed": rate("matches_resumed_total"),
     }
     return {
         "Gateway": [

@@ -38,16 +38,17 @@ def main(
     concurrency: Annotated[int, typer.Option(min=16, help="Matches at once.")] = 96,
     gap_s: Annotated[float, typer.Option(min=0.1, help="Mean gap in a burst of faults.")] = 1.5,
     cluster: Annotated[bool, typer.Option(help="Three NATS nodes, or one.")] = True,
+    resume: Annotated[bool, typer.Option(help="Run with CARDCLASH_AFTER_CRASH=resume.")] = False,
 ):
     """Play paid matches on real processes while they fail, and check every invariant."""
     seed = random.randrange(10**6) if seed is None else seed
     nats_nodes, began_s = 3 if cluster else 1, time.monotonic()
     folder = Path(tempfile.mkdtemp(prefix="cardclash-chaos-"))
     say(f"seed {seed}; logs and data are in {folder}, and are kept if the run fails")
-    with running_rig(folder, nats_nodes) as rig:
+    with running_rig(folder, nats_nodes, resume) as rig:
         run = Run(rig, Goal(matches, faults, concurrency), say)
         signal.signal(signal.SIGINT, lambda *_: interrupted(run))
-        verdict = uvloop.run(run.play(schedule(seed, nats_nodes, gap_s)))
+        verdict = uvloop.run(run.play(schedule(seed, nats_nodes, gap_s, resume)))
     report = {
         "seed": seed,
         "wall_s": round(time.monotonic() - began_s),
@@ -59,7 +60,8 @@ def main(
     }
     typer.echo(json.dumps(report, indent=2))
     if verdict.violations:
-        say(f'{len(verdict.violations)} violations. Again: make chaos ARGS="--seed {seed}"')
+        again = f"--seed {seed}{' --resume' * resume}"
+        say(f'{len(verdict.violations)} violations. Again: make chaos ARGS="{again}"')
         raise typer.Exit(1)
     shutil.rmtree(folder)
 

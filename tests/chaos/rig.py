@@ -38,7 +38,7 @@ def running_proxy(url):
 
 
 @contextmanager
-def running_rig(folder: Path, nats_nodes, **settings):
+def running_rig(folder: Path, nats_nodes, resume=False, **settings):
     """PostgreSQL runs in one stack, and the rest in another that reaches it through the proxy."""
     with ExitStack() as up:
         (folder / "database").mkdir()
@@ -48,13 +48,16 @@ def running_rig(folder: Path, nats_nodes, **settings):
         relay, by_proxy = up.enter_context(running_proxy(url))
         plan = Plan(replicas=dict.fromkeys(SERVICES, REPLICAS), nats_nodes=nats_nodes)
         settings = {**SETTINGS, **settings, "database_url": by_proxy}
+        settings["after_crash"] = "resume" if resume else "refund"
         stack = up.enter_context(launched_stack(folder / "services", plan, settings))
-        yield Rig(stack, database, relay)
+        yield Rig(stack, database, relay, resume)
 
 
 class Rig:
-    def __init__(self, stack, database, relay):
+    def __init__(self, stack, database, relay, resume):
         self.stack = stack
+        self.resume = resume
+        self.struck = []  # each fault of a process, with the Unix times of its start and end
         self.admin_url = database.status().credentials.admin_database_url
         self.gateways = [process.grpc for process in stack.processes("gateway")]
         self._database = database
@@ -84,15 +87,21 @@ class Rig:
             for replica in fault.replicas:
                 turns.enter_context(self._turns[fault.target, replica])
             on_begun(fault)
+            began_at = time.time()
             with ExitStack() as struck:
                 for replica in fault.replicas:
                     struck.enter_context(self._strike(stack, fault, replica))
                 time.sleep(fault.lasts_s)
             for replica in fault.replicas:
                 _wait_until_started(stack, fault.target, replica)
+            self.struck.append((fault, began_at, time.time()))
 
     @contextmanager
     def _strike(self, stack, fault, replica):
+        if fault.kind == "drain":
+            _drain(_wait_until_started(stack, fault.target, replica))
+            yield
+            return
         family = _frozen_family(stack, fault.target, replica)
         try:
             if "freeze" in fault.kind:
@@ -118,6 +127,12 @@ def _wait_until_started(stack, name, replica):
                     return process
         time.sleep(0.05)
     raise TimeoutError(f"{name} {replica} was not restarted")
+
+
+def _drain(process):
+    with suppress(psutil.NoSuchProcess):
+        process.terminate()
+        process.wait(WAIT_TIMEOUT_S)
 
 
 def _frozen_family(stack, name, replica):

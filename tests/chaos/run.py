@@ -59,7 +59,7 @@ class Run:
         self._say("replaying every log")
         async with admin_sql(self._rig.admin_url) as sql:
             self._note(await self._until_finished(sql))
-            verdict = await judge(sql, players, self._rig.stack.data_dir / "logs", calm_since)
+            verdict = await judge(sql, players, self._rig, calm_since)
         verdict.violations[:0] = self._broken
         return verdict
 

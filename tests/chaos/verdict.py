@@ -5,8 +5,10 @@ from collections import Counter
 from dataclasses import dataclass
 
 from cardclash_engine.game import MadeBy
-from cardclash_engine.table.events import EndReason
+from cardclash_engine.table.events import EndReason, OutageCause
+from cardclash_log import codec
 from cardclash_runtime.bus.subjects import SERVICES
+from tests.chaos.faults import REPLICAS
 from tests.support import invariants
 
 RECOVERY_S = 30
@@ -18,6 +20,7 @@ _SLOWEST_SETTLEMENT = """
         ELSE greatest(%s::float, extract(epoch FROM e.ended_at)) END), 0)::float
     FROM wallet.settlements s JOIN match.endings e USING (match_id)"""
 
+_VOIDS = (EndReason.SERVER_RESTARTED, EndReason.OUTAGE)
 _FORFEITS = (EndReason.DISCONNECTED, EndReason.LEFT, EndReason.LEFT_EARLY)
 
 
@@ -26,6 +29,7 @@ class Verdict:
     paid_matches: int
     matches_by_kind: dict[str, int]
     endings: dict[str, int]
+    outlived_a_workers_fault: int
     acknowledged_picks: int
     picks_by_the_clock: int
     forfeits: int
@@ -34,7 +38,7 @@ class Verdict:
     violations: list[str]
 
 
-async def judge(sql, players, logs_folder, calm_since):
+async def judge(sql, players, rig, calm_since):
     """`calm_since` is the Unix time of the last fault's end."""
     replays, broken = await invariants.replay_logs(sql)
     broken += await invariants.broken_now(sql)
@@ -42,6 +46,9 @@ async def judge(sql, players, logs_folder, calm_since):
     broken += await invariants.wrong_history(sql, replays)
     broken += invariants.broken_promises(players.record, replays)
     broken += invariants.overlapping_matches(replays)
+    if rig.resume:
+        broken += invariants.needless_voids(replays)
+        broken += _voided_with_a_worker_up(replays, rig.struck)
     slowest_s = max(0, await sql.value(_SLOWEST_SETTLEMENT, calm_since, calm_since))
     if slowest_s > RECOVERY_S:
         broken.append(f"no pot left: one was held for {slowest_s:.0f} s after the last fault")
@@ -62,13 +69,43 @@ async def judge(sql, players, logs_folder, calm_since):
         paid_matches=sum(table.start.fee > 0 for table in tables),
         matches_by_kind=dict(sorted(Counter(map(_kind, tables)).items())),
         endings=dict(Counter(table.ending.reason.value for table in tables).most_common()),
+        outlived_a_workers_fault=sum(
+            bool(replay.table.ending.result) and replay.lost_its_worker
+            for replay in replays.values()
+        ),
         acknowledged_picks=len(players.record.moves),
         picks_by_the_clock=len(by_the_clock),
         forfeits=len(forfeits),
         slowest_settlement_s=round(slowest_s, 1),
         longest_client_stall_s=round(players.longest_lag_s, 1),
-        violations=[*broken, *errors, *_bugs(logs_folder), *forfeits, *by_the_clock],
+        violations=[
+            *broken,
+            *errors,
+            *_bugs(rig.stack.data_dir / "logs"),
+            *forfeits,
+            *by_the_clock,
+        ],
     )
+
+
+def _voided_with_a_worker_up(replays, struck):
+    """A gap may outlast the grace period only if the database or every worker failed during it."""
+    broken = []
+    for match_id, replay in replays.items():
+        table = replay.table
+        if table.ending.reason not in _VOIDS or table.stopped_since_ms is None:
+            continue
+        if replay.stops[-1][1].cause is not OutageCause.WORKER:
+            continue  # the clocks had stopped for something else
+        since, until = (
+            (table.start.started_at_ms + at_ms) / 1000
+            for at_ms in (table.stopped_since_ms, codec.parse(replay.events[-1]).at_ms)
+        )
+        during = [fault for fault, began, ended in struck if began <= until and since <= ended]
+        workers = {n for fault in during if fault.target == "match" for n in fault.replicas}
+        if len(workers) < REPLICAS and all(fault.target != "postgres" for fault in during):
+            broken.append(f"resumed: match {match_id} was voided though another worker was up")
+    return broken
 
 
 def _is_by_the_clock(table, moved):

@@ -2,7 +2,7 @@ import pytest
 
 from cardclash_link.gateway_end import DOUBT_AFTER_S
 from cardclash_link.timing import GATEWAY_FORGETS_AFTER_S
-from cardclash_proto.bus.v1.link_pb2 import Delivery, Summons
+from cardclash_proto.bus.v1.link_pb2 import Delivery, Summons, ToGateway
 from cardclash_proto.v1.errors_pb2 import ERROR_REASON_MATCH_OVER, ERROR_REASON_UNAVAILABLE
 from tests.link.ends import Gateway, news, whole
 
@@ -164,3 +164,20 @@ def test_a_gateway_that_was_behind_says_so_in_its_echo_and_its_next_beat(gateway
     gateway.end.echo("w", 1)
     assert gateway.mail()[0].behind and gateway.beat(after_s=0.5).behind
     assert not gateway.beat(after_s=0.6).behind
+
+
+def test_a_match_that_has_moved_is_followed_at_once_and_its_commands_are_handed_back(gateway):
+    gateway.hear(1, whole(1))
+    gateway.command("to the last worker")
+    gateway.mail()
+    gateway.end.asked_to_subscribe(Summons(worker_id="next", matches={"ann": "m"}), gateway.now_s)
+    assert [worker_id for worker_id, _ in gateway.end.take_mail(gateway.now_s)] == ["next"]
+    assert gateway.answers == [("to the last worker", ERROR_REASON_UNAVAILABLE)]
+
+
+def test_nothing_more_is_heard_from_the_worker_that_a_match_has_left(gateway):
+    gateway.end.found_live(gateway.ann, "m", gateway.now_s, "next")
+    gateway.end.receive(ToGateway(worker_id="next", number=1, deliveries=[whole(3)]), 100, 0)
+    gateway.hear(1, news(2), whole(2), Delivery(player_id="ann", unknown_match_id="m"))
+    assert gateway.ann.turns == [3]
+    assert gateway.end.doubts(gateway.now_s) == []

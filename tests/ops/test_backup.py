@@ -89,6 +89,8 @@ def test_a_restore_needs_leave_to_discard_data_and_then_refunds_the_live_matches
     assert "--replace discards" in refusal("restore", str(folder), data_dir=stack.data_dir)
     restored = answer("restore", str(folder), "--replace", data_dir=stack.data_dir)
     assert restored["matches_under_way"] == LOAD.concurrency
+    # Even so: their players may since have seen how they ended, and the seed.
+    stack.settings["after_crash"] = "resume"
     stack.start()
     wait_until(lambda: dict(stack.sql(BALANCES)) == balances)
     voided = stack.sql("SELECT 1 FROM match.results WHERE ending = 'server_restarted'")

@@ -13,12 +13,12 @@ from tests.schedule.world import ScheduleError, run_seed
 from tests.support.stack import Servers
 
 
-async def run_seeds(servers, seeds, trace):
+async def run_seeds(servers, seeds, trace, resume):
     seen, failed = Counter(), []
     async with prepared(servers) as ground:
         for seed in seeds:
             try:
-                world = await run_seed(ground, seed)
+                world = await run_seed(ground, seed, resume)
             except ScheduleError as error:
                 world = error.world
                 failed.append(seed)
@@ -35,11 +35,12 @@ def main(
     first: Annotated[int, typer.Option(help="The first seed.")] = 1,
     count: Annotated[int, typer.Option(min=1, help="How many seeds.")] = 1000,
     trace: Annotated[bool, typer.Option(help="Print every step.")] = False,
+    resume: Annotated[bool, typer.Option(help="Run with CARDCLASH_AFTER_CRASH=resume.")] = False,
 ):
     """Run the real handlers under one schedule of faults for each seed."""
     began_s = time.monotonic()
     with Servers() as servers:
-        seen, failed = uvloop.run(run_seeds(servers, range(first, first + count), trace))
+        seen, failed = uvloop.run(run_seeds(servers, range(first, first + count), trace, resume))
     report = {
         "seeds": count,
         "failed": failed,

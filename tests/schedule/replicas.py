@@ -11,6 +11,7 @@ from cardclash_match.hosting.host import Host
 from cardclash_match.hosting.intake import Intake
 from cardclash_match.hosting.journal import Journal
 from cardclash_match.hosting.store import Store
+from cardclash_match.hosting.takeovers import TakeOvers
 from cardclash_match.logs.replays import Replays
 from cardclash_match.records.follower import record_endings
 from cardclash_proto.bus.v1.events_pb2 import Pairing
@@ -22,6 +23,10 @@ from cardclash_runtime.service.life_cycle import wait_for
 from tests.schedule.scheduler import Process, ScheduledDatabase
 
 _MAINS = {"wallet": cardclash_wallet.main, "matchmaker": cardclash_matchmaker.main}
+
+
+class HandedOver(Exception):
+    """A worker has drained, and exits."""
 
 
 class Replica:
@@ -74,18 +79,30 @@ class Worker(Replica):
         self._store = Store(self.db, self.outbox, self.id)
         matches = {}
         self.journal = Journal(self._store, matches, self._send, linger_s=3600)
-        self.host = Host(matches, self.journal, world.clock.now_s)
+        self.host = Host(matches, self.journal, world.clock.now_s, self.settings.resumes)
 
     async def serve(self):
         await wait_for("a lease", self._store.take_lease)
         intake = Intake(self.host, self._store, _ask_nobody, self.settings, self._world.draw_seed)
+        self._take_overs = TakeOvers(
+            self.host, self._store, _ask_nobody, self.settings, intake.arriving
+        )
+        self._intake = intake
         self.inbox.on(subjects.POT_OPENED, Pairing, intake.start)
         self.inbox.on(subjects.PAIRED_FREE, Pairing, intake.start)
         Locator(self.db, Replays(self.db)).answer_on(self.calls)
         await self.start_backend()
-        self.jobs |= {"take over": intake.take_over, "commit": self.commit}
+        if self.settings.resumes:
+            await wait_for("the database", partial(self._store.offer_to_resume, True))
+        self.jobs |= {"take over": self._take_overs.take_over, "commit": self.commit}
         self.jobs["record"] = partial(record_endings, self.db)
         await self.until_signalled()
+
+    async def leave(self):
+        await self._intake.close()
+        await wait_for("the database", partial(self._store.offer_to_resume, False))
+        await self._take_overs.hand_over(self.journal.hurry)
+        raise HandedOver
 
     async def commit(self):
         self.host.tick(self.host.now_s())

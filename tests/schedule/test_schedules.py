@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import pytest
 import pytest_asyncio
 
-from cardclash_match.hosting import journal, store
+from cardclash_match.hosting import journal, model, store
 from cardclash_match.records import store as records
 from cardclash_runtime.bus.outbox import Outbox, Transaction
 from cardclash_wallet.pots import store as pot_store
@@ -30,10 +30,10 @@ async def ground():
             yield ground
 
 
-async def assert_caught(ground, invariant):
+async def assert_caught(ground, invariant, resume=False):
     for seed in SEEDS_TO_SEARCH:
         try:
-            await run_seed(ground, seed)
+            await run_seed(ground, seed, resume)
         except ScheduleError as error:
             assert f"seed {seed} " in str(error)
             if any(line.startswith(invariant) for line in error.world.violations):
@@ -48,6 +48,21 @@ async def test_every_invariant_holds_under_every_fault(ground):
         seen += (await run_seed(ground, seed)).seen
     outcomes = ["stale worker fenced", "pot refused", "ended: won", "ended: server_restarted"]
     assert [name for name in [*FAULT_RATES, *outcomes] if not seen[name]] == []
+
+
+async def test_with_resume_every_invariant_holds_and_matches_outlive_their_workers(ground):
+    seen = Counter()
+    for seed in SEEDS[:5]:
+        seen += (await run_seed(ground, seed, resume=True)).seen
+    outcomes = ["worker handed over", "match whose worker died in the calm", "resumed and decided"]
+    assert [name for name in outcomes if not seen[name]] == []
+
+
+async def test_a_worker_that_takes_the_gap_for_longer_than_it_was_voids_needlessly(
+    ground, monkeypatch
+):
+    monkeypatch.setattr(store, "LeftOff", lambda gap_s, head: model.LeftOff(gap_s + 60, head))
+    await assert_caught(ground, "resumed", resume=True)
 
 
 async def test_a_seed_replays_step_for_step(ground):

@@ -8,6 +8,7 @@ from collections import Counter
 from contextlib import suppress
 from functools import partial
 
+from cardclash_engine.table.events import EndReason
 from cardclash_match.hosting.store import LeaseLostError
 from cardclash_proto.bus.v1.events_pb2 import Notices
 from cardclash_runtime.bus import subjects
@@ -15,7 +16,7 @@ from cardclash_runtime.errors import UnavailableError
 from cardclash_stack.settings import Settings
 from tests.schedule.network import Network
 from tests.schedule.players import FEE, Players
-from tests.schedule.replicas import Replica, Worker
+from tests.schedule.replicas import HandedOver, Replica, Worker
 from tests.schedule.scheduler import Process, Scheduler
 from tests.support import invariants
 
@@ -59,15 +60,16 @@ FAULT_RATES = {
 class ScheduleError(AssertionError):
     def __init__(self, world):
         seed, violations = world.seed, world.violations
-        again = f'make schedules ARGS="--first {seed} --count 1 --trace"'
+        mode = " --resume" if world.settings.resumes else ""
+        again = f'make schedules ARGS="--first {seed} --count 1 --trace{mode}"'
         super().__init__("\n".join([f"seed {seed} ({again}):", *violations[:10]]))
         self.world = world
 
 
-async def run_seed(ground, seed):
+async def run_seed(ground, seed, resume=False):
     """Returns the finished World, or raises ScheduleError."""
     async with ground.cleared(seed) as clock:
-        world = World(ground, clock, seed)
+        world = World(ground, clock, seed, resume)
         try:
             await world.run()
         except Exception as error:
@@ -81,11 +83,13 @@ async def run_seed(ground, seed):
 
 
 class World:
-    def __init__(self, ground, clock, seed):
+    def __init__(self, ground, clock, seed, resume):
         self.seed = seed
         self.clock = clock
         self.databases = ground.databases
-        self.settings = Settings.model_construct(**_SETTINGS)
+        self.settings = Settings.model_construct(
+            **_SETTINGS, after_crash="resume" if resume else "refund"
+        )
         self.scheduler = Scheduler()
         self.replicas = []
         self.violations = []
@@ -96,6 +100,7 @@ class World:
         self._draw = draw = random.Random(seed)
         self._numbers = itertools.count(1)
         self._rates = {}
+        self._must_resume = set()
         self._momentum = draw.choice((0.9, 0.97, 0.99))
         self.network = Network(self.replicas, draw, self._goes_wrong)
         self.players = Players(self.network, draw, ground.deck_ids)
@@ -131,6 +136,8 @@ class World:
             self._resume_any: 17,
             self._strand_a_worker: 0.4,
         }
+        if self.settings.resumes:
+            actions[self._drain_a_worker] = 0.8
         for step in range(STEPS):
             self.clock.blink()
             await self._carry_on(draw.choices(list(actions), list(actions.values()))[0]())
@@ -229,6 +236,27 @@ class World:
                 look = self._start(successor.process, "take over", successor.jobs["take over"])
                 await self._carry_on(look)
 
+    async def _drain_a_worker(self):
+        if leaver := self.network.replica_of("match"):
+            self.players.play(leaver, rate=0.5)
+            await self._carry_on(self._start(leaver.process, "leave", leaver.leave))
+            await self._start(leaver.process, "commit", leaver.commit)
+
+    async def _kill_a_worker_in_the_calm(self):
+        """With another worker up and nothing else amiss, none of its matches may be voided."""
+        for worker in self._workers:
+            await self._start(worker.process, "commit", worker.commit)
+        await self._run_to_rest()
+        victim = max(self._workers, key=lambda worker: len(worker.host.matches))
+        self._must_resume = set(victim.host.matches)
+        self.seen["match whose worker died in the calm"] += len(self._must_resume)
+        await self._replace(victim.process)
+        await self._run_to_rest()
+
+    @property
+    def _workers(self):
+        return [replica for replica in self.replicas if replica.service == "match"]
+
     def _freeze(self, process, seconds):
         self.trace.append(f"{process.name} is frozen for {seconds:.1f} s")
         process.frozen_until_s = self.clock.now_s() + seconds
@@ -258,6 +286,8 @@ class World:
             process, error = self.scheduler.crashes.pop(0)
             if isinstance(error, LeaseLostError):
                 self.seen["stale worker fenced"] += 1
+            elif isinstance(error, HandedOver):
+                self.seen["worker handed over"] += 1
             else:
                 self.violations.append(f"no crash: {process.name}: {error!r}")
                 self.trace += traceback.format_exception(error)
@@ -283,6 +313,8 @@ class World:
             replica.process.frozen_until_s = None
         await self._check()
         await self._run_to_rest()
+        if self.settings.resumes:
+            await self._kill_a_worker_in_the_calm()
         until_s = self.clock.now_s() + RECOVERY_S
         while (left := await invariants.unfinished(self._sql)) and self.clock.now_s() < until_s:
             await self._pass_time(_CALM_ROUND_S)
@@ -317,6 +349,17 @@ class World:
         self.violations += await invariants.wrong_payments(self._sql, replays)
         self.violations += await invariants.wrong_history(self._sql, replays)
         self.violations += invariants.broken_promises(self.players.record, replays)
+        if self.settings.resumes:
+            self.violations += invariants.needless_voids(replays)
+            self.violations += [
+                f"resumed: match {match_id} was voided though another worker was up"
+                for match_id in sorted(self._must_resume & replays.keys())
+                if replays[match_id].table.ending.reason is EndReason.SERVER_RESTARTED
+            ]
+            self.seen["resumed and decided"] += sum(
+                replay.lost_its_worker and bool(replay.table.ending.result)
+                for replay in replays.values()
+            )
         told = {
             notice.update.settlement.match_id
             for subject, body in self.network.published

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from cardclash_engine.table.events import Kind
+from cardclash_engine.table.events import ClockStopped, EndReason, Kind, OutageCause
 from cardclash_engine.table.state import Table
 from cardclash_log import chain, codec, payments
 from cardclash_log.verify import WrongEventError, verify_log
@@ -74,6 +74,16 @@ class Replay(NamedTuple):
     def moves(self):
         turns = (*self.table.past_moves, self.table.moves)
         return [moved for moves in turns for moved in moves if moved]
+
+    @property
+    def stops(self):
+        """Each outage, with the time at which it was logged."""
+        log = codec.decode_all(self.events)
+        return [(at_ms, event) for at_ms, event in log if isinstance(event, ClockStopped)]
+
+    @property
+    def lost_its_worker(self):
+        return any(stop.cause is OutageCause.WORKER for _, stop in self.stops)
 
 
 async def broken_now(sql):
@@ -166,3 +176,14 @@ def overlapping_matches(replays):
         for first, second in pairwise(sorted(played))
         if second[0] < first[1]
     ]
+
+
+def needless_voids(replays):
+    """With `resume`, a restart voids only a match whose log shows a gap of the grace period."""
+    broken = []
+    for match_id, (table, _, events) in replays.items():
+        if table.ending.reason is EndReason.SERVER_RESTARTED:
+            since_ms, at_ms = table.stopped_since_ms, codec.parse(events[-1]).at_ms
+            if since_ms is None or at_ms - since_ms < table.start.clocks.grace_ms:
+                broken.append(f"resumed: match {match_id} was voided within its grace period")
+    return broken

@@ -37,6 +37,7 @@ def explain(timeline: Timeline, ledger: Ledger | None) -> list[str]:
     began = iso(start.started_at_ms // 1000 * 1000).replace("T", " at ").replace("Z", " UTC")
     return [
         f"Match {start.match_id} ({timeline.format}) began on {began}.",
+        *_gaps(timeline),
         *_cut_offs(timeline),
         *_missed_deadlines(timeline),
         *_departures(timeline),
@@ -69,6 +70,14 @@ def _why(timeline: Timeline, ending: MatchEnded) -> str:
         turns=len(table.past_moves),
         grace=f"{table.start.clocks.grace_ms / 1000:g}",
     )
+
+
+def _gaps(timeline: Timeline) -> Iterator[str]:
+    for gap_ms in timeline.gaps_ms:
+        yield (
+            f"Our server was away for {gap_ms / 1000:.1f} seconds. The match then went on from "
+            f"where it stood, with the {timeline.narrator.turn}'s clock started afresh."
+        )
 
 
 def _cut_offs(timeline: Timeline) -> Iterator[str]:

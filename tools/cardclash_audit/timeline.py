@@ -39,6 +39,10 @@ def seconds(at_ms: int) -> str:
     return f"{at_ms / 1000:.3f} s"
 
 
+def _outage_ms(stopped: Table, at_ms: int) -> int:
+    return at_ms - (stopped.stopped_since_ms or 0)
+
+
 class Timeline:
     """Feed it a valid log's events in order. `names` are people's, by id."""
 
@@ -50,6 +54,8 @@ class Timeline:
         self.narrator = GAMES[start.game].narrator
         self.missed: dict[tuple[int, int], Missed] = {}  # by seat and turn
         self.cut_off: set[int] = set()  # the seats that we ourselves cut off at some time
+        self.gaps_ms: list[int] = []  # the times without a worker, after which play went on
+        self._stopped_by: ev.OutageCause | None = None
         self._names = names
         self.moments = [Moment(0, 0, f"The match starts: {self.format}", [*self._start_details()])]
 
@@ -72,7 +78,11 @@ class Timeline:
     def add(self, seq: int, at_ms: int, event: ev.Event) -> None:
         before = self.table
         self.table = evolve(before, event, at_ms)
-        if isinstance(event, ev.SeatDisconnected) and event.cut_off:
+        if isinstance(event, ev.ClockStopped):
+            self._stopped_by = event.cause
+        elif isinstance(event, ev.ClockResumed) and self._stopped_by is ev.OutageCause.WORKER:
+            self.gaps_ms.append(_outage_ms(before, at_ms))
+        elif isinstance(event, ev.SeatDisconnected) and event.cut_off:
             self.cut_off.add(event.seat)
         if lines := self._tell(before, event, at_ms):
             self.moments.append(Moment(seq, at_ms, lines[0], [*lines[1:], *self._deadline(before)]))
@@ -133,7 +143,8 @@ class Timeline:
                 cause = f" ({event.cause}, since {seconds(event.since_ms)})" if is_auditor else ""
                 return [f"The clocks stop for an outage of the server{cause}"]
             case ev.ClockResumed():
-                return ["The outage is over, and the clocks start afresh"]
+                lasted = f" after {seconds(_outage_ms(before, at_ms))}" if is_auditor else ""
+                return [f"The outage is over{lasted}, and the clocks start afresh"]
             case ev.MatchEnded():
                 return [f"The match ends: {event.reason}", *self._ending_details(event)]
         return []

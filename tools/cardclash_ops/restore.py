@@ -111,6 +111,8 @@ def _abandon_matches(connection: psycopg.Connection, service: str) -> set[str]:
     if service == "match":
         # With no lease, a live match is taken over, and voided unless its log has decided it.
         connection.execute("DELETE FROM match.workers")
+        # However fresh the backup, its players may have seen what came next, and the seed.
+        connection.execute("UPDATE match.live SET hosted_at = NULL")
     if service not in _PAIRINGS:
         return set()
     # An expired pairing is voided as it starts. The sweeps announce these in the old ones' place.

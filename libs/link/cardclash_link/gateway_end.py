@@ -154,7 +154,7 @@ class GatewayEnd(Generic[F]):
         for delivery in message.deliveries:
             if behind_ms:
                 move_deadlines(delivery.update, behind_ms)
-            self._deliver(delivery)
+            self._deliver(delivery, worker_id)
         for answer in message.answers:
             if pending := self._pending.pop(answer.id, None):
                 pending.answer(answer.error if answer.HasField("error") else None)
@@ -176,12 +176,14 @@ class GatewayEnd(Generic[F]):
             if subscription.worker_id == worker_id:
                 self.subscribe(follower, match_id, worker_id, now_s)
 
-    def _deliver(self, delivery: Delivery) -> None:
+    def _deliver(self, delivery: Delivery, worker_id: str) -> None:
         if (follower := self.followers.get(delivery.player_id)) is None:
             return
         if not delivery.unknown_match_id:
-            _show(follower, delivery.update)
-        elif subscription := follower.subscriptions.get(delivery.unknown_match_id):
+            _show(follower, delivery.update, worker_id)
+            return
+        subscription = follower.subscriptions.get(delivery.unknown_match_id)
+        if subscription and subscription.worker_id == worker_id:
             subscription.in_step, subscription.asked_at_s = False, -math.inf
 
     def _hand_back(self, is_lost: Callable[[_Pending], bool]) -> None:
@@ -189,14 +191,20 @@ class GatewayEnd(Generic[F]):
             self._pending.pop(command_id).answer(_UNANSWERED)
 
     def asked_to_subscribe(self, message: Summons, now_s: float) -> None:
+        replaced = set()
         for player_id, match_id in message.matches.items():
             follower = self.followers.get(player_id)
             if follower is None or match_id == follower.last_ended:
                 continue
             subscription = follower.subscriptions.get(match_id)
-            # A subscription that is newer than this has most likely crossed the message.
-            if subscription is None or now_s - subscription.asked_at_s > PROBE_S:
-                self.subscribe(follower, match_id, message.worker_id, now_s)
+            if subscription and subscription.worker_id != message.worker_id:
+                replaced.add(subscription.worker_id)
+            elif subscription and now_s - subscription.asked_at_s <= PROBE_S:
+                continue  # it has most likely crossed the message
+            self.subscribe(follower, match_id, message.worker_id, now_s)
+        if replaced:
+            # Left to time out, a pick sent to the last worker would use up the reopened turn.
+            self._hand_back(lambda pending: pending.worker_id in replaced)
 
     def a_worker_is_overloaded(self, now_s: float) -> bool:
         return any(link.overloaded_until_s > now_s for link in self._links.values())
@@ -226,7 +234,7 @@ class GatewayEnd(Generic[F]):
         )
 
     def doubts(self, now_s: float) -> list[tuple[F, str]]:
-        """The `(follower, match)` whose worker has gone quiet: another may have ended the match.
+        """The `(follower, match)` whose worker has gone quiet: another may have taken the match.
 
         Ask the match service, and answer with `found_live`, `found_ended` or `found_nowhere`.
         """
@@ -238,9 +246,10 @@ class GatewayEnd(Generic[F]):
             and not (subscription.in_step and subscription.worker_id in heard)
         ]
 
-    def found_live(self, follower: F, match_id: str, now_s: float) -> None:
+    def found_live(self, follower: F, match_id: str, now_s: float, worker_id: str = "") -> None:
+        """`worker_id` is the match's worker now, if the answer says."""
         if subscription := follower.subscriptions.get(match_id):
-            self.subscribe(follower, match_id, subscription.worker_id, now_s)
+            self.subscribe(follower, match_id, worker_id or subscription.worker_id, now_s)
 
     def found_ended(self, follower: F, match: Match) -> None:
         _show(follower, Update(match=match))
@@ -277,13 +286,15 @@ class GatewayEnd(Generic[F]):
         return self._mail_for(worker_id).requests.add(player_id=player_id, match_id=match_id)
 
 
-def _show(follower: Follower, update: Update) -> None:
+def _show(follower: Follower, update: Update, worker_id: str = "") -> None:
     is_whole = update.HasField("match")
     state = update.match.state if is_whole else update.match_state
     match_id = state.match_id
     subscription = follower.subscriptions.get(match_id)
     if subscription is None or not (is_whole or subscription.in_step):
         return
+    if worker_id and worker_id != subscription.worker_id:
+        return  # late, from a worker that has lost the match
     subscription.in_step = True
     if state.HasField("ending"):
         del follower.subscriptions[match_id]

@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 
+import structlog
+
 from cardclash_engine.randomness import SEED_BYTES
 from cardclash_engine.table.commands import Abort
 from cardclash_engine.table.events import EndReason
@@ -17,6 +19,7 @@ from cardclash_match.hosting.journal import Journal
 from cardclash_match.hosting.links import Links
 from cardclash_match.hosting.live import LiveMatch
 from cardclash_match.hosting.store import Store
+from cardclash_match.hosting.takeovers import TakeOvers
 from cardclash_match.hosting.timekeeper import Timekeeper
 from cardclash_match.logs.replays import Replays
 from cardclash_match.records.access import CONNECTIONS, LOCK_TIMEOUT_S, Access
@@ -39,6 +42,8 @@ _LAST_WRITES_S = 2.0
 _LAST_RECORDS_S = 1.0
 # No reader waits for that long: a read sets off a round at once.
 _BATCHES_PER_RECORDING = 4
+
+log = structlog.get_logger()
 
 
 async def serve(service: Service[MatchSettings], draw_seed: Callable[[], bytes]) -> None:
@@ -73,9 +78,10 @@ async def _host_matches(
     matches: dict[str, LiveMatch] = {}
     links = Links(service.bus, service.id, settings.stall_s, now_s)
     journal = Journal(store, matches, links.send, settings.commit_linger_s, on_ended)
-    host = Host(matches, journal, now_s)
+    host = Host(matches, journal, now_s, matches_move=settings.resumes)
     timekeeper = Timekeeper(host, journal, links, settings.stall_s, lambda: service.is_overloaded)
     intake = Intake(host, store, links.ask_to_subscribe, settings, draw_seed)
+    take_overs = TakeOvers(host, store, links.ask_to_subscribe, settings, intake.arriving)
 
     service.inbox.on(subjects.POT_OPENED, events_pb2.Pairing, intake.start)
     service.inbox.on(subjects.PAIRED_FREE, events_pb2.Pairing, intake.start)
@@ -87,20 +93,31 @@ async def _host_matches(
     service.spawn(journal.run())
     service.spawn(timekeeper.run())
     await service.start_backend()
-    service.every(_TAKE_OVER_S, intake.take_over)
+    service.every(_TAKE_OVER_S, take_overs.take_over)
+    if settings.resumes:
+        await wait_for("the database", partial(store.offer_to_resume, True))
+        if settings.lease_s >= settings.grace_s:
+            log.warning("no match can resume after a crash: LEASE_S is not shorter than GRACE_S")
 
     yield
 
     await asyncio.sleep(2 * settings.batch_interval_s)  # for pairings that are already here
     await intake.close()
-    while matches and not service.hurried.is_set():
-        await asyncio.sleep(0.1)
-    for match in matches.values():
-        host.apply(match, Abort(EndReason.SERVER_RESTARTED))
+    if settings.resumes:
+        await take_overs.wait_for_successor(service.hurried)
+    else:
+        await take_overs.close()
+        while matches and not service.hurried.is_set():
+            await asyncio.sleep(0.1)
+        for match in matches.values():
+            host.apply(match, Abort(EndReason.SERVER_RESTARTED))
     # If the database is away, the lease lapses and another worker does the same.
     with suppress(TimeoutError):
         async with asyncio.timeout(_LAST_WRITES_S):
-            await journal.hurry().wait()
+            if settings.resumes:
+                await take_overs.hand_over(journal.hurry)
+            else:
+                await journal.hurry().wait()
 
 
 @asynccontextmanager

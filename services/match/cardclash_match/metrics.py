@@ -12,6 +12,12 @@ ENDED = Counter("cardclash_matches_ended_total", "Matches ended.", ["game", "rea
 TAKEN_OVER = Counter(
     "cardclash_matches_taken_over_total", "Matches ended for a worker that is gone."
 )
+RESUMED = Counter("cardclash_matches_resumed_total", "Matches carried on for another worker.")
+RESUME_GAP = Histogram(
+    "cardclash_resume_gap_seconds",
+    "How long a resumed match was without a worker.",
+    buckets=(0.5, 1, 2, 5, 10, 12.5, 15, 20, 25, 60),
+)
 CLOCK_MOVES = Counter("cardclash_clock_moves_total", "Moves that the clock made for a player.")
 HELD = Counter("cardclash_turns_held_total", "Turns opened afresh since a gateway was behind.")
 CUT_OFF = Counter("cardclash_seats_cut_off_total", "Seats that lost their gateway.")

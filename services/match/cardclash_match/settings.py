@@ -30,6 +30,15 @@ class MatchSettings(ServiceSettings, MatchClocks):
         0.02, "How long a pick that reveals nothing may wait, to share another's commit."
     )
     lease_s: Seconds = setting(10, "Silence from a match worker after which another takes over.")
+    after_crash: Literal["refund", "resume"] = setting(
+        "refund",
+        "What becomes of the matches of a worker that is gone: `refund` voids them, and with "
+        "`resume` another worker plays them on. A draining worker then hands its matches over.",
+    )
+
+    @property
+    def resumes(self) -> bool:
+        return self.after_crash == "resume"
 
     @model_validator(mode="after")
     def _lease_outlasts_a_stall(self) -> Self:

@@ -3,6 +3,7 @@
 from sqlalchemy import (
     ARRAY,
     BigInteger,
+    Boolean,
     Column,
     DateTime,
     Index,
@@ -40,6 +41,7 @@ workers = Table(
     Column("id", ID, primary_key=True),
     Column("renewed_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
     Column("batch", BigInteger, nullable=False, server_default="0"),  # the last that it committed
+    Column("resumes", Boolean, nullable=False, server_default="false"),  # what others hand over
 )
 
 # The people in matches that have not ended.
@@ -50,6 +52,8 @@ live = Table(
     Column("player_id", ID, primary_key=True),
     Column("worker_id", ID, nullable=False),
     Column("name", Text, nullable=False, server_default=""),  # for whoever takes the match over
+    # When its last worker was last heard of, or else its start. Null if it must never be resumed.
+    Column("hosted_at", DateTime(timezone=True), server_default=func.now()),
     Index("live_by_player", "player_id"),
 )
 

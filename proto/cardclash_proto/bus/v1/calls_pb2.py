@@ -28,7 +28,7 @@ from cardclash_proto.v1 import errors_pb2 as cardclash__proto_dot_v1_dot_errors_
 from cardclash_proto.v1 import match_pb2 as cardclash__proto_dot_v1_dot_match__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"cardclash_proto/bus/v1/calls.proto\x12\x10\x63\x61rdclash.bus.v1\x1a#cardclash_proto/bus/v1/events.proto\x1a\x1f\x63\x61rdclash_proto/v1/common.proto\x1a\x1f\x63\x61rdclash_proto/v1/errors.proto\x1a\x1e\x63\x61rdclash_proto/v1/match.proto\"A\n\x04\x43\x61ll\x12(\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x18.cardclash.bus.v1.Caller\x12\x0f\n\x07request\x18\x02 \x01(\x0c\"N\n\x06\x43\x61ller\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\tconnected\x18\x03 \x01(\x08\x12\x10\n\x08trace_id\x18\x04 \x01(\t\"=\n\x05Reply\x12\x10\n\x08response\x18\x01 \x01(\x0c\x12\"\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x13.cardclash.v1.Error\"\t\n\x07Nothing\"|\n\x0cOpenAccounts\x12<\n\x07welcome\x18\x01 \x03(\x0b\x32+.cardclash.bus.v1.OpenAccounts.WelcomeEntry\x1a.\n\x0cWelcomeEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\"o\n\nCheckFunds\x12\x34\n\x04\x66\x65\x65s\x18\x01 \x03(\x0b\x32&.cardclash.bus.v1.CheckFunds.FeesEntry\x1a+\n\tFeesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"\x9a\x01\n\x0c\x46undsChecked\x12>\n\x08refusals\x18\x01 \x03(\x0b\x32,.cardclash.bus.v1.FundsChecked.RefusalsEntry\x1aJ\n\rRefusalsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0e\x32\x19.cardclash.v1.ErrorReason:\x02\x38\x01\"F\n\x06\x41\x64just\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x0f\n\x07\x61\x63\x63ount\x18\x02 \x01(\t\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x0e\n\x06reason\x18\x04 \x01(\t\"0\n\x08\x41\x64justed\x12\x13\n\x0btransfer_id\x18\x01 \x01(\x03\x12\x0f\n\x07\x62\x61lance\x18\x02 \x01(\x03\"/\n\x06Locate\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x13\n\x0bwith_ending\x18\x02 \x01(\x08\"S\n\x08Location\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x11\n\tworker_id\x18\x02 \x01(\t\x12\"\n\x05\x65nded\x18\x03 \x01(\x0b\x32\x13.cardclash.v1.Match\"\x1d\n\x08GetFates\x12\x11\n\tmatch_ids\x18\x01 \x03(\t\"B\n\x05\x46\x61tes\x12\x0c\n\x04live\x18\x01 \x03(\t\x12+\n\x05\x65nded\x18\x02 \x03(\x0b\x32\x1c.cardclash.bus.v1.MatchEnded\"!\n\x0fRebuildProgress\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\"2\n\x0fProgressRebuilt\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\x12\x0f\n\x07matches\x18\x02 \x01(\r\"\r\n\x0bGetActivity\"+\n\x08\x42\x65\x66riend\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\x1e\n\x08RollCall\x12\x12\n\nplayer_ids\x18\x01 \x03(\t\")\n\x08Presence\x12\x0f\n\x07present\x18\x01 \x03(\t\x12\x0c\n\x04gone\x18\x02 \x03(\t\"\x1f\n\x0cListSetAside\x12\x0f\n\x07redrive\x18\x01 \x01(\x08\"L\n\x0cSetAsideList\x12*\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x1a.cardclash.bus.v1.SetAside\x12\x10\n\x08redriven\x18\x02 \x01(\r\"L\n\x08SetAside\x12\x10\n\x08\x63onsumer\x18\x01 \x01(\t\x12\x10\n\x08match_id\x18\x02 \x01(\t\x12\r\n\x05\x65rror\x18\x03 \x01(\t\x12\r\n\x05\x61t_ms\x18\x04 \x01(\x03\"Q\n\x05Pause\x12%\n\x04game\x18\x01 \x01(\x0e\x32\x12.cardclash.v1.GameH\x00\x88\x01\x01\x12\x10\n\x03\x66\x65\x65\x18\x02 \x01(\rH\x01\x88\x01\x01\x42\x07\n\x05_gameB\x06\n\x04_fee\"B\n\x08SetPause\x12&\n\x05pause\x18\x01 \x01(\x0b\x32\x17.cardclash.bus.v1.Pause\x12\x0e\n\x06paused\x18\x02 \x01(\x08\"\x0c\n\nListPauses\"1\n\x06Pauses\x12\'\n\x06pauses\x18\x01 \x03(\x0b\x32\x17.cardclash.bus.v1.Pause\"P\n\x0bGetStanding\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12.\n\tdeparture\x18\x02 \x01(\x0e\x32\x1b.cardclash.bus.v1.Departure\"^\n\x08Standing\x12\x11\n\tticket_id\x18\x01 \x01(\t\x12\x10\n\x08lobby_id\x18\x02 \x01(\t\x12\x10\n\x08match_id\x18\x03 \x01(\t\x12\x1b\n\x13\x63ooldown_ends_at_ms\x18\x04 \x01(\x03\" \n\tLoggedOut\x12\x13\n\x0bsession_ids\x18\x01 \x03(\t*Y\n\tDeparture\x12\x19\n\x15\x44\x45PARTURE_UNSPECIFIED\x10\x00\x12\x18\n\x14\x44\x45PARTURE_LOGGED_OUT\x10\x01\x12\x17\n\x13\x44\x45PARTURE_SUSPENDED\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"cardclash_proto/bus/v1/calls.proto\x12\x10\x63\x61rdclash.bus.v1\x1a#cardclash_proto/bus/v1/events.proto\x1a\x1f\x63\x61rdclash_proto/v1/common.proto\x1a\x1f\x63\x61rdclash_proto/v1/errors.proto\x1a\x1e\x63\x61rdclash_proto/v1/match.proto\"A\n\x04\x43\x61ll\x12(\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x18.cardclash.bus.v1.Caller\x12\x0f\n\x07request\x18\x02 \x01(\x0c\"N\n\x06\x43\x61ller\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\tconnected\x18\x03 \x01(\x08\x12\x10\n\x08trace_id\x18\x04 \x01(\t\"=\n\x05Reply\x12\x10\n\x08response\x18\x01 \x01(\x0c\x12\"\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x13.cardclash.v1.Error\"\t\n\x07Nothing\"|\n\x0cOpenAccounts\x12<\n\x07welcome\x18\x01 \x03(\x0b\x32+.cardclash.bus.v1.OpenAccounts.WelcomeEntry\x1a.\n\x0cWelcomeEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\"o\n\nCheckFunds\x12\x34\n\x04\x66\x65\x65s\x18\x01 \x03(\x0b\x32&.cardclash.bus.v1.CheckFunds.FeesEntry\x1a+\n\tFeesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"\x9a\x01\n\x0c\x46undsChecked\x12>\n\x08refusals\x18\x01 \x03(\x0b\x32,.cardclash.bus.v1.FundsChecked.RefusalsEntry\x1aJ\n\rRefusalsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0e\x32\x19.cardclash.v1.ErrorReason:\x02\x38\x01\"F\n\x06\x41\x64just\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x0f\n\x07\x61\x63\x63ount\x18\x02 \x01(\t\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x0e\n\x06reason\x18\x04 \x01(\t\"0\n\x08\x41\x64justed\x12\x13\n\x0btransfer_id\x18\x01 \x01(\x03\x12\x0f\n\x07\x62\x61lance\x18\x02 \x01(\x03\"/\n\x06Locate\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x13\n\x0bwith_ending\x18\x02 \x01(\x08\"S\n\x08Location\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x11\n\tworker_id\x18\x02 \x01(\t\x12\"\n\x05\x65nded\x18\x03 \x01(\x0b\x32\x13.cardclash.v1.Match\"3\n\x08GetFates\x12\x11\n\tmatch_ids\x18\x01 \x03(\t\x12\x14\n\x0cwith_workers\x18\x02 \x01(\x08\"\xa9\x01\n\x05\x46\x61tes\x12\x0c\n\x04live\x18\x01 \x03(\t\x12+\n\x05\x65nded\x18\x02 \x03(\x0b\x32\x1c.cardclash.bus.v1.MatchEnded\x12\x35\n\x07workers\x18\x03 \x03(\x0b\x32$.cardclash.bus.v1.Fates.WorkersEntry\x1a.\n\x0cWorkersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"!\n\x0fRebuildProgress\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\"2\n\x0fProgressRebuilt\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\x12\x0f\n\x07matches\x18\x02 \x01(\r\"\r\n\x0bGetActivity\"+\n\x08\x42\x65\x66riend\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\x1e\n\x08RollCall\x12\x12\n\nplayer_ids\x18\x01 \x03(\t\")\n\x08Presence\x12\x0f\n\x07present\x18\x01 \x03(\t\x12\x0c\n\x04gone\x18\x02 \x03(\t\"\x1f\n\x0cListSetAside\x12\x0f\n\x07redrive\x18\x01 \x01(\x08\"L\n\x0cSetAsideList\x12*\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x1a.cardclash.bus.v1.SetAside\x12\x10\n\x08redriven\x18\x02 \x01(\r\"L\n\x08SetAside\x12\x10\n\x08\x63onsumer\x18\x01 \x01(\t\x12\x10\n\x08match_id\x18\x02 \x01(\t\x12\r\n\x05\x65rror\x18\x03 \x01(\t\x12\r\n\x05\x61t_ms\x18\x04 \x01(\x03\"Q\n\x05Pause\x12%\n\x04game\x18\x01 \x01(\x0e\x32\x12.cardclash.v1.GameH\x00\x88\x01\x01\x12\x10\n\x03\x66\x65\x65\x18\x02 \x01(\rH\x01\x88\x01\x01\x42\x07\n\x05_gameB\x06\n\x04_fee\"B\n\x08SetPause\x12&\n\x05pause\x18\x01 \x01(\x0b\x32\x17.cardclash.bus.v1.Pause\x12\x0e\n\x06paused\x18\x02 \x01(\x08\"\x0c\n\nListPauses\"1\n\x06Pauses\x12\'\n\x06pauses\x18\x01 \x03(\x0b\x32\x17.cardclash.bus.v1.Pause\"P\n\x0bGetStanding\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12.\n\tdeparture\x18\x02 \x01(\x0e\x32\x1b.cardclash.bus.v1.Departure\"^\n\x08Standing\x12\x11\n\tticket_id\x18\x01 \x01(\t\x12\x10\n\x08lobby_id\x18\x02 \x01(\t\x12\x10\n\x08match_id\x18\x03 \x01(\t\x12\x1b\n\x13\x63ooldown_ends_at_ms\x18\x04 \x01(\x03\" \n\tLoggedOut\x12\x13\n\x0bsession_ids\x18\x01 \x03(\t*Y\n\tDeparture\x12\x19\n\x15\x44\x45PARTURE_UNSPECIFIED\x10\x00\x12\x18\n\x14\x44\x45PARTURE_LOGGED_OUT\x10\x01\x12\x17\n\x13\x44\x45PARTURE_SUSPENDED\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,8 +41,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CHECKFUNDS_FEESENTRY']._serialized_options = b'8\001'
   _globals['_FUNDSCHECKED_REFUSALSENTRY']._loaded_options = None
   _globals['_FUNDSCHECKED_REFUSALSENTRY']._serialized_options = b'8\001'
-  _globals['_DEPARTURE']._serialized_start=2002
-  _globals['_DEPARTURE']._serialized_end=2091
+  _globals['_FATES_WORKERSENTRY']._loaded_options = None
+  _globals['_FATES_WORKERSENTRY']._serialized_options = b'8\001'
+  _globals['_DEPARTURE']._serialized_start=2128
+  _globals['_DEPARTURE']._serialized_end=2217
   _globals['_CALL']._serialized_start=191
   _globals['_CALL']._serialized_end=256
   _globals['_CALLER']._serialized_start=258
@@ -72,39 +74,41 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LOCATION']._serialized_start=979
   _globals['_LOCATION']._serialized_end=1062
   _globals['_GETFATES']._serialized_start=1064
-  _globals['_GETFATES']._serialized_end=1093
-  _globals['_FATES']._serialized_start=1095
-  _globals['_FATES']._serialized_end=1161
-  _globals['_REBUILDPROGRESS']._serialized_start=1163
-  _globals['_REBUILDPROGRESS']._serialized_end=1196
-  _globals['_PROGRESSREBUILT']._serialized_start=1198
-  _globals['_PROGRESSREBUILT']._serialized_end=1248
-  _globals['_GETACTIVITY']._serialized_start=1250
-  _globals['_GETACTIVITY']._serialized_end=1263
-  _globals['_BEFRIEND']._serialized_start=1265
-  _globals['_BEFRIEND']._serialized_end=1308
-  _globals['_ROLLCALL']._serialized_start=1310
-  _globals['_ROLLCALL']._serialized_end=1340
-  _globals['_PRESENCE']._serialized_start=1342
-  _globals['_PRESENCE']._serialized_end=1383
-  _globals['_LISTSETASIDE']._serialized_start=1385
-  _globals['_LISTSETASIDE']._serialized_end=1416
-  _globals['_SETASIDELIST']._serialized_start=1418
-  _globals['_SETASIDELIST']._serialized_end=1494
-  _globals['_SETASIDE']._serialized_start=1496
-  _globals['_SETASIDE']._serialized_end=1572
-  _globals['_PAUSE']._serialized_start=1574
-  _globals['_PAUSE']._serialized_end=1655
-  _globals['_SETPAUSE']._serialized_start=1657
-  _globals['_SETPAUSE']._serialized_end=1723
-  _globals['_LISTPAUSES']._serialized_start=1725
-  _globals['_LISTPAUSES']._serialized_end=1737
-  _globals['_PAUSES']._serialized_start=1739
-  _globals['_PAUSES']._serialized_end=1788
-  _globals['_GETSTANDING']._serialized_start=1790
-  _globals['_GETSTANDING']._serialized_end=1870
-  _globals['_STANDING']._serialized_start=1872
-  _globals['_STANDING']._serialized_end=1966
-  _globals['_LOGGEDOUT']._serialized_start=1968
-  _globals['_LOGGEDOUT']._serialized_end=2000
+  _globals['_GETFATES']._serialized_end=1115
+  _globals['_FATES']._serialized_start=1118
+  _globals['_FATES']._serialized_end=1287
+  _globals['_FATES_WORKERSENTRY']._serialized_start=1241
+  _globals['_FATES_WORKERSENTRY']._serialized_end=1287
+  _globals['_REBUILDPROGRESS']._serialized_start=1289
+  _globals['_REBUILDPROGRESS']._serialized_end=1322
+  _globals['_PROGRESSREBUILT']._serialized_start=1324
+  _globals['_PROGRESSREBUILT']._serialized_end=1374
+  _globals['_GETACTIVITY']._serialized_start=1376
+  _globals['_GETACTIVITY']._serialized_end=1389
+  _globals['_BEFRIEND']._serialized_start=1391
+  _globals['_BEFRIEND']._serialized_end=1434
+  _globals['_ROLLCALL']._serialized_start=1436
+  _globals['_ROLLCALL']._serialized_end=1466
+  _globals['_PRESENCE']._serialized_start=1468
+  _globals['_PRESENCE']._serialized_end=1509
+  _globals['_LISTSETASIDE']._serialized_start=1511
+  _globals['_LISTSETASIDE']._serialized_end=1542
+  _globals['_SETASIDELIST']._serialized_start=1544
+  _globals['_SETASIDELIST']._serialized_end=1620
+  _globals['_SETASIDE']._serialized_start=1622
+  _globals['_SETASIDE']._serialized_end=1698
+  _globals['_PAUSE']._serialized_start=1700
+  _globals['_PAUSE']._serialized_end=1781
+  _globals['_SETPAUSE']._serialized_start=1783
+  _globals['_SETPAUSE']._serialized_end=1849
+  _globals['_LISTPAUSES']._serialized_start=1851
+  _globals['_LISTPAUSES']._serialized_end=1863
+  _globals['_PAUSES']._serialized_start=1865
+  _globals['_PAUSES']._serialized_end=1914
+  _globals['_GETSTANDING']._serialized_start=1916
+  _globals['_GETSTANDING']._serialized_end=1996
+  _globals['_STANDING']._serialized_start=1998
+  _globals['_STANDING']._serialized_end=2092
+  _globals['_LOGGEDOUT']._serialized_start=2094
+  _globals['_LOGGEDOUT']._serialized_end=2126
 # @@protoc_insertion_point(module_scope)

@@ -411,6 +411,9 @@ class GetFates(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     MATCH_IDS_FIELD_NUMBER: _builtins.int
+    WITH_WORKERS_FIELD_NUMBER: _builtins.int
+    with_workers: _builtins.bool
+    """Whether to say which worker has each live one."""
     @_builtins.property
     def match_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The matches."""
@@ -419,10 +422,11 @@ class GetFates(_message.Message):
         self,
         *,
         match_ids: _abc.Iterable[_builtins.str] | None = ...,
+        with_workers: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["match_ids", b"match_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["match_ids", b"match_ids", "with_workers", b"with_workers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -434,8 +438,29 @@ class Fates(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class WorkersEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     LIVE_FIELD_NUMBER: _builtins.int
     ENDED_FIELD_NUMBER: _builtins.int
+    WORKERS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def live(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The matches being played."""
@@ -444,15 +469,20 @@ class Fates(_message.Message):
     def ended(self) -> _containers.RepeatedCompositeFieldContainer[_events_pb2.MatchEnded]:
         """The matches that have ended."""
 
+    @_builtins.property
+    def workers(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """By match, if they were asked for. Release 0.1.0 gives none."""
+
     def __init__(
         self,
         *,
         live: _abc.Iterable[_builtins.str] | None = ...,
         ended: _abc.Iterable[_events_pb2.MatchEnded] | None = ...,
+        workers: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ended", b"ended", "live", b"live"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ended", b"ended", "live", b"live", "workers", b"workers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -76,7 +76,7 @@ class _OutageCauseEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_OutageCau
     OUTAGE_CAUSE_DATABASE: _OutageCause.ValueType  # 2
     """The database."""
     OUTAGE_CAUSE_WORKER: _OutageCause.ValueType  # 3
-    """The match worker stalled."""
+    """The match worker stalled, or the match was passing to another."""
 
 class OutageCause(_OutageCause, metaclass=_OutageCauseEnumTypeWrapper):
     """What failed."""
@@ -88,7 +88,7 @@ OUTAGE_CAUSE_GATEWAYS: OutageCause.ValueType  # 1
 OUTAGE_CAUSE_DATABASE: OutageCause.ValueType  # 2
 """The database."""
 OUTAGE_CAUSE_WORKER: OutageCause.ValueType  # 3
-"""The match worker stalled."""
+"""The match worker stalled, or the match was passing to another."""
 Global___OutageCause: _TypeAlias = OutageCause  # noqa: Y015
 
 @_typing.final

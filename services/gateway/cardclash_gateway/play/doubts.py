@@ -28,13 +28,14 @@ class Doubts:
             await self._look_up(doubts[start : start + MAX_BATCH])
 
     async def _look_up(self, doubts: list[tuple[Player, str]]) -> None:
-        request = GetFates(match_ids={match_id for _, match_id in doubts})
+        request = GetFates(match_ids={match_id for _, match_id in doubts}, with_workers=True)
         answer = await self._bus.call("match", request, Fates, timeout_s=DOUBT_AFTER_S)
         live = set(answer.live)
         over = []
         for player, match_id in doubts:
             if match_id in live:
-                self._end.found_live(player, match_id, self._now_s())
+                worker_id = answer.workers.get(match_id, "")
+                self._end.found_live(player, match_id, self._now_s(), worker_id)
             else:
                 over.append((player, match_id))
         for start in range(0, len(over), _LOOKUPS_AT_ONCE):

@@ -29,10 +29,8 @@ class Locator:
         return Location(match_id=match_id, ended=ended)
 
     async def live_or_ended(self, request: GetFates, caller: Caller) -> Fates:
-        answer = Fates()
-        for match_id, ending in (await store.live_or_ended(self._db, request.match_ids)).items():
-            if ending is None:
-                answer.live.append(match_id)
-            else:
-                answer.ended.add().MergeFromString(ending)
+        workers, endings = await store.live_or_ended(self._db, request.match_ids)
+        answer = Fates(live=workers, workers=workers if request.with_workers else None)
+        for ending in endings.values():
+            answer.ended.add().MergeFromString(ending)
         return answer

@@ -14,23 +14,38 @@ from cardclash_match.hosting.journal import Journal
 from cardclash_match.hosting.live import LiveMatch
 from cardclash_proto.bus.v1.link_pb2 import SeatRequest
 from cardclash_proto.v1.play_pb2 import AttachRequest
-from cardclash_runtime.errors import ApiError
+from cardclash_runtime.errors import ApiError, UnavailableError
 
 _OVER = ApiError(Refusal.MATCH_OVER.value, Refusal.MATCH_OVER.message)
+_MOVED = UnavailableError("the match is not at this server; send the command again", 0.2)
 
 
 class Host:
     def __init__(
-        self, matches: dict[str, LiveMatch], journal: Journal, now_s: Callable[[], float]
+        self,
+        matches: dict[str, LiveMatch],
+        journal: Journal,
+        now_s: Callable[[], float],
+        matches_move: bool = False,
     ) -> None:
         self.matches = matches
         self.now_s = now_s
         self._journal = journal
+        # A gateway sends only its players' own matches here, so one that is gone has ended, unless
+        # it can be on its way to or from another worker. Then the retry finds out which.
+        self._not_here = _MOVED if matches_move else _OVER
+        self._released: set[str] = set()
         self._alarms: list[tuple[float, str]] = []
 
     def add(self, match: LiveMatch) -> None:
         self.matches[match.id] = match
         self._set_alarm(match)
+
+    def release(self) -> set[str]:
+        """Let go of every match. Returns those that have not ended."""
+        self._released = {match.id for match in self.matches.values() if not match.table.ending}
+        self.matches.clear()
+        return self._released
 
     def apply(self, match: LiveMatch, command: commands.Command) -> Refusal | None:
         now_s = self.now_s()
@@ -54,12 +69,18 @@ class Host:
     def handle(self, gateway_id: str, request: SeatRequest) -> None:
         player_id, kind = request.player_id, request.WhichOneof("kind")
         match = self.matches.get(request.match_id)
-        if match and player_id not in match.seat_of:
+        if match is None:
+            if request.match_id in self._released:
+                # Refusals would use up a client's attempts. The gateway hands a command back as
+                # soon as the next worker asks for its player.
+                return
+        elif player_id not in match.seat_of:
             match = None
         if kind == "command":
             command = request.command
-            # A gateway sends only its players' own matches here, so one that is gone has ended.
-            error = self._command(match, match.seat_of[player_id], command) if match else _OVER
+            error = (
+                self._command(match, match.seat_of[player_id], command) if match else self._not_here
+            )
             answer = self._journal.mail_for(gateway_id).answers.add(id=command.id)
             if error:
                 answer.error.CopyFrom(error.proto)

@@ -1,7 +1,7 @@
-"""How matches come to this worker: from a pairing, or from a worker that is gone."""
+"""Starts a match for each pairing."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable
 
 import structlog
 
@@ -14,17 +14,14 @@ from cardclash_match import metrics
 from cardclash_match.hosting import model
 from cardclash_match.hosting.host import Host
 from cardclash_match.hosting.live import LiveMatch
-from cardclash_match.hosting.model import LogRow, Silence
+from cardclash_match.hosting.model import LogRow
 from cardclash_match.hosting.store import Store
-from cardclash_match.logs.store import read_logs
 from cardclash_match.settings import MatchSettings
 from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_proto.log.v1.log_pb2 import Append
 from cardclash_runtime.database.clock import database_now_ms
 from cardclash_runtime.errors import UnavailableError
 from cardclash_runtime.ids import now_ms
-
-_LOGS_PER_READ = 100
 
 log = structlog.get_logger()
 
@@ -44,18 +41,16 @@ class Intake:
         self._settings = settings
         self._draw_seed = draw_seed
         # Between its claim and its arrival in memory, a new match would look like an orphan.
-        self._lock = asyncio.Lock()
+        self.arriving = asyncio.Lock()
         self._open = True
-        self._unreadable: set[str] = set()
-        self._watched_since_s: dict[Silence, float] = {}
 
     async def close(self) -> None:
-        async with self._lock:
+        async with self.arriving:
             self._open = False
 
     async def start(self, pairings: list[Pairing]) -> None:
         host = self._host
-        async with self._lock:
+        async with self.arriving:
             if not self._open:
                 raise UnavailableError("this worker is stopping")
             fresh = {p.match_id: p for p in pairings if p.match_id not in host.matches}
@@ -92,51 +87,3 @@ class Intake:
         elif host.now_s() - match.origin_s > self._settings.stall_s:
             host.apply(match, StopClock(events.OutageCause.DATABASE, since_ms=0))
             host.apply(match, ResumeClock())
-
-    async def _revoke_lapsed_leases(self) -> None:
-        watch_s = 2 * self._settings.stall_s
-        # If the database does not answer, the watch begins again.
-        watched, self._watched_since_s = self._watched_since_s, {}
-        silent = await self._store.silent_workers(max(0, self._settings.lease_s - watch_s))
-        now_s = self._host.now_s()
-        self._watched_since_s = model.keep_watching(watched, silent, now_s)
-        for silence in model.lapsed_leases(self._watched_since_s, now_s, watch_s):
-            await self._store.revoke_lease(silence)
-
-    async def take_over(self) -> None:
-        """End every match that is nobody's, or is ours in the database but not in memory."""
-        await self._revoke_lapsed_leases()
-        async with self._lock:
-            if not self._open:
-                return
-            known = self._host.matches.keys() | self._unreadable
-            names = await self._store.adopt_orphans()
-            orphans = [m for m in names if m not in known]
-            for start in range(0, len(orphans), _LOGS_PER_READ):
-                logs = await read_logs(self._store.db, orphans[start : start + _LOGS_PER_READ])
-                ended = [m for id in logs if (m := self._end_orphan(id, logs[id], names[id]))]
-                # Its players may never have been told that it started.
-                await self._ask_to_subscribe(
-                    (player_id, m.id) for m in ended for player_id in m.seat_of
-                )
-
-    def _end_orphan(
-        self, match_id: str, stored: list[bytes], names: Mapping[str, str]
-    ) -> LiveMatch | None:
-        try:
-            logged = views.read_log(stored)
-        except (ValueError, LookupError) as error:
-            # Damaged, or a later version's. Crashing would void this worker's other matches, and
-            # then the next adopter's. Its pot stays open, which raises an alert.
-            log.error("a live log cannot be read", match_id=match_id, cause=type(error).__name__)
-            self._unreadable.add(match_id)
-            return None
-        # Another host's clock began this log, so its age is only a guide: time never runs back.
-        age_s = (now_ms() - logged.table.start.started_at_ms) / 1000
-        by_seat = [names.get(who.player_id, "") for who in logged.table.start.occupants]
-        match = LiveMatch(logged, len(stored), self._host.now_s() - age_s, by_seat)
-        self._host.add(match)
-        self._host.apply(match, Abort(events.EndReason.SERVER_RESTARTED))
-        metrics.TAKEN_OVER.inc()
-        log.warning("match taken over", match_id=match.id)
-        return match

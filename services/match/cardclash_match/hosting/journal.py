@@ -122,7 +122,7 @@ class Journal:
             metrics.COMMIT_SIZE.observe(len(rows))
 
     def _forget(self, match: LiveMatch) -> None:
-        del self._matches[match.id]
+        self._matches.pop(match.id, None)  # a hand-over empties it
         assert match.table.ending
         reason = match.table.ending.reason.value
         metrics.ENDED.labels(match.game.name, reason).inc()

@@ -1,11 +1,12 @@
-"""How a match begins, what its ending says, and when a silent worker loses its lease."""
+"""How a match begins, what its ending says, and how it passes to another worker."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cardclash_engine.games import CURRENT
-from cardclash_engine.table.events import Clocks, MatchStarted, Occupant
+from cardclash_engine.games import CURRENT, GAMES
+from cardclash_engine.table.commands import Abort, Command, Disconnect, ResumeClock, StopClock
+from cardclash_engine.table.events import Clocks, EndReason, MatchStarted, Occupant, OutageCause
 from cardclash_log import codec, views
 from cardclash_log.enums import END_REASONS, KINDS
 from cardclash_log.games import BY_API_GAME
@@ -43,6 +44,14 @@ class Silence:
     batch: int
 
 
+@dataclass(frozen=True)
+class LeftOff:
+    """Where a match stood when it lost its worker."""
+
+    gap_s: float  # since then, by the database's clock
+    head: bytes  # of its log, as that worker wrote it
+
+
 def start_of(pairing: Pairing, seed: bytes, clocks: Clocks, now_ms: int) -> MatchStarted:
     """Raises ValueError for a pairing that this version cannot host."""
     messages, setup = codec.game_part(pairing.setup)
@@ -65,7 +74,7 @@ def start_of(pairing: Pairing, seed: bytes, clocks: Clocks, now_ms: int) -> Matc
 
 
 def has_unknown_bot(start: MatchStarted) -> bool:
-    bots = CURRENT[start.game].bots
+    bots = GAMES[start.game, start.rules_version].bots
     return any(who.bot and who.bot not in bots for who in start.occupants)
 
 
@@ -106,3 +115,23 @@ def lapsed_leases(
     # After an outage of the database every lease looks lapsed. So the last part of a lease's
     # silence has to be watched by another worker, while the database is seen to answer.
     return [silence for silence, since_s in watched_since_s.items() if now_s - since_s >= watch_s]
+
+
+def taking_over(logged: views.Logged, left_off: LeftOff | None, now_ms: int) -> list[Command]:
+    """What a match's new worker tells its table. Without `left_off` the match is not to go on.
+
+    The gap goes into the log as an outage, in events that every release can verify.
+    """
+    table, end = logged.table, Abort(EndReason.SERVER_RESTARTED)
+    is_decided = table.state is not None and table.game.result(table.state) is not None
+    if not left_off or left_off.head != logged.head or is_decided or has_unknown_bot(table.start):
+        return [end]
+    since_ms = max(logged.at_ms, now_ms - max(0, round(left_off.gap_s * 1000)))
+    stop = StopClock(OutageCause.WORKER, since_ms)
+    if table.stopped_since_ms is not None:
+        since_ms = table.stopped_since_ms
+    if now_ms - since_ms >= table.start.clocks.grace_ms:
+        return [stop, end]
+    # Their streams may still be open, but the clock must wait until each has found this worker.
+    cut_off = [Disconnect(n, cut_off=True) for n, seat in enumerate(table.seats) if not seat.bot]
+    return [stop, *cut_off, ResumeClock()]

@@ -10,14 +10,19 @@ from datetime import timedelta
 from sqlalchemy import (
     CTE,
     BigInteger,
+    Boolean,
+    ColumnElement,
     DateTime,
+    Float,
     Integer,
     Interval,
     LargeBinary,
     Select,
     Text,
+    Update,
     any_,
     bindparam,
+    case,
     delete,
     exists,
     func,
@@ -30,13 +35,14 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import insert
 
-from cardclash_match.hosting.model import EndingRow, LogRow, PersonRow, Silence
+from cardclash_match.hosting.model import EndingRow, LeftOff, LogRow, PersonRow, Silence
 from cardclash_match.tables import endings, live, log, outbox, unrecorded, workers
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.outbox import Announcement, Outbox
 from cardclash_runtime.database.clock import NOW_MS
 from cardclash_runtime.database.connections import Database, Sql
 from cardclash_runtime.database.statements import ID, Precompiled, Rows, array
+from cardclash_runtime.ids import FIRST_ID
 
 _WORKER = bindparam("worker", type_=ID)
 _BATCH = bindparam("batch_number", type_=BigInteger)
@@ -131,6 +137,44 @@ def _adopt() -> CTE:
     )
 
 
+def _revoke_lease() -> Update:
+    lapsed = (
+        delete(workers)
+        .where(workers.c.id == _WORKER, workers.c.batch == _BATCH)
+        .returning(workers.c.id, workers.c.renewed_at)
+        .cte("lapsed")
+    )
+    return (
+        update(live)
+        .where(live.c.worker_id == lapsed.c.id, live.c.hosted_at.is_not(None))
+        .values(hosted_at=lapsed.c.renewed_at)
+    )
+
+
+_SILENT_SINCE = func.now() - bindparam("silent_for", type_=Interval)
+_SUCCESSORS = select(workers.c.id).where(
+    workers.c.id != _WORKER, workers.c.resumes, workers.c.renewed_at > _SILENT_SINCE
+)
+
+
+def _hand_over() -> Update:
+    """Spreads the matches over the successors. With none they are orphans, for whoever comes."""
+    # Both seats of a match draw the same worker.
+    draw = func.md5(func.concat(live.c.match_id, workers.c.id))
+    successor = _SUCCESSORS.order_by(draw).limit(1).correlate(live).scalar_subquery()
+    nobody: ColumnElement[str] = literal_column(f"'{FIRST_ID}'", ID)
+    # Only a match that was being played here was hosted until now.
+    was_hosted = live.c.match_id == any_(array("hosted", ID))
+    return (
+        update(live)
+        .where(live.c.worker_id == _WORKER, exists(_OWN_LEASE))
+        .values(
+            worker_id=func.coalesce(successor, nobody),
+            hosted_at=case((was_hosted, func.now()), else_=live.c.hosted_at),
+        )
+    )
+
+
 # Three forms of the commit, so that the most frequent ones bind no array that they do not need.
 _RENEW = Precompiled(select(_LEASE_CHECK))
 _APPEND = Precompiled(select(_LEASE_CHECK).add_cte(_append_to_logs()))
@@ -138,11 +182,14 @@ _APPEND_AND_END = Precompiled(select(_LEASE_CHECK).add_cte(_append_to_logs(), *_
 _CLAIM = Precompiled(_claim())
 
 _TAKE_LEASE = insert(workers).values(id=_WORKER).on_conflict_do_nothing()
-_REVOKE_LEASE = delete(workers).where(workers.c.id == _WORKER, workers.c.batch == _BATCH)
+_REVOKE_LEASE = _revoke_lease()
+_OFFER = (
+    update(workers).where(workers.c.id == _WORKER).values(resumes=bindparam("offer", type_=Boolean))
+)
+_HAND_OVER = _hand_over()
 _SILENT_WORKERS = Precompiled(
     select(workers.c.id, workers.c.batch).where(
-        workers.c.id != _WORKER,
-        workers.c.renewed_at < func.now() - bindparam("silent_for", type_=Interval),
+        workers.c.id != _WORKER, workers.c.renewed_at < _SILENT_SINCE
     )
 )
 _ADOPT_ORPHANS = Precompiled(
@@ -150,11 +197,22 @@ _ADOPT_ORPHANS = Precompiled(
 )
 
 _MATCH_IDS = any_(array("match_ids", ID))
+_LEFT_OFF = select(
+    live.c.match_id,
+    func.extract("epoch", func.now() - live.c.hosted_at).cast(Float).label("gap_s"),
+    select(log.c.head)
+    .where(log.c.match_id == live.c.match_id)
+    .order_by(log.c.seq.desc())
+    .limit(1)
+    .label("head"),
+).where(live.c.match_id == _MATCH_IDS, live.c.hosted_at.is_not(None))
 # One statement, so that a match that ends meanwhile is found exactly once.
 _LIVE_OR_ENDED = Precompiled(
     union_all(
-        select(endings.c.match_id, endings.c.announcement).where(endings.c.match_id == _MATCH_IDS),
-        select(live.c.match_id, null().cast(LargeBinary))
+        select(
+            endings.c.match_id, endings.c.announcement, null().cast(ID).label("worker_id")
+        ).where(endings.c.match_id == _MATCH_IDS),
+        select(live.c.match_id, null().cast(LargeBinary), live.c.worker_id)
         .where(live.c.match_id == _MATCH_IDS)
         .distinct(),
     )
@@ -217,8 +275,33 @@ class Store:
             ours.setdefault(row.match_id, {})[row.player_id] = row.name
         return ours
 
+    async def left_off(self, match_ids: Iterable[str]) -> dict[str, LeftOff]:
+        """Without the matches that must never go on: those restored from a backup."""
+        rows = await self.db.fetch(_LEFT_OFF, match_ids=list(match_ids))
+        return {row.match_id: LeftOff(row.gap_s, row.head) for row in rows}
 
-async def live_or_ended(sql: Sql, match_ids: Iterable[str]) -> dict[str, bytes | None]:
-    """For each match that has started, its announced ending, or None while it is live."""
+    async def offer_to_resume(self, offer: bool) -> None:
+        """Whether a worker that leaves may give its matches to this one."""
+        await self.db.execute(_OFFER, worker=self._id, offer=offer)
+
+    async def has_successor(self, heard_within_s: float) -> bool:
+        silent_for = timedelta(seconds=heard_within_s)
+        return bool(await self.db.fetch(_SUCCESSORS, worker=self._id, silent_for=silent_for))
+
+    async def hand_over(self, hosted: Iterable[str], heard_within_s: float) -> None:
+        """Give away all that is ours. Nothing more may be committed for any of it."""
+        silent_for = timedelta(seconds=heard_within_s)
+        await self.db.execute(
+            _HAND_OVER, worker=self._id, hosted=list(hosted), silent_for=silent_for
+        )
+
+
+async def live_or_ended(
+    sql: Sql, match_ids: Iterable[str]
+) -> tuple[dict[str, str], dict[str, bytes]]:
+    """Each live match's worker, and each ended one's announcement."""
     rows = await sql.fetch(_LIVE_OR_ENDED, match_ids=list(match_ids))
-    return {row.match_id: row.announcement for row in rows}
+    return (
+        {row.match_id: row.worker_id for row in rows if row.announcement is None},
+        {row.match_id: row.announcement for row in rows if row.announcement is not None},
+    )

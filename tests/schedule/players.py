@@ -43,9 +43,9 @@ class Players:
     async def sign_up(self):
         await self._call("wallet", OpenAccounts(welcome=dict.fromkeys(self.ids, True)))
 
-    async def join(self, player_id):
+    async def join(self, player_id, practice_rate=0.05):
         draw, mode = self._draw, self._draw.choice(self._modes)
-        is_practice = draw.random() < 0.05
+        is_practice = draw.random() < practice_rate
         request = (queue_pb2.StartPracticeRequest if is_practice else queue_pb2.JoinQueueRequest)(
             request_id=str(next(self._numbers)),
             format=mode.at_fee(0 if is_practice else FEE),

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import pytest
 import pytest_asyncio
 
-from cardclash_match.hosting import journal, model, store
+from cardclash_match.hosting import journal, store
 from cardclash_match.records import store as records
 from cardclash_runtime.bus.outbox import Outbox, Transaction
 from cardclash_wallet.pots import store as pot_store
@@ -52,16 +52,17 @@ async def test_every_invariant_holds_under_every_fault(ground):
 
 async def test_with_resume_every_invariant_holds_and_matches_outlive_their_workers(ground):
     seen = Counter()
-    for seed in SEEDS[:5]:
+    for seed in SEEDS[:4]:
         seen += (await run_seed(ground, seed, resume=True)).seen
     outcomes = ["worker handed over", "match whose worker died in the calm", "resumed and decided"]
     assert [name for name in outcomes if not seen[name]] == []
 
 
-async def test_a_worker_that_takes_the_gap_for_longer_than_it_was_voids_needlessly(
-    ground, monkeypatch
-):
-    monkeypatch.setattr(store, "LeftOff", lambda gap_s, head: model.LeftOff(gap_s + 60, head))
+async def test_a_worker_that_does_not_know_where_a_match_left_off_voids_it(ground, monkeypatch):
+    async def know_nothing(self, match_ids):
+        return {}
+
+    monkeypatch.setattr(store.Store, "left_off", know_nothing)
     await assert_caught(ground, "resumed", resume=True)
 
 

@@ -27,6 +27,7 @@ _REPLICAS = 2
 _CHECK_EVERY = 10
 _CALM_ROUND_S = 5
 _MOST_CALM_STEPS = 500
+_ROUNDS_BEFORE_THE_KILL = 5
 
 _SETTINGS = {
     "batch_interval_s": 0,
@@ -244,9 +245,17 @@ class World:
 
     async def _kill_a_worker_in_the_calm(self):
         """With another worker up and nothing else amiss, none of its matches may be voided."""
-        for worker in self._workers:
-            await self._start(worker.process, "commit", worker.commit)
-        await self._run_to_rest()
+        # A storm often leaves no match in play.
+        for player_id in self._draw.sample(self.players.ids, 2):
+            await self._start(self.outside, "practise", partial(self.players.join, player_id, 1))
+            await self._run_to_rest()
+        for _ in range(_ROUNDS_BEFORE_THE_KILL):
+            if self.network.waiting:
+                await self._deliver(self.network.pick_batch(most=100))
+            for worker in self._workers:
+                self.players.play(worker, rate=0.7)
+                await self._start(worker.process, "commit", worker.commit)
+            await self._run_to_rest()
         victim = max(self._workers, key=lambda worker: len(worker.host.matches))
         self._must_resume = set(victim.host.matches)
         self.seen["match whose worker died in the calm"] += len(self._must_resume)

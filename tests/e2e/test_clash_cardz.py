@@ -112,6 +112,34 @@ async def test_a_deck_is_saved_as_typed_played_and_deleted(crowd):
     assert [d.name for d in (await player.ListDecks()).decks if not d.starter] == ["Second"]
 
 
+async def test_a_deck_is_renamed_in_place_and_takes_anothers_name_only_if_allowed(crowd):
+    player, stranger = await crowd.guest(), await crowd.guest()
+    first, second, *_ = (await player.ListDecks()).decks
+    assert first.plan == STARTER.plan != ""
+
+    async def saved():
+        return {d.name: d.id for d in (await player.ListDecks()).decks if not d.starter}
+
+    def save(name, cards=first.cards, **options):
+        return player.SaveDeck(name=name, cards=cards, **options)
+
+    one = (await save("One", keep_others=True)).deck.id
+    assert (await save("One", keep_others=True)).deck.id == one
+    two = (await save("Night Crew")).deck.id
+    for _ in range(2):  # at the limit of two decks, and safe to repeat
+        await save("Uno", second.cards, deck_id=one, keep_others=True)
+    assert await outcome(save("Night  Crew", second.cards, keep_others=True)) == "INVALID_NAME"
+    assert await outcome(save("Night  Crew", deck_id=one, keep_others=True)) == "INVALID_NAME"
+    for deck_id in (one, STARTER.id, "nonsense"):
+        taking = stranger.SaveDeck(name="Mine", cards=first.cards, deck_id=deck_id)
+        assert await outcome(taking) == "NO_SUCH_DECK"
+    assert await saved() == {"Uno": one, "Night Crew": two}
+    assert (await player.ListDecks()).decks[-1].cards == second.cards
+
+    await save("Night Crew", deck_id=one)
+    assert await saved() == {"Night Crew": one}
+
+
 async def test_every_problem_of_a_deck_is_listed_at_once(crowd):
     player = await crowd.guest()
     with refused("INVALID_DECK") as error:

@@ -158,6 +158,8 @@ async def test_a_host_sets_the_teams_and_brings_a_saved_deck(guest):
     saved = await host.decks.save("Mine", typed)
     copies = {entry.card_id: entry.copies for entry in starter.cards}
     assert await host.decks.save("Mine", copies) == saved
+    renamed = await host.decks.save("Ours", copies, deck_id=saved.id, keep_others=True)
+    assert (renamed.id, renamed.name) == (saved.id, "Ours")
     lobby = await host.lobbies.create(Mode.TWO_VS_TWO, fee=0, deck_id=saved.id)
     seats = [await other.lobbies.join(lobby.code, fee=0, deck_id=starter.id) for other in others]
     assert await lobby.wait_for(lambda: len(lobby.info.members) == 4)

@@ -31,9 +31,20 @@ class Decks:
 
         return paged(fetch, lambda page: page.decks)
 
-    async def save(self, name: str, cards: Mapping[str, int] | str) -> api.Deck:
-        """`cards` is the copies by card id, or a list as a player types it: "3 Shorty"."""
-        request = api.SaveDeckRequest(name=name)
+    async def save(
+        self,
+        name: str,
+        cards: Mapping[str, int] | str,
+        *,
+        deck_id: str = "",
+        keep_others: bool = False,
+    ) -> api.Deck:
+        """`cards` is the copies by card id, or a list as a player types it: "3 Shorty".
+
+        With `deck_id`, that deck is changed or renamed. Another deck with this name is replaced,
+        unless `keep_others` asks for a refusal.
+        """
+        request = api.SaveDeckRequest(name=name, deck_id=deck_id, keep_others=keep_others)
         if isinstance(cards, str):
             request.list = cards
         else:

@@ -30,12 +30,15 @@ class Deck(_message.Message):
     CARDS_FIELD_NUMBER: _builtins.int
     STARTER_FIELD_NUMBER: _builtins.int
     PROBLEMS_FIELD_NUMBER: _builtins.int
+    PLAN_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """What to queue with."""
     name: _builtins.str
     """The deck's name."""
     starter: _builtins.bool
     """Whether it comes with the card set, for anyone to use."""
+    plan: _builtins.str
+    """How a starter deck means to win, in a sentence for players. May be empty."""
     @_builtins.property
     def cards(self) -> _containers.RepeatedCompositeFieldContainer[Global___DeckEntry]:
         """Its cards."""
@@ -52,10 +55,11 @@ class Deck(_message.Message):
         cards: _abc.Iterable[Global___DeckEntry] | None = ...,
         starter: _builtins.bool = ...,
         problems: _abc.Iterable[_builtins.str] | None = ...,
+        plan: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cards", b"cards", "id", b"id", "name", b"name", "problems", b"problems", "starter", b"starter"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cards", b"cards", "id", b"id", "name", b"name", "plan", b"plan", "problems", b"problems", "starter", b"starter"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -154,12 +158,20 @@ class SaveDeckRequest(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     CARDS_FIELD_NUMBER: _builtins.int
     LIST_FIELD_NUMBER: _builtins.int
+    DECK_ID_FIELD_NUMBER: _builtins.int
+    KEEP_OTHERS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Up to 32 characters. Saving under a name again replaces that deck and keeps its id."""
     list: _builtins.str
     """The cards as a player types them, one line each: "3 Shorty", "3x shorty" or "Shorty x3".
     Up to 8,192 characters.
     """
+    deck_id: _builtins.str
+    """A saved deck to change. It keeps its id, and takes this name and these cards. Another deck with
+    this name is deleted. A 0.1.0 server ignores this field, and saves by name.
+    """
+    keep_others: _builtins.bool
+    """Refuse with INVALID_NAME if saving would replace or delete another deck with this name."""
     @_builtins.property
     def cards(self) -> _containers.RepeatedCompositeFieldContainer[Global___DeckEntry]:
         """The cards, unless `list` is given."""
@@ -170,10 +182,12 @@ class SaveDeckRequest(_message.Message):
         name: _builtins.str = ...,
         cards: _abc.Iterable[Global___DeckEntry] | None = ...,
         list: _builtins.str = ...,
+        deck_id: _builtins.str = ...,
+        keep_others: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cards", b"cards", "list", b"list", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cards", b"cards", "deck_id", b"deck_id", "keep_others", b"keep_others", "list", b"list", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -295,8 +295,8 @@ class MatchmakingServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def SaveDeck(self, request, context):
-        """Saves a Clash Cardz deck.
-        Errors: INVALID_NAME, INVALID_DECK, LIMIT_REACHED.
+        """Saves a Clash Cardz deck, or changes or renames a saved one.
+        Errors: INVALID_NAME, INVALID_DECK, LIMIT_REACHED, NO_SUCH_DECK.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -111,8 +111,8 @@ class MatchmakingServiceStub:
     ListCards: _grpc.UnaryUnaryMultiCallable[_decks_pb2.ListCardsRequest, _decks_pb2.ListCardsResponse]
     """The cards of Clash Cardz."""
     SaveDeck: _grpc.UnaryUnaryMultiCallable[_decks_pb2.SaveDeckRequest, _decks_pb2.SaveDeckResponse]
-    """Saves a Clash Cardz deck.
-    Errors: INVALID_NAME, INVALID_DECK, LIMIT_REACHED.
+    """Saves a Clash Cardz deck, or changes or renames a saved one.
+    Errors: INVALID_NAME, INVALID_DECK, LIMIT_REACHED, NO_SUCH_DECK.
     """
     ListDecks: _grpc.UnaryUnaryMultiCallable[_decks_pb2.ListDecksRequest, _decks_pb2.ListDecksResponse]
     """The decks that the caller can queue with."""
@@ -199,8 +199,8 @@ class MatchmakingServiceAsyncStub(MatchmakingServiceStub):
     ListCards: _aio.UnaryUnaryMultiCallable[_decks_pb2.ListCardsRequest, _decks_pb2.ListCardsResponse]  # type: ignore[assignment]
     """The cards of Clash Cardz."""
     SaveDeck: _aio.UnaryUnaryMultiCallable[_decks_pb2.SaveDeckRequest, _decks_pb2.SaveDeckResponse]  # type: ignore[assignment]
-    """Saves a Clash Cardz deck.
-    Errors: INVALID_NAME, INVALID_DECK, LIMIT_REACHED.
+    """Saves a Clash Cardz deck, or changes or renames a saved one.
+    Errors: INVALID_NAME, INVALID_DECK, LIMIT_REACHED, NO_SUCH_DECK.
     """
     ListDecks: _aio.UnaryUnaryMultiCallable[_decks_pb2.ListDecksRequest, _decks_pb2.ListDecksResponse]  # type: ignore[assignment]
     """The decks that the caller can queue with."""
@@ -392,8 +392,8 @@ class MatchmakingServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _decks_pb2.SaveDeckRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_decks_pb2.SaveDeckResponse, _abc.Awaitable[_decks_pb2.SaveDeckResponse]]:
-        """Saves a Clash Cardz deck.
-        Errors: INVALID_NAME, INVALID_DECK, LIMIT_REACHED.
+        """Saves a Clash Cardz deck, or changes or renames a saved one.
+        Errors: INVALID_NAME, INVALID_DECK, LIMIT_REACHED, NO_SUCH_DECK.
         """
 
     @_abc_1.abstractmethod

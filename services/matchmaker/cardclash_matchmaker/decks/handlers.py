@@ -58,13 +58,31 @@ class Decks:
     async def save(self, request: api.SaveDeckRequest, caller: Caller) -> api.SaveDeckResponse:
         name = tidy_name(request.name, "a deck's name")
         counts = self._counts_in(request)
+        deck = Deck(request.deck_id or new_id(), name, counts)
         async with self._db.transaction() as sql:
             await lock_players(sql, caller.player_id)
-            saved_names = await store.names(sql, caller.player_id)
-            if refusal := model.limit_refusal(name, saved_names, self._max_decks):
+            saved = await store.saved_by(sql, caller.player_id)
+            namesake = next((d for d in saved if d.name == name and d.id != deck.id), None)
+            if refusal := self._save_refusal(request, deck, saved, namesake):
                 raise refusal
-            deck = await store.save(sql, caller.player_id, Deck(new_id(), name, counts))
+            if request.deck_id:
+                if namesake:
+                    await store.remove(sql, caller.player_id, namesake.id)
+                await store.change(sql, caller.player_id, deck)
+            else:
+                deck = await store.save(sql, caller.player_id, deck)
         return api.SaveDeckResponse(deck=self._as_message(deck))
+
+    def _save_refusal(
+        self, request: api.SaveDeckRequest, deck: Deck, saved: list[Deck], namesake: Deck | None
+    ) -> ApiError | None:
+        if request.deck_id and all(other.id != deck.id for other in saved):
+            return ApiError("NO_SUCH_DECK", "deck_id must name one of your saved decks")
+        if namesake and request.keep_others:
+            return model.replacing_refusal(namesake, deck.counts, is_rename=bool(request.deck_id))
+        if request.deck_id:
+            return None
+        return model.limit_refusal(deck.name, {other.name for other in saved}, self._max_decks)
 
     def _counts_in(self, request: api.SaveDeckRequest) -> Counts:
         if request.list and request.cards:
@@ -83,7 +101,7 @@ class Decks:
         self, request: api.ListDecksRequest, caller: Caller
     ) -> api.ListDecksResponse:
         starters = self._catalog.cards.starter_decks
-        decks = [Deck(deck.id, deck.name, deck.counts, is_starter=True) for deck in starters]
+        decks = [Deck(d.id, d.name, d.counts, is_starter=True, plan=d.plan) for d in starters]
         shown, token = Page(request).of(decks + await store.saved_by(self._db, caller.player_id))
         return api.ListDecksResponse(decks=map(self._as_message, shown), next_page_token=token)
 
@@ -101,5 +119,6 @@ class Decks:
             name=deck.name,
             cards=[api.DeckEntry(card_id=card, copies=n) for card, n in deck.counts.items()],
             starter=deck.is_starter,
+            plan=deck.plan,
             problems=map(str, check_deck(deck.counts, self._catalog.cards)),
         )

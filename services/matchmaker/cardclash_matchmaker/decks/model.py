@@ -13,6 +13,7 @@ class Deck:
     name: str
     counts: Counts
     is_starter: bool = False
+    plan: str = ""
 
 
 def cards_refusal(counts: Counts, card_set: CardSet) -> ApiError | None:
@@ -25,3 +26,11 @@ def limit_refusal(name: str, saved_names: set[str], max_decks: int) -> ApiError 
     if len(saved_names - {name}) >= max_decks:
         return ApiError("LIMIT_REACHED", f"you already have {max_decks} decks")
     return None
+
+
+def replacing_refusal(namesake: Deck, counts: Counts, is_rename: bool) -> ApiError | None:
+    """For a caller that wants no other deck lost."""
+    # The same cards under the same name are most likely this very call, repeated.
+    if namesake.counts == counts and not is_rename:
+        return None
+    return ApiError("INVALID_NAME", "you already have a deck with this name")

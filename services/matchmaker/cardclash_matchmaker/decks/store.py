@@ -2,7 +2,7 @@
 
 import json
 
-from sqlalchemy import bindparam, delete, select
+from sqlalchemy import bindparam, delete, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from cardclash_matchmaker.decks.model import Deck
@@ -15,8 +15,12 @@ _IS_ASKED_FOR = _IS_OWNED & (decks.c.id == bindparam("deck"))
 
 _FIND = Precompiled(select(decks).where(_IS_ASKED_FOR))
 _ALL = select(decks).where(_IS_OWNED).order_by(decks.c.name)
-_NAMES = select(decks.c.name).where(_IS_OWNED)
 _DELETE = delete(decks).where(_IS_ASKED_FOR)
+_CHANGE = (
+    update(decks)
+    .where(_IS_ASKED_FOR)
+    .values(name=bindparam("new_name"), cards=bindparam("new_cards"))
+)
 _INSERT = insert(decks)
 _SAVE = _INSERT.on_conflict_do_update(
     index_elements=[decks.c.player_id, decks.c.name], set_={"cards": _INSERT.excluded.cards}
@@ -36,15 +40,16 @@ async def saved_by(sql: Sql, player_id: str) -> list[Deck]:
     return [_deck_of(row) for row in await sql.fetch(_ALL, player=player_id)]
 
 
-async def names(sql: Sql, player_id: str) -> set[str]:
-    return {row.name for row in await sql.fetch(_NAMES, player=player_id)}
-
-
 async def save(sql: Sql, player_id: str, deck: Deck) -> Deck:
     """A deck that replaces another of its name takes that one's id."""
     cards = json.dumps(dict(deck.counts))
     [row] = await sql.fetch(_SAVE, id=deck.id, player_id=player_id, name=deck.name, cards=cards)
     return _deck_of(row)
+
+
+async def change(sql: Sql, player_id: str, deck: Deck) -> None:
+    cards = json.dumps(dict(deck.counts))
+    await sql.execute(_CHANGE, player=player_id, deck=deck.id, new_name=deck.name, new_cards=cards)
 
 
 async def remove(sql: Sql, player_id: str, deck_id: str) -> None:

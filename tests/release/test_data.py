@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from cardclash_cards import shipped_set
 from tests.ops.tools import run
 from tests.release.versions import THIS_VERSION, Version, installed
 from tests.stack.commands import wait_until
@@ -85,6 +86,19 @@ def without_suspended_leader(seen, stack):
     return corrected
 
 
+def with_todays_starters(seen):
+    """Starter decks come with the card set. A saved copy of an old one must stay as it was."""
+    starters = {deck.id: deck.counts for deck in shipped_set().starter_decks}
+    corrected = copy.deepcopy(seen)
+    for name in corrected.keys() - {"cyd"}:
+        for deck in corrected[name]["decks"]:
+            if deck["starter"]:
+                deck["cards"] = [
+                    {"cardId": c, "copies": n} for c, n in starters[deck["id"]].items()
+                ]
+    return corrected
+
+
 def assert_whole(stack, legacy):
     ending = "SELECT ending FROM match.results WHERE match_id = %s"
     assert wait_until(lambda: stack.sql(ending, legacy.live_match_id)) == [("server_restarted",)]
@@ -95,7 +109,7 @@ def assert_whole(stack, legacy):
         absent = seen.pop(name)
         assert [match["id"] for match in absent["history"]] == [legacy.live_match_id]
         assert [int(entry["amount"]) for entry in absent["statement"]] == [100, -100, 10_000]
-    assert seen == without_suspended_leader(legacy.seen_by_players, stack)
+    assert seen == with_todays_starters(without_suspended_leader(legacy.seen_by_players, stack))
     assert seen_by_staff(THIS_VERSION, stack, seen) == legacy.seen_by_staff
     assert THIS_VERSION.answer("audit", "reconcile", "--deep", data_dir=stack.data_dir)["ok"]
 

@@ -50,6 +50,11 @@ def test_the_shipped_set_is_roughly_in_balance():
     assert set(results.activations) == set(Kind)
 
 
+def test_every_starter_deck_wins_40_to_60_percent_in_2v2():
+    results = simulate(SET, starters(SET), 100, seats=4, seed=0, jobs=1)
+    assert all(0.4 < record.win_rate.rate < 0.6 for record in results.decks.values())
+
+
 @pytest.mark.parametrize("even", [False, True])
 def test_the_search_finds_the_counter_to_a_deck_of_one_element(even):
     cards = [Card(f"{e}{n}", f"{e}{n}", e, 100 if n else 400) for e in Element for n in range(10)]

@@ -170,7 +170,7 @@ def test_a_deck_built_in_the_page_plays_a_match_of_clash_cardz(visit):
         if not player.may_play(turn):
             break
         if turn == 5:
-            expect(player.page.locator(".account [role=status]")).to_contain_text("Turn 4")
+            expect(player.page.locator(".account [role=status]")).to_contain_text("in turn 4")
             player.inspect("cardz-table")
         player.page.keyboard.press("Enter")
 
@@ -187,9 +187,9 @@ def test_a_deck_built_in_the_page_plays_a_match_of_clash_cardz(visit):
     player.follow("Replay")
     player.page.get_by_role("slider").press("End")
     expect(player.page.locator(".score")).to_have_text([f"{each} hp" for each in hp])
-    piles = view["piles"][seat]
-    expect(player.page.locator(".piles").first).to_have_text(
-        f"{piles.get('cardsToDraw', 0)} to draw · {len(piles.get('discarded', []))} discarded"
+    left = [view["piles"][side].get("cardsToDraw", 0) for side in (seat, 1 - seat)]
+    expect(player.page.locator(".piles")).to_have_text(
+        [f"{cards} card{'s' * (cards != 1)} left" for cards in left]
     )
     player.inspect("cardz-replay")
 
@@ -217,9 +217,9 @@ def test_a_host_chooses_its_teammate_for_two_against_two(visit, stack):
                 other.call("Play.Flip", matchId=match, turn=turn)
             host.press("FLIP")
         assert host.may_play(4)
-        own_side = host.page.get_by_role("region", name="Your side").locator("bdi")
-        expect(own_side).to_have_text(["Juniper", "Tansy"])
-        expect(host.page.locator(".lane .card")).to_have_count(4)
+        own_side = host.page.get_by_role("region", name=re.compile("^(You|Teammate)$"))
+        expect(own_side.locator("bdi")).to_have_text(["Juniper", "Tansy"])
+        expect(host.page.locator(".seat .card")).to_have_count(4)
         host.inspect("cardz-2v2")
         host.press("Leave")
         host.sees("The match goes on for your teammate")

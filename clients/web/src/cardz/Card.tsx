@@ -1,4 +1,5 @@
 import { type CardDefinition, Element } from "@v1/clash_cardz_pb";
+import { Fragment } from "preact";
 import { Creature, FAMILIES, type Family, hash } from "../art/Creature";
 import { Icon, type IconName } from "../ui/Icon";
 
@@ -25,37 +26,59 @@ export function ElementMark({ element }: { element?: Element }) {
   ) : null;
 }
 
-export function Card({ card, brief }: { card: CardDefinition; brief?: boolean }) {
+/** Which element beats which. */
+export function ElementCycle() {
+  const [first, ...rest] = [Element.GREEN, Element.BLUE, Element.RED, Element.GREEN];
+  return (
+    <p class="cycle">
+      <ElementMark element={first} />
+      {rest.map((element) => (
+        <Fragment key={element}>
+          {" "}
+          beats <ElementMark element={element} />
+        </Fragment>
+      ))}
+    </p>
+  );
+}
+
+/** "Damage Boosting II", as the rules text begins. */
+export const effectTitle = (card: CardDefinition) =>
+  card.rulesText.split(/ \(with |: /)[0] || "No effect";
+
+export function Card({ card }: { card: CardDefinition }) {
   const element = ELEMENTS[card.element];
   const [group] = card.groups;
   const family = FAMILY_OF_GROUP.get(group) ?? FAMILIES[hash(group ?? "") % FAMILIES.length];
-  const [title, ...does] = card.rulesText.split(": ");
+  const title = effectTitle(card);
   return (
-    <div class={`card ${element?.name.toLowerCase()} ${brief ? "brief" : ""}`}>
+    <div class={`card ${element?.name.toLowerCase()}`}>
       <p class="card-name">
         <ElementMark element={card.element} />
-        {card.name}
+        <span>{card.name}</span>
       </p>
       <div class="card-art">
         <Creature seed={card.id} family={family ?? "beast"} hue={element?.hue ?? 270} />
+      </div>
+      <div class="stats">
         <p class="stat damage">
           <Icon name="sword" />
           {card.damage}
-          <span class="unseen"> damage</span>
+          <span class="unit"> damage</span>
         </p>
         {!!card.heal && (
           <p class="stat heal">
             <Icon name="heart" />
             {card.heal}
-            <span class="unseen"> heal</span>
+            <span class="unit"> heal</span>
           </p>
         )}
       </div>
       <p class="card-text">
-        <strong>{title || "No effect"}</strong>
-        {title && <span class={brief ? "unseen" : ""}>: {does.join(": ")}</span>}
+        <strong>{title}</strong>
+        <span>{card.rulesText.slice(title.length)}</span>
       </p>
-      {!brief && <p class="card-groups">{card.groups.join(" · ") || "No group"}</p>}
+      <p class="card-groups">{card.groups.join(" · ") || "No group"}</p>
     </div>
   );
 }

@@ -4,21 +4,15 @@ import { useState } from "preact/hooks";
 import { Icon } from "../ui/Icon";
 import { Choice } from "../ui/parts";
 import { Card, ELEMENTS } from "./Card";
+import { search } from "./search";
 
 export function Gallery(props: {
   cards: CardDefinition[];
   under?(card: CardDefinition): ComponentChildren;
 }) {
   const [element, setElement] = useState(0);
-  const [search, setSearch] = useState("");
-  const shown = props.cards.filter(
-    (card) =>
-      (!element || card.element === element) &&
-      [card.name, card.rulesText, ...card.groups]
-        .join(" ")
-        .toLowerCase()
-        .includes(search.trim().toLowerCase()),
-  );
+  const [typed, setTyped] = useState("");
+  const shown = search(props.cards, typed).filter((card) => !element || card.element === element);
   const elements = Object.entries(ELEMENTS).map(
     ([value, { name, icon }]): [number, ComponentChildren] => [
       Number(value),
@@ -29,14 +23,14 @@ export function Gallery(props: {
     ],
   );
   return (
-    <section class="stack" aria-label="Cards">
+    <section class="stack card-pane" aria-label="Cards">
       <div class="filters">
         <label class="field">
           Search
           <input
             type="search"
-            placeholder="Name, group or effect"
-            onInput={(event) => setSearch(event.currentTarget.value)}
+            placeholder="Name, group, effect or element"
+            onInput={(event) => setTyped(event.currentTarget.value)}
           />
         </label>
         <Choice

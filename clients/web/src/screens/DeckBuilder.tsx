@@ -2,26 +2,39 @@ import type { CardDefinition } from "@v1/clash_cardz_pb";
 import type { Deck } from "@v1/decks_pb";
 import { useState } from "preact/hooks";
 import { matchmaking } from "../api/clients";
-import { forget, load, save } from "../api/storage";
-import { ElementMark } from "../cardz/Card";
-import { DECK_SIZE, MOST_COPIES, preferDeck } from "../cardz/decks";
+import { failureOf } from "../api/errors";
+import { DeckList, Stepper } from "../cardz/DeckList";
+import { DECK_SIZE, listDecks, preferDeck } from "../cardz/decks";
+import {
+  type Copies,
+  type Draft,
+  dropDraft,
+  isSame,
+  keepDraft,
+  loadDraft,
+  NEW,
+  sizeOf,
+  unedited,
+} from "../cardz/drafts";
 import { Gallery } from "../cardz/Gallery";
+import { Mix } from "../cardz/Mix";
 import { tell } from "../state/notices";
 import { go } from "../state/route";
 import { useAction, useLoad } from "../ui/hooks";
-import { Icon } from "../ui/Icon";
-import { Button, Form, Link, Loaded, Problem, Title } from "../ui/parts";
+import { Button, Choice, Confirm, Form, Link, Loaded, Problem, Title } from "../ui/parts";
 import { plural } from "../ui/words";
-import { cardsAndDecks, Mix } from "./Decks";
+import { cardsAndDecks } from "./Decks";
 
 export function DeckBuilder({ id }: { id: string }) {
   return (
     <div class="stack">
-      <Title>Deck builder</Title>
+      <Title unseen>Deck builder</Title>
       <Loaded from={useLoad(cardsAndDecks)}>
         {([cards, decks]) => {
           const from = decks.find((deck) => encodeURIComponent(deck.id) === id);
-          if (from || id === "new") return <Builder cards={cards} decks={decks} from={from} />;
+          // A draft outlives a deck that was deleted elsewhere, and is saved as a new one.
+          if (from || id === NEW || loadDraft(id))
+            return <Builder id={from?.id ?? id} cards={cards} decks={decks} from={from} />;
           return (
             <Problem failure={{ sentence: "You have no such deck." }}>
               <Link to="/decks" class="button small">
@@ -35,102 +48,137 @@ export function DeckBuilder({ id }: { id: string }) {
   );
 }
 
-function Builder({ cards, decks, from }: { cards: CardDefinition[]; decks: Deck[]; from?: Deck }) {
-  // A new deck is kept as it grows, so that a reload or a match does not lose it.
-  const [copies, setCopies] = useState(() => {
-    const entries =
-      from?.cards.map((e): [string, number] => [e.cardId, e.copies]) ??
-      load<[string, number][]>("draft") ??
-      [];
-    return new Map(entries.filter(([id]) => cards.some((card) => card.id === id)));
+/** As the server will store it. */
+const tidy = (name: string) => name.normalize("NFC").trim().replace(/\s+/g, " ");
+
+function Builder(props: { id: string; cards: CardDefinition[]; decks: Deck[]; from?: Deck }) {
+  const { id, cards, from } = props;
+  const original = unedited(from);
+  const playable = ({ name, copies }: Draft): Draft => ({
+    name,
+    copies: new Map([...copies].filter(([held]) => cards.some((card) => card.id === held))),
   });
-  const [name, setName] = useState(from ? (from.starter ? `My ${from.name}` : from.name) : "");
+  const [draft, setDraft] = useState(() => playable(loadDraft(id) ?? original));
+  const [decks, setDecks] = useState(props.decks);
+  const [pane, setPane] = useState(draft.copies.size ? "deck" : "cards");
+  const [asking, setAsking] = useState<"clear" | "undo">();
   const action = useAction();
-  const total = [...copies.values()].reduce((sum, count) => sum + count, 0);
-  const replaced = decks.find((d) => !d.starter && d !== from && d.name === name.trim());
+  const { name, copies } = draft;
+  const total = sizeOf(copies);
+  const saved = decks.filter((deck) => !deck.starter);
+  const namesakeIn = (all: Deck[]) =>
+    all.find((deck) => !deck.starter && deck.id !== id && deck.name === tidy(name));
+  const replaced = namesakeIn(saved);
+  const isEdited = !isSame(draft, playable(original));
 
-  function add(id: string, change: number) {
-    const next = new Map(copies).set(id, (copies.get(id) ?? 0) + change);
-    if (!next.get(id)) next.delete(id);
-    if (!from) save("draft", [...next]);
-    setCopies(next);
+  function edit(next: Draft) {
+    if (isSame(next, playable(original))) dropDraft(id);
+    else keepDraft(id, next);
+    setDraft(next);
+    setAsking(undefined);
   }
+  const editing = { copies, onChange: (next: Copies) => edit({ name, copies: next }) };
 
-  async function saveDeck() {
+  async function saveDeck(deckId: string) {
     const entries = [...copies].map(([cardId, count]) => ({ cardId, copies: count }));
-    const { deck } = await matchmaking.saveDeck({ name, cards: entries });
-    if (!from) forget("draft");
-    preferDeck(deck?.id ?? "");
-    tell("Saved. It’s now your deck for Clash Cardz.");
-    go("/decks");
-  }
-
-  function stepper(card: CardDefinition) {
-    const count = copies.get(card.id) ?? 0;
-    return (
-      <div class={`stepper ${count ? "held" : ""}`}>
-        <Button
-          kind="small square"
-          label={`Remove ${card.name}`}
-          disabled={!count}
-          onClick={() => add(card.id, -1)}
-        >
-          <Icon name="minus" />
-        </Button>
-        <span>
-          {count} of {MOST_COPIES}
-        </span>
-        <Button
-          kind="small square"
-          label={`Add ${card.name}`}
-          disabled={count >= MOST_COPIES || total >= DECK_SIZE}
-          onClick={() => add(card.id, 1)}
-        >
-          <Icon name="plus" />
-        </Button>
-      </div>
-    );
+    try {
+      const request = { name, cards: entries, deckId, keepOthers: !replaced };
+      const { deck } = await matchmaking.saveDeck(request);
+      for (const done of [id, replaced?.id]) if (done) dropDraft(done);
+      preferDeck(deck?.id ?? "");
+      tell("Saved. It’s now your deck for Clash Cardz.");
+      go("/decks");
+    } catch (error) {
+      // Another tab may have deleted this deck, or taken its name.
+      const { reason } = failureOf(error);
+      if (reason === "NO_SUCH_DECK" && deckId) return saveDeck("");
+      if (reason !== "INVALID_NAME" || replaced) throw error;
+      const fresh = await listDecks();
+      setDecks(fresh);
+      if (!namesakeIn(fresh)) throw error;
+    }
   }
 
   return (
-    <div class="builder">
-      <Form class="panel stack" onSubmit={() => action.run(saveDeck)}>
-        <div class="heading">
-          <p class="count" role="status">
-            {total} of {DECK_SIZE} cards
-          </p>
-          <Mix cards={cards} copies={copies} />
-        </div>
-        <div class="inline">
+    <div class={`builder showing-${pane}`}>
+      <div class="panel builder-bar">
+        <Form
+          class="inline"
+          onSubmit={() => action.run(() => saveDeck(from && !from.starter ? from.id : ""))}
+        >
           <input
             aria-label="Deck name"
             placeholder="Deck name"
             required
             maxLength={32}
             value={name}
-            onInput={(event) => setName(event.currentTarget.value)}
+            onInput={(event) => edit({ copies, name: event.currentTarget.value })}
           />
           <Button kind="primary" disabled={total !== DECK_SIZE || action.busy}>
             {replaced ? "Replace" : "Save"}
           </Button>
+        </Form>
+        <div class="heading">
+          <p class="count" role="status">
+            {total} of {DECK_SIZE} cards
+          </p>
+          <Mix cards={cards} copies={copies} />
         </div>
-        {replaced && <p class="muted">You already have a deck with this name.</p>}
+        <Choice
+          class="unlabelled panes"
+          legend="Show"
+          options={[
+            ["deck", "In the deck"],
+            ["cards", "All cards"],
+          ]}
+          value={pane}
+          onChange={(next) => {
+            setPane(next);
+            scrollTo(0, 0);
+          }}
+        />
+        {replaced && (
+          <p class="warning" role="alert">
+            You already have a deck with this name. Saving replaces it.
+          </p>
+        )}
         <Problem failure={action.failure} />
-        <ul class="deck-list" aria-label="In this deck">
-          {cards
-            .filter((card) => copies.has(card.id))
-            .map((card) => (
-              <li key={card.id}>
-                <ElementMark element={card.element} />
-                <span class="grow">{card.name}</span>×{copies.get(card.id)}
-              </li>
-            ))}
-          {total < DECK_SIZE && (
-            <li class="muted">Add {plural(DECK_SIZE - total, "card")} to save it.</li>
+      </div>
+      <section class="stack deck-pane" aria-label="This deck">
+        {from?.plan && (
+          <p class="muted">
+            <strong>{from.name}’s plan:</strong> {from.plan} Saving makes a copy of your own.
+          </p>
+        )}
+        <div class="inline">
+          <p class="muted">
+            {total < DECK_SIZE
+              ? `Add ${plural(DECK_SIZE - total, "card")} to save it.`
+              : isEdited
+                ? "Not saved yet."
+                : "Tap a card to read it."}
+          </p>
+          {from && (
+            <Button kind="small quiet" disabled={!isEdited} onClick={() => setAsking("undo")}>
+              Undo changes
+            </Button>
           )}
-        </ul>
-      </Form>
-      <Gallery cards={cards} under={stepper} />
+          <Button kind="small quiet" disabled={!total} onClick={() => setAsking("clear")}>
+            Clear
+          </Button>
+        </div>
+        <DeckList cards={cards} {...editing} />
+      </section>
+      <Gallery cards={cards} under={(card) => <Stepper card={card} {...editing} />} />
+      {asking && (
+        <Confirm
+          title={asking === "clear" ? "Take every card out?" : "Undo all your changes?"}
+          yes={asking === "clear" ? "Clear" : "Undo"}
+          no="Keep them"
+          onYes={() => edit(asking === "clear" ? { name, copies: new Map() } : playable(original))}
+          onClose={() => setAsking(undefined)}
+        />
+      )}
     </div>
   );
 }

@@ -1,23 +1,35 @@
 import type { CardDefinition } from "@v1/clash_cardz_pb";
-import type { Deck } from "@v1/decks_pb";
+import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { matchmaking } from "../api/clients";
-import { ELEMENTS, ElementMark } from "../cardz/Card";
 import { listCards, listDecks } from "../cardz/decks";
+import { allDrafts, type Copies, copiesIn, dropDraft } from "../cardz/drafts";
 import { Gallery } from "../cardz/Gallery";
+import { Mix } from "../cardz/Mix";
 import { useAction, useLoad } from "../ui/hooks";
 import { Button, Confirm, Link, Loaded, Problem, Title } from "../ui/parts";
 
 export const cardsAndDecks = () => Promise.all([listCards(), listDecks()]);
 
+interface Doomed {
+  id: string;
+  name: string;
+  isSaved: boolean;
+}
+
 export function Decks() {
   const loading = useLoad(cardsAndDecks);
   const action = useAction();
-  const [doomed, setDoomed] = useState<Deck>();
+  const [doomed, setDoomed] = useState<Doomed>();
+  const drafts = allDrafts();
 
-  function remove(deckId: string) {
+  function remove({ id, isSaved }: Doomed) {
     setDoomed(undefined);
-    action.run(() => matchmaking.deleteDeck({ deckId }).then(loading.reload));
+    action.run(async () => {
+      if (isSaved) await matchmaking.deleteDeck({ deckId: id });
+      dropDraft(id);
+      loading.reload();
+    });
   }
 
   return (
@@ -33,30 +45,46 @@ export function Decks() {
         {([cards, decks]) => (
           <>
             <ul class="rows decks">
+              {[...drafts]
+                .filter(([id]) => !decks.some((deck) => deck.id === id))
+                .map(([id, { name, copies }]) => (
+                  <li key={id}>
+                    <Summary
+                      name={name || "New deck"}
+                      tag="Not saved"
+                      cards={cards}
+                      copies={copies}
+                    />
+                    <Opener id={id} verb="Continue" name={name} />
+                    <Button
+                      kind="small quiet"
+                      label={`Delete the unsaved ${name || "deck"}`}
+                      onClick={() => setDoomed({ id, name: name || "This deck", isSaved: false })}
+                    >
+                      Delete
+                    </Button>
+                  </li>
+                ))}
               {decks
                 .toSorted((a, b) => Number(a.starter) - Number(b.starter))
                 .map((deck) => (
                   <li key={deck.id}>
-                    <div class="grow">
-                      <strong>
-                        <bdi>{deck.name}</bdi>
-                      </strong>
-                      {deck.starter && <span class="tag">Starter</span>}
-                      <Mix
-                        cards={cards}
-                        copies={new Map(deck.cards.map((e) => [e.cardId, e.copies]))}
-                      />
+                    <Summary
+                      name={deck.name}
+                      tag={deck.starter ? "Starter" : ""}
+                      cards={cards}
+                      copies={copiesIn(deck)}
+                    >
+                      {deck.plan && <small>{deck.plan}</small>}
+                      {drafts.has(deck.id) && <p class="warning">You have unsaved changes.</p>}
                       {!!deck.problems.length && <p class="loss">{deck.problems.join(" ")}</p>}
-                    </div>
-                    <Link to={`/decks/${encodeURIComponent(deck.id)}`} class="button small">
-                      {deck.starter ? "Open" : "Edit"}
-                      <span class="unseen"> {deck.name}</span>
-                    </Link>
+                    </Summary>
+                    <Opener id={deck.id} verb={deck.starter ? "Open" : "Edit"} name={deck.name} />
                     {!deck.starter && (
                       <Button
                         kind="small quiet"
                         label={`Delete ${deck.name}`}
-                        onClick={() => setDoomed(deck)}
+                        onClick={() => setDoomed({ id: deck.id, name: deck.name, isSaved: true })}
                       >
                         Delete
                       </Button>
@@ -74,7 +102,7 @@ export function Decks() {
           title="Delete this deck?"
           yes="Delete"
           no="Keep it"
-          onYes={() => remove(doomed.id)}
+          onYes={() => remove(doomed)}
           onClose={() => setDoomed(undefined)}
         >
           <p>
@@ -86,21 +114,30 @@ export function Decks() {
   );
 }
 
-/** How many cards of each element. */
-export function Mix({ cards, copies }: { cards: CardDefinition[]; copies: Map<string, number> }) {
+function Summary(props: {
+  name: string;
+  tag: string;
+  cards: CardDefinition[];
+  copies: Copies;
+  children?: ComponentChildren;
+}) {
   return (
-    <p class="mix">
-      {Object.keys(ELEMENTS)
-        .map(Number)
-        .map((element) => (
-          <span key={element}>
-            <ElementMark element={element} />
-            {cards.reduce(
-              (sum, c) => sum + (c.element === element ? (copies.get(c.id) ?? 0) : 0),
-              0,
-            )}
-          </span>
-        ))}
-    </p>
+    <div class="grow">
+      <strong>
+        <bdi>{props.name}</bdi>
+      </strong>
+      {props.tag && <span class="tag">{props.tag}</span>}
+      <Mix cards={props.cards} copies={props.copies} />
+      {props.children}
+    </div>
+  );
+}
+
+function Opener({ id, verb, name }: { id: string; verb: string; name: string }) {
+  return (
+    <Link to={`/decks/${encodeURIComponent(id)}`} class="button small">
+      {verb}
+      <span class="unseen"> {name}</span>
+    </Link>
   );
 }

@@ -1,6 +1,7 @@
-import { Element } from "@v1/clash_cardz_pb";
 import { PlayingCard } from "../art/PlayingCard";
-import { ElementMark } from "../cardz/Card";
+import { ElementCycle } from "../cardz/Card";
+import { Glossary } from "../cardz/CardSheet";
+import { TERMS } from "../cardz/terms";
 import { config } from "../state/player";
 import { Link, Title } from "../ui/parts";
 
@@ -65,12 +66,15 @@ export function Help() {
           <Link to="/decks">Build a deck</Link> of 30 cards, or take a starter. Each turn you both
           flip your top card. The winner hits, heals and uses its effect.
         </p>
-        <p class="mix">
-          <ElementMark element={Element.GREEN} /> beats <ElementMark element={Element.BLUE} /> beats{" "}
-          <ElementMark element={Element.RED} /> beats <ElementMark element={Element.GREEN} />
-        </p>
+        <ElementCycle />
         <p>
           You start with 2,000 hp. When someone runs out of hp or cards, the side with more hp wins.
+          At the table, tap a card to read it.
+        </p>
+        <Glossary terms={TERMS} />
+        <p>
+          <strong>In 2v2</strong> a team shares 4,000 hp. You flip against Foe 1, and your teammate
+          against Foe 2.
         </p>
       </section>
       <section class="panel stack" aria-labelledby="help-fair">

@@ -1,6 +1,7 @@
 """Who is calling, and from where."""
 
 import ipaddress
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
@@ -10,6 +11,8 @@ from cardclash_proto.bus.v1.calls_pb2 import Caller
 Network: TypeAlias = ipaddress.IPv4Network | ipaddress.IPv6Network
 
 _MAX_FORWARDED_HOPS = 8
+# Some proxies write the client's port too: 203.0.113.7:51234, [2001:db8::7]:51234.
+_WITH_PORT = re.compile(r"(?P<v4>[\d.]+):\d+|\[(?P<v6>.*)\](?::\d+)?")
 
 
 class Identity(NamedTuple):
@@ -58,6 +61,8 @@ class Addresses:
 
 
 def _parse(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    if found := _WITH_PORT.fullmatch(host):
+        host = found["v4"] or found["v6"]
     try:
         address = ipaddress.ip_address(host.partition("%")[0])
     except ValueError:

@@ -3,12 +3,15 @@
 import asyncio
 import json
 import shutil
+import signal
 import subprocess
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from urllib.parse import quote
 
 import grpc
 import psutil
 import pytest
+import uvloop
 from pydantic import SecretStr
 from sqlalchemy import select
 
@@ -52,21 +55,26 @@ def servers(ours):
         yield servers
 
 
-@pytest.fixture(scope="module")
-def nats_url(servers, ours):
-    folder = ours[0].parent
+@contextmanager
+def nats_with_tls(servers, ours, folder, **more):
     with Ports() as ports:
         address = f"127.0.0.1:{ports.reserve()}"
         tls = {"cert_file": str(ours[0]), "key_file": str(ours[1]), "timeout": 30}
         config = {"listen": address, "jetstream": {"store_dir": str(folder)}, "tls": tls}
-        (folder / "nats.conf").write_text(json.dumps(config, indent=2))
+        (folder / "nats.conf").write_text(json.dumps(config | more, indent=2))
         command = [psutil.Process(servers.process("nats").pid).exe(), "-c", folder / "nats.conf"]
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
             try:
                 wait_until(psutil.Process(server.pid).net_connections)
-                yield f"nats://{address}"
+                yield server, address
             finally:
                 server.kill()
+
+
+@pytest.fixture(scope="module")
+def nats_url(servers, ours):
+    with nats_with_tls(servers, ours, ours[0].parent) as (_, address):
+        yield f"nats://{address}"
 
 
 def verified(url, authority):
@@ -130,3 +138,35 @@ async def test_nats_is_refused_unless_it_has_the_trusted_certificate(
         await connecting
     cause = str(bus.client.last_error)
     assert ("secure" if server == "without TLS" else "CERTIFICATE_VERIFY_FAILED") in cause
+
+
+async def test_a_percent_encoded_nats_password_logs_in(servers, ours, tmp_path):
+    user = {"user": "me@work", "password": "p@ss/w,rd#%41"}
+    with nats_with_tls(servers, ours, tmp_path, authorization=user) as (_, address):
+        url = "nats://{}:{}@{}".format(*(quote(part, safe="") for part in user.values()), address)
+        bus = Bus("wallet")
+        connecting = asyncio.create_task(bus.connect(Settings(nats_url=url, nats_ca_file=ours[0])))
+
+        async def outcome():
+            return bus.client.last_error or connecting.done()
+
+        assert await eventually(outcome) is True
+        assert bus.client.is_connected
+        await bus.client.close()
+
+
+def test_a_frozen_nats_node_is_left_without_waiting_for_it(servers, ours, nats_url, tmp_path):
+    async def freeze(node, address):
+        bus = Bus("wallet")
+        await bus.connect(Settings(nats_url=f"nats://{address}", nats_ca_file=ours[0]))
+        bus.client.set_server_pool([nats_url])
+        moved = asyncio.Event()
+        bus.on_reconnect.append(moved.set)
+        node.send_signal(signal.SIGSTOP)
+        # Within the time after which matches are void. A polite close of TLS takes 30 s.
+        await asyncio.wait_for(moved.wait(), Settings().grace_s)
+        assert bus.client.connected_url.geturl() == nats_url
+        await bus.client.close()
+
+    with nats_with_tls(servers, ours, tmp_path) as (node, address):
+        uvloop.run(freeze(node, address))

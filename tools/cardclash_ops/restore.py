@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-import nats
 import nats.errors
 import psycopg
 from nats.js.errors import NotFoundError
@@ -16,6 +15,7 @@ from psycopg import sql
 from cardclash_ops.archive import dump_file, run_client
 from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_runtime.bus import subjects
+from cardclash_runtime.bus.client import Client
 from cardclash_runtime.database.migrating import create_roles
 from cardclash_runtime.database.schema import role_of
 from cardclash_stack.database import connected, migrate_service
@@ -87,13 +87,14 @@ async def _empty_nats(url: str, ca_file: Path | None) -> None:
     async def note(error: Exception) -> None:
         problems.append(error)
 
+    client = Client()
     try:
-        client = await nats.connect(
+        await client.connect(
             [node.strip() for node in url.split(",")],
             tls=ssl.create_default_context(cafile=ca_file) if ca_file else None,
             inbox_prefix=subjects.inbox_prefix(subjects.RESTORER),
             max_reconnect_attempts=1,
-            reconnect_time_wait=0.2,
+            reconnect_time_wait=0.2,  # type: ignore[arg-type]
             error_cb=note,
         )
         try:

@@ -9,12 +9,12 @@ from typing import TypeVar
 import nats.errors
 import structlog
 from google.protobuf.message import DecodeError, Message
-from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
 
 from cardclash_proto.bus.v1 import calls_pb2
 from cardclash_runtime.bus import subjects
+from cardclash_runtime.bus.client import Client
 from cardclash_runtime.errors import UnavailableError, from_proto
 from cardclash_runtime.settings import ServiceSettings, SettingsError, required, variable
 
@@ -25,25 +25,10 @@ M = TypeVar("M", bound=Message)
 log = structlog.get_logger()
 
 
-class _Client(Client):
-    async def publish(
-        self,
-        subject: str,
-        payload: bytes = b"",
-        reply: str = "",
-        headers: dict[str, str] | None = None,
-    ) -> None:
-        try:
-            await super().publish(subject, payload, reply, headers)
-        except (RuntimeError, OSError) as error:
-            # Until nats-py notices that its socket is gone it writes to it, and uvloop raises.
-            raise nats.errors.ConnectionReconnectingError from error
-
-
 class Bus:
     def __init__(self, service: str) -> None:
         self.service = service
-        self.client: Client = _Client()
+        self.client = Client()
         self.on_reconnect: list[Callable[[], None]] = []
         # nats-py gives up for good after most errors from the server.
         self.closed = asyncio.Event()

@@ -176,3 +176,25 @@ async def test_a_statement_larger_than_the_sockets_buffers_goes_out_and_comes_ba
 async def test_more_callers_than_connections_are_all_served(db):
     backends = await asyncio.gather(*(db.value(BACKEND) for _ in range(50)))
     assert len(set(backends)) == 2
+
+
+async def test_a_server_that_turns_read_only_is_left_until_it_can_write_again(db, servers):
+    async def why_not():
+        try:
+            await db.value(BACKEND)
+        except UnavailableError as error:
+            return str(error.__cause__)
+
+    async def is_back():
+        return not await why_not()
+
+    assert await is_back()
+    with psycopg.connect(servers.admin_database_url, autocommit=True) as admin:
+        admin.execute("ALTER SYSTEM SET default_transaction_read_only = on")
+        try:
+            admin.execute("SELECT pg_reload_conf()")
+            assert "read-only" in await eventually(why_not)
+        finally:
+            admin.execute("ALTER SYSTEM RESET default_transaction_read_only")
+            admin.execute("SELECT pg_reload_conf()")
+    await eventually(is_back)

@@ -37,6 +37,9 @@ class Driver(psycopg.AsyncConnection[Any]):
         """Ask while it is idle. Unlike a ping, this costs no round trip."""
         if self.closed or time.monotonic() - self._used_at_s > _MAX_IDLE_S:
             return True
+        # As a former primary is made, to fence it. The server reports this unasked.
+        if self.pgconn.parameter_status(b"default_transaction_read_only") == b"on":
+            return True
         # All that a server says to an idle connection is that it is closing it.
         socket = select.poll()
         socket.register(self.fileno(), select.POLLIN)

@@ -50,7 +50,12 @@ def create_engine(url: str, service: str, connections: int, lock_timeout_s: floa
 
 
 async def _connect(url: str, service: str, lock_timeout_s: float) -> Driver:
-    defaults = {"connect_timeout": CONNECT_TIMEOUT_S, "application_name": f"cardclash-{service}"}
+    defaults = {
+        "connect_timeout": CONNECT_TIMEOUT_S,
+        "application_name": f"cardclash-{service}",
+        # A standby answers too, and a service that kept it would never find the new primary.
+        "target_session_attrs": "read-write",
+    }
     options: dict[str, Any] = defaults | conninfo_to_dict(url) | {"client_encoding": "UTF8"}
     driver = await Driver.connect(**options, autocommit=True, prepare_threshold=0)
     try:

@@ -1,7 +1,8 @@
--- Run once, by psql as the superuser: a database and a role for each service, and the auditors' role.
+-- Run once, by psql as the administrator: a database and a role for each service, and the auditors' role.
 -- The passwords come from the environment. `cardclash migrate` makes the schemas and the grants.
 \set ON_ERROR_STOP on
-SET log_min_error_statement = panic;
+-- So that a failed statement's password stays out of the server's log. Only a superuser may set it.
+SELECT 'SET log_min_error_statement = panic' WHERE current_setting('is_superuser')::boolean \gexec
 
 \getenv password POSTGRES_GATEWAY_PASSWORD
 CREATE ROLE cardclash_gateway LOGIN PASSWORD :'password';

@@ -64,7 +64,7 @@ class Deployment(ExitStack):
     def admin_url(self, database):
         return self._admin._replace(path=f"/{database}").geturl()
 
-    def initialise_postgres(self):
+    def initialise_postgres(self, administrator_url=None):
         for service in SERVICES:
             self.sql("postgres", f"DROP DATABASE IF EXISTS {service} WITH (FORCE)")
             self.sql("postgres", f"DROP SCHEMA IF EXISTS {service} CASCADE")
@@ -75,7 +75,7 @@ class Deployment(ExitStack):
         [script] = [v["source"] for v in postgres["volumes"] if "initdb.d" in v["target"]]
         psql = packaged(PG_DUMP).with_name("psql")
         variables = environment_for(psql) | postgres["environment"]
-        run(psql, "--file", script, self.admin_url("postgres"), env=variables)
+        run(psql, "--file", script, administrator_url or self.admin_url("postgres"), env=variables)
 
     def start_nats(self):
         nats = self.services["nats"]

@@ -149,3 +149,10 @@ def test_bad_replicas_are_refused(replicas, message):
 def test_bad_options_are_refused(options, message):
     with pytest.raises(StackError, match=message):
         Plan(**options)
+
+
+def test_a_postgres_folder_with_other_files_is_left_alone(tmp_path):
+    (tmp_path / "postgres").mkdir()
+    (notes := tmp_path / "postgres/notes").write_text("mine")
+    assert "holds 'notes' but no database" in refusal(*UP, data_dir=tmp_path)
+    assert list(notes.parent.iterdir()) == [notes]

@@ -46,7 +46,7 @@ def start_postgres(
     supervisor: Supervisor, directory: DataDirectory, program: Path, port: int
 ) -> Child:
     cluster = directory.path / "postgres"
-    if not cluster.exists():
+    if not (cluster / "PG_VERSION").exists():
         _create_cluster(supervisor, directory, program, cluster)
     _remove_dead_pid_file(cluster / "postmaster.pid")
     settings = {
@@ -83,9 +83,28 @@ def start_postgres(
 def _create_cluster(
     supervisor: Supervisor, directory: DataDirectory, program: Path, cluster: Path
 ) -> None:
-    # Under another name until it is whole, so that an interrupted first start can be repeated.
-    draft = cluster.with_suffix(".draft")
-    shutil.rmtree(draft, ignore_errors=True)
+    """The folder may be an empty volume, which no rename can replace, so the draft is inside it.
+
+    An interrupted first start can be repeated: the draft is renamed once it is whole, and the file
+    that marks a cluster leaves it last.
+    """
+    draft, whole = cluster / "draft", cluster / "whole"
+    cluster.mkdir(exist_ok=True)
+    if not whole.exists():
+        if others := {path.name for path in cluster.iterdir()} - {draft.name, "lost+found"}:
+            raise StackError(f"{cluster} holds {min(others)!r} but no database: move that away")
+        shutil.rmtree(draft, ignore_errors=True)
+        _initdb(supervisor, directory, program, draft)
+        draft.rename(whole)
+    cluster.chmod(0o700)
+    for path in sorted(whole.iterdir(), key=lambda path: path.name == "PG_VERSION"):
+        path.rename(cluster / path.name)
+    whole.rmdir()
+    _sync(cluster)
+    _sync(cluster.parent)
+
+
+def _initdb(supervisor: Supervisor, directory: DataDirectory, program: Path, draft: Path) -> None:
     draft.mkdir(mode=0o700)
     with _handed_over(draft) as (path, descriptors), tempfile.TemporaryFile("w+") as password:
         password.write(directory.secret("postgres-superuser"))
@@ -114,8 +133,6 @@ def _create_cluster(
     # initdb would sync its thousand files one by one, which takes seconds.
     with ThreadPoolExecutor(SYNC_THREADS) as pool:
         list(pool.map(_sync, [*draft.rglob("*"), draft]))
-    draft.rename(cluster)
-    _sync(cluster.parent)
 
 
 def _sync(path: Path) -> None:

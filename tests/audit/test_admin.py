@@ -251,6 +251,7 @@ def test_a_player_exports_its_own_matches_and_erasure_leaves_them_verifiable(
             await ben.friends.add(ana.player.id)
             starter = await anext(ana.decks.list())
             await ana.decks.save("Zoë Secret's", {c.card_id: c.copies for c in starter.cards})
+            await ana.decks.choose(starter.id)
             seats = await start_match(ana, ben)
             await play_out(*seats)
             await ana.lobbies.create(Mode.BLIND, fee=0)
@@ -285,7 +286,7 @@ def test_a_player_exports_its_own_matches_and_erasure_leaves_them_verifiable(
     assert "--yes" in cardclash.refusal("admin", "erase", username, *WHY)
     player_id = cardclash.json("admin", "erase", username, *WHY, "--yes")["player_id"]
     assert traces("Secret", username) == set()
-    assert "matchmaker.relations" not in traces(player_id)
+    assert not {"matchmaker.relations", "matchmaker.deck_choices"} & traces(player_id)
     assert "WRONG_CREDENTIALS" in own.refusal("audit", "export", match_id)
     assert "cannot be undone" in cardclash.refusal("admin", "unsuspend", player_id, *WHY)
     assert "Erased player (seat" in cardclash.text("audit", "replay", match_id)

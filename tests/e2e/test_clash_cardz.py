@@ -1,6 +1,7 @@
 import asyncio
 import os
 import re
+from collections import Counter
 
 import pytest
 
@@ -138,6 +139,30 @@ async def test_a_deck_is_renamed_in_place_and_takes_anothers_name_only_if_allowe
 
     await save("Night Crew", deck_id=one)
     assert await saved() == {"Night Crew": one}
+
+
+async def test_a_ticket_keeps_its_cards_through_an_edit_until_another_deck_is_chosen(crowd, fee):
+    player, rival = await crowd.guests(2)
+    other = CARDS.starter_decks[1]
+    odd = {**STARTER.counts}
+    odd[next(iter(odd))] -= 1
+    odd[next(card for card in other.counts if card not in odd)] = 1
+    mine = (await player.SaveDeck(name="Mine", list=format_deck(odd, CARDS))).deck
+    await player.JoinQueue(format=form(fee, "1v1"), deck_id=mine.id)
+    assert (await player.ListDecks()).brought == mine
+    await player.SaveDeck(name="Mine", list=format_deck(STARTER.counts, CARDS))
+    brought = (await player.ListDecks()).brought
+    assert (brought.id, brought.cards) == ("", mine.cards)
+    assert await outcome(rival.ChooseDeck(deck_id=mine.id)) == "NO_SUCH_DECK"
+
+    await player.ChooseDeck(deck_id=other.id)
+
+    await rival.JoinQueue(format=form(fee, "1v1"), deck_id=STARTER.id)
+    await deal(player, rival)
+    assert Counter(player.feed.state.clash_cardz.deck) == other.counts
+    listed = await player.ListDecks()
+    assert (listed.chosen_deck_id, listed.HasField("brought")) == (other.id, False)
+    await player.Leave(match_id=player.match_id)
 
 
 async def test_every_problem_of_a_deck_is_listed_at_once(crowd):

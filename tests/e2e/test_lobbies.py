@@ -198,7 +198,9 @@ async def test_only_a_friend_is_invited_and_it_can_decline(crowd):
 
     await host.Invite(**invite)
 
-    assert (await friend.feed.next("invitation")).lobby.code == lobby.code
+    shown = (await friend.feed.next("invitation")).lobby
+    assert (shown.code, shown.invited_ids) == (lobby.code, []), "only the host sees whom it asked"
+    assert (await host.watch()).snapshot.lobby.invited_ids == [friend.id]
     assert len((await friend.watch()).snapshot.invitations) == 1
     await friend.DeclineInvitation(lobby_id=lobby.id)
     assert (await host.feed.next("invitation")).state == lobby_pb2.INVITATION_STATE_DECLINED

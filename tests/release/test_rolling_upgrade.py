@@ -11,11 +11,16 @@ from dataclasses import dataclass
 
 import pytest
 
+from cardclash_proto.bus.v1.calls_pb2 import Caller
+from cardclash_proto.v1.decks_pb2 import ChooseDeckRequest, ChooseDeckResponse
 from cardclash_runtime.bus.subjects import SERVICES
+from cardclash_runtime.errors import UnavailableError
+from cardclash_runtime.ids import new_id
 from cardclash_stack.ports import Ports
 from tests.ops.tools import get
 from tests.release.versions import SETTINGS, THIS_VERSION, Version, installed
 from tests.stack.commands import environment, wait_until
+from tests.support.services import bus_of
 
 # The first run installs the release.
 pytestmark = pytest.mark.timeout(600)
@@ -137,6 +142,13 @@ def assert_books_are_right(deployment, version):
     assert version.answer("audit", "reconcile", "--deep", **access)["ok"]
     # It exits 1 if any event was set aside.
     version.run("admin", "stuck", **access)
+
+
+async def test_a_call_that_the_release_lacks_is_an_outage_to_be_retried_and_no_bug(deployment):
+    request, caller = ChooseDeckRequest(deck_id="any"), Caller(player_id=new_id())
+    async with bus_of(deployment.servers, "gateway") as bus:
+        with pytest.raises(UnavailableError, match="being upgraded"):
+            await bus.call("matchmaker", request, ChooseDeckResponse, caller)
 
 
 def test_a_rolling_upgrade_voids_no_match_and_counts_each_once(deployment, tmp_path):

@@ -161,6 +161,8 @@ async def test_a_host_sets_the_teams_and_brings_a_saved_deck(guest):
     renamed = await host.decks.save("Ours", copies, deck_id=saved.id, keep_others=True)
     assert (renamed.id, renamed.name) == (saved.id, "Ours")
     lobby = await host.lobbies.create(Mode.TWO_VS_TWO, fee=0, deck_id=saved.id)
+    await host.decks.choose(saved.id)
+    assert await host.decks.chosen_id() == saved.id
     seats = [await other.lobbies.join(lobby.code, fee=0, deck_id=starter.id) for other in others]
     assert await lobby.wait_for(lambda: len(lobby.info.members) == 4)
     await lobby.set_teams(others[1].player.id)
@@ -168,6 +170,7 @@ async def test_a_host_sets_the_teams_and_brings_a_saved_deck(guest):
     assert matches[0].seat % 2 == matches[2].seat % 2
     await asyncio.gather(*map(play, matches))
     await host.decks.delete(saved.id)
+    assert await host.decks.chosen_id() == ""
     assert all(deck.starter for deck in await listed(host.decks.list()))
 
 

@@ -20,6 +20,9 @@ app = typer.Typer(help="Look after players, coins and the running server.", no_a
 
 Coins = Annotated[int, AS_TYPED, typer.Argument(min=1, max=MAX_COINS, metavar="COINS")]
 Reason = Annotated[str, typer.Option(help="Why. It is kept for ever, so name nobody in it.")]
+ShownReason = Annotated[
+    str, typer.Option(help="Why. The player reads it. It is kept for ever, so name nobody in it.")
+]
 Key = Annotated[
     str, typer.Option(help="Such as a ticket's number. With the same key, a repeat moves nothing.")
 ]
@@ -94,7 +97,7 @@ def credit(
     remote: Remote,
     who: options.Player,
     coins: Coins,
-    reason: Reason,
+    reason: ShownReason,
     key: Key,
     as_json: options.AsJson = False,
 ) -> None:
@@ -108,7 +111,7 @@ def debit(
     remote: Remote,
     who: options.Player,
     coins: Coins,
-    reason: Reason,
+    reason: ShownReason,
     key: Key,
     as_json: options.AsJson = False,
 ) -> None:

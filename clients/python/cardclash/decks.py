@@ -52,5 +52,14 @@ class Decks:
                 request.cards.add(card_id=card_id, copies=copies)
         return (await self._call(Stub, lambda s: s.SaveDeck, request)).deck
 
+    async def choose(self, deck_id: str) -> None:
+        """The account's choice, and what the player's open ticket or lobby will play."""
+        await self._call(Stub, lambda s: s.ChooseDeck, api.ChooseDeckRequest(deck_id=deck_id))
+
+    async def chosen_id(self) -> str:
+        """Empty if no deck has been chosen, or it has been deleted."""
+        request = api.ListDecksRequest(page_size=1)
+        return (await self._call(Stub, lambda s: s.ListDecks, request)).chosen_deck_id
+
     async def delete(self, deck_id: str) -> None:
         await self._call(Stub, lambda s: s.DeleteDeck, api.DeleteDeckRequest(deck_id=deck_id))

@@ -17,7 +17,7 @@ class Wallet:
         return (await self.overview()).balance
 
     async def overview(self) -> api.GetBalanceResponse:
-        """The balance, the fees in unsettled pots, and the loss limit."""
+        """The balance, the fees in unsettled pots, the loss limit and the wait for a top-up."""
         return await self._call(Stub, lambda s: s.GetBalance, api.GetBalanceRequest())
 
     def statement(self, *, page_size: int = PAGE_SIZE) -> AsyncIterator[api.StatementEntry]:

@@ -1228,7 +1228,9 @@ class AdjustBalanceRequest(_message.Message):
     amount: _builtins.int
     """Negative for a debit."""
     reason: _builtins.str
-    """Required, up to 500 characters, and kept for ever: put no personal data in it."""
+    """Required, up to 500 characters, and kept for ever: put no personal data in it.
+    The player reads it in its statement.
+    """
     def __init__(
         self,
         *,

@@ -26,51 +26,51 @@ from cardclash_proto.v1 import common_pb2 as cardclash__proto_dot_v1_dot_common_
 from cardclash_proto.v1 import errors_pb2 as cardclash__proto_dot_v1_dot_errors__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x63\x61rdclash_proto/v1/lobby.proto\x12\x0c\x63\x61rdclash.v1\x1a\x1f\x63\x61rdclash_proto/v1/common.proto\x1a\x1f\x63\x61rdclash_proto/v1/errors.proto\"\xa0\x02\n\x05Lobby\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\r\x12\x0c\n\x04\x63ode\x18\x03 \x01(\t\x12\x0c\n\x04link\x18\x04 \x01(\t\x12$\n\x06\x66ormat\x18\x05 \x01(\x0b\x32\x14.cardclash.v1.Format\x12%\n\x07members\x18\x06 \x03(\x0b\x32\x14.cardclash.v1.Player\x12\x13\n\x0bteammate_id\x18\x07 \x01(\t\x12\'\n\x05state\x18\x08 \x01(\x0e\x32\x18.cardclash.v1.LobbyState\x12\x10\n\x08match_id\x18\t \x01(\t\x12)\n\x06reason\x18\n \x01(\x0e\x32\x19.cardclash.v1.ErrorReason\x12\x15\n\rexpires_at_ms\x18\x0b \x01(\x03\"\x85\x01\n\nInvitation\x12\"\n\x05lobby\x18\x01 \x01(\x0b\x32\x13.cardclash.v1.Lobby\x12\x11\n\tplayer_id\x18\x02 \x01(\t\x12,\n\x05state\x18\x03 \x01(\x0e\x32\x1d.cardclash.v1.InvitationState\x12\x12\n\nrematch_of\x18\x04 \x01(\t\"_\n\x12\x43reateLobbyRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06\x66ormat\x18\x02 \x01(\x0b\x32\x14.cardclash.v1.Format\x12\x0f\n\x07\x64\x65\x63k_id\x18\x03 \x01(\t\"9\n\x13\x43reateLobbyResponse\x12\"\n\x05lobby\x18\x01 \x01(\x0b\x32\x13.cardclash.v1.Lobby\"#\n\x13PreviewLobbyRequest\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\":\n\x14PreviewLobbyResponse\x12\"\n\x05lobby\x18\x01 \x01(\x0b\x32\x13.cardclash.v1.Lobby\"_\n\x10JoinLobbyRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04\x63ode\x18\x02 \x01(\t\x12\x10\n\x03\x66\x65\x65\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\x0f\n\x07\x64\x65\x63k_id\x18\x04 \x01(\tB\x06\n\x04_fee\"7\n\x11JoinLobbyResponse\x12\"\n\x05lobby\x18\x01 \x01(\x0b\x32\x13.cardclash.v1.Lobby\"8\n\x0fSetTeamsRequest\x12\x10\n\x08lobby_id\x18\x01 \x01(\t\x12\x13\n\x0bteammate_id\x18\x02 \x01(\t\"6\n\x10SetTeamsResponse\x12\"\n\x05lobby\x18\x01 \x01(\x0b\x32\x13.cardclash.v1.Lobby\"&\n\x12\x43\x61ncelLobbyRequest\x12\x10\n\x08lobby_id\x18\x01 \x01(\t\"\x15\n\x13\x43\x61ncelLobbyResponse\"4\n\rInviteRequest\x12\x10\n\x08lobby_id\x18\x01 \x01(\t\x12\x11\n\tplayer_id\x18\x02 \x01(\t\"\x10\n\x0eInviteResponse\",\n\x18\x44\x65\x63lineInvitationRequest\x12\x10\n\x08lobby_id\x18\x01 \x01(\t\"\x1b\n\x19\x44\x65\x63lineInvitationResponse\"a\n\x0eRematchRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08match_id\x18\x02 \x01(\t\x12\x10\n\x03\x66\x65\x65\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\x0f\n\x07\x64\x65\x63k_id\x18\x04 \x01(\tB\x06\n\x04_fee\"5\n\x0fRematchResponse\x12\"\n\x05lobby\x18\x01 \x01(\x0b\x32\x13.cardclash.v1.Lobby*\x89\x01\n\nLobbyState\x12\x1b\n\x17LOBBY_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10LOBBY_STATE_OPEN\x10\x01\x12\x17\n\x13LOBBY_STATE_STARTED\x10\x02\x12\x16\n\x12LOBBY_STATE_CLOSED\x10\x03\x12\x17\n\x13LOBBY_STATE_EXPIRED\x10\x04*\x8c\x01\n\x0fInvitationState\x12 \n\x1cINVITATION_STATE_UNSPECIFIED\x10\x00\x12\x1c\n\x18INVITATION_STATE_PENDING\x10\x01\x12\x1d\n\x19INVITATION_STATE_DECLINED\x10\x02\x12\x1a\n\x16INVITATION_STATE_ENDED\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x63\x61rdclash_proto/v1/lobby.proto\x12\x0c\x63\x61rdclash.v1\x1a\x1f\x63\x61rdclash_proto/v1/common.proto\x1a\x1f\x63\x61rdclash_proto/v1/errors.proto\"\xdf\x02\n\x05Lobby\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\r\x12\x0c\n\x04\x63ode\x18\x03 \x01(\t\x12\x0c\n\x04link\x18\x04 \x01(\t\x12$\n\x06\x66ormat\x18\x05 \x01(\x0b\x32\x14.cardclash.v1.Format\x12%\n\x07members\x18\x06 \x03(\x0b\x32\x14.cardclash.v1.Player\x12\x13\n\x0bteammate_id\x18\x07 \x01(\t\x12\'\n\x05state\x18\x08 \x01(\x0e\x32\x18.cardclash.v1.LobbyState\x12\x10\n\x08match_id\x18\t \x01(\t\x12)\n\x06reason\x18\n \x01(\x0e\x32\x19.cardclash.v1.ErrorReason\x12\x15\n\rexpires_at_ms\x18\x0b \x01(\x03\x12\x12\n\nrematch_of\x18\x0c \x01(\t\x12\x13\n\x0binvited_ids\x18\r \x03(\t\x12\x14\n\x0c\x64\x65\x63lined_ids\x18\x0e \x03(\t\"\x85\x01\n\nInvitation\x12\"\n\x05lobby\x18\x01 \x01(\x0b\x32\x13.cardclash.v1.Lobby\x12\x11\n\tplayer_id\x18\x02 \x01(\t\x12,\n\x05state\x18\x03 \x01(\x0e\x32\x1d.cardclash.v1.InvitationState\x12\x12\n\nrematch_of\x18\x04 \x01(\t\"_\n\x12\x43reateLobbyRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06\x66ormat\x18\x02 \x01(\x0b\x32\x14.cardclash.v1.Format\x12\x0f\n\x07\x64\x65\x63k_id\x18\x03 \x01(\t\"9\n\x13\x43reateLobbyResponse\x12\"\n\x05lobby\x18\x01 \x01(\x0b\x32\x13.cardclash.v1.Lobby\"#\n\x13PreviewLobbyRequest\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\":\n\x14PreviewLobbyResponse\x12\"\n\x05lobby\x18\x01 \x01(\x0b\x32\x13.cardclash.v1.Lobby\"_\n\x10JoinLobbyRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04\x63ode\x18\x02 \x01(\t\x12\x10\n\x03\x66\x65\x65\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\x0f\n\x07\x64\x65\x63k_id\x18\x04 \x01(\tB\x06\n\x04_fee\"7\n\x11JoinLobbyResponse\x12\"\n\x05lobby\x18\x01 \x01(\x0b\x32\x13.cardclash.v1.Lobby\"8\n\x0fSetTeamsRequest\x12\x10\n\x08lobby_id\x18\x01 \x01(\t\x12\x13\n\x0bteammate_id\x18\x02 \x01(\t\"6\n\x10SetTeamsResponse\x12\"\n\x05lobby\x18\x01 \x01(\x0b\x32\x13.cardclash.v1.Lobby\"&\n\x12\x43\x61ncelLobbyRequest\x12\x10\n\x08lobby_id\x18\x01 \x01(\t\"\x15\n\x13\x43\x61ncelLobbyResponse\"4\n\rInviteRequest\x12\x10\n\x08lobby_id\x18\x01 \x01(\t\x12\x11\n\tplayer_id\x18\x02 \x01(\t\"\x10\n\x0eInviteResponse\",\n\x18\x44\x65\x63lineInvitationRequest\x12\x10\n\x08lobby_id\x18\x01 \x01(\t\"\x1b\n\x19\x44\x65\x63lineInvitationResponse\"a\n\x0eRematchRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08match_id\x18\x02 \x01(\t\x12\x10\n\x03\x66\x65\x65\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\x0f\n\x07\x64\x65\x63k_id\x18\x04 \x01(\tB\x06\n\x04_fee\"5\n\x0fRematchResponse\x12\"\n\x05lobby\x18\x01 \x01(\x0b\x32\x13.cardclash.v1.Lobby*\x89\x01\n\nLobbyState\x12\x1b\n\x17LOBBY_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10LOBBY_STATE_OPEN\x10\x01\x12\x17\n\x13LOBBY_STATE_STARTED\x10\x02\x12\x16\n\x12LOBBY_STATE_CLOSED\x10\x03\x12\x17\n\x13LOBBY_STATE_EXPIRED\x10\x04*\x8c\x01\n\x0fInvitationState\x12 \n\x1cINVITATION_STATE_UNSPECIFIED\x10\x00\x12\x1c\n\x18INVITATION_STATE_PENDING\x10\x01\x12\x1d\n\x19INVITATION_STATE_DECLINED\x10\x02\x12\x1a\n\x16INVITATION_STATE_ENDED\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cardclash_proto.v1.lobby_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_LOBBYSTATE']._serialized_start=1427
-  _globals['_LOBBYSTATE']._serialized_end=1564
-  _globals['_INVITATIONSTATE']._serialized_start=1567
-  _globals['_INVITATIONSTATE']._serialized_end=1707
+  _globals['_LOBBYSTATE']._serialized_start=1490
+  _globals['_LOBBYSTATE']._serialized_end=1627
+  _globals['_INVITATIONSTATE']._serialized_start=1630
+  _globals['_INVITATIONSTATE']._serialized_end=1770
   _globals['_LOBBY']._serialized_start=115
-  _globals['_LOBBY']._serialized_end=403
-  _globals['_INVITATION']._serialized_start=406
-  _globals['_INVITATION']._serialized_end=539
-  _globals['_CREATELOBBYREQUEST']._serialized_start=541
-  _globals['_CREATELOBBYREQUEST']._serialized_end=636
-  _globals['_CREATELOBBYRESPONSE']._serialized_start=638
-  _globals['_CREATELOBBYRESPONSE']._serialized_end=695
-  _globals['_PREVIEWLOBBYREQUEST']._serialized_start=697
-  _globals['_PREVIEWLOBBYREQUEST']._serialized_end=732
-  _globals['_PREVIEWLOBBYRESPONSE']._serialized_start=734
-  _globals['_PREVIEWLOBBYRESPONSE']._serialized_end=792
-  _globals['_JOINLOBBYREQUEST']._serialized_start=794
-  _globals['_JOINLOBBYREQUEST']._serialized_end=889
-  _globals['_JOINLOBBYRESPONSE']._serialized_start=891
-  _globals['_JOINLOBBYRESPONSE']._serialized_end=946
-  _globals['_SETTEAMSREQUEST']._serialized_start=948
-  _globals['_SETTEAMSREQUEST']._serialized_end=1004
-  _globals['_SETTEAMSRESPONSE']._serialized_start=1006
-  _globals['_SETTEAMSRESPONSE']._serialized_end=1060
-  _globals['_CANCELLOBBYREQUEST']._serialized_start=1062
-  _globals['_CANCELLOBBYREQUEST']._serialized_end=1100
-  _globals['_CANCELLOBBYRESPONSE']._serialized_start=1102
-  _globals['_CANCELLOBBYRESPONSE']._serialized_end=1123
-  _globals['_INVITEREQUEST']._serialized_start=1125
-  _globals['_INVITEREQUEST']._serialized_end=1177
-  _globals['_INVITERESPONSE']._serialized_start=1179
-  _globals['_INVITERESPONSE']._serialized_end=1195
-  _globals['_DECLINEINVITATIONREQUEST']._serialized_start=1197
-  _globals['_DECLINEINVITATIONREQUEST']._serialized_end=1241
-  _globals['_DECLINEINVITATIONRESPONSE']._serialized_start=1243
-  _globals['_DECLINEINVITATIONRESPONSE']._serialized_end=1270
-  _globals['_REMATCHREQUEST']._serialized_start=1272
-  _globals['_REMATCHREQUEST']._serialized_end=1369
-  _globals['_REMATCHRESPONSE']._serialized_start=1371
-  _globals['_REMATCHRESPONSE']._serialized_end=1424
+  _globals['_LOBBY']._serialized_end=466
+  _globals['_INVITATION']._serialized_start=469
+  _globals['_INVITATION']._serialized_end=602
+  _globals['_CREATELOBBYREQUEST']._serialized_start=604
+  _globals['_CREATELOBBYREQUEST']._serialized_end=699
+  _globals['_CREATELOBBYRESPONSE']._serialized_start=701
+  _globals['_CREATELOBBYRESPONSE']._serialized_end=758
+  _globals['_PREVIEWLOBBYREQUEST']._serialized_start=760
+  _globals['_PREVIEWLOBBYREQUEST']._serialized_end=795
+  _globals['_PREVIEWLOBBYRESPONSE']._serialized_start=797
+  _globals['_PREVIEWLOBBYRESPONSE']._serialized_end=855
+  _globals['_JOINLOBBYREQUEST']._serialized_start=857
+  _globals['_JOINLOBBYREQUEST']._serialized_end=952
+  _globals['_JOINLOBBYRESPONSE']._serialized_start=954
+  _globals['_JOINLOBBYRESPONSE']._serialized_end=1009
+  _globals['_SETTEAMSREQUEST']._serialized_start=1011
+  _globals['_SETTEAMSREQUEST']._serialized_end=1067
+  _globals['_SETTEAMSRESPONSE']._serialized_start=1069
+  _globals['_SETTEAMSRESPONSE']._serialized_end=1123
+  _globals['_CANCELLOBBYREQUEST']._serialized_start=1125
+  _globals['_CANCELLOBBYREQUEST']._serialized_end=1163
+  _globals['_CANCELLOBBYRESPONSE']._serialized_start=1165
+  _globals['_CANCELLOBBYRESPONSE']._serialized_end=1186
+  _globals['_INVITEREQUEST']._serialized_start=1188
+  _globals['_INVITEREQUEST']._serialized_end=1240
+  _globals['_INVITERESPONSE']._serialized_start=1242
+  _globals['_INVITERESPONSE']._serialized_end=1258
+  _globals['_DECLINEINVITATIONREQUEST']._serialized_start=1260
+  _globals['_DECLINEINVITATIONREQUEST']._serialized_end=1304
+  _globals['_DECLINEINVITATIONRESPONSE']._serialized_start=1306
+  _globals['_DECLINEINVITATIONRESPONSE']._serialized_end=1333
+  _globals['_REMATCHREQUEST']._serialized_start=1335
+  _globals['_REMATCHREQUEST']._serialized_end=1432
+  _globals['_REMATCHRESPONSE']._serialized_start=1434
+  _globals['_REMATCHRESPONSE']._serialized_end=1487
 # @@protoc_insertion_point(module_scope)

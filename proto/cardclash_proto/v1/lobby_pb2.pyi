@@ -102,6 +102,9 @@ class Lobby(_message.Message):
     MATCH_ID_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     EXPIRES_AT_MS_FIELD_NUMBER: _builtins.int
+    REMATCH_OF_FIELD_NUMBER: _builtins.int
+    INVITED_IDS_FIELD_NUMBER: _builtins.int
+    DECLINED_IDS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The lobby's id."""
     revision: _builtins.int
@@ -123,6 +126,8 @@ class Lobby(_message.Message):
     """
     expires_at_ms: _builtins.int
     """When it expires if it is still open."""
+    rematch_of: _builtins.str
+    """Set if it is a rematch of that match."""
     @_builtins.property
     def format(self) -> _common_pb2.Format:
         """What will be played."""
@@ -130,6 +135,16 @@ class Lobby(_message.Message):
     @_builtins.property
     def members(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Player]:
         """Who is in it. The first is the host."""
+
+    @_builtins.property
+    def invited_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The players whose invitations are pending. This and `declined_ids` are shown to the host, and
+        in a rematch to every member.
+        """
+
+    @_builtins.property
+    def declined_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The players who have declined, and have not been invited since."""
 
     def __init__(
         self,
@@ -145,10 +160,13 @@ class Lobby(_message.Message):
         match_id: _builtins.str = ...,
         reason: _errors_pb2.ErrorReason.ValueType = ...,
         expires_at_ms: _builtins.int = ...,
+        rematch_of: _builtins.str = ...,
+        invited_ids: _abc.Iterable[_builtins.str] | None = ...,
+        declined_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["format", b"format"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "expires_at_ms", b"expires_at_ms", "format", b"format", "id", b"id", "link", b"link", "match_id", b"match_id", "members", b"members", "reason", b"reason", "revision", b"revision", "state", b"state", "teammate_id", b"teammate_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "declined_ids", b"declined_ids", "expires_at_ms", b"expires_at_ms", "format", b"format", "id", b"id", "invited_ids", b"invited_ids", "link", b"link", "match_id", b"match_id", "members", b"members", "reason", b"reason", "rematch_of", b"rematch_of", "revision", b"revision", "state", b"state", "teammate_id", b"teammate_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

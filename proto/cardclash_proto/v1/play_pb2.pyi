@@ -13,6 +13,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -23,6 +24,34 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _Change:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ChangeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Change.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    CHANGE_UNSPECIFIED: _Change.ValueType  # 0
+    """Never sent."""
+    CHANGE_COINS: _Change.ValueType  # 1
+    """The balance or the loss limit, other than by a match."""
+    CHANGE_DECKS: _Change.ValueType  # 2
+    """The saved decks, or the choice among them."""
+    CHANGE_FRIENDS: _Change.ValueType  # 3
+    """The player's own friends, requests or blocks."""
+
+class Change(_Change, metaclass=_ChangeEnumTypeWrapper):
+    """What has changed, by a call from any of the player's devices or from staff."""
+
+CHANGE_UNSPECIFIED: Change.ValueType  # 0
+"""Never sent."""
+CHANGE_COINS: Change.ValueType  # 1
+"""The balance or the loss limit, other than by a match."""
+CHANGE_DECKS: Change.ValueType  # 2
+"""The saved decks, or the choice among them."""
+CHANGE_FRIENDS: Change.ValueType  # 3
+"""The player's own friends, requests or blocks."""
+Global___Change: _TypeAlias = Change  # noqa: Y015
 
 @_typing.final
 class Updates(_message.Message):
@@ -76,6 +105,9 @@ class Update(_message.Message):
     LOBBY_FIELD_NUMBER: _builtins.int
     INVITATION_FIELD_NUMBER: _builtins.int
     FRIEND_FIELD_NUMBER: _builtins.int
+    CHANGED_FIELD_NUMBER: _builtins.int
+    changed: Global___Change.ValueType
+    """Something that the stream does not carry has changed. A client that shows it reads it again."""
     @_builtins.property
     def snapshot(self) -> Global___Snapshot:
         """The first update of every stream. It replaces all that the client knows."""
@@ -119,12 +151,13 @@ class Update(_message.Message):
         lobby: _lobby_pb2.Lobby | None = ...,
         invitation: _lobby_pb2.Invitation | None = ...,
         friend: _friends_pb2.Friend | None = ...,
+        changed: Global___Change.ValueType = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["friend", b"friend", "invitation", b"invitation", "kind", b"kind", "lobby", b"lobby", "match", b"match", "match_state", b"match_state", "settlement", b"settlement", "snapshot", b"snapshot", "ticket", b"ticket"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "friend", b"friend", "invitation", b"invitation", "kind", b"kind", "lobby", b"lobby", "match", b"match", "match_state", b"match_state", "settlement", b"settlement", "snapshot", b"snapshot", "ticket", b"ticket"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["friend", b"friend", "invitation", b"invitation", "kind", b"kind", "lobby", b"lobby", "match", b"match", "match_state", b"match_state", "settlement", b"settlement", "snapshot", b"snapshot", "ticket", b"ticket"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "friend", b"friend", "invitation", b"invitation", "kind", b"kind", "lobby", b"lobby", "match", b"match", "match_state", b"match_state", "settlement", b"settlement", "snapshot", b"snapshot", "ticket", b"ticket"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["snapshot", "match", "match_state", "settlement", "ticket", "lobby", "invitation", "friend"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["snapshot", "match", "match_state", "settlement", "ticket", "lobby", "invitation", "friend", "changed"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -140,6 +173,8 @@ class Snapshot(_message.Message):
     TICKET_FIELD_NUMBER: _builtins.int
     LOBBY_FIELD_NUMBER: _builtins.int
     INVITATIONS_FIELD_NUMBER: _builtins.int
+    FRIEND_REQUEST_IDS_FIELD_NUMBER: _builtins.int
+    LISTED_PLAYER_IDS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def match(self) -> _match_pb2.Match:
         """Its match, if any."""
@@ -156,6 +191,14 @@ class Snapshot(_message.Message):
     def invitations(self) -> _containers.RepeatedCompositeFieldContainer[_lobby_pb2.Invitation]:
         """Its pending invitations, the newest 20."""
 
+    @_builtins.property
+    def friend_request_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The players who have asked to be its friends and have had no answer, up to 20."""
+
+    @_builtins.property
+    def listed_player_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Its friends, and the players whom it has asked or blocked, up to 200. ListFriends has them all."""
+
     def __init__(
         self,
         *,
@@ -163,10 +206,12 @@ class Snapshot(_message.Message):
         ticket: _queue_pb2.Ticket | None = ...,
         lobby: _lobby_pb2.Lobby | None = ...,
         invitations: _abc.Iterable[_lobby_pb2.Invitation] | None = ...,
+        friend_request_ids: _abc.Iterable[_builtins.str] | None = ...,
+        listed_player_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["lobby", b"lobby", "match", b"match", "ticket", b"ticket"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["invitations", b"invitations", "lobby", b"lobby", "match", b"match", "ticket", b"ticket"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["friend_request_ids", b"friend_request_ids", "invitations", b"invitations", "listed_player_ids", b"listed_player_ids", "lobby", b"lobby", "match", b"match", "ticket", b"ticket"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -55,6 +55,30 @@ TRANSFER_KIND_REFUND: TransferKind.ValueType  # 5
 """A fee handed back."""
 Global___TransferKind: _TypeAlias = TransferKind  # noqa: Y015
 
+class _GrantKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _GrantKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_GrantKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    GRANT_KIND_UNSPECIFIED: _GrantKind.ValueType  # 0
+    """The entry is no grant."""
+    GRANT_KIND_WELCOME: _GrantKind.ValueType  # 1
+    """The coins that a new account starts with."""
+    GRANT_KIND_TOP_UP: _GrantKind.ValueType  # 2
+    """The daily top-up."""
+
+class GrantKind(_GrantKind, metaclass=_GrantKindEnumTypeWrapper):
+    """Why coins were granted."""
+
+GRANT_KIND_UNSPECIFIED: GrantKind.ValueType  # 0
+"""The entry is no grant."""
+GRANT_KIND_WELCOME: GrantKind.ValueType  # 1
+"""The coins that a new account starts with."""
+GRANT_KIND_TOP_UP: GrantKind.ValueType  # 2
+"""The daily top-up."""
+Global___GrantKind: _TypeAlias = GrantKind  # noqa: Y015
+
 @_typing.final
 class LossLimit(_message.Message):
     """A player's own limit on its daily losses."""
@@ -104,6 +128,8 @@ class StatementEntry(_message.Message):
     BALANCE_FIELD_NUMBER: _builtins.int
     MATCH_ID_FIELD_NUMBER: _builtins.int
     AT_MS_FIELD_NUMBER: _builtins.int
+    GRANT_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
     transfer_id: _builtins.int
     """The transfer's id in the ledger."""
     kind: Global___TransferKind.ValueType
@@ -116,6 +142,10 @@ class StatementEntry(_message.Message):
     """Set for a fee, payout or refund."""
     at_ms: _builtins.int
     """When it happened."""
+    grant: Global___GrantKind.ValueType
+    """Set for a grant."""
+    reason: _builtins.str
+    """Set for an adjustment: why, in the operator's words. Show it as text, never as markup."""
     def __init__(
         self,
         *,
@@ -125,10 +155,12 @@ class StatementEntry(_message.Message):
         balance: _builtins.int = ...,
         match_id: _builtins.str = ...,
         at_ms: _builtins.int = ...,
+        grant: Global___GrantKind.ValueType = ...,
+        reason: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "at_ms", b"at_ms", "balance", b"balance", "kind", b"kind", "match_id", b"match_id", "transfer_id", b"transfer_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "at_ms", b"at_ms", "balance", b"balance", "grant", b"grant", "kind", b"kind", "match_id", b"match_id", "reason", b"reason", "transfer_id", b"transfer_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -190,10 +222,15 @@ class GetBalanceResponse(_message.Message):
     BALANCE_FIELD_NUMBER: _builtins.int
     IN_POTS_FIELD_NUMBER: _builtins.int
     LOSS_LIMIT_FIELD_NUMBER: _builtins.int
+    NEXT_TOP_UP_AT_MS_FIELD_NUMBER: _builtins.int
     balance: _builtins.int
     """The coins that the player can spend."""
     in_pots: _builtins.int
     """The player's fees in pots that are not yet settled."""
+    next_top_up_at_ms: _builtins.int
+    """When the wait for the next top-up ends, or 0 if there is no wait. A player must also be unable
+    to pay the lowest fee.
+    """
     @_builtins.property
     def loss_limit(self) -> Global___LossLimit:
         """The player's own limit."""
@@ -204,10 +241,11 @@ class GetBalanceResponse(_message.Message):
         balance: _builtins.int = ...,
         in_pots: _builtins.int = ...,
         loss_limit: Global___LossLimit | None = ...,
+        next_top_up_at_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["loss_limit", b"loss_limit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["balance", b"balance", "in_pots", b"in_pots", "loss_limit", b"loss_limit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["balance", b"balance", "in_pots", b"in_pots", "loss_limit", b"loss_limit", "next_top_up_at_ms", b"next_top_up_at_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from cardclash_proto.bus.v1.events_pb2 import Notice, Notices
-from cardclash_proto.v1.play_pb2 import Update
+from cardclash_proto.v1.play_pb2 import Change, Update
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.outbox import Transaction
 
@@ -12,3 +12,8 @@ def tell(tx: Transaction, updates: Iterable[tuple[str, Update]]) -> None:
     notices = [Notice(player_id=player_id, update=update) for player_id, update in updates]
     if notices:
         tx.announce(subjects.MATCHMAKER_NOTICES, Notices(notices=notices))
+
+
+def tell_changed(tx: Transaction, player_id: str, what: Change.ValueType) -> None:
+    """For the player's other devices."""
+    tell(tx, [(player_id, Update(changed=what))])

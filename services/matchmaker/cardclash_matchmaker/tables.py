@@ -35,7 +35,7 @@ activities = Table(
     metadata,
     Column("player_id", ID, primary_key=True),
     Column("name", Text, nullable=False),
-    Column("deck", Text),  # JSON: copies by card id, fixed when the activity began
+    Column("deck", Text),  # JSON: copies by card id. Editing the saved deck leaves it be
     Column("ticket_id", ID),
     Column("lobby_id", ID),
     Column("match_id", ID),  # set and cleared only with the match's row in `pairings`
@@ -138,6 +138,13 @@ decks = Table(
     Column("name", Text, nullable=False),
     Column("cards", Text, nullable=False),  # JSON: copies by card id
     UniqueConstraint("player_id", "name"),
+)
+
+deck_choices = Table(
+    "deck_choices",
+    metadata,
+    Column("player_id", ID, primary_key=True),
+    Column("deck_id", Text, nullable=False),  # a saved or starter deck, which may be gone
 )
 
 early_exits = Table(

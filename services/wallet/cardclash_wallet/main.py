@@ -14,7 +14,7 @@ from cardclash_wallet.settings import WalletSettings
 
 async def serve(service: Service[WalletSettings]) -> None:
     settings, calls = service.settings, service.calls
-    accounts = Accounts(service.db, settings)
+    accounts = Accounts(service.outbox, settings)
     pots = Pots(service.outbox, settings)
     backstop = Backstop(service.outbox, service.inbox, service.bus, settings.sweep_s)
 

@@ -61,7 +61,7 @@ class Matchmaker:
         self.outbox = outbox = Outbox(db, "matchmaker")
         settings = MatchmakerSettings()
         catalog, availability = Catalog(settings), Availability(db, settings, lambda: False)
-        pairer, decks = Pairer(catalog, 30, Random(1)), Decks(db, catalog, 1)
+        pairer, decks = Pairer(catalog, 30, Random(1)), Decks(outbox, catalog, 1)
         self.lifecycle = Lifecycle(outbox, bus, 0, None, close_unpaid)
         admission = Admission(db, bus, availability, self.lifecycle.close_ended)
         self.starter = LobbyStarter(outbox, catalog, pairer, availability, 0)
@@ -282,7 +282,10 @@ class Run:
 
         seats = {(lobby.id, id) for lobby in self.lobbies.values() for id in lobby.member_ids}
         assert seats == {(row.lobby_id, row.player_id) for row in rows if row.lobby_id}
+        shown = {(lobby.id, id) for lobby in self.lobbies.values() for id in lobby.invited_ids}
+        assert shown == self.invitations
         for lobby in self.lobbies.values():
+            assert not {*lobby.declined_ids} & {*lobby.invited_ids, *lobby.member_ids}
             assert not self.any_block(lobby.member_ids)
             assert not self.any_block(self.played.get(lobby.rematch_of, ()))
             assert not self.needs(lobby) & self.barred
@@ -352,8 +355,9 @@ async def test_a_friend_who_declines_is_invited_again_at_once_and_then_once_a_mi
         await matchmaker.told()
         for _ in range(2):
             await matchmaker.invite(host, lobby.id, friend)
-        sent = [(who, update.invitation.state) for who, update in await matchmaker.told()]
-        assert sent == [(friend, api.INVITATION_STATE_PENDING)]
+        (to_host, seen), (to_friend, sent) = await matchmaker.told()
+        assert (to_host, seen.lobby.invited_ids, seen.lobby.declined_ids) == (host, [friend], [])
+        assert (to_friend, sent.invitation.state) == (friend, api.INVITATION_STATE_PENDING)
         await matchmaker.decline(friend, lobby.id)
 
     await invite_twice_and_decline()

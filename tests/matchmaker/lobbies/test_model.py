@@ -4,8 +4,9 @@ from dataclasses import replace
 import pytest
 
 from cardclash_matchmaker.lobbies import codes, model
-from cardclash_matchmaker.lobbies.messages import as_message, from_message
+from cardclash_matchmaker.lobbies.messages import as_stored, from_message
 from cardclash_matchmaker.lobbies.model import Lobby, Member, Played
+from cardclash_proto.v1 import lobby_pb2
 from cardclash_runtime.errors import ApiError
 from tests.matchmaker.formats import FOR_FOUR, FOR_TWO
 
@@ -73,8 +74,8 @@ def test_only_a_rematch_keeps_the_place_of_a_teammate_who_leaves():
 
 
 def test_declining_closes_only_a_rematch():
-    assert model.decline(lobby("a")).is_open
-    assert not model.decline(lobby("a", rematch_of="m")).is_open
+    assert model.decline(lobby("a"), "b").is_open
+    assert not model.decline(lobby("a", rematch_of="m"), "b").is_open
 
 
 def test_a_lobby_closed_after_its_start_names_no_match():
@@ -124,11 +125,15 @@ def test_whatever_its_members_do_a_ready_lobby_has_two_equal_teams_and_is_stored
         draw, now = random.Random(seed), lobby("a")
         for guest in draw.choices("bcdef", k=20):
             steps = [model.leave(now, guest), model.set_teams(now, "a", guest)]
+            if model.can_be_invited(now, guest):
+                steps += [model.invite(now, guest), model.decline(now, guest)]
             if guest not in now.member_ids and not model.full_refusal(now, guest):
                 steps += [model.enter(now, Member(guest, guest))] * 4
             after = draw.choice(steps)
             now = now if isinstance(after, ApiError) else after
-            assert from_message(as_message(now), None, False) == now, seed
+            assert from_message(lobby_pb2.Lobby.FromString(as_stored(now)), None, False) == now, (
+                seed
+            )
             if now.is_ready:
                 ready += 1
                 assert list(map(len, now.teams)) == [2, 2], seed

@@ -6,6 +6,7 @@ import pytest
 
 from cardclash_proto.bus.v1.calls_pb2 import Adjust, Caller, OpenAccounts
 from cardclash_proto.v1.wallet_pb2 import ClaimTopUpRequest, GetStatementRequest
+from cardclash_runtime.bus.outbox import Outbox
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import ApiError
 from cardclash_runtime.ids import new_id
@@ -20,7 +21,9 @@ AT_ONCE = 4
 @pytest.fixture
 async def accounts(servers):
     db = Database(servers.database_url("wallet"), "wallet", AT_ONCE)
-    yield Accounts(db, WalletSettings(welcome_grant=50, daily_top_up=20, fees=(100,)))
+    yield Accounts(
+        Outbox(db, "wallet"), WalletSettings(welcome_grant=50, daily_top_up=20, fees=(100,))
+    )
     assert await LedgerCheck(db).run() == {}
     await db.close()
 

@@ -61,7 +61,7 @@ DAMAGE = {
 
 async def open_accounts(db, players):
     request = OpenAccounts(welcome=dict.fromkeys(players, True))
-    await Accounts(db, WalletSettings()).open_accounts(request, Caller())
+    await Accounts(Outbox(db, "wallet"), WalletSettings()).open_accounts(request, Caller())
 
 
 async def open_pot(db, players):

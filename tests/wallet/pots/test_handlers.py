@@ -40,7 +40,7 @@ def pots(db):
 
 async def sign_up(db, players):
     request = OpenAccounts(welcome=dict.fromkeys(players, True))
-    await Accounts(db, SETTINGS).open_accounts(request, Caller())
+    await Accounts(Outbox(db, "wallet"), SETTINGS).open_accounts(request, Caller())
     return players
 
 

@@ -60,14 +60,21 @@ class Calls:
         self._running.add(task)
         task.add_done_callback(self._running.discard)
 
+    def _carried_by(self, subject: str, call: Call) -> str:
+        # Not whatever it claims to carry: the right to one subject must not open the others.
+        carrier = subjects.CARRIERS.get(call.carried)
+        return call.carried if carrier and subject.endswith(f".{carrier}") else ""
+
     async def _reply(self, message: Msg) -> None:
         context: dict[str, Any] = {"subject": message.subject}
         try:
             call = Call.FromString(message.data)
             context["request_id"] = call.caller.trace_id
-            kind, handle = self._handlers[message.subject]
+            carried = self._carried_by(message.subject, call)
+            subject = subjects.call(self._bus.service, carried) if carried else message.subject
+            kind, handle = self._handlers[subject]
             response = await handle(kind.FromString(call.request), call.caller)
-            reply = Reply(response=response.SerializeToString())
+            reply = Reply(response=response.SerializeToString(), carried=carried)
         except ApiError as error:
             log.debug("call refused", reason=error.reason, **context)
             reply = Reply(error=error.proto)

@@ -120,8 +120,10 @@ class Bus:
         timeout_s: float = CALL_TIMEOUT_S,
     ) -> M:
         """Ask any replica of `service`. Raises the ApiError that it answers with."""
-        call = calls_pb2.Call(caller=caller, request=request.SerializeToString())
-        subject = subjects.call(service, request.DESCRIPTOR.name)
+        name = request.DESCRIPTOR.name
+        carried = name if name in subjects.CARRIERS else ""
+        call = calls_pb2.Call(caller=caller, request=request.SerializeToString(), carried=carried)
+        subject = subjects.call(service, subjects.CARRIERS.get(name, name))
         try:
             answer = await self.client.request(subject, call.SerializeToString(), timeout_s)
         except nats.errors.Error as error:
@@ -129,4 +131,6 @@ class Bus:
         reply = calls_pb2.Reply.FromString(answer.data)
         if reply.HasField("error"):
             raise from_proto(reply.error)
+        if reply.carried != carried:
+            raise UnavailableError(f"the {service} service is being upgraded")
         return response.FromString(reply.response)

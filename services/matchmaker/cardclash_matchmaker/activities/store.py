@@ -24,6 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import Insert, insert
 
+from cardclash_cards.card_set import Counts
 from cardclash_matchmaker.activities.model import PRESENT_S, Activity, Entrant
 from cardclash_matchmaker.tables import activities
 from cardclash_runtime.database.connections import Row, Sql
@@ -108,11 +109,24 @@ async def lock(sql: Sql, player_id: str) -> Activity | None:
     return activity_of(row) if row else None
 
 
-_PRESENT = select(*ENTRANT).where(activities.c.player_id == any_(PLAYER_IDS), IS_PRESENT)
+_LOCK_PRESENT = (
+    select(*ENTRANT).where(activities.c.player_id == any_(PLAYER_IDS), IS_PRESENT).with_for_update()
+)
 
 
-async def present_among(sql: Sql, player_ids: Sequence[str]) -> list[Entrant]:
-    return [entrant_of(row) for row in await sql.fetch(_PRESENT, players=list(player_ids))]
+async def lock_present(sql: Sql, player_ids: Sequence[str]) -> list[Entrant]:
+    return [entrant_of(row) for row in await sql.fetch(_LOCK_PRESENT, players=list(player_ids))]
+
+
+WAITS_WITH_DECK = (
+    (activities.c.player_id == PLAYER_ID) & IS_WAITING & activities.c.deck.is_not(None)
+)
+_CHANGE_DECK = update(activities).where(WAITS_WITH_DECK).values(deck=bindparam("cards"))
+
+
+async def change_deck(sql: Sql, player_id: str, deck: Counts) -> None:
+    """Pairing holds the row's lock from reading the deck on, so it plays this or has gone first."""
+    await sql.execute(_CHANGE_DECK, player=player_id, cards=json.dumps(dict(deck)))
 
 
 _REPORTED = Rows("reported", player_id=ID, connected=Boolean)

@@ -16,6 +16,21 @@ class Deck:
     plan: str = ""
 
 
+@dataclass(frozen=True)
+class Choice:
+    deck_id: str
+    brought: Counts | None  # what the player's ticket or seat holds
+
+
+def deck_brought(choice: Choice, decks: list[Deck]) -> Deck | None:
+    """Known by its cards, since the saved deck may have changed. If none has them, it has no id."""
+    if choice.brought is None:
+        return None
+    chosen_first = sorted(decks, key=lambda deck: deck.id != choice.deck_id)
+    same = (deck for deck in chosen_first if dict(deck.counts) == choice.brought)
+    return next(same, Deck("", "", choice.brought))
+
+
 def cards_refusal(counts: Counts, card_set: CardSet) -> ApiError | None:
     problems = check_deck(counts, card_set)
     return ApiError("INVALID_DECK", str(Invalid(problems))) if problems else None

@@ -5,8 +5,9 @@ import json
 from sqlalchemy import bindparam, delete, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from cardclash_matchmaker.decks.model import Deck
-from cardclash_matchmaker.tables import decks
+from cardclash_matchmaker.activities.store import PLAYER_ID, WAITS_WITH_DECK
+from cardclash_matchmaker.decks.model import Choice, Deck
+from cardclash_matchmaker.tables import activities, deck_choices, decks
 from cardclash_runtime.database.connections import Row, Sql
 from cardclash_runtime.database.statements import Precompiled
 
@@ -54,3 +55,24 @@ async def change(sql: Sql, player_id: str, deck: Deck) -> None:
 
 async def remove(sql: Sql, player_id: str, deck_id: str) -> None:
     await sql.execute(_DELETE, player=player_id, deck=deck_id)
+
+
+_CHOICE = Precompiled(
+    select(
+        select(deck_choices.c.deck_id).where(deck_choices.c.player_id == PLAYER_ID).label("chosen"),
+        select(activities.c.deck).where(WAITS_WITH_DECK).label("brought"),
+    )
+)
+_NEW_CHOICE = insert(deck_choices)
+_CHOOSE = _NEW_CHOICE.on_conflict_do_update(
+    constraint=deck_choices.primary_key, set_={"deck_id": _NEW_CHOICE.excluded.deck_id}
+)
+
+
+async def choice_of(sql: Sql, player_id: str) -> Choice:
+    [row] = await sql.fetch(_CHOICE, player=player_id)
+    return Choice(row.chosen or "", json.loads(row.brought) if row.brought else None)
+
+
+async def choose(sql: Sql, player_id: str, deck_id: str) -> None:
+    await sql.execute(_CHOOSE, player_id=player_id, deck_id=deck_id)

@@ -75,7 +75,8 @@ def gathering_after(cause: Cause, before: Gathering) -> Gathering:
         return before
     if leaver == lobby.host_id:
         return replace(before, lobby=lobbies.close(lobby), pending=frozenset())
-    return replace(before, lobby=lobbies.unseat(lobby, leaver), pending=before.pending - {leaver})
+    lobby = lobbies.unseat(lobbies.unasked(lobby, leaver), leaver)
+    return replace(before, lobby=lobby, pending=before.pending - {leaver})
 
 
 def _who_must_go(cause: Cause, lobby: Lobby) -> str | None:

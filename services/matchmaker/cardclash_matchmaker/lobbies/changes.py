@@ -42,7 +42,8 @@ async def apply(
     reasons = dict.fromkeys(lobby.member_ids + before.member_ids, lobby.reason)
     reasons.update(own_reasons or {})
     tell(
-        tx, ((id, Update(lobby=as_message(replace(lobby, reason=r)))) for id, r in reasons.items())
+        tx,
+        ((id, Update(lobby=as_message(replace(lobby, reason=r), id))) for id, r in reasons.items()),
     )
     await _end_lapsed_invitations(tx, lobby)
     return lobby
@@ -56,7 +57,7 @@ async def _end_lapsed_invitations(tx: Transaction, lobby: Lobby) -> None:
 
 
 async def withdraw_invitations(tx: Transaction, lobby: Lobby, player_ids: list[str]) -> None:
-    """The host is told too, since nothing in the lobby shows that they have ended."""
+    """The host is told too."""
     for player_id, update in await _end_invitations(tx, lobby, player_ids):
         tell(tx, [(player_id, update), (lobby.host_id, update)])
 
@@ -71,11 +72,16 @@ async def _end_invitations(
 async def invite(tx: Transaction, lobby: Lobby, player_id: str) -> None:
     """The caller holds that player's lock too."""
     earlier = (await store.invitations_to(tx.sql, lobby.id)).get(player_id)
-    if not model.can_be_invited(lobby, player_id) or (earlier and earlier.is_pending):
+    if not model.can_be_invited(lobby, player_id):
+        return
+    if earlier and earlier.is_pending:
+        # The lobby does not show an invitation that version 0.1.0 has sent.
+        await apply(tx, lobby, model.invite(lobby, player_id))
         return
     if earlier and (refusal := model.repeat_refusal(earlier)):
         raise refusal
     await store.add_invitation(tx.sql, lobby.id, player_id)
+    lobby = await apply(tx, lobby, model.invite(lobby, player_id))
     pending = invitation(lobby, player_id, INVITATION_STATE_PENDING)
     tell(tx, [(player_id, Update(invitation=pending))])
 

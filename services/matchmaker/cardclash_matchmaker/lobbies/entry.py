@@ -63,7 +63,8 @@ class LobbyEntry:
         self, request: api.PreviewLobbyRequest, caller: Caller
     ) -> api.PreviewLobbyResponse:
         async with self._outbox.transaction() as tx:
-            return api.PreviewLobbyResponse(lobby=as_message(await _find(tx, request.code, caller)))
+            lobby = await _find(tx, request.code, caller)
+        return api.PreviewLobbyResponse(lobby=as_message(lobby, caller.player_id))
 
     async def join(self, request: api.JoinLobbyRequest, caller: Caller) -> api.JoinLobbyResponse:
         lobby = await self._once(request, caller, lambda: self._join(request, caller, request.code))
@@ -106,7 +107,7 @@ class LobbyEntry:
                 raise
 
         request.request_id = request.request_id or new_id()
-        return as_message(await patiently(attempt))
+        return as_message(await patiently(attempt), caller.player_id)
 
     async def _admit(self, request: Request, caller: Caller, format: Format) -> Entrant:
         deck = await self._decks.bring(caller.player_id, format, request.deck_id)
@@ -131,6 +132,7 @@ class LobbyEntry:
             expires_at_ms=now_ms() + round(life_s * 1000),
             teammate_id=model.teammate_in(former_players, caller.player_id),
             rematch_of=rematch_of,
+            invited_ids=tuple(former_players),
         )
         async with self._outbox.transaction() as tx:
             await lock_players(tx.sql, caller.player_id, *former_players)

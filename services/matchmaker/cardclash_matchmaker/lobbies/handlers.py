@@ -23,7 +23,7 @@ class Lobbies:
             decided = model.set_teams(before, caller.player_id, request.teammate_id)
             if (lobby := await changes.apply(tx, before, decided)) != before:
                 lobby = await self._starter.start_if_ready(tx, lobby)
-        return api.SetTeamsResponse(lobby=as_message(lobby))
+        return api.SetTeamsResponse(lobby=as_message(lobby, caller.player_id))
 
     async def cancel(
         self, request: api.CancelLobbyRequest, caller: Caller
@@ -54,5 +54,5 @@ class Lobbies:
                 declined = invitation(lobby, caller.player_id, api.INVITATION_STATE_DECLINED)
                 update = Update(invitation=declined)
                 tell(tx, [(lobby.host_id, update), (caller.player_id, update)])
-                await changes.apply(tx, lobby, model.decline(lobby))
+                await changes.apply(tx, lobby, model.decline(lobby, caller.player_id))
         return api.DeclineInvitationResponse()

@@ -1,12 +1,20 @@
 """A lobby as the API shows it, which is also how it is stored."""
 
 from cardclash_matchmaker.formats import Format
-from cardclash_matchmaker.lobbies.model import Lobby, Member
+from cardclash_matchmaker.lobbies.model import Lobby, Member, sees_answers
 from cardclash_proto.v1 import lobby_pb2 as api
 from cardclash_proto.v1.common_pb2 import Player
 
 
-def as_message(lobby: Lobby) -> api.Lobby:
+def as_message(lobby: Lobby, viewer_id: str) -> api.Lobby:
+    return _message(lobby, with_answers=sees_answers(lobby, viewer_id))
+
+
+def as_stored(lobby: Lobby) -> bytes:
+    return _message(lobby, with_answers=True).SerializeToString()
+
+
+def _message(lobby: Lobby, with_answers: bool) -> api.Lobby:
     return api.Lobby(
         id=lobby.id,
         revision=lobby.revision,
@@ -19,6 +27,9 @@ def as_message(lobby: Lobby) -> api.Lobby:
         match_id=lobby.match_id,
         reason=lobby.reason,
         expires_at_ms=lobby.expires_at_ms,
+        rematch_of=lobby.rematch_of or "",
+        invited_ids=lobby.invited_ids if with_answers and lobby.is_open else (),
+        declined_ids=lobby.declined_ids if with_answers else (),
     )
 
 
@@ -36,6 +47,8 @@ def from_message(message: api.Lobby, rematch_of: str | None, is_overdue: bool) -
         reason=message.reason,
         expires_at_ms=message.expires_at_ms,
         rematch_of=rematch_of,
+        invited_ids=tuple(message.invited_ids),
+        declined_ids=tuple(message.declined_ids),
         is_overdue=is_overdue,
     )
 
@@ -44,5 +57,8 @@ def invitation(
     lobby: Lobby, player_id: str, state: api.InvitationState.ValueType
 ) -> api.Invitation:
     return api.Invitation(
-        lobby=as_message(lobby), player_id=player_id, state=state, rematch_of=lobby.rematch_of or ""
+        lobby=as_message(lobby, player_id),
+        player_id=player_id,
+        state=state,
+        rematch_of=lobby.rematch_of or "",
     )

@@ -33,6 +33,9 @@ class Lobby:
     reason: Reason = ERROR_REASON_UNSPECIFIED
     revision: int = 0
     rematch_of: str | None = None
+    # For showing. The rows of invitations decide, since version 0.1.0 keeps only those.
+    invited_ids: tuple[str, ...] = ()
+    declined_ids: tuple[str, ...] = ()
     is_overdue: bool = False  # when it was read, by the database's clock
 
     @property
@@ -153,7 +156,26 @@ def teammate_in(ids_by_seat: Sequence[str], player_id: str) -> str:
 
 
 def enter(lobby: Lobby, member: Member) -> Lobby:
-    return replace(lobby, members=(*lobby.members, member))
+    return replace(unasked(lobby, member.id), members=(*lobby.members, member))
+
+
+def unasked(lobby: Lobby, player_id: str) -> Lobby:
+    return replace(
+        lobby,
+        invited_ids=tuple(id for id in lobby.invited_ids if id != player_id),
+        declined_ids=tuple(id for id in lobby.declined_ids if id != player_id),
+    )
+
+
+def invite(lobby: Lobby, player_id: str) -> Lobby:
+    if player_id in lobby.invited_ids:
+        return lobby
+    return replace(unasked(lobby, player_id), invited_ids=(*lobby.invited_ids, player_id))
+
+
+def sees_answers(lobby: Lobby, player_id: str) -> bool:
+    """Whom a host has invited is its own business, but a rematch's players know each other."""
+    return player_id in (lobby.member_ids if lobby.rematch_of else lobby.member_ids[:1])
 
 
 def set_teams(lobby: Lobby, player_id: str, teammate_id: str) -> Lobby | ApiError:
@@ -192,8 +214,10 @@ def unseat(lobby: Lobby, player_id: str) -> Lobby:
     )
 
 
-def decline(lobby: Lobby) -> Lobby:
+def decline(lobby: Lobby, player_id: str) -> Lobby:
     """A rematch needs everyone, so one who declines ends it."""
+    lobby = unasked(lobby, player_id)
+    lobby = replace(lobby, declined_ids=(*lobby.declined_ids, player_id))
     return close(lobby) if lobby.rematch_of else lobby
 
 
@@ -211,7 +235,7 @@ def expire(lobby: Lobby) -> Lobby:
 
 def without_name(lobby: Lobby, player_id: str) -> Lobby:
     members = (replace(m, name="") if m.id == player_id else m for m in lobby.members)
-    return replace(lobby, members=tuple(members))
+    return replace(unasked(lobby, player_id), members=tuple(members))
 
 
 def can_be_invited(lobby: Lobby, player_id: str) -> bool:

@@ -52,7 +52,7 @@ class LobbyStarter:
         if not lobby.is_ready or is_paused(self._availability.pauses, lobby.format):
             return lobby
         # A host often leaves the page to send the link. Its match waits for it, and not the clock.
-        present = await activities.present_among(tx.sql, lobby.member_ids)
+        present = await activities.lock_present(tx.sql, lobby.member_ids)
         if len(present) < len(lobby.members):
             return lobby
         if not all(self._catalog.can_play(person.deck) for person in present):

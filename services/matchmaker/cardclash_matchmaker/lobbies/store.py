@@ -31,7 +31,7 @@ from cardclash_matchmaker.activities.store import (
     new_activity,
     purging,
 )
-from cardclash_matchmaker.lobbies.messages import as_message, from_message
+from cardclash_matchmaker.lobbies.messages import as_stored, from_message
 from cardclash_matchmaker.lobbies.model import Invited, Lobby
 from cardclash_matchmaker.tables import (
     activities,
@@ -141,13 +141,12 @@ async def add(sql: Sql, lobby: Lobby, life_s: float) -> None:
         is_open=lobby.is_open,
         life=timedelta(seconds=life_s),
         rematch_of=lobby.rematch_of,
-        lobby=as_message(lobby).SerializeToString(),
+        lobby=as_stored(lobby),
     )
 
 
 async def save(sql: Sql, lobby: Lobby) -> None:
-    body = as_message(lobby).SerializeToString()
-    await sql.execute(_SAVE, the_lobby=lobby.id, lobby=body, is_open=lobby.is_open)
+    await sql.execute(_SAVE, the_lobby=lobby.id, lobby=as_stored(lobby), is_open=lobby.is_open)
 
 
 _NEW = new_activities()

@@ -31,14 +31,17 @@ class Snapshots:
 
     async def activity(self, request: GetActivity, caller: Caller) -> Snapshot:
         """A new stream asks this, so it also shows that the player is there."""
-        player_id, snapshot = caller.player_id, Snapshot()
-        if found := await store.whereabouts(self._db, player_id):
-            if isinstance(found.place, Lobby):
-                snapshot.lobby.CopyFrom(lobby_messages.as_message(found.place))
-            else:
-                snapshot.ticket.CopyFrom(tickets.as_message(found.place))
-            if found.is_waiting:
-                await activities.mark_seen(self._db, {player_id: True})
+        player_id = caller.player_id
+        found = await store.whereabouts(self._db, player_id)
+        snapshot = Snapshot(
+            friend_request_ids=found.friend_request_ids, listed_player_ids=found.listed_player_ids
+        )
+        if isinstance(found.place, Lobby):
+            snapshot.lobby.CopyFrom(lobby_messages.as_message(found.place, player_id))
+        elif found.place:
+            snapshot.ticket.CopyFrom(tickets.as_message(found.place))
+        if found.is_waiting:
+            await activities.mark_seen(self._db, {player_id: True})
         snapshot.invitations.extend(
             lobby_messages.invitation(lobby, player_id, INVITATION_STATE_PENDING)
             for lobby in await inviting(self._db, player_id)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import delete, select
+from sqlalchemy import Text, delete, exists, func, literal_column, select
 
 from cardclash_matchmaker import tables
 from cardclash_matchmaker.activities.store import IS_WAITING, PLAYER_ID
@@ -17,28 +17,52 @@ from cardclash_runtime.database.statements import Precompiled
 
 @dataclass(frozen=True)
 class Whereabouts:
-    place: Ticket | Lobby
+    place: Ticket | Lobby | None
     is_waiting: bool
+    friend_request_ids: list[str]
+    listed_player_ids: list[str]
 
 
+_ANSWERS = relations.alias("answers")
+_ASKING = (
+    select(relations.c.player_id.cast(Text))
+    .where(relations.c.other_id == PLAYER_ID, ~relations.c.blocked)
+    .where(
+        ~exists().where(
+            _ANSWERS.c.player_id == PLAYER_ID, _ANSWERS.c.other_id == relations.c.player_id
+        )
+    )
+    .limit(literal_column("20"))
+)
+_LISTED = (
+    select(relations.c.other_id.cast(Text))
+    .where(relations.c.player_id == PLAYER_ID)
+    .limit(literal_column("200"))
+)
+_OTHERS = select(
+    func.array(_ASKING.scalar_subquery()).label("asking"),
+    func.array(_LISTED.scalar_subquery()).label("listed"),
+).subquery("others")
+# One statement, since every stream that opens runs it.
 _WHEREABOUTS = Precompiled(
-    select(*TICKET, *LOBBY, IS_WAITING.label("is_waiting"))
-    .select_from(activities)
+    select(*TICKET, *LOBBY, IS_WAITING.label("is_waiting"), _OTHERS)
+    .select_from(_OTHERS)
+    .outerjoin(activities, activities.c.player_id == PLAYER_ID)
     .outerjoin(tickets, tickets.c.id == activities.c.ticket_id)
     .outerjoin(lobbies, lobbies.c.id == activities.c.lobby_id)
-    .where(activities.c.player_id == PLAYER_ID)
 )
 
 
-async def whereabouts(sql: Sql, player_id: str) -> Whereabouts | None:
-    if (row := await sql.fetch_one(_WHEREABOUTS, player=player_id)) is None:
-        return None
-    return Whereabouts(lobby_of(row) if row.lobby else ticket_of(row), row.is_waiting)
+async def whereabouts(sql: Sql, player_id: str) -> Whereabouts:
+    [row] = await sql.fetch(_WHEREABOUTS, player=player_id)
+    place = lobby_of(row) if row.lobby else ticket_of(row) if row.id else None
+    return Whereabouts(place, place is not None and row.is_waiting, row.asking, row.listed)
 
 
 _ERASE = [
     delete(column.table).where(column == PLAYER_ID)
     for column in (
+        tables.deck_choices.c.player_id,
         tables.decks.c.player_id,
         tables.early_exits.c.player_id,
         tables.invitations.c.player_id,

@@ -5,14 +5,14 @@ from contextlib import asynccontextmanager
 from itertools import combinations
 
 from cardclash_matchmaker.locks import lock_players
-from cardclash_matchmaker.notices import tell
+from cardclash_matchmaker.notices import tell, tell_changed
 from cardclash_matchmaker.social import model, store
 from cardclash_matchmaker.social.model import Pair, Relationship
 from cardclash_proto.bus.v1.calls_pb2 import Befriend, Caller
 from cardclash_proto.v1 import friends_pb2 as api
 from cardclash_proto.v1.common_pb2 import MATCH_KIND_FRIENDS, Player
 from cardclash_proto.v1.history_pb2 import MatchSummary
-from cardclash_proto.v1.play_pb2 import Update
+from cardclash_proto.v1.play_pb2 import CHANGE_FRIENDS, Update
 from cardclash_runtime.bus.outbox import Outbox, Transaction
 from cardclash_runtime.database.connections import Sql
 from cardclash_runtime.errors import ApiError, invalid
@@ -87,7 +87,9 @@ class Friends:
         return api.BlockResponse()
 
     async def unblock(self, request: api.UnblockRequest, caller: Caller) -> api.UnblockResponse:
-        await store.unblock(self._outbox.db, caller.player_id, request.player_id)
+        async with self._outbox.transaction() as tx:
+            await store.unblock(tx.sql, caller.player_id, request.player_id)
+            tell_changed(tx, caller.player_id, CHANGE_FRIENDS)
         return api.UnblockResponse()
 
     async def list(
@@ -119,6 +121,8 @@ async def _save(
         await store.set_stance(tx.sql, me, other, after.mine)
     if after.theirs != before.theirs:
         await store.set_stance(tx.sql, other, me, after.theirs)
+    if after != before:
+        tell_changed(tx, me, CHANGE_FRIENDS)
     if after.reversed.shown != before.reversed.shown:
         friend = api.Friend(player=Player(id=me, name=caller.name), relation=after.reversed.shown)
         tell(tx, [(other, Update(friend=friend))])

@@ -1,6 +1,7 @@
 """Answers the calls about an account: a player's own, and those of the gateway and matchmaker."""
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 
 import structlog
 from psycopg.errors import UniqueViolation
@@ -15,9 +16,13 @@ from cardclash_proto.bus.v1.calls_pb2 import (
     Nothing,
     OpenAccounts,
 )
+from cardclash_proto.bus.v1.events_pb2 import Notice, Notices
 from cardclash_proto.v1 import wallet_pb2 as api
+from cardclash_proto.v1.play_pb2 import CHANGE_COINS, Update
+from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.calls import Calls
-from cardclash_runtime.database.connections import Database
+from cardclash_runtime.bus.outbox import Outbox
+from cardclash_runtime.database.connections import Connection
 from cardclash_runtime.errors import ApiError, UnavailableError, invalid, reason_number
 from cardclash_runtime.ids import new_id, unix_ms
 from cardclash_runtime.paging import MAX_KEY, Page
@@ -25,7 +30,7 @@ from cardclash_runtime.settings import MAX_COINS
 from cardclash_wallet.accounts import model, store
 from cardclash_wallet.accounts.model import Credit, Refusal, TopUpOffer
 from cardclash_wallet.ledger import store as ledger
-from cardclash_wallet.ledger.model import Account, Books, player_account
+from cardclash_wallet.ledger.model import Account, Books, TransferKind, player_account
 from cardclash_wallet.ledger.wire import kind_number
 from cardclash_wallet.settings import WalletSettings
 
@@ -33,8 +38,9 @@ log = structlog.get_logger()
 
 
 class Accounts:
-    def __init__(self, db: Database, settings: WalletSettings) -> None:
-        self._db = db
+    def __init__(self, outbox: Outbox, settings: WalletSettings) -> None:
+        self._outbox = outbox
+        self._db = outbox.db
         self._settings = settings
         self._top_up = TopUpOffer(settings.daily_top_up, lowest_fee=min(settings.fees))
 
@@ -79,8 +85,12 @@ class Accounts:
     ) -> api.GetBalanceResponse:
         name = player_account(caller.player_id)
         account = _opened(await ledger.read_accounts(self._db, [name]), name)
+        top_up_at = model.next_top_up_at(account)
         return api.GetBalanceResponse(
-            balance=account.balance, in_pots=account.in_pots, loss_limit=_loss_limit(account)
+            balance=account.balance,
+            in_pots=account.in_pots,
+            loss_limit=_loss_limit(account),
+            next_top_up_at_ms=unix_ms(top_up_at) if top_up_at else 0,
         )
 
     async def statement(
@@ -101,6 +111,8 @@ class Accounts:
                 balance=line.balance,
                 match_id=line.match_id,
                 at_ms=unix_ms(line.at),
+                grant=_grant_kind(line),
+                reason=line.note,
             )
         return answer
 
@@ -123,7 +135,7 @@ class Accounts:
         if limit is not None and not 0 <= limit <= MAX_COINS:
             raise invalid(f"coins must be 0 to {MAX_COINS:,}")
         name = player_account(caller.player_id)
-        async with self._db.transaction() as sql:
+        async with self._changing(name) as sql:
             books = await ledger.lock(sql, [name])
             account = model.set_loss_limit(_opened(books.accounts, name), limit)
             await store.save(sql, books.with_account(account))
@@ -134,7 +146,7 @@ class Accounts:
     ) -> api.ClaimTopUpResponse:
         name, coins = player_account(caller.player_id), self._top_up.coins
         key = f"top-up:{caller.player_id}:{request.request_id or new_id()}"
-        async with self._db.transaction() as sql:
+        async with self._changing(name) as sql:
             books = await ledger.lock(sql, [name])
             account = _opened(books.accounts, name)
             if earlier := await store.find_credit(sql, key):
@@ -151,7 +163,7 @@ class Accounts:
         name = request.account
         credit = Credit(f"adjustment:{request.key}", name, request.amount, request.reason)
         try:
-            async with self._db.transaction() as sql:
+            async with self._changing(name) as sql:
                 books = await ledger.lock(sql, [name])
                 earlier = await store.find_credit(sql, credit.key)
                 outcome = model.adjust(books, credit, earlier.credit if earlier else None)
@@ -164,6 +176,23 @@ class Accounts:
             raise UnavailableError("another adjustment has just taken that key") from error
         log.info("adjusted", account=name, amount=credit.amount, transfer=transfer_id)
         return Adjusted(transfer_id=transfer_id, balance=balance)
+
+    @asynccontextmanager
+    async def _changing(self, name: str) -> AsyncIterator[Connection]:
+        """A transaction after which the account's player is told to look again."""
+        async with self._outbox.transaction() as tx:
+            yield tx.sql
+            if name != HOUSE_ACCOUNT:
+                player_id = name.removeprefix(player_account(""))
+                notice = Notice(player_id=player_id, update=Update(changed=CHANGE_COINS))
+                # The wallet's one subject that the gateways of every version hear.
+                tx.announce(subjects.POT_SETTLED, Notices(notices=[notice]))
+
+
+def _grant_kind(line: store.StatementLine) -> api.GrantKind.ValueType:
+    if line.kind is not TransferKind.GRANT or not line.key:
+        return api.GRANT_KIND_UNSPECIFIED
+    return api.GRANT_KIND_WELCOME if model.is_welcome_grant(line.key) else api.GRANT_KIND_TOP_UP
 
 
 def _opened(accounts: Mapping[str, Account], name: str) -> Account:

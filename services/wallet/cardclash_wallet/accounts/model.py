@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import UTC, datetime, time, timedelta
 
 from cardclash_wallet.ledger.model import Account, Books, TransferKind, transfer
+
+_WELCOME = "welcome:"
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +56,18 @@ def set_loss_limit(account: Account, limit: int | None) -> Account:
 
 
 def welcome_grant(account: str, coins: int) -> Credit:
-    return Credit(f"welcome:{account}", account, coins)
+    return Credit(f"{_WELCOME}{account}", account, coins)
+
+
+def is_welcome_grant(key: str) -> bool:
+    return key.startswith(_WELCOME)
+
+
+def next_top_up_at(account: Account) -> datetime | None:
+    """None if the account need not wait."""
+    if account.day >= account.top_up_from:
+        return None
+    return datetime.combine(account.top_up_from, time(), UTC)
 
 
 def days_to_first_top_up(welcome_coins: int) -> int:
@@ -75,7 +88,7 @@ def top_up(books: Books, name: str, offer: TopUpOffer) -> Books | Refusal:
         return Refusal("TOP_UP_NOT_DUE", "this server gives no top-up")
     if account.balance + account.in_pots >= offer.lowest_fee:
         return Refusal("TOP_UP_NOT_DUE", "you have enough coins for the lowest fee")
-    if account.day < account.top_up_from:
+    if next_top_up_at(account):
         return Refusal("TOP_UP_NOT_DUE", "your next top-up is tomorrow (UTC)")
     books = books.with_account(replace(account, top_up_from=account.day + timedelta(days=1)))
     return transfer(books, TransferKind.GRANT, {name: offer.coins})

@@ -76,10 +76,14 @@ class StatementLine:
     balance: int
     match_id: str | None
     at: datetime
+    # Of a grant or an adjustment.
+    key: str | None
+    note: str | None
 
 
 _STATEMENT = (
-    select(entries)
+    select(entries, credits.c.key, credits.c.note)
+    .outerjoin(credits, credits.c.transfer_id == entries.c.transfer_id)
     .where(
         entries.c.account == bindparam("name"),
         entries.c.balance.is_not(None),
@@ -93,7 +97,16 @@ _STATEMENT = (
 async def statement(sql: Sql, name: str, before: int, limit: int) -> list[StatementLine]:
     """The account's entries in transfers with ids below `before`, newest first."""
     return [
-        StatementLine(r.transfer_id, TransferKind(r.kind), r.amount, r.balance, r.match_id, r.at)
+        StatementLine(
+            r.transfer_id,
+            TransferKind(r.kind),
+            r.amount,
+            r.balance,
+            r.match_id,
+            r.at,
+            r.key,
+            r.note,
+        )
         for r in await sql.fetch(_STATEMENT, name=name, before=before, limit=limit)
     ]
 

@@ -205,7 +205,7 @@ def test_a_host_chooses_its_teammate_for_two_against_two(visit, stack):
     with others[0].watch() as watch, others[1].watch(), others[2].watch():
         for other in others:
             other.call("Matchmaking.JoinLobby", code=link, fee=0, deckId=deck)
-        host.sees("Waiting for the host to choose a teammate")
+        host.sees("Choose your teammate, and it can start")
         host.inspect("lobby-2v2")
         host.press("Team up with Tansy")
         match = watch.next("match")["id"]

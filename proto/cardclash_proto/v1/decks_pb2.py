@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from cardclash_proto.v1 import clash_cardz_pb2 as cardclash__proto_dot_v1_dot_clash__cardz__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x63\x61rdclash_proto/v1/decks.proto\x12\x0c\x63\x61rdclash.v1\x1a$cardclash_proto/v1/clash_cardz.proto\"y\n\x04\x44\x65\x63k\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12&\n\x05\x63\x61rds\x18\x03 \x03(\x0b\x32\x17.cardclash.v1.DeckEntry\x12\x0f\n\x07starter\x18\x04 \x01(\x08\x12\x10\n\x08problems\x18\x05 \x03(\t\x12\x0c\n\x04plan\x18\x06 \x01(\t\",\n\tDeckEntry\x12\x0f\n\x07\x63\x61rd_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63opies\x18\x02 \x01(\r\"9\n\x10ListCardsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"n\n\x11ListCardsResponse\x12+\n\x05\x63\x61rds\x18\x01 \x03(\x0b\x32\x1c.cardclash.v1.CardDefinition\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x13\n\x0bset_version\x18\x03 \x01(\r\"{\n\x0fSaveDeckRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12&\n\x05\x63\x61rds\x18\x02 \x03(\x0b\x32\x17.cardclash.v1.DeckEntry\x12\x0c\n\x04list\x18\x03 \x01(\t\x12\x0f\n\x07\x64\x65\x63k_id\x18\x04 \x01(\t\x12\x13\n\x0bkeep_others\x18\x05 \x01(\x08\"4\n\x10SaveDeckResponse\x12 \n\x04\x64\x65\x63k\x18\x01 \x01(\x0b\x32\x12.cardclash.v1.Deck\"9\n\x10ListDecksRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"O\n\x11ListDecksResponse\x12!\n\x05\x64\x65\x63ks\x18\x01 \x03(\x0b\x32\x12.cardclash.v1.Deck\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"$\n\x11\x44\x65leteDeckRequest\x12\x0f\n\x07\x64\x65\x63k_id\x18\x01 \x01(\t\"\x14\n\x12\x44\x65leteDeckResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x63\x61rdclash_proto/v1/decks.proto\x12\x0c\x63\x61rdclash.v1\x1a$cardclash_proto/v1/clash_cardz.proto\"y\n\x04\x44\x65\x63k\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12&\n\x05\x63\x61rds\x18\x03 \x03(\x0b\x32\x17.cardclash.v1.DeckEntry\x12\x0f\n\x07starter\x18\x04 \x01(\x08\x12\x10\n\x08problems\x18\x05 \x03(\t\x12\x0c\n\x04plan\x18\x06 \x01(\t\",\n\tDeckEntry\x12\x0f\n\x07\x63\x61rd_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63opies\x18\x02 \x01(\r\"9\n\x10ListCardsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"n\n\x11ListCardsResponse\x12+\n\x05\x63\x61rds\x18\x01 \x03(\x0b\x32\x1c.cardclash.v1.CardDefinition\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x13\n\x0bset_version\x18\x03 \x01(\r\"{\n\x0fSaveDeckRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12&\n\x05\x63\x61rds\x18\x02 \x03(\x0b\x32\x17.cardclash.v1.DeckEntry\x12\x0c\n\x04list\x18\x03 \x01(\t\x12\x0f\n\x07\x64\x65\x63k_id\x18\x04 \x01(\t\x12\x13\n\x0bkeep_others\x18\x05 \x01(\x08\"4\n\x10SaveDeckResponse\x12 \n\x04\x64\x65\x63k\x18\x01 \x01(\x0b\x32\x12.cardclash.v1.Deck\"9\n\x10ListDecksRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"\x8c\x01\n\x11ListDecksResponse\x12!\n\x05\x64\x65\x63ks\x18\x01 \x03(\x0b\x32\x12.cardclash.v1.Deck\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x16\n\x0e\x63hosen_deck_id\x18\x03 \x01(\t\x12#\n\x07\x62rought\x18\x04 \x01(\x0b\x32\x12.cardclash.v1.Deck\"$\n\x11\x43hooseDeckRequest\x12\x0f\n\x07\x64\x65\x63k_id\x18\x01 \x01(\t\"\x14\n\x12\x43hooseDeckResponse\"$\n\x11\x44\x65leteDeckRequest\x12\x0f\n\x07\x64\x65\x63k_id\x18\x01 \x01(\t\"\x14\n\x12\x44\x65leteDeckResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -46,10 +46,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SAVEDECKRESPONSE']._serialized_end=603
   _globals['_LISTDECKSREQUEST']._serialized_start=605
   _globals['_LISTDECKSREQUEST']._serialized_end=662
-  _globals['_LISTDECKSRESPONSE']._serialized_start=664
-  _globals['_LISTDECKSRESPONSE']._serialized_end=743
-  _globals['_DELETEDECKREQUEST']._serialized_start=745
-  _globals['_DELETEDECKREQUEST']._serialized_end=781
-  _globals['_DELETEDECKRESPONSE']._serialized_start=783
-  _globals['_DELETEDECKRESPONSE']._serialized_end=803
+  _globals['_LISTDECKSRESPONSE']._serialized_start=665
+  _globals['_LISTDECKSRESPONSE']._serialized_end=805
+  _globals['_CHOOSEDECKREQUEST']._serialized_start=807
+  _globals['_CHOOSEDECKREQUEST']._serialized_end=843
+  _globals['_CHOOSEDECKRESPONSE']._serialized_start=845
+  _globals['_CHOOSEDECKRESPONSE']._serialized_end=865
+  _globals['_DELETEDECKREQUEST']._serialized_start=867
+  _globals['_DELETEDECKREQUEST']._serialized_end=903
+  _globals['_DELETEDECKRESPONSE']._serialized_start=905
+  _globals['_DELETEDECKRESPONSE']._serialized_end=925
 # @@protoc_insertion_point(module_scope)

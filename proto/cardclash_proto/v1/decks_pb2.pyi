@@ -251,25 +251,76 @@ class ListDecksResponse(_message.Message):
 
     DECKS_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    CHOSEN_DECK_ID_FIELD_NUMBER: _builtins.int
+    BROUGHT_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty on the last page."""
+    chosen_deck_id: _builtins.str
+    """The deck last given to ChooseDeck. Empty if there is none, or it has been deleted."""
     @_builtins.property
     def decks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Deck]:
         """The starter decks, then the caller's own by name."""
+
+    @_builtins.property
+    def brought(self) -> Global___Deck:
+        """The cards that the caller will play, if it is queued or in a lobby with a deck. The id and the
+        name are empty if that deck has since been changed or deleted.
+        """
 
     def __init__(
         self,
         *,
         decks: _abc.Iterable[Global___Deck] | None = ...,
         next_page_token: _builtins.str = ...,
+        chosen_deck_id: _builtins.str = ...,
+        brought: Global___Deck | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["brought", b"brought"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decks", b"decks", "next_page_token", b"next_page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["brought", b"brought", "chosen_deck_id", b"chosen_deck_id", "decks", b"decks", "next_page_token", b"next_page_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListDecksResponse: _TypeAlias = ListDecksResponse  # noqa: Y015
+
+@_typing.final
+class ChooseDeckRequest(_message.Message):
+    """See MatchmakingService.ChooseDeck."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DECK_ID_FIELD_NUMBER: _builtins.int
+    deck_id: _builtins.str
+    """A saved or starter deck."""
+    def __init__(
+        self,
+        *,
+        deck_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["deck_id", b"deck_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ChooseDeckRequest: _TypeAlias = ChooseDeckRequest  # noqa: Y015
+
+@_typing.final
+class ChooseDeckResponse(_message.Message):
+    """See MatchmakingService.ChooseDeck."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ChooseDeckResponse: _TypeAlias = ChooseDeckResponse  # noqa: Y015
 
 @_typing.final
 class DeleteDeckRequest(_message.Message):

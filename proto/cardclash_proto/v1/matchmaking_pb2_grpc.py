@@ -138,6 +138,11 @@ class MatchmakingServiceStub:
                 request_serializer=cardclash__proto_dot_v1_dot_decks__pb2.ListDecksRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_decks__pb2.ListDecksResponse.FromString,
                 _registered_method=True)
+        self.ChooseDeck = channel.unary_unary(
+                '/cardclash.v1.MatchmakingService/ChooseDeck',
+                request_serializer=cardclash__proto_dot_v1_dot_decks__pb2.ChooseDeckRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_decks__pb2.ChooseDeckResponse.FromString,
+                _registered_method=True)
         self.DeleteDeck = channel.unary_unary(
                 '/cardclash.v1.MatchmakingService/DeleteDeck',
                 request_serializer=cardclash__proto_dot_v1_dot_decks__pb2.DeleteDeckRequest.SerializeToString,
@@ -309,6 +314,15 @@ class MatchmakingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ChooseDeck(self, request, context):
+        """Keeps the caller's choice of deck, for all its devices to read from ListDecks. If it is queued
+        or in a lobby with a deck, and not yet paired, it will play this one instead.
+        Errors: NO_SUCH_DECK, INVALID_DECK.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def DeleteDeck(self, request, context):
         """Deletes a saved deck, if it exists. A ticket, lobby or match that uses it keeps its cards.
         """
@@ -413,6 +427,11 @@ def add_MatchmakingServiceServicer_to_server(servicer, server):
                     servicer.ListDecks,
                     request_deserializer=cardclash__proto_dot_v1_dot_decks__pb2.ListDecksRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_decks__pb2.ListDecksResponse.SerializeToString,
+            ),
+            'ChooseDeck': grpc.unary_unary_rpc_method_handler(
+                    servicer.ChooseDeck,
+                    request_deserializer=cardclash__proto_dot_v1_dot_decks__pb2.ChooseDeckRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_decks__pb2.ChooseDeckResponse.SerializeToString,
             ),
             'DeleteDeck': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteDeck,
@@ -939,6 +958,33 @@ class MatchmakingService:
             '/cardclash.v1.MatchmakingService/ListDecks',
             cardclash__proto_dot_v1_dot_decks__pb2.ListDecksRequest.SerializeToString,
             cardclash__proto_dot_v1_dot_decks__pb2.ListDecksResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ChooseDeck(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.MatchmakingService/ChooseDeck',
+            cardclash__proto_dot_v1_dot_decks__pb2.ChooseDeckRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_decks__pb2.ChooseDeckResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -116,6 +116,11 @@ class MatchmakingServiceStub:
     """
     ListDecks: _grpc.UnaryUnaryMultiCallable[_decks_pb2.ListDecksRequest, _decks_pb2.ListDecksResponse]
     """The decks that the caller can queue with."""
+    ChooseDeck: _grpc.UnaryUnaryMultiCallable[_decks_pb2.ChooseDeckRequest, _decks_pb2.ChooseDeckResponse]
+    """Keeps the caller's choice of deck, for all its devices to read from ListDecks. If it is queued
+    or in a lobby with a deck, and not yet paired, it will play this one instead.
+    Errors: NO_SUCH_DECK, INVALID_DECK.
+    """
     DeleteDeck: _grpc.UnaryUnaryMultiCallable[_decks_pb2.DeleteDeckRequest, _decks_pb2.DeleteDeckResponse]
     """Deletes a saved deck, if it exists. A ticket, lobby or match that uses it keeps its cards."""
 
@@ -204,6 +209,11 @@ class MatchmakingServiceAsyncStub(MatchmakingServiceStub):
     """
     ListDecks: _aio.UnaryUnaryMultiCallable[_decks_pb2.ListDecksRequest, _decks_pb2.ListDecksResponse]  # type: ignore[assignment]
     """The decks that the caller can queue with."""
+    ChooseDeck: _aio.UnaryUnaryMultiCallable[_decks_pb2.ChooseDeckRequest, _decks_pb2.ChooseDeckResponse]  # type: ignore[assignment]
+    """Keeps the caller's choice of deck, for all its devices to read from ListDecks. If it is queued
+    or in a lobby with a deck, and not yet paired, it will play this one instead.
+    Errors: NO_SUCH_DECK, INVALID_DECK.
+    """
     DeleteDeck: _aio.UnaryUnaryMultiCallable[_decks_pb2.DeleteDeckRequest, _decks_pb2.DeleteDeckResponse]  # type: ignore[assignment]
     """Deletes a saved deck, if it exists. A ticket, lobby or match that uses it keeps its cards."""
 
@@ -403,6 +413,17 @@ class MatchmakingServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_decks_pb2.ListDecksResponse, _abc.Awaitable[_decks_pb2.ListDecksResponse]]:
         """The decks that the caller can queue with."""
+
+    @_abc_1.abstractmethod
+    def ChooseDeck(
+        self,
+        request: _decks_pb2.ChooseDeckRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_decks_pb2.ChooseDeckResponse, _abc.Awaitable[_decks_pb2.ChooseDeckResponse]]:
+        """Keeps the caller's choice of deck, for all its devices to read from ListDecks. If it is queued
+        or in a lobby with a deck, and not yet paired, it will play this one instead.
+        Errors: NO_SUCH_DECK, INVALID_DECK.
+        """
 
     @_abc_1.abstractmethod
     def DeleteDeck(

@@ -39,7 +39,6 @@ const SENTENCES: Partial<Record<Reason, string>> = {
   OWN_LOBBY: "This is your own table. Send the link to a friend.",
   OTHER_CANNOT_PAY: "Another player can’t pay the fee. Nobody was charged.",
   BLOCKED: "You can’t play with this player, because one of you has blocked the other.",
-  NO_REMATCH: "It’s too late for a rematch.",
   NO_SUCH_DECK: "That deck no longer exists. Choose another.",
   NO_SUCH_MATCH: "You haven’t played a match with this id.",
   MATCH_LIVE: "This match hasn’t ended yet.",

@@ -1,5 +1,6 @@
 import { everyPage, matchmaking } from "../api/clients";
-import { load, save } from "../api/storage";
+import { load } from "../api/storage";
+import { decksVersion } from "../state/player";
 
 export const DECK_SIZE = 30;
 export const MOST_COPIES = 3;
@@ -12,14 +13,35 @@ export async function listCards() {
   return (await everyPage(matchmaking.listCards)).flatMap((page) => page.cards);
 }
 
-export const preferDeck = (id: string) => save("deck", id);
+/** For the account, on every device, and for the ticket or seat that it holds. */
+export async function preferDeck(deckId: string): Promise<void> {
+  try {
+    await matchmaking.chooseDeck({ deckId });
+  } finally {
+    decksVersion.value++;
+  }
+}
 
-/** The deck that the player last chose or saved, if it can still be played, or else the first. */
+/** `preferred` is the account's choice, if that can still be played, or else the first. */
 export async function playableDecks() {
-  const decks = (await listDecks()).filter((deck) => !deck.problems.length);
-  return { decks, preferred: decks.find((deck) => deck.id === load("deck")) ?? decks[0] };
+  const pages = await everyPage(matchmaking.listDecks);
+  const decks = pages.flatMap((page) => page.decks).filter((deck) => !deck.problems.length);
+  // Version 0.1.0 kept the choice in the browser.
+  const chosenId = pages[0]?.chosenDeckId || load("deck");
+  const preferred = decks.find(({ id }) => id === chosenId) ?? decks[0];
+  return { decks, preferred, brought: pages[0]?.brought };
+}
+
+let shownId: string | undefined;
+
+/** Says which deck is on the screen, until the function that it returns is called. */
+export function showDeck(id: string | undefined): () => void {
+  shownId = id;
+  return () => {
+    if (shownId === id) shownId = undefined;
+  };
 }
 
 export async function preferredDeckId(): Promise<string> {
-  return (await playableDecks()).preferred?.id ?? "";
+  return shownId || ((await playableDecks()).preferred?.id ?? "");
 }

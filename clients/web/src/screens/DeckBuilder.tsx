@@ -85,8 +85,10 @@ function Builder(props: { id: string; cards: CardDefinition[]; decks: Deck[]; fr
       const request = { name, cards: entries, deckId, keepOthers: !replaced };
       const { deck } = await matchmaking.saveDeck(request);
       for (const done of [id, replaced?.id]) if (done) dropDraft(done);
-      preferDeck(deck?.id ?? "");
-      tell("Saved. It’s now your deck for Clash Cardz.");
+      await preferDeck(deck?.id ?? "").then(
+        () => tell("Saved. It’s now your deck for Clash Cardz."),
+        () => tell("Saved, but it couldn’t be made your deck. Choose it under Play."),
+      );
       go("/decks");
     } catch (error) {
       // Another tab may have deleted this deck, or taken its name.

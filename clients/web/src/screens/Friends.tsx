@@ -1,20 +1,21 @@
+import type { Player } from "@v1/common_pb";
 import { Relation } from "@v1/friends_pb";
-import { everyPage, matchmaking } from "../api/clients";
+import { useState } from "preact/hooks";
+import { matchmaking } from "../api/clients";
+import { failureOf } from "../api/errors";
 import { session } from "../api/session";
+import { askingIds, friendsVersion, listedIds, listFriends, noteFriend } from "../state/friends";
 import { tell } from "../state/notices";
-import { friendsVersion } from "../state/player";
 import { useAction, useLoad } from "../ui/hooks";
-import { Button, Form, Link, Loaded, Person, Problem, Title } from "../ui/parts";
-
-export async function listFriends() {
-  return (await everyPage(matchmaking.listFriends)).flatMap((page) => page.friends);
-}
+import { Button, Confirm, Form, Link, Loaded, Person, Problem, Title } from "../ui/parts";
+import { Invitations } from "./Invitations";
 
 type Deed = (playerId: string) => Promise<unknown>;
 
-export async function befriend(who: { case: "playerId" | "username"; value: string }) {
+async function befriend(who: { case: "playerId" | "username"; value: string }) {
   const { friend } = await matchmaking.addFriend({ who });
-  tell(friend?.relation === Relation.FRIEND ? "You are now friends." : "Friend request sent.");
+  if (friend) noteFriend(friend);
+  tell(friend?.relation === Relation.FRIEND ? "You are friends." : "Friend request sent.");
 }
 
 const accept: Deed = (value) => befriend({ case: "playerId", value });
@@ -33,7 +34,28 @@ const SECTIONS: [Relation, string, Record<string, Deed>][] = [
   [Relation.BLOCKED, "Blocked", { Unblock: unblock }],
 ];
 
+// What the player alone cannot undo.
+const WARNINGS: Record<string, string> = {
+  Remove: "To be friends again, one of you must ask and the other accept.",
+  Block:
+    "This ends your friendship or their request. You won’t share a table or be matched until you unblock them.",
+};
+
+/** For a match's opponent, unless it is a friend, or has been asked or blocked. */
+export function AddFriend({ player }: { player?: Player }) {
+  const action = useAction();
+  if (!player || listedIds.value.includes(player.id)) return null;
+  const name = askingIds.value.includes(player.id) ? "Accept friend" : "Add friend";
+  const add = () => accept(player.id).catch((error) => tell(failureOf(error).sentence));
+  return (
+    <Button label={`${name}: ${player.name}`} onClick={() => action.run(add)}>
+      {name}
+    </Button>
+  );
+}
+
 export function Friends() {
+  const [asking, setAsking] = useState<{ name: string; deed: Deed; player?: Player }>();
   const friends = useLoad(listFriends, friendsVersion.value);
   const action = useAction();
   const change = (work: () => Promise<unknown>) => action.run(() => work().then(friends.reload));
@@ -41,6 +63,7 @@ export function Friends() {
   return (
     <div class="stack column">
       <Title>Friends</Title>
+      <Invitations />
       <div class="panel stack">
         <Form
           class="inline"
@@ -94,7 +117,11 @@ export function Friends() {
                               key={name}
                               kind={deed === accept ? "small primary" : "small quiet"}
                               label={`${name} ${player?.name}`}
-                              onClick={() => change(() => deed(player?.id ?? ""))}
+                              onClick={() =>
+                                WARNINGS[name]
+                                  ? setAsking({ name, deed, player })
+                                  : change(() => deed(player?.id ?? ""))
+                              }
                             >
                               {name}
                             </Button>
@@ -108,6 +135,21 @@ export function Friends() {
           )
         }
       </Loaded>
+      {asking && (
+        <Confirm
+          title={`${asking.name} this player?`}
+          yes={asking.name}
+          no="Cancel"
+          onYes={() => {
+            setAsking(undefined);
+            change(() => asking.deed(asking.player?.id ?? ""));
+          }}
+          onClose={() => setAsking(undefined)}
+        >
+          <Person player={asking.player} />
+          <p>{WARNINGS[asking.name]}</p>
+        </Confirm>
+      )}
     </div>
   );
 }

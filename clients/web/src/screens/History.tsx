@@ -1,10 +1,18 @@
+import { MatchKind } from "@v1/common_pb";
 import type { MatchSummary } from "@v1/history_pb";
 import { Outcome } from "@v1/match_pb";
 import { history } from "../api/clients";
 import { usePaged } from "../ui/hooks";
 import { Coin, Icon } from "../ui/Icon";
 import { Link, Name, PagedList, Title } from "../ui/parts";
-import { dateTime, formatName, number, OUTCOME_NAMES, signed } from "../ui/words";
+import { useKeptPlace } from "../ui/place";
+import { dateTime, formatName, number, OUTCOME_NAMES, signed, whyItEnded } from "../ui/words";
+
+const KINDS: Record<number, string> = {
+  [MatchKind.QUICK]: "Quick match",
+  [MatchKind.FRIENDS]: "With friends",
+  [MatchKind.PRACTICE]: "Practice",
+};
 
 export const outcomeClass = (outcome?: Outcome) => Outcome[outcome ?? 0]?.toLowerCase() ?? "";
 
@@ -16,7 +24,7 @@ export function History() {
         <Link to="/coins">Statement</Link>
       </div>
       <PagedList
-        from={usePaged(history.listMatches)}
+        from={useKeptPlace(usePaged(history.listMatches))}
         items={(page) => page.matches}
         empty="Your finished matches will be here, each with a replay."
       >
@@ -31,9 +39,11 @@ function Row({ match }: { match: MatchSummary }) {
   const side = match.seat % 2;
   const fee = match.format?.fee ?? 0;
   const net = Number(own?.coins ?? 0) - fee;
+  const [opponent, second] = match.players.filter((_, seat) => seat % 2 !== side);
+  const teammate = match.players[match.seat ^ 2];
   return (
     <li class="linked">
-      <Link to={`/matches/${match.id}`}>
+      <Link to={`/matches/${match.id}`} class="summary">
         <span class={`outcome-mark ${outcomeClass(own?.outcome)}`}>
           {OUTCOME_NAMES[own?.outcome ?? 0]}
           {!!match.totals.length && (
@@ -44,13 +54,27 @@ function Row({ match }: { match: MatchSummary }) {
         </span>
         <span class="grow">
           <strong>
-            <Name player={match.players[match.seat ^ 1]} />
+            <Name player={opponent} />
+            {second && (
+              <>
+                {" and "}
+                <Name player={second} />
+              </>
+            )}
           </strong>
+          {teammate && (
+            <small>
+              Your teammate: <Name player={teammate} />
+            </small>
+          )}
           <small>{formatName(match.format)}</small>
-          <small>{dateTime(match.startedAtMs)}</small>
         </span>
         {!!fee && <Change amount={net} />}
         <Icon name="next" />
+        <small>
+          {KINDS[match.kind]}, {dateTime(match.startedAtMs)}.{" "}
+          {match.ending && whyItEnded(match.ending, match.seat, match.format?.game)}
+        </small>
       </Link>
     </li>
   );

@@ -9,10 +9,11 @@ import { preferredDeckId } from "../cardz/decks";
 import { begin } from "../state/activity";
 import { config, progress } from "../state/player";
 import { go } from "../state/route";
-import { useAction } from "../ui/hooks";
 import { Button, Choice, Coins, Form, Link, Title } from "../ui/parts";
 import { formatName, MODE_NAMES, number } from "../ui/words";
-import { Refusal, TopUp } from "./Refusal";
+import { Invitations } from "./Invitations";
+import { LostLobby } from "./Lobby";
+import { Refusal, TopUp, useAttempt } from "./Refusal";
 import { Fan } from "./Welcome";
 
 const MODES: Record<number, [Mode, string][]> = {
@@ -55,6 +56,8 @@ export function Home() {
     <div class="home">
       <Title unseen>Card Clash</Title>
       <div class="stack">
+        <LostLobby />
+        <Invitations />
         <TopUp />
         <QuickMatch />
       </div>
@@ -72,7 +75,7 @@ export function Home() {
             }).map(([name, value]) => (
               <div key={name}>
                 <dt>{name}</dt>
-                <dd>{number(value ?? 0)}</dd>
+                <dd>{value === undefined ? "…" : number(value)}</dd>
               </div>
             ))}
           </dl>
@@ -84,7 +87,7 @@ export function Home() {
 
 function QuickMatch() {
   const { game, mode } = chosen.value;
-  const action = useAction();
+  const action = useAttempt(chosen.value);
   const fee = chosenFee();
   const join = () => begin(async () => matchmaking.joinQueue(await request(fee)));
   const tile = (art: ComponentChildren, name: string, line: string) => (
@@ -155,7 +158,7 @@ function QuickMatch() {
 
 function Practice() {
   const { game, level } = chosen.value;
-  const action = useAction();
+  const action = useAttempt(chosen.value);
   const isClash = game === Game.CARD_CLASH;
   const start = () =>
     begin(async () =>
@@ -190,7 +193,7 @@ function Practice() {
 }
 
 function WithFriends() {
-  const action = useAction();
+  const action = useAttempt(chosen.value);
   const host = (fee: number) =>
     action.run(() => begin(async () => matchmaking.createLobby(await request(fee))));
   const open = (typed: string) => {
@@ -205,7 +208,7 @@ function WithFriends() {
       </div>
       <div class="buttons">
         <Button disabled={action.busy || !chosenFee()} onClick={() => host(chosenFee())}>
-          Host for <Coins amount={chosenFee()} />
+          Host for {chosenFee() ? <Coins amount={chosenFee()} /> : "…"}
         </Button>
         <Button disabled={action.busy} onClick={() => host(0)}>
           Host for free

@@ -1,14 +1,17 @@
 import { Game } from "@v1/common_pb";
 import type { Lobby } from "@v1/lobby_pb";
+import { useEffect, useRef } from "preact/hooks";
 import { matchmaking, newRequestId } from "../api/clients";
 import { playerId } from "../api/session";
 import { DeckChoice } from "../cardz/DeckChoice";
-import { begin } from "../state/activity";
-import { useAction, useLoad } from "../ui/hooks";
+import { begin, isBusy } from "../state/activity";
+import { decline, invitations, markSeen } from "../state/invitations";
+import { go } from "../state/route";
+import { useLoad } from "../ui/hooks";
 import { Button, Coins, Link, Loaded, Person, Title } from "../ui/parts";
 import { formatName, number } from "../ui/words";
 import { deckFor } from "./Home";
-import { Refusal, TopUp } from "./Refusal";
+import { Refusal, TopUp, useAttempt } from "./Refusal";
 import { Fan } from "./Welcome";
 
 function decoded(part: string): string {
@@ -25,13 +28,23 @@ export function Join({ code }: { code: string }) {
     <div class="panel stack narrow centred">
       <Fan codes={["?", "?", "?"]} />
       <Title>Join a table</Title>
-      <Loaded from={preview}>{({ lobby }) => lobby && <Preview lobby={lobby} />}</Loaded>
+      <Loaded from={preview}>
+        {({ lobby }) => lobby && <Preview lobby={lobby} reload={preview.reload} />}
+      </Loaded>
     </div>
   );
 }
 
-function Preview({ lobby }: { lobby: Lobby }) {
-  const action = useAction();
+function Preview({ lobby, reload }: { lobby: Lobby; reload(): void }) {
+  const action = useAttempt(lobby.id);
+  const invitation = invitations.value.find((each) => each.lobby?.id === lobby.id);
+  const wasInvited = useRef(false);
+  useEffect(() => {
+    if (invitation) markSeen(lobby.id);
+    // The table may have gone with the invitation.
+    else if (wasInvited.current && !isBusy.peek()) reload();
+    wasInvited.current = !!invitation;
+  }, [invitation]);
   const { game, fee = 0 } = lobby.format ?? {};
   const join = () =>
     begin(async () =>
@@ -58,7 +71,8 @@ function Preview({ lobby }: { lobby: Lobby }) {
         <Person player={lobby.members[0]} />
       </p>
       <p>
-        invites you to <strong>{formatName(lobby.format)}</strong>.
+        {lobby.rematchOf ? "wants a rematch of" : "invites you to"}{" "}
+        <strong>{formatName(lobby.format)}</strong>.
       </p>
       <p class="muted">
         {fee
@@ -71,9 +85,19 @@ function Preview({ lobby }: { lobby: Lobby }) {
       <Button kind="primary big" disabled={action.busy} onClick={() => action.run(join)}>
         <span>Join for {fee ? <Coins amount={fee} /> : "free"}</span>
       </Button>
-      <Link to="/" class="button quiet">
-        Not now
-      </Link>
+      <div class="buttons">
+        <Link to="/" class="button quiet">
+          Not now
+        </Link>
+        {invitation && (
+          <Button
+            kind="quiet"
+            onClick={() => action.run(() => decline(invitation).then(() => go("/")))}
+          >
+            Decline
+          </Button>
+        )}
+      </div>
     </>
   );
 }

@@ -9,7 +9,10 @@ export function Leaderboard() {
     <div class="stack column leaders">
       <div>
         <Title>Leaderboard</Title>
-        <p class="muted">Matches with a fee earn XP: 30 for a win, 15 for a draw, 10 for a loss.</p>
+        <p class="muted">
+          Matches with a fee earn XP: 30 for a win, 15 for a draw, 10 for a loss. Leaving earns
+          none, and matches with one friend earn only so much a day.
+        </p>
       </div>
       <PagedList
         from={usePaged(history.getLeaderboard)}

@@ -1,22 +1,48 @@
+import { useRef } from "preact/hooks";
 import { newRequestId, wallet } from "../api/clients";
 import type { Failure } from "../api/errors";
+import { connected } from "../state/connection";
 import { tell } from "../state/notices";
 import { config, purse, refreshPurse } from "../state/player";
-import { useAction } from "../ui/hooks";
+import { type Action, useAction, useReached } from "../ui/hooks";
 import { Button, Link, Problem } from "../ui/parts";
-import { number } from "../ui/words";
+import { dateTime, number } from "../ui/words";
+
+/** An action whose refusal goes once the player asks for something else, or has more coins. */
+export function useAttempt(asked: unknown): Action {
+  const action = useAction();
+  const balance = purse.value?.balance;
+  const tried = useRef<{ asked: unknown; balance?: bigint }>();
+  const before = tried.current;
+  const isRicher = before?.balance !== undefined && (balance ?? 0n) > before.balance;
+  if (before?.asked !== asked || (isRicher && action.failure?.reason === "INSUFFICIENT_FUNDS")) {
+    tried.current = undefined;
+  }
+  return {
+    busy: action.busy,
+    failure: tried.current && action.failure,
+    run(work) {
+      tried.current = { asked, balance };
+      return action.run(work);
+    },
+  };
+}
 
 /** Why a match could not begin, with a way on. */
 export function Refusal({ failure }: { failure?: Failure }) {
   return (
     <Problem failure={failure}>
       {failure?.reason === "INSUFFICIENT_FUNDS" && <p>Practice and friendlies are free.</p>}
-      {failure?.reason === "LOSS_LIMIT_REACHED" && (
-        <Link to="/coins" class="button small">
-          See your limit
-        </Link>
-      )}
+      {failure?.reason === "LOSS_LIMIT_REACHED" && <SeeLimit />}
     </Problem>
+  );
+}
+
+export function SeeLimit() {
+  return (
+    <Link to="/coins" class="button small">
+      See your limit
+    </Link>
   );
 }
 
@@ -24,24 +50,40 @@ export function Refusal({ failure }: { failure?: Failure }) {
 export function TopUp() {
   const action = useAction();
   const [held, server] = [purse.value, config.value];
+  const atMs = held?.nextTopUpAtMs ?? 0n;
+  // Only the stream says what time it is.
+  const hasWaited = useReached(connected.value ? Number(atMs) : 0) && connected.value;
   if (!held || !server?.dailyTopUp || held.inPots || held.balance >= (server.fees[0] ?? 0))
     return null;
 
   async function claim() {
-    const { coins } = await wallet.claimTopUp({ requestId: newRequestId() });
-    tell(`${number(coins)} coins added. Good luck!`);
-    await refreshPurse();
+    try {
+      const { coins } = await wallet.claimTopUp({ requestId: newRequestId() });
+      tell(`${number(coins)} coins added. Good luck!`);
+    } finally {
+      refreshPurse();
+    }
   }
 
+  const offered = number(server.dailyTopUp);
   return (
     <section class="panel stack" aria-label="Daily top-up">
-      <div class="heading">
-        <p>Out of coins? Have {number(server.dailyTopUp)} on the house, once a day.</p>
-        <Button kind="primary" disabled={action.busy} onClick={() => action.run(claim)}>
-          Claim
-        </Button>
-      </div>
-      <Problem failure={action.failure} />
+      {atMs && !hasWaited ? (
+        <p>
+          Out of coins? You can claim {offered} from {dateTime(atMs)}. Until then, practice and
+          friendlies are free.
+        </p>
+      ) : (
+        <>
+          <div class="heading">
+            <p>Out of coins? Have {offered} on the house, once a day.</p>
+            <Button kind="primary" disabled={action.busy} onClick={() => action.run(claim)}>
+              Claim
+            </Button>
+          </div>
+          <Problem failure={action.failure} />
+        </>
+      )}
     </section>
   );
 }

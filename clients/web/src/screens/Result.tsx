@@ -10,7 +10,7 @@ import { useAction } from "../ui/hooks";
 import { Button, Coins, Link, Title } from "../ui/parts";
 import { sound } from "../ui/sound";
 import { feeName, formatName, number, OUTCOME_NAMES, signed, whyItEnded } from "../ui/words";
-import { befriend } from "./Friends";
+import { AddFriend } from "./Friends";
 import { Change, outcomeClass } from "./History";
 import { deckFor } from "./Home";
 import { Refusal } from "./Refusal";
@@ -73,14 +73,7 @@ export function Result({ match, ending }: { match: Match; ending: Ending }) {
           <Button disabled={action.busy} onClick={() => action.run(rematch)}>
             Rematch · {feeName(match.format)}
           </Button>
-          <Button
-            label={`Add friend: ${opponent?.name}`}
-            onClick={() =>
-              action.run(() => befriend({ case: "playerId", value: opponent?.id ?? "" }))
-            }
-          >
-            Add friend
-          </Button>
+          <AddFriend player={opponent} />
         </div>
       )}
       <div class="buttons">

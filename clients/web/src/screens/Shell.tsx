@@ -1,21 +1,19 @@
 // What surrounds the screens: the header, the navigation, invitations and notices.
 
-import type { Invitation } from "@v1/lobby_pb";
 import type { ComponentChildren } from "preact";
-import { matchmaking } from "../api/clients";
 import { session } from "../api/session";
 import { Avatar } from "../art/Creature";
-import { dropInvitation, invitations, lobby, ticket } from "../state/activity";
+import { lobby, ticket } from "../state/activity";
 import { outage } from "../state/connection";
+import { newInvitations } from "../state/invitations";
 import { dismissMatch, isPlaying } from "../state/match";
 import { notice } from "../state/notices";
 import { purse } from "../state/player";
 import { path } from "../state/route";
-import { reportRefusal } from "../table/Frame";
 import { useDelayed } from "../ui/hooks";
 import { Icon, type IconName } from "../ui/Icon";
-import { Button, Coins, Link, Name } from "../ui/parts";
-import { feeName, formatName } from "../ui/words";
+import { Coins, Link } from "../ui/parts";
+import { Invited, TabMark } from "./Invitations";
 import { Wordmark } from "./Welcome";
 
 const TABS: [string, IconName, string][] = [
@@ -42,6 +40,7 @@ export function Shell({ children }: { children: ComponentChildren }) {
             <Link key={to} to={to}>
               <Icon name={icon} />
               {name}
+              <TabMark tab={to} />
             </Link>
           ))}
         </nav>
@@ -67,42 +66,16 @@ export function Shell({ children }: { children: ComponentChildren }) {
 
 export function Notices() {
   const lasting = useDelayed(outage.value, OUTAGE_SHOWN_AFTER_MS);
-  const [invitation] = isPlaying.value ? [] : invitations.value;
+  const [invitation] = isPlaying.value ? [] : newInvitations.value;
   return (
     <aside class="notices" aria-label="Notices" aria-live="polite">
       {outage.value && lasting && <p class="notice outage">{outage.value}</p>}
       {notice.value && <p class="notice">{notice.value}</p>}
-      {invitation && <Invited invitation={invitation} />}
+      {invitation && (
+        <div key={invitation.lobby?.id} class="notice invitation">
+          <Invited invitation={invitation} onView={dismissMatch} />
+        </div>
+      )}
     </aside>
-  );
-}
-
-function Invited({ invitation: { lobby: table, rematchOf } }: { invitation: Invitation }) {
-  function decline() {
-    dropInvitation(table?.id);
-    matchmaking.declineInvitation({ lobbyId: table?.id }).catch(reportRefusal);
-  }
-  function view() {
-    dropInvitation(table?.id);
-    dismissMatch();
-  }
-  return (
-    <div class="notice invitation">
-      <p class="grow">
-        <strong>
-          <Name player={table?.members[0]} />
-        </strong>{" "}
-        {rematchOf ? "wants a rematch" : "invites you"}
-        <small>
-          {formatName(table?.format)} · {feeName(table?.format)}
-        </small>
-      </p>
-      <Link to={`/join/${table?.code}`} class="button small primary" onGo={view}>
-        View
-      </Link>
-      <Button kind="small quiet" onClick={decline}>
-        Decline
-      </Button>
-    </div>
   );
 }

@@ -1,25 +1,39 @@
-import { TransferKind } from "@v1/wallet_pb";
-import { useEffect } from "preact/hooks";
+import { GrantKind, type LossLimit, type StatementEntry, TransferKind } from "@v1/wallet_pb";
+import { useEffect, useState } from "preact/hooks";
 import { wallet } from "../api/clients";
-import { purse, refreshPurse } from "../state/player";
+import { purse, purseReadings, refreshPurse } from "../state/player";
 import { useAction, usePaged } from "../ui/hooks";
 import { Button, Coins, Form, Link, PagedList, Problem, Title } from "../ui/parts";
+import { useKeptPlace } from "../ui/place";
 import { dateTime, number } from "../ui/words";
 import { Change } from "./History";
 import { TopUp } from "./Refusal";
 
-const KINDS: Record<number, string> = {
-  [TransferKind.GRANT]: "Free coins",
-  [TransferKind.ADJUSTMENT]: "Adjustment",
-  [TransferKind.FEE]: "Match fee",
-  [TransferKind.PAYOUT]: "Pot won",
-  [TransferKind.REFUND]: "Fee returned",
-};
+/** A title, and why the coins moved. */
+function explained({ kind, grant, amount, reason }: StatementEntry): [string, string] {
+  switch (kind) {
+    case TransferKind.GRANT:
+      if (grant === GrantKind.WELCOME) return ["Welcome coins", "Free, for a new account"];
+      if (grant === GrantKind.TOP_UP) return ["Daily top-up", "Free, when you had run out"];
+      return ["Free coins", ""];
+    case TransferKind.ADJUSTMENT:
+      return [amount > 0 ? "Added by staff" : "Taken by staff", reason];
+    case TransferKind.FEE:
+      return ["Match fee", "Paid into the pot as the match began"];
+    case TransferKind.PAYOUT:
+      return ["Pot won", "Your winnings, your own fee included"];
+    case TransferKind.REFUND:
+      return ["Fee returned", "The match was drawn, or ended without a payout"];
+    default:
+      return ["Coins moved", ""];
+  }
+}
 
 export function Statement() {
-  // The stream says nothing of the loss limit, or of a credit by staff.
+  // What is held may be older than a gap in the stream, and does not follow the day's losses.
+  const [readingsBefore] = useState(purseReadings.peek());
   useEffect(() => void refreshPurse(), []);
-  const held = purse.value;
+  const held = purseReadings.value > readingsBefore ? purse.value : undefined;
   return (
     <div class="stack column">
       <div class="heading">
@@ -30,27 +44,41 @@ export function Statement() {
           </p>
         )}
       </div>
-      {!!held?.inPots && (
-        <p class="muted">Another {number(held.inPots)} are in a pot that isn’t settled yet.</p>
+      {held ? (
+        <>
+          {!!held.inPots && (
+            <p class="muted">Another {number(held.inPots)} are in a pot that isn’t settled yet.</p>
+          )}
+          <TopUp />
+          <Limit limit={held.lossLimit} />
+          <h2>Statement</h2>
+          <Entries version={held} />
+        </>
+      ) : (
+        <p class="loading">Loading…</p>
       )}
-      <TopUp />
-      <LossLimit />
-      <h2>Statement</h2>
-      <PagedList
-        from={usePaged(wallet.getStatement, held?.balance)}
-        items={(page) => page.entries}
-        empty="No coins have moved yet."
-      >
-        {(entry) => (
+    </div>
+  );
+}
+
+function Entries({ version }: { version: unknown }) {
+  return (
+    <PagedList
+      from={useKeptPlace(usePaged(wallet.getStatement, version))}
+      items={(page) => page.entries}
+      empty="No coins have moved yet."
+    >
+      {(entry) => {
+        const [title, why] = explained(entry);
+        return (
           <li key={entry.transferId.toString()}>
             <span class="grow">
               <strong>
-                {entry.matchId ? (
-                  <Link to={`/matches/${entry.matchId}`}>{KINDS[entry.kind]}</Link>
-                ) : (
-                  KINDS[entry.kind]
-                )}
+                {entry.matchId ? <Link to={`/matches/${entry.matchId}`}>{title}</Link> : title}
               </strong>
+              <small class="explained">
+                <bdi>{why}</bdi>
+              </small>
               <small>{dateTime(entry.atMs)}</small>
             </span>
             <span class="amounts">
@@ -58,15 +86,15 @@ export function Statement() {
               <small>Balance {number(entry.balance)}</small>
             </span>
           </li>
-        )}
-      </PagedList>
-    </div>
+        );
+      }}
+    </PagedList>
   );
 }
 
-function LossLimit() {
+function Limit({ limit }: { limit?: LossLimit }) {
   const action = useAction();
-  const { today, fromTomorrow, lostToday = 0n } = purse.value?.lossLimit ?? {};
+  const { today, fromTomorrow, lostToday = 0n } = limit ?? {};
   const named = (limit?: bigint) => (limit === undefined ? "none" : `${number(limit)} coins`);
   const set = (limit: Parameters<typeof wallet.setLossLimit>[0]["limit"]) =>
     action.run(() => wallet.setLossLimit({ limit }).then(refreshPurse));

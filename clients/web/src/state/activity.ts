@@ -1,27 +1,33 @@
 // What the player is in the middle of, kept up to date from the stream and from calls' answers.
 
 import { batch, computed, signal } from "@preact/signals";
-import { ErrorReason } from "@v1/errors_pb";
 import { type Friend, Relation } from "@v1/friends_pb";
 import { type Invitation, InvitationState, type Lobby, LobbyState } from "@v1/lobby_pb";
-import type { Snapshot, Update } from "@v1/play_pb";
+import { Change, type Snapshot, type Update } from "@v1/play_pb";
 import { type Ticket, TicketState } from "@v1/queue_pb";
+import { matchmaking } from "../api/clients";
 import { serverNow } from "../api/clock";
 import { sentenceFor } from "../api/errors";
 import { playerId } from "../api/session";
+import { learnFormerPlayers, lostLobby, whyLost } from "./farewell";
+import { doubtFriends, noteFriend, resetFriends } from "./friends";
+import { noteInvitation, resetInvitations } from "./invitations";
 import * as matches from "./match";
 import { tell } from "./notices";
-import { friendsVersion } from "./player";
-import { go } from "./route";
+import { decksVersion, refreshPurse } from "./player";
+import { go, path } from "./route";
 
 export const ticket = signal<Ticket | undefined>(undefined);
 export const lobby = signal<Lobby | undefined>(undefined);
-export const invitations = signal<Invitation[]>([]);
 export const isBusy = computed(() => !!ticket.value || !!lobby.value || matches.isPlaying.value);
+
+const LOST_PLACE = "Your connection dropped, so you left the queue.";
+const LOST_SEAT = "While you were offline, the table closed or your seat was freed.";
 
 // Updates can repeat or overtake each other, so only a higher revision counts.
 const revisions = new Map<string, number>();
 let waitedSinceMs = 0;
+let leavingId = "";
 
 function isNews({ id, revision }: Ticket | Lobby): boolean {
   if (revision <= (revisions.get(id) ?? -1)) return false;
@@ -30,8 +36,9 @@ function isNews({ id, revision }: Ticket | Lobby): boolean {
 }
 
 export function resetActivity(): void {
-  ticket.value = lobby.value = undefined;
-  invitations.value = [];
+  ticket.value = lobby.value = lostLobby.value = undefined;
+  resetInvitations();
+  resetFriends();
   revisions.clear();
   matches.resetMatch();
 }
@@ -40,7 +47,8 @@ export function applyUpdate({ kind }: Update): void {
   batch(() => {
     if (kind.case === "snapshot") takeSnapshot(kind.value);
     else if (kind.case === "match") {
-      if (!matches.hasSeenMatch(kind.value.id)) ticket.value = lobby.value = undefined;
+      if (!matches.hasSeenMatch(kind.value.id))
+        ticket.value = lobby.value = lostLobby.value = undefined;
       matches.takeMatch(kind.value, true);
     } else if (kind.case === "matchState") matches.takeState(kind.value);
     else if (kind.case === "settlement") matches.takeSettlement(kind.value);
@@ -48,15 +56,19 @@ export function applyUpdate({ kind }: Update): void {
     else if (kind.case === "lobby") takeLobby(kind.value);
     else if (kind.case === "invitation") takeInvitation(kind.value);
     else if (kind.case === "friend") takeFriend(kind.value);
+    else if (kind.case === "changed") takeChange(kind.value);
   });
 }
 
 /** Makes a call that starts an activity, and shows that activity. */
 export async function begin(call: () => Promise<{ ticket?: Ticket; lobby?: Lobby }>) {
   const before = matches.matchesSeen();
+  const lostBefore = lostLobby.peek();
   const answer = await call();
   batch(() => {
     go("/");
+    if (answer.lobby) learnFormerPlayers(answer.lobby).catch(() => {});
+    if (lostLobby.peek() === lostBefore) lostLobby.value = undefined;
     // The match can overtake the answer, which then describes a wait that is already over.
     if (matches.matchesSeen() > before) return;
     if (!matches.isPlaying.peek()) matches.dismissMatch();
@@ -66,18 +78,23 @@ export async function begin(call: () => Promise<{ ticket?: Ticket; lobby?: Lobby
 }
 
 function takeSnapshot(snapshot: Snapshot): void {
-  const waited = ticket.peek() ? "in the queue" : lobby.peek() ? "at that table" : "";
+  const waited = ticket.peek() ? LOST_PLACE : lobby.peek() ? LOST_SEAT : "";
   ticket.value = lobby.value = undefined;
   revisions.clear();
-  invitations.value = snapshot.invitations;
-  friendsVersion.value++;
+  resetInvitations(snapshot.invitations);
+  resetFriends(snapshot.friendRequestIds, snapshot.listedPlayerIds);
+  if (snapshot.lobby) decksVersion.value++;
   if (snapshot.match) matches.takeMatch(snapshot.match);
   else matches.recoverResult();
   if (snapshot.ticket) takeTicket(snapshot.ticket);
   if (snapshot.lobby) takeLobby(snapshot.lobby);
   if (!waited || isBusy.peek()) return;
-  tell(`You were away for a while, and are no longer ${waited}.`);
-  matches.recoverMissedMatch(waitedSinceMs).catch(() => {});
+  // Only the history can say that no match was played, and paid for, meanwhile.
+  const seen = matches.matchesSeen();
+  matches.recoverMissedMatch(waitedSinceMs).then(
+    () => matches.matchesSeen() === seen && tell(`${waited} Nothing was charged.`),
+    () => tell(waited),
+  );
 }
 
 const isOvertaken = (matchId: string) => matches.isPlaying.peek() || matches.hasSeenMatch(matchId);
@@ -99,32 +116,42 @@ export function takeLobby(next: Lobby): void {
   if (seated && (next.state === LobbyState.OPEN || next.state === LobbyState.STARTED)) {
     if (lobby.peek()?.id !== next.id) waitedSinceMs = serverNow();
     if (!isOvertaken(next.matchId)) lobby.value = next;
+    learnFormerPlayers(next).catch(() => {});
     return;
   }
   if (lobby.peek()?.id !== next.id) return;
   lobby.value = undefined;
-  if (next.state === LobbyState.EXPIRED) tell(sentenceFor(ErrorReason.LOBBY_EXPIRED));
-  else if (next.reason) tell(sentenceFor(next.reason));
-  else if (seated) tell("The table was closed. Nobody was charged.");
+  if (next.id === leavingId) return;
+  lostLobby.value = next;
+  if (path.peek() !== "/") tell(whyLost(next));
 }
 
-export function dropInvitation(lobbyId: string | undefined): void {
-  invitations.value = invitations.peek().filter((other) => other.lobby?.id !== lobbyId);
+export async function leaveLobby(lobbyId: string): Promise<void> {
+  leavingId = lobbyId;
+  try {
+    await matchmaking.cancelLobby({ lobbyId });
+    if (lobby.peek()?.id === lobbyId) lobby.value = undefined;
+  } finally {
+    leavingId = "";
+  }
 }
 
+/** What comes of the player's own invitations is in its lobby. */
 function takeInvitation(invitation: Invitation): void {
-  if (invitation.playerId !== playerId.peek()) {
-    if (invitation.state === InvitationState.DECLINED) tell("Your invitation was declined.");
-    return;
-  }
-  dropInvitation(invitation.lobby?.id);
-  if (invitation.state === InvitationState.PENDING) {
-    invitations.value = [invitation, ...invitations.peek()];
-  }
+  const isUnseen = invitation.state === InvitationState.DECLINED && path.peek() !== "/";
+  if (invitation.playerId === playerId.peek()) noteInvitation(invitation);
+  else if (isUnseen) tell("Your invitation was declined.");
 }
 
-function takeFriend({ player, relation }: Friend): void {
-  friendsVersion.value++;
+function takeChange(change: Change): void {
+  if (change === Change.COINS) refreshPurse();
+  else if (change === Change.DECKS) decksVersion.value++;
+  else if (change === Change.FRIENDS) doubtFriends();
+}
+
+function takeFriend(friend: Friend): void {
+  const { player, relation } = friend;
+  noteFriend(friend);
   if (matches.isPlaying.peek()) return;
   if (relation === Relation.REQUEST_RECEIVED) tell(`${player?.name} wants to be friends.`);
   if (relation === Relation.FRIEND) tell(`${player?.name} is now your friend.`);

@@ -15,8 +15,10 @@ import { playerId } from "../api/session";
 export const config = signal<GetServerConfigResponse | undefined>(undefined);
 export const purse = signal<GetBalanceResponse | undefined>(undefined);
 export const progress = signal<Progress | undefined>(undefined);
-/** Grows whenever the list of friends may have changed. */
-export const friendsVersion = signal(0);
+/** Counts the times that the wallet has answered for `purse`. */
+export const purseReadings = signal(0);
+/** Grows whenever the decks, or the choice among them, may have changed. */
+export const decksVersion = signal(0);
 
 const GO_ON_AFTER_MS = 1000;
 const FIRST_RETRY_MS = 2000;
@@ -53,7 +55,10 @@ const ofConfig = reading(
 );
 const ofPurse = reading(
   () => wallet.getBalance({}),
-  (read) => (purse.value = read),
+  (read) => {
+    purse.value = read;
+    purseReadings.value++;
+  },
 );
 const ofProgress = reading(
   () => history.getProgress({}),
@@ -68,6 +73,8 @@ export const refreshPurse = ofPurse.run;
 /** One after another, since a browser opens a connection for each call that it makes at once. */
 export async function refreshAccount(): Promise<void> {
   const player = playerId.peek();
+  // On arrival, a screen that shows decks has only just read them.
+  if (purse.peek()) decksVersion.value++;
   for (const each of [ofConfig, ofPurse, ofProgress]) {
     if (playerId.peek() === player) await Promise.race([each.run(), sleep(GO_ON_AFTER_MS)]);
   }

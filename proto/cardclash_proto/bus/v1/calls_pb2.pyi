@@ -55,8 +55,11 @@ class Call(_message.Message):
 
     CALLER_FIELD_NUMBER: _builtins.int
     REQUEST_FIELD_NUMBER: _builtins.int
+    CARRIED_FIELD_NUMBER: _builtins.int
     request: _builtins.bytes
     """The request."""
+    carried: _builtins.str
+    """The request's type, if it is not the one that the subject names. See `CARRIERS` in subjects.py."""
     @_builtins.property
     def caller(self) -> Global___Caller:
         """Set when a gateway forwards a player's request."""
@@ -66,10 +69,11 @@ class Call(_message.Message):
         *,
         caller: Global___Caller | None = ...,
         request: _builtins.bytes = ...,
+        carried: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "request", b"request"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "carried", b"carried", "request", b"request"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -117,8 +121,11 @@ class Reply(_message.Message):
 
     RESPONSE_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
+    CARRIED_FIELD_NUMBER: _builtins.int
     response: _builtins.bytes
     """The response, unless there is an error."""
+    carried: _builtins.str
+    """The Call's `carried`, from a replica that has answered that request."""
     @_builtins.property
     def error(self) -> _errors_pb2.Error:
         """Why the call failed."""
@@ -128,10 +135,11 @@ class Reply(_message.Message):
         *,
         response: _builtins.bytes = ...,
         error: _errors_pb2.Error | None = ...,
+        carried: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "response", b"response"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["carried", b"carried", "error", b"error", "response", b"response"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -106,6 +106,16 @@ async def test_of_two_devices_locking_at_once_one_counts(crowd, fee):
     assert laptop.feed.state.card_clash.clashes[0].slots[0] == 1 + results.index("OK")
 
 
+async def test_a_highlight_reaches_the_players_device_on_another_gateway(crowd, fee):
+    phone, _ = await crowd.quick_match(fee)
+    laptop = crowd.device(phone.session, gateway=2)
+    await laptop.watch()
+
+    await phone.Highlight(match_id=phone.match_id, clash=1, slot=3)
+
+    await laptop.feed.until(lambda: laptop.feed.state.card_clash.highlight == 3)
+
+
 async def test_a_retried_pick_never_lands_on_the_next_clash(crowd, fee):
     first, second = await crowd.quick_match(fee)
     for _ in range(3):

@@ -44,6 +44,7 @@ def test_a_dead_link_says_so_and_leads_home(visit, stack):
     visitor.follow("Go to the home screen")
     visitor.follow("How to play")
     visitor.is_on("How to play")
+    visitor.sees("The clock never boosts")
     visitor.inspect("help")
 
 

@@ -182,6 +182,8 @@ def test_a_deck_built_in_the_page_plays_a_match_of_clash_cardz(visit):
     seat = summary.get("seat", 0)
     hp = [f"{view['hp'][side]:,}".replace("-", "\N{MINUS SIGN}") for side in (seat, 1 - seat)]
     expect(player.page.locator(".score")).to_have_text(hp)
+    player.sees("ran out of hp." if min(view["hp"]) <= 0 else "The cards ran out.")
+    expect(player.button("Play again · Free")).to_be_visible()
     assert player.check_match() == PASSED
     player.press("Close")
     player.follow("Replay")
@@ -224,4 +226,6 @@ def test_a_host_chooses_its_teammate_for_two_against_two(visit, stack):
         host.press("Leave")
         host.sees("The match goes on for your teammate")
         host.press("Leave")
-        host.sees("You have left")
+        host.sees("You have left a match that is still going on")
+        host.follow("History")
+        host.is_on("History")

@@ -1,6 +1,6 @@
+import { effect } from "@preact/signals";
 import { Game } from "@v1/common_pb";
 import type { Match } from "@v1/match_pb";
-import { EndReason } from "@v1/match_pb";
 import { render } from "preact";
 import { useErrorBoundary, useRef } from "preact/hooks";
 import { playerId } from "./api/session";
@@ -24,13 +24,16 @@ import { Statement } from "./screens/Statement";
 import { Welcome } from "./screens/Welcome";
 import { lobby, ticket } from "./state/activity";
 import { stayConnected } from "./state/connection";
-import { match } from "./state/match";
+import { dismissResult, isAtTable, match } from "./state/match";
+import { tell } from "./state/notices";
 import { path } from "./state/route";
+import { isPlayedOut } from "./table/ending";
 import { useDelayed } from "./ui/hooks";
 import { Title } from "./ui/parts";
 import { guardTaps } from "./ui/taps";
 
 const LAST_REVEAL_MS = 2000;
+const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 
 function screenAt(address: string) {
   const [, section, id] = address.split("/");
@@ -38,7 +41,10 @@ function screenAt(address: string) {
   if (!section && lobby.value) return <Lobby lobby={lobby.value} />;
   if (!section) return <Home />;
   if (section === "join" && id) return <Join key={id} code={id} />;
-  if (section === "matches" && id) return <Replay key={id} matchId={id} />;
+  if (section === "matches" && id) {
+    if (UUID.test(id)) return <Replay key={id} matchId={id.toLowerCase()} />;
+    return <DeadEnd title="No such match" sentence="This isn’t a whole link to a match." />;
+  }
   if (section === "decks") return id ? <DeckBuilder key={id} id={id} /> : <Decks />;
   if (section === "friends") return <Friends />;
   if (section === "history") return <History />;
@@ -66,8 +72,7 @@ function MatchScreen({ shown }: { shown: Match }) {
   const ending = state?.ending;
   const watchedLive = useRef(!ending).current;
   const lingered = useDelayed(!!ending, LAST_REVEAL_MS);
-  const playedOut = ending?.reason === EndReason.WON || ending?.reason === EndReason.DRAWN;
-  if (ending && (lingered || !watchedLive || !playedOut))
+  if (ending && (lingered || !watchedLive || !isPlayedOut(ending)))
     return <Result match={shown} ending={ending} />;
   const Table = shown.format?.game === Game.CARD_CLASH ? ClashTable : CardzTable;
   return state ? <Table match={shown} state={state} /> : null;
@@ -83,9 +88,19 @@ function Screen() {
       />
     );
   if (!playerId.value) return <Welcome />;
-  if (match.value) return <MatchScreen key={match.value.id} shown={match.value} />;
+  if (match.value && (isAtTable.value || match.value.state?.ending))
+    return <MatchScreen key={match.value.id} shown={match.value} />;
   return <Shell key={playerId.value}>{screenAt(path.value)}</Shell>;
 }
+
+addEventListener("popstate", () => {
+  if (isAtTable.peek()) tell("Your match is still going on. To give it up, press Leave.");
+  dismissResult();
+});
+// A wait that began on another device, or whose answer was lost, must not hide behind a result.
+effect(() => {
+  if (match.value && (ticket.value || lobby.value)) dismissResult();
+});
 
 stayConnected();
 guardTaps(() =>

@@ -61,6 +61,10 @@ class Follower(ABC):
     subscriptions: dict[str, Subscription] = field(default_factory=dict)
     last_ended: str = ""
 
+    @property
+    def has_several_streams(self) -> bool:
+        return False
+
     @abstractmethod
     def show(self, match_id: str, update: Update, is_whole: bool) -> None:
         """A whole match, or the very next news of it. An ending has ended its subscription."""
@@ -130,7 +134,10 @@ class GatewayEnd(Generic[F]):
         answer: Answer,
         now_s: float,
     ) -> None:
-        command = self._request(worker_id, player_id, match_id).command
+        asked = self._request(worker_id, player_id, match_id)
+        if (follower := self.followers.get(player_id)) and follower.has_several_streams:
+            asked.has_several_streams = True
+        command = asked.command
         command.CopyFrom(request)
         command.id = command_id = next(self._command_ids)
         self._pending[command_id] = _Pending(worker_id, now_s + _ANSWER_TIMEOUT_S, answer)

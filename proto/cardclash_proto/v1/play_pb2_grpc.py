@@ -117,7 +117,8 @@ class PlayServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Highlight(self, request, context):
-        """Card Clash: marks the card that the clock plays if time runs out.
+        """Card Clash: marks the card that the clock plays if time runs out. If the player has several
+        streams, each gets a MatchState that shows it.
         Errors: WRONG_GAME, CLASH_NOT_OPEN, CLASH_CLOSED, ALREADY_LOCKED, NO_SUCH_CARD.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

@@ -57,7 +57,8 @@ class PlayServiceStub:
     dealt when every player is ready, or when time is up. Only a first Ready before the deal counts.
     """
     Highlight: _grpc.UnaryUnaryMultiCallable[_play_pb2.HighlightRequest, _play_pb2.HighlightResponse]
-    """Card Clash: marks the card that the clock plays if time runs out.
+    """Card Clash: marks the card that the clock plays if time runs out. If the player has several
+    streams, each gets a MatchState that shows it.
     Errors: WRONG_GAME, CLASH_NOT_OPEN, CLASH_CLOSED, ALREADY_LOCKED, NO_SUCH_CARD.
     """
     LockIn: _grpc.UnaryUnaryMultiCallable[_play_pb2.LockInRequest, _play_pb2.LockInResponse]
@@ -104,7 +105,8 @@ class PlayServiceAsyncStub(PlayServiceStub):
     dealt when every player is ready, or when time is up. Only a first Ready before the deal counts.
     """
     Highlight: _aio.UnaryUnaryMultiCallable[_play_pb2.HighlightRequest, _play_pb2.HighlightResponse]  # type: ignore[assignment]
-    """Card Clash: marks the card that the clock plays if time runs out.
+    """Card Clash: marks the card that the clock plays if time runs out. If the player has several
+    streams, each gets a MatchState that shows it.
     Errors: WRONG_GAME, CLASH_NOT_OPEN, CLASH_CLOSED, ALREADY_LOCKED, NO_SUCH_CARD.
     """
     LockIn: _aio.UnaryUnaryMultiCallable[_play_pb2.LockInRequest, _play_pb2.LockInResponse]  # type: ignore[assignment]
@@ -172,7 +174,8 @@ class PlayServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _play_pb2.HighlightRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_play_pb2.HighlightResponse, _abc.Awaitable[_play_pb2.HighlightResponse]]:
-        """Card Clash: marks the card that the clock plays if time runs out.
+        """Card Clash: marks the card that the clock plays if time runs out. If the player has several
+        streams, each gets a MatchState that shows it.
         Errors: WRONG_GAME, CLASH_NOT_OPEN, CLASH_CLOSED, ALREADY_LOCKED, NO_SUCH_CARD.
         """
 

@@ -8,18 +8,22 @@ import { streamIsBack } from "./stream";
 const ATTEMPTS = 5;
 const RETRY_MS = 300;
 
-function command<R>(name: Command["case"], call: (request: R) => Promise<unknown>) {
-  return async (request: R): Promise<unknown> => {
+/** Given a function, it asks that for the request each time that it is about to send one. */
+function command<R extends object>(name: Command["case"], call: (request: R) => Promise<unknown>) {
+  return async (given: R | (() => R)): Promise<unknown> => {
     for (let attempt = 1; ; attempt++) {
       // A call would need a connection of its own, just when every page of a lost gateway needs one.
       await streamIsBack();
+      const request = typeof given === "function" ? given() : given;
       const sent = sendOnSocket({ case: name, value: request } as Command);
-      if (!sent) return call(request);
       try {
-        return await sent;
+        return await (sent ?? call(request));
       } catch (error) {
-        // A command is safe to repeat.
-        if (failureOf(error).reason !== "UNAVAILABLE" || attempt === ATTEMPTS) throw error;
+        const { reason } = failureOf(error);
+        // A command is safe to repeat, and a call has been repeated already. A lock-in that was
+        // held for its clash can be early, by as much as the servers' clocks differ.
+        const mayPass = reason === "CLASH_NOT_OPEN" || (sent && reason === "UNAVAILABLE");
+        if (!mayPass || attempt === ATTEMPTS) throw error;
         await sleep(jittered(RETRY_MS));
       }
     }

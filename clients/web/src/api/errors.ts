@@ -48,6 +48,8 @@ const SENTENCES: Partial<Record<Reason, string>> = {
   INTERNAL: "Something went wrong on the server. Try again.",
 };
 
+const NOT_UNDERSTOOD = "The server didn’t understand that. Check the link, or reload the page.";
+
 export function sentenceFor(reason: ErrorReason): string {
   return SENTENCES[ErrorReason[reason] as Reason] ?? "That didn’t work. Try again.";
 }
@@ -78,7 +80,10 @@ export function failureOf(thrown: unknown): Failure {
 function failure(reason: Reason, retryAfterMs: number, message: string): Failure {
   const wait =
     retryAfterMs > 1000 && reason !== "UNAVAILABLE" ? ` Wait ${span(retryAfterMs)}.` : "";
-  return { reason, retryAfterMs, sentence: (SENTENCES[reason] ?? tidy(message)) + wait };
+  // Such a message names a field of the API, which no player has typed.
+  const isForProgrammers = reason === "INVALID_REQUEST" && /[a-z]_[a-z]/.test(message);
+  const sentence = SENTENCES[reason] ?? (isForProgrammers ? NOT_UNDERSTOOD : tidy(message));
+  return { reason, retryAfterMs, sentence: sentence + wait };
 }
 
 /** Field 1 of one of Google's error details, which is all that is needed of either. */

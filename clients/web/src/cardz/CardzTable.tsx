@@ -15,7 +15,7 @@ export function CardzTable({ match, state }: { match: Match; state: MatchState }
   const open = useReached(Number(state.opensAtMs)) && state.phase === Phase.PLAYING;
   const isSent = sent?.turn === state.turn;
   const flipped = open && (own?.acted || (isSent && sent.confirmed));
-  const canFlip = open && !flipped && !isSent && !own?.left;
+  const canFlip = open && !flipped && !isSent;
   const last = view?.turns.at(-1);
 
   function flip() {
@@ -45,7 +45,7 @@ export function CardzTable({ match, state }: { match: Match; state: MatchState }
     if (last) sound(verdict, FLIP_MS / 1000);
   }, [last?.number]);
 
-  const waiting = own?.left ? "You have left. The match goes on until it ends." : waitingFor(state);
+  const waiting = waitingFor(state);
   const controls = (
     <div class="flip-row">
       <Countdown state={state} />

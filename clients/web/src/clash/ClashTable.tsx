@@ -15,14 +15,21 @@ import { usePick } from "./usePick";
 
 type Pick = ReturnType<typeof usePick>;
 
+// Most answers come sooner than anyone could read that one is awaited.
+const SLOW_ANSWER_MS = 400;
+const LOCK_LABELS = { held: "LOCKS IN NEXT", sending: "SENDING…", confirmed: "LOCKED IN" };
+
 export function ClashTable({ match, state }: { match: Match; state: MatchState }) {
   const view = state.view.case === "cardClash" ? state.view.value : undefined;
   const clashes = view?.clashes ?? [];
   const last = clashes.at(-1);
   const { seat } = match;
-  const pick = usePick(match, view);
-  const { card, locked, boost } = pick.current();
   const open = useReached(Number(state.opensAtMs)) && state.phase === Phase.PLAYING;
+  const pick = usePick(match, view, open);
+  const { slot, serversSlot, stage, boost } = pick.current();
+  const locked = stage === "confirmed";
+  const isUnanswered = stage === "sending" || slot !== serversSlot;
+  const isSlow = useDelayed(isUnanswered, SLOW_ANSWER_MS) && isUnanswered;
   const revealed = !open && state.phase !== Phase.PAUSED ? last : undefined;
   const counted = clashes.slice(0, useDelayed(clashes.length, FLIP_MS));
   const stakes = view?.suddenDeath ? "SUDDEN DEATH" : view?.doubled ? "FINAL ×2" : "";
@@ -31,6 +38,14 @@ export function ClashTable({ match, state }: { match: Match; state: MatchState }
   useEffect(() => {
     if (revealed) sound(verdictOf(revealed, seat), FLIP_MS / 1000);
   }, [revealed?.number]);
+
+  function prompt(): string {
+    if (locked) return "Waiting for your opponent";
+    if (isSlow)
+      return `Sending… Until it arrives, the clock plays ${clocksCard(view, serversSlot)}.`;
+    if (slot === undefined) return "Pick a card";
+    return boost ? "Lock in to Boost. The clock never boosts." : "Lock it in";
+  }
 
   const score = `Score ${scoreAfter(clashes, seat)} to ${scoreAfter(clashes, 1 - seat)}.`;
   const hand = match.format?.mode === Mode.BLIND ? [] : (view?.hand ?? []);
@@ -73,16 +88,15 @@ export function ClashTable({ match, state }: { match: Match; state: MatchState }
       ) : (
         <p class="call">
           {stakes && <span class="stakes">{stakes}</span>}
-          <span class="prompt">
-            {waitingFor(state) ||
-              (locked ? "Waiting for your opponent" : card ? "Lock it in" : "Pick a card")}
+          <span class={`prompt ${!locked && (isSlow || boost) ? "long" : ""}`}>
+            {waitingFor(state) || prompt()}
           </span>
         </p>
       )}
       <Controls
         view={view}
         pick={pick}
-        open={open}
+        playing={state.phase === Phase.PLAYING}
         ended={!!state.ending}
         drawnAt={clashes.length}
         played={last?.slots[seat]}
@@ -100,6 +114,12 @@ export function ClashTable({ match, state }: { match: Match; state: MatchState }
       </p>
     </Frame>
   );
+}
+
+function clocksCard(view: CardClashView | undefined, slot: number | undefined): string {
+  const isBlind = view?.hand.includes("?");
+  if (slot === undefined) return isBlind ? "any card" : "your weakest card";
+  return isBlind ? `card ${slot + 1}` : `your ${cardName(view?.hand[slot] ?? "?")}`;
 }
 
 function Boosts({ left }: { left: number }) {
@@ -131,13 +151,13 @@ function Waiting({ own, locked, boost }: { own?: boolean; locked: boolean; boost
 function Controls(props: {
   view?: CardClashView;
   pick: Pick;
-  open: boolean;
+  playing: boolean;
   ended: boolean;
   drawnAt: number;
   played?: number;
 }) {
   const { view, pick } = props;
-  const { slot: highlighted, locked, boost, canBoost } = pick.current();
+  const { slot: chosen, serversSlot, stage, isFinal, boost, canBoost } = pick.current();
   const hand = useRef<HTMLFieldSetElement>(null);
   const buttons = () => [...(hand.current?.querySelectorAll("button") ?? [])];
 
@@ -160,7 +180,11 @@ function Controls(props: {
 
   return (
     <div class={`controls ${props.ended ? "over" : ""}`}>
-      <fieldset class={`hand ${locked ? "locked" : ""}`} ref={hand} aria-label="Your hand">
+      <fieldset
+        class={`hand ${stage === "confirmed" ? "locked" : ""}`}
+        ref={hand}
+        aria-label="Your hand"
+      >
         {SLOTS.map((slot) => {
           const code = view ? (view.hand[slot] ?? "") : "?";
           const name = `${slot + 1}: ${code ? cardName(code) : "Empty"}`;
@@ -168,9 +192,10 @@ function Controls(props: {
             <button
               key={slot}
               type="button"
-              class={code ? "" : "vacant"}
-              aria-pressed={slot === highlighted}
-              aria-disabled={!view || !code || locked}
+              class={slot === chosen ? "chosen" : code ? "" : "vacant"}
+              aria-pressed={slot === serversSlot}
+              aria-busy={slot === chosen && slot !== serversSlot}
+              aria-disabled={!view || !code || isFinal}
               onClick={() => (slot === pick.current().slot ? pick.lockIn() : pick.highlight(slot))}
             >
               {code && (
@@ -181,10 +206,10 @@ function Controls(props: {
                   <PlayingCard code={code} />
                 </span>
               )}
-              {slot === highlighted && boost && (
+              {slot === chosen && boost && (
                 <span class="badge boost" aria-hidden="true">
                   <Icon name="bolt" />
-                  +3
+                  {stage === "confirmed" ? "+3" : "+3 if locked"}
                 </span>
               )}
               <span aria-hidden="true">
@@ -213,12 +238,12 @@ function Controls(props: {
         <button
           type="button"
           class="button primary"
-          aria-disabled={!props.open || locked || highlighted === undefined}
+          aria-disabled={!props.playing || !!stage || chosen === undefined}
           aria-keyshortcuts="Enter"
           onClick={pick.lockIn}
         >
-          {locked && <Icon name="lock" />}
-          {locked ? "LOCKED IN" : "LOCK IN CARD"}
+          {stage === "confirmed" && <Icon name="lock" />}
+          {stage ? LOCK_LABELS[stage] : "LOCK IN CARD"}
           <span aria-hidden="true" class="key">
             <kbd>Enter</kbd>
           </span>

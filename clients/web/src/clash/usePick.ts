@@ -1,23 +1,33 @@
-// The player's pick for the open clash: highlight, Boost and lock in.
+// The player's pick for the open clash: what they have chosen, and how much of it the server holds.
 
 import type { CardClashView } from "@v1/card_clash_pb";
 import { type Match, Phase } from "@v1/match_pb";
-import { useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { serverNow } from "../api/clock";
 import { play } from "../api/commands";
+import { match as latest } from "../state/match";
 import { reportRefusal } from "../table/Frame";
 import { sound } from "../ui/sound";
 
 interface Draft {
   turn: number;
-  slot?: number;
+  /** A highlight that has had no answer. */
+  sending?: { slot: number };
+  /** One that was accepted. It is the server's until a newer view says what is. */
+  accepted?: { slot: number; after: unknown };
   boost?: boolean;
-  sent?: boolean;
+  /** `held` waits for the clash to open. */
+  lock?: { slot: number; stage: "held" | "sending" | "confirmed" };
 }
 
 let lastOrder = 0;
 
-export function usePick(match: Match, view: CardClashView | undefined) {
+function nextOrder(): bigint {
+  lastOrder = Math.max(lastOrder + 1, Math.floor(serverNow()));
+  return BigInt(lastOrder);
+}
+
+export function usePick(match: Match, view: CardClashView | undefined, open: boolean) {
   const turn = match.state?.turn ?? 0;
   const playing = match.state?.phase === Phase.PLAYING;
   // A ref, so that a key pressed before the next render acts on the one before it.
@@ -32,39 +42,65 @@ export function usePick(match: Match, view: CardClashView | undefined) {
   }
 
   function current() {
-    const slot = view?.locked?.slot ?? draft.current.slot ?? view?.highlight;
+    const { sending, accepted, lock } = draft.current;
+    const stage = view?.locked ? "confirmed" : lock?.stage;
+    const highlight = accepted && accepted.after === view ? accepted.slot : view?.highlight;
+    const slot = view?.locked?.slot ?? lock?.slot ?? sending?.slot ?? highlight;
     const card = slot === undefined ? "" : (view?.hand[slot] ?? "");
-    const locked = !!view?.locked || !!draft.current.sent;
+    const isFinal = stage === "sending" || stage === "confirmed";
     const boostOffered = !!view?.boosts[match.seat] && !/^(A|Joker)/.test(card);
-    const boost = view?.locked?.boost ?? (boostOffered && !!draft.current.boost);
-    return { slot, card, locked, boost, canBoost: playing && boostOffered && !locked };
+    return {
+      /** What the player has chosen. */
+      slot,
+      /** What the server would play now, if that is the player's choice at all. */
+      serversSlot: stage === "confirmed" ? slot : highlight,
+      stage,
+      isFinal,
+      boost: view?.locked?.boost ?? (boostOffered && !!draft.current.boost),
+      canBoost: playing && boostOffered && !isFinal,
+    };
   }
 
-  function highlight(slot: number) {
-    if (!playing || current().locked || !view?.hand[slot]) return;
-    change({ slot });
-    lastOrder = Math.max(lastOrder + 1, Math.floor(serverNow()));
-    // One that comes too late changes nothing, and the reveal shows what was played.
-    play
-      .highlight({ matchId: match.id, clash: turn, slot, order: BigInt(lastOrder) })
-      .catch(() => {});
+  async function highlight(slot: number) {
+    if (!playing || current().isFinal || !view?.hand[slot]) return;
+    const sending = { slot };
+    change({ sending, lock: undefined });
+    let sent = slot;
+    try {
+      // One that had to wait for the network must not undo a later tap.
+      await play.highlight(() => {
+        if (draft.current.turn === turn) sent = current().slot ?? slot;
+        return { matchId: match.id, clash: turn, slot: sent, order: nextOrder() };
+      });
+      change({ accepted: { slot: sent, after: latest.peek()?.state?.view.value } });
+    } catch {
+      // The table goes back to the card that the server holds.
+    }
+    if (draft.current.sending === sending) change({ sending: undefined });
   }
 
   function toggleBoost() {
     if (current().canBoost) change({ boost: !current().boost });
   }
 
-  function lockIn() {
-    const { slot, boost, locked } = current();
-    const open = playing && serverNow() >= Number(match.state?.opensAtMs);
-    if (!open || locked || slot === undefined) return;
-    change({ sent: true });
-    sound("lock");
-    play.lockIn({ matchId: match.id, clash: turn, slot, boost }).catch((error) => {
-      change({ sent: false });
+  async function lockIn() {
+    const { slot, boost, isFinal } = current();
+    if (!playing || isFinal || slot === undefined) return;
+    change({ lock: { slot, stage: open ? "sending" : "held" } });
+    if (!open) return;
+    try {
+      await play.lockIn({ matchId: match.id, clash: turn, slot, boost });
+      sound("lock");
+      change({ lock: { slot, stage: "confirmed" } });
+    } catch (error) {
+      change({ lock: undefined });
       reportRefusal(error);
-    });
+    }
   }
+
+  useLayoutEffect(() => {
+    if (open && current().stage === "held") lockIn();
+  });
 
   return { current, highlight, toggleBoost, lockIn };
 }

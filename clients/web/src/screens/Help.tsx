@@ -45,7 +45,7 @@ export function Help() {
           </li>
           <li>
             <strong>Out of time?</strong> The clock plays your highlighted card, or else your
-            weakest (in Blind, any).
+            weakest (in Blind, any). The clock never boosts.
           </li>
           <li>
             <strong>Touch or mouse:</strong> tap a card to highlight it, and again to lock it in.

@@ -3,16 +3,24 @@ import { matchmaking } from "../api/clients";
 import { sentenceFor } from "../api/errors";
 import { takeTicket } from "../state/activity";
 import { config } from "../state/player";
-import { useAction, useServerNow } from "../ui/hooks";
+import { useAction, useOutage, useServerNow } from "../ui/hooks";
 import { Button, Problem, Title } from "../ui/parts";
-import { feeName, formatName } from "../ui/words";
+import { feeName, formatName, plural } from "../ui/words";
 import { Fan } from "./Welcome";
 
 export function Queue({ ticket }: { ticket: Ticket }) {
   const action = useAction();
+  const outage = useOutage();
   const waitedS = Math.max(0, Math.floor((useServerNow(250) - Number(ticket.queuedAtMs)) / 1000));
   const houseS = Math.round((config.value?.houseWaitMs ?? 0) / 1000);
   const queued = ticket.state === TicketState.QUEUED;
+
+  function outlook(): string {
+    if (outage) return "You lose your place if the connection stays down.";
+    if (ticket.reason) return sentenceFor(ticket.reason);
+    const wait = config.value ? `in ${plural(houseS, "second")}` : "soon";
+    return `If nobody comes ${wait}, the house’s bot plays you.`;
+  }
 
   async function cancel() {
     const cancelled = (await matchmaking.cancelQueue({ ticketId: ticket.id })).ticket;
@@ -31,12 +39,7 @@ export function Queue({ ticket }: { ticket: Ticket }) {
           <p class="code" role="timer">
             {Math.floor(waitedS / 60)}:{String(waitedS % 60).padStart(2, "0")}
           </p>
-          <p class="muted">
-            {ticket.reason
-              ? sentenceFor(ticket.reason)
-              : `If nobody comes in ${houseS} seconds, the house’s bot plays you.`}{" "}
-            You pay only when the match starts.
-          </p>
+          <p class="muted">{outlook()} You pay only when the match starts.</p>
           <Problem failure={action.failure} />
           <Button disabled={action.busy} onClick={() => action.run(cancel)}>
             Cancel

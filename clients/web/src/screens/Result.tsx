@@ -1,10 +1,13 @@
+import { Game, MatchKind } from "@v1/common_pb";
 import { type Ending, type Match, Outcome } from "@v1/match_pb";
+import { BotLevel } from "@v1/queue_pb";
 import { useEffect } from "preact/hooks";
 import { matchmaking, newRequestId } from "../api/clients";
 import { CheckMatch } from "../fair/CheckMatch";
 import { begin } from "../state/activity";
-import { dismissMatch, settlement } from "../state/match";
+import { settlement } from "../state/match";
 import { path } from "../state/route";
+import { whatStoppedPlay, whyNoXp } from "../table/ending";
 import { Side } from "../table/Frame";
 import { useAction } from "../ui/hooks";
 import { Button, Coins, Link, Title } from "../ui/parts";
@@ -25,6 +28,7 @@ export function Result({ match, ending }: { match: Match; ending: Ending }) {
   const view = match.state?.view;
   const totals = view?.case === "cardClash" ? view.value.score : view?.value?.hp;
   const opponent = match.players[match.seat ^ 1];
+  const noXp = whyNoXp(match, ending);
   const side = match.seat % 2;
   // An old result can come between a player and the invitation that they have just opened.
   const onward = path.value.startsWith("/join/") ? path.value : "/";
@@ -42,6 +46,21 @@ export function Result({ match, ending }: { match: Match; ending: Ending }) {
       }),
     );
 
+  const playAgain = () =>
+    begin(async () => {
+      const request = {
+        requestId: newRequestId(),
+        format: match.format,
+        deckId: await deckFor(game),
+      };
+      if (match.kind === MatchKind.QUICK) return matchmaking.joinQueue(request);
+      const level = opponent?.bot.startsWith("easy/") ? BotLevel.EASY : BotLevel.STRONG;
+      return matchmaking.startPractice({
+        ...request,
+        level: game === Game.CARD_CLASH ? level : undefined,
+      });
+    });
+
   return (
     <main class={`result stack ${outcomeClass(own?.outcome)}`}>
       {won && (
@@ -53,7 +72,9 @@ export function Result({ match, ending }: { match: Match; ending: Ending }) {
       )}
       <p class="muted">{formatName(match.format)}</p>
       <Title>{OUTCOME_NAMES[own?.outcome ?? 0] ?? "Finished"}</Title>
-      <p>{whyItEnded(ending, match.seat, game)}</p>
+      <p>
+        {whatStoppedPlay(match)} {whyItEnded(ending, match.seat, game)}
+      </p>
       <div class="scoreboard">
         {[side, 1 - side].map((of) => (
           <Side key={of} match={match} own={of === side}>
@@ -64,10 +85,16 @@ export function Result({ match, ending }: { match: Match; ending: Ending }) {
       {!!fee && (
         <Takings match={match} coins={Number(own?.coins ?? 0)} fee={fee} xp={own?.xp ?? 0} />
       )}
+      {noXp && <p class="muted">{noXp}</p>}
       <Refusal failure={action.failure} />
-      <Link to={onward} class="button primary big" onGo={dismissMatch}>
+      <Link to={onward} class="button primary big">
         Continue
       </Link>
+      {match.kind !== MatchKind.FRIENDS && (
+        <Button disabled={action.busy} onClick={() => action.run(playAgain)}>
+          Play again · {feeName(match.format)}
+        </Button>
+      )}
       {match.players.every((player) => !player.bot) && (
         <div class="buttons">
           <Button disabled={action.busy} onClick={() => action.run(rematch)}>
@@ -78,7 +105,7 @@ export function Result({ match, ending }: { match: Match; ending: Ending }) {
       )}
       <div class="buttons">
         <CheckMatch match={match} />
-        <Link to={`/matches/${match.id}`} class="button" onGo={dismissMatch}>
+        <Link to={`/matches/${match.id}`} class="button">
           Replay
         </Link>
       </div>

@@ -4,13 +4,12 @@ import type { ComponentChildren } from "preact";
 import { session } from "../api/session";
 import { Avatar } from "../art/Creature";
 import { lobby, ticket } from "../state/activity";
-import { outage } from "../state/connection";
 import { newInvitations } from "../state/invitations";
-import { dismissMatch, isPlaying } from "../state/match";
+import { dismissMatch, isAtTable, isPlaying } from "../state/match";
 import { notice } from "../state/notices";
 import { purse } from "../state/player";
 import { path } from "../state/route";
-import { useDelayed } from "../ui/hooks";
+import { useOutage } from "../ui/hooks";
 import { Icon, type IconName } from "../ui/Icon";
 import { Coins, Link } from "../ui/parts";
 import { Invited, TabMark } from "./Invitations";
@@ -23,9 +22,6 @@ const TABS: [string, IconName, string][] = [
   ["/history", "history", "History"],
   ["/leaders", "trophy", "Leaders"],
 ];
-
-// Most reconnections are over sooner than anyone could read about them.
-const OUTAGE_SHOWN_AFTER_MS = 600;
 
 export function Shell({ children }: { children: ComponentChildren }) {
   const waiting = ticket.value
@@ -58,6 +54,11 @@ export function Shell({ children }: { children: ComponentChildren }) {
             {waiting} <Link to="/">Go back there</Link>
           </p>
         )}
+        {isPlaying.value && (
+          <p class="reminder">
+            You have left a match that is still going on. You can start another when it ends.
+          </p>
+        )}
         {children}
       </main>
     </div>
@@ -65,12 +66,12 @@ export function Shell({ children }: { children: ComponentChildren }) {
 }
 
 export function Notices() {
-  const lasting = useDelayed(outage.value, OUTAGE_SHOWN_AFTER_MS);
+  const outage = useOutage();
   const [invitation] = isPlaying.value ? [] : newInvitations.value;
   return (
     <aside class="notices" aria-label="Notices" aria-live="polite">
-      {outage.value && lasting && <p class="notice outage">{outage.value}</p>}
-      {notice.value && <p class="notice">{notice.value}</p>}
+      {outage && !isAtTable.value && <p class="notice outage">{outage}</p>}
+      {notice.value && !isAtTable.value && <p class="notice">{notice.value}</p>}
       {invitation && (
         <div key={invitation.lobby?.id} class="notice invitation">
           <Invited invitation={invitation} onView={dismissMatch} />

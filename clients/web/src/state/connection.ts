@@ -20,6 +20,10 @@ const CATCH_UP_MS = 30_000;
 export const outage = signal("");
 export const connected = signal(false);
 
+let heardAtMs = 0;
+/** By the server's clock. It cannot have missed this page any sooner. */
+export const lastHeardAtMs = () => heardAtMs;
+
 const visible = signal(!document.hidden);
 const wanted = signal(true);
 
@@ -101,6 +105,7 @@ async function watch(stop: AbortSignal, onConnected: () => void): Promise<void> 
     silence = expectMessage();
     const first = message.number === 1n;
     hearServerTime(message.serverTimeMs, first);
+    heardAtMs = Number(message.serverTimeMs);
     for (const update of message.updates) applyUpdate(update);
     if (first) {
       connected.value = true;

@@ -21,6 +21,10 @@ const SETTLEMENT_MS = 4000;
 export const match = signal<Match | undefined>(undefined);
 export const settlement = signal<Settlement | undefined>(undefined);
 export const isPlaying = computed(() => !!match.value && !match.value.state?.ending);
+/** A player who leaves a 2v2 is still in it, but has nothing to do there. */
+export const isAtTable = computed(
+  () => isPlaying.value && !match.value?.state?.seats[match.value.seat]?.left,
+);
 
 const seen = new Set<string>();
 export const hasSeenMatch = (id: string) => seen.has(id);
@@ -63,6 +67,11 @@ export function takeSettlement(settled: Settlement): void {
 export function dismissMatch(): void {
   forget(unseenResultKey());
   match.value = undefined;
+}
+
+/** A result stays only until the player asks to be somewhere else. */
+export function dismissResult(): void {
+  if (match.peek()?.state?.ending) dismissMatch();
 }
 
 export function resetMatch(): void {

@@ -7,8 +7,9 @@ import { useEffect, useState } from "preact/hooks";
 import { play } from "../api/commands";
 import { failureOf } from "../api/errors";
 import { cardsShown } from "../fair/kept";
-import { tell } from "../state/notices";
-import { useServerNow } from "../ui/hooks";
+import { lastHeardAtMs } from "../state/connection";
+import { notice, tell } from "../state/notices";
+import { useAction, useOutage, useServerNow } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Button, Coins, Confirm, Person, Title } from "../ui/parts";
 import { sound, soundOn } from "../ui/sound";
@@ -26,12 +27,13 @@ export function Frame(props: {
 }) {
   const { match } = props;
   const [leaving, setLeaving] = useState(false);
+  const departure = useAction();
   const fee = match.format?.fee ?? 0;
   useEffect(() => sound("start"), []);
 
   function leave() {
     setLeaving(false);
-    play.leave({ matchId: match.id }).catch(reportRefusal);
+    departure.run(() => play.leave({ matchId: match.id }).catch(reportRefusal));
   }
 
   return (
@@ -42,9 +44,9 @@ export function Frame(props: {
           <Button
             kind="small quiet"
             onClick={() => setLeaving(true)}
-            disabled={match.state?.seats[match.seat]?.left}
+            disabled={departure.busy || !!match.state?.ending}
           >
-            Leave
+            {departure.busy ? "Leaving…" : "Leave"}
           </Button>
           <Button
             kind="small quiet square"
@@ -64,9 +66,10 @@ export function Frame(props: {
             "No fee"
           )}
         </p>
+        {!match.state?.ending && <TableNotice match={match} />}
       </div>
       {props.children}
-      {leaving && (
+      {leaving && !match.state?.ending && (
         <Confirm
           title="Leave the match?"
           yes="Leave"
@@ -79,6 +82,35 @@ export function Frame(props: {
         </Confirm>
       )}
     </main>
+  );
+}
+
+/** It takes room of its own, since everything at a table may be needed within seconds. */
+function TableNotice({ match }: { match: Match }) {
+  const outage = useOutage();
+  return (
+    <aside class="table-notice" aria-live="polite">
+      {outage ? (
+        <p class="notice outage">
+          {outage} <CostOfAbsence match={match} />
+        </p>
+      ) : (
+        notice.value && <p class="notice">{notice.value}</p>
+      )}
+    </aside>
+  );
+}
+
+function CostOfAbsence({ match }: { match: Match }) {
+  const leftMs = lastHeardAtMs() + (match.clocks?.graceMs ?? 0) - useServerNow(500);
+  if (match.format?.game !== Game.CARD_CLASH) return <>The clock flips for you meanwhile.</>;
+  const stake = match.format.fee ? `the match and your ${feeName(match.format)}` : "the match";
+  if (leftMs <= 0) return <>You may have lost {stake}.</>;
+  return (
+    <>
+      Be back within <span aria-live="off">{Math.ceil(leftMs / 1000)}</span> s, or you can lose{" "}
+      {stake}.
+    </>
   );
 }
 

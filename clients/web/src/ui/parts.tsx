@@ -5,6 +5,7 @@ import type { ComponentChildren } from "preact";
 import { useEffect, useId, useLayoutEffect, useRef } from "preact/hooks";
 import type { Failure } from "../api/errors";
 import { Avatar } from "../art/Creature";
+import { dismissResult } from "../state/match";
 import { go, path } from "../state/route";
 import type { Loading, Paged } from "./hooks";
 import { Coin } from "./Icon";
@@ -19,6 +20,7 @@ export function Link(props: Parent & { to: string; class?: string; onGo?: () => 
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
     props.onGo?.();
+    dismissResult();
     go(props.to);
   }
   const current = path.value === props.to ? "page" : undefined;

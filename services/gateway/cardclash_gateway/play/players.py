@@ -17,6 +17,10 @@ class Player(Follower):
     # Settlements that have overtaken their match's ending, by match id.
     early_settlements: dict[str, Update] = field(default_factory=dict)
 
+    @property
+    def has_several_streams(self) -> bool:
+        return len(self.streams) > 1
+
     def tell(self, update: Update) -> None:
         if update.HasField("settlement") and update.settlement.match_id in self.subscriptions:
             self.early_settlements[update.settlement.match_id] = update

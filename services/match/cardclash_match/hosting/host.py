@@ -84,6 +84,11 @@ class Host:
             answer = self._journal.mail_for(gateway_id).answers.add(id=command.id)
             if error:
                 answer.error.CopyFrom(error.proto)
+            elif match and command.HasField("highlight"):
+                # Most players have one stream, which the answer tells for less than a view costs.
+                gateways = match.subscribers.gateways[player_id]
+                if request.has_several_streams or gateways != {gateway_id}:
+                    self._journal.changed_for(match, player_id)
         elif kind == "subscribe" and match:
             self.apply(match, match.subscribers.add(player_id, gateway_id))
             self._journal.introduce(match, player_id, gateway_id)

@@ -28,6 +28,8 @@ class _Batch:
     # For each match with news for its players, the finished turns that they already know.
     turns_known: dict[LiveMatch, int] = field(default_factory=dict)
     changed: set[LiveMatch] = field(default_factory=set)
+    # Those with news that is for them alone: (match, player).
+    private: set[tuple[LiveMatch, str]] = field(default_factory=set)
     # Those who need the whole match: (match, player, gateway).
     newcomers: set[tuple[LiveMatch, str, str]] = field(default_factory=set)
     mail: dict[str, ToGateway] = field(default_factory=lambda: defaultdict(ToGateway))
@@ -59,6 +61,11 @@ class Journal:
         self._batch.changed.add(match)
         if turns_known is not None:
             self._batch.turns_known.setdefault(match, turns_known)
+        self._linger()
+
+    def changed_for(self, match: LiveMatch, player_id: str) -> None:
+        """Something that is not logged, and that the other seats must not learn of."""
+        self._batch.private.add((match, player_id))
         self._linger()
 
     def revealed(self, now_s: float) -> None:
@@ -131,11 +138,18 @@ class Journal:
 
 def _write_mail(batch: _Batch) -> None:
     for match, turns_known in batch.turns_known.items():
-        for player_id, gateways in match.subscribers.gateways.items():
-            for gateway_id in gateways:
-                if (match, player_id, gateway_id) not in batch.newcomers:
-                    update = batch.mail[gateway_id].deliveries.add(player_id=player_id).update
-                    match.write_state(match.seat_of[player_id], turns_known, update.match_state)
+        for player_id in match.seat_of:
+            _write_state(batch, match, player_id, turns_known)
+    for match, player_id in batch.private:
+        if match not in batch.turns_known:
+            _write_state(batch, match, player_id, len(match.table.past_moves))
     for match, player_id, gateway_id in batch.newcomers:
         update = batch.mail[gateway_id].deliveries.add(player_id=player_id).update
         match.write_match(match.seat_of[player_id], update.match)
+
+
+def _write_state(batch: _Batch, match: LiveMatch, player_id: str, turns_known: int) -> None:
+    for gateway_id in match.subscribers.gateways[player_id]:
+        if (match, player_id, gateway_id) not in batch.newcomers:
+            update = batch.mail[gateway_id].deliveries.add(player_id=player_id).update
+            match.write_state(match.seat_of[player_id], turns_known, update.match_state)

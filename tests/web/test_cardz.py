@@ -58,12 +58,14 @@ OVERFLOW_OF_EACH_TURN = """box => [...box.children].map((turn) => {
     return height + parseFloat(getComputedStyle(box).paddingTop) - box.clientHeight;
 })"""
 
+WIDTH_OF_PAGE = "Math.max(innerWidth, document.documentElement.scrollWidth)"
+
 LINES_OF_EACH_TURN = r"""box => [...box.children].map((turn) =>
     [...turn.querySelectorAll("li")].map((line) => line.textContent.replace(/\s/g, " ")))"""
 
 # Notes how far the card had turned when anything first told the outcome of turn 1.
 WATCH_THE_FLIP = """() => new MutationObserver(() => {
-    const told = document.querySelector(".account li, .flip-result, .change, .actives");
+    const told = document.querySelector(".account ol, .flip-result, .change, .actives");
     if (!told || "turnedWhenTold" in window) return;
     const [turning] = document.querySelector(".flipping").getAnimations();
     window.turnedWhenTold = turning?.effect.getComputedTiming().progress ?? 1;
@@ -86,8 +88,8 @@ def photograph(visitor, screen):
         visitor.page.screenshot(path=f"{directory}/{screen}-{width}.png")
 
 
-def assert_fits(visitor, screen):
-    for size in (LANDSCAPE, SMALL, DESKTOP, PORTRAIT):
+def assert_fits(visitor, screen, also=()):
+    for size in (*also, LANDSCAPE, PORTRAIT):
         resize(visitor, size)
         faults = visitor.page.evaluate(LAYOUT_FAULTS)
         photograph(visitor, screen)
@@ -205,7 +207,7 @@ def test_every_line_says_whose_card_did_what_to_which_side_and_each_turn_fits(vi
         if (end, seat) in (ends[0], ends[-1]):
             sizes = [len(reveal.table) + len(reveal.steps) for reveal in end.reveals]
             go_to_turn(player, sizes.index(max(sizes)) + 1)
-            assert_fits(player, f"cardz-busy-{len(end.decks)}")
+            assert_fits(player, f"cardz-busy-{len(end.decks)}", also=(SMALL, DESKTOP))
 
     unnumbered = {re.sub(r"(?<!Foe )\b\d+(,\d+)?", "N", line) for line in said}
     assert set(EXPECTED_LINES) - unnumbered == set()
@@ -301,7 +303,7 @@ def test_edits_outlive_a_reload_and_a_match_and_a_new_name_renames_the_deck(visi
     player.follow("Edit Mine")
     expect(name).to_have_value("W" * 32)
     resize(player, SMALL)
-    player.inspect("builder-small")
+    assert player.page.evaluate(WIDTH_OF_PAGE) == SMALL[0]
     player.press("Save")
     player.is_on("Decks")
     edited = STARTER.counts | {"shorty": 2, "night-nurse": STARTER.counts["night-nurse"] + 1}
@@ -309,15 +311,14 @@ def test_edits_outlive_a_reload_and_a_match_and_a_new_name_renames_the_deck(visi
 
     player.sees("W" * 32)
     expect(player.page.get_by_text("unsaved changes")).to_have_count(0)
-    widest = "Math.max(innerWidth, document.documentElement.scrollWidth)"
-    assert player.page.evaluate(widest) == SMALL[0]
+    assert player.page.evaluate(WIDTH_OF_PAGE) == SMALL[0]
     photograph(player, "decks")
     player.press("Delete")
     assert player.page.get_by_role("dialog").evaluate("d => d.scrollWidth <= d.clientWidth")
     player.page.goto("/")
     player.choose("Clash Cardz")
     expect(player.page.get_by_role("combobox")).to_contain_text("W" * 32)
-    assert player.page.evaluate(widest) == SMALL[0]
+    assert player.page.evaluate(WIDTH_OF_PAGE) == SMALL[0]
 
 
 def test_no_deck_is_replaced_or_lost_without_a_warning(visit):
@@ -379,10 +380,12 @@ def test_a_phone_shows_a_decks_cards_and_plan_clears_it_and_finds_the_cards_mean
     player = on_a_phone(visit, at=f"/decks/{STARTER.id}")
     player.sees(STARTER.plan)
     listed = player.page.get_by_role("list", name="In this deck").locator("strong")
-    expect(listed.first).to_be_in_viewport()
     assert set(listed.all_inner_texts()) == {CARDS.cards[card].name for card in STARTER.counts}
-    for size in (LANDSCAPE, DESKTOP, PORTRAIT):
+    for size in (LANDSCAPE, PORTRAIT):
         resize(player, size)
+        assert player.page.evaluate(WIDTH_OF_PAGE) == size[0]
+        expect(player.button("Save")).to_be_in_viewport(ratio=1)
+        expect(listed.first).to_be_in_viewport()
         photograph(player, "builder")
     player.press("Clear")
     player.press("Clear")

@@ -1,5 +1,4 @@
 import { type CardDefinition, Element } from "@v1/clash_cardz_pb";
-import { Fragment } from "preact";
 import { Creature, FAMILIES, type Family, hash } from "../art/Creature";
 import { Icon, type IconName } from "../ui/Icon";
 
@@ -28,17 +27,18 @@ export function ElementMark({ element }: { element?: Element }) {
 
 /** Which element beats which. */
 export function ElementCycle() {
-  const [first, ...rest] = [Element.GREEN, Element.BLUE, Element.RED, Element.GREEN];
+  const order = [Element.GREEN, Element.BLUE, Element.RED];
   return (
-    <p class="cycle">
-      <ElementMark element={first} />
-      {rest.map((element) => (
-        <Fragment key={element}>
-          {" "}
-          beats <ElementMark element={element} />
-        </Fragment>
+    <ul class="cycle">
+      {order.map((element, i) => (
+        <li key={element}>
+          <span aria-hidden="true">
+            <ElementMark element={element} />
+          </span>
+          {ELEMENTS[element]?.name} beats {ELEMENTS[order[(i + 1) % order.length] ?? 0]?.name}
+        </li>
       ))}
-    </p>
+    </ul>
   );
 }
 

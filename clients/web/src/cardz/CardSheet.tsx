@@ -18,8 +18,8 @@ export function CardSheet({ title, cards, onClose }: Sheet & { onClose(): void }
         <ul>
           {cards.map(({ card, note }, i) => (
             <li key={`${card.id}${i}`}>
-              <Card card={card} />
               {note && <p>{note}</p>}
+              <Card card={card} />
             </li>
           ))}
         </ul>

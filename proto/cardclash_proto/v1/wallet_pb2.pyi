@@ -145,7 +145,9 @@ class StatementEntry(_message.Message):
     grant: Global___GrantKind.ValueType
     """Set for a grant."""
     reason: _builtins.str
-    """Set for an adjustment: why, in the operator's words. Show it as text, never as markup."""
+    """Set for an adjustment made since version 0.2.0: why, in the operator's words.
+    Show it as text, never as markup.
+    """
     def __init__(
         self,
         *,

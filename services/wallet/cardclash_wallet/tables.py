@@ -5,6 +5,7 @@ from datetime import datetime
 from sqlalchemy import (
     ARRAY,
     BigInteger,
+    Boolean,
     Column,
     Date,
     DateTime,
@@ -16,6 +17,7 @@ from sqlalchemy import (
     Sequence,
     Table,
     Text,
+    false,
     func,
     text,
 )
@@ -77,6 +79,7 @@ credits = Table(
     Column("account", _ACCOUNT_NAME, nullable=False),
     Column("amount", BigInteger, nullable=False),
     Column("note", Text, nullable=False),
+    Column("note_is_shown", Boolean, nullable=False, server_default=false()),
 )
 
 # The wallet's first answer to a match id, which is permanent.

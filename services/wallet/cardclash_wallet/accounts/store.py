@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import BigInteger, Integer, Text, any_, bindparam, func, select
+from sqlalchemy import BigInteger, Integer, Text, any_, bindparam, case, func, select, true
 from sqlalchemy.dialects.postgresql import insert
 
 from cardclash_runtime.database.connections import Connection, Sql
@@ -36,8 +36,8 @@ _CREDITS = Rows("new_credits", number=Integer, key=Text, account=Text, amount=Bi
 _save_with_credits = Save(
     insert(credits)
     .from_select(
-        ["transfer_id", "key", "account", "amount", "note"],
-        select(SAVED.c.id, *_CREDITS.c["key", "account", "amount", "note"]).join_from(
+        ["transfer_id", "key", "account", "amount", "note", "note_is_shown"],
+        select(SAVED.c.id, *_CREDITS.c["key", "account", "amount", "note"], true()).join_from(
             _CREDITS.table, SAVED, SAVED.c.number == _CREDITS.c.number
         ),
     )
@@ -82,7 +82,7 @@ class StatementLine:
 
 
 _STATEMENT = (
-    select(entries, credits.c.key, credits.c.note)
+    select(entries, credits.c.key, case((credits.c.note_is_shown, credits.c.note)).label("note"))
     .outerjoin(credits, credits.c.transfer_id == entries.c.transfer_id)
     .where(
         entries.c.account == bindparam("name"),

@@ -13,7 +13,7 @@ from http.client import HTTPException
 
 from cardclash_proto.v1.lobby_pb2 import CreateLobbyRequest, JoinLobbyRequest, RematchRequest
 from cardclash_proto.v1.queue_pb2 import JoinQueueRequest
-from tests.web.tour import Tour
+from tests.web.tour import Tour, set_free
 from tests.web.wire import PATIENCE_S, REVEALED, Player, Refused
 
 ADDRESSES = ["/", "/coins", "/join/ZZZZZZ", "/matches/abc", "/decks/abc"]
@@ -189,9 +189,11 @@ class Monkey:
             for screen in screens:
                 self.trail.append(f"--- {screen}")
                 self._tour.go_to(screen, self._player())
+                self._compare()
                 for _ in range(steps):
                     self._step()
                 self._compare()
+                self._give_up_on_another_device()
                 self._check_fees()
             self._check_statements()
         finally:
@@ -213,7 +215,7 @@ class Monkey:
         if self._down_for == 0:
             self._compare()
         self._check_fees()
-        assert self._visitor.errors == []
+        assert not self._visitor.errors, self._visitor.errors
 
     def _player(self):
         """Whoever is logged in, past the network."""
@@ -272,6 +274,15 @@ class Monkey:
             self._page.wait_for_timeout(150)
             if aim:
                 self._touch(aim)
+
+    def _give_up_on_another_device(self):
+        if player := self._player():
+            if self._rng.random() < 0.3:
+                self._network.is_up = False
+                self._network.close_connections()
+            self.trail.append(f"another device gives up; the network is up: {self._network.is_up}")
+            set_free(player)
+            self._compare()
 
     def _go_back(self):
         if self._page.evaluate("navigation.canGoBack"):

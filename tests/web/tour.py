@@ -12,6 +12,10 @@ from playwright.sync_api import expect
 from tests.web.wire import REVEALED, Player, Refused, until
 
 FEE = REVEALED["fee"]
+_GO = """address => {
+    history.pushState(null, "", address);
+    dispatchEvent(new PopStateEvent("popstate"));
+}"""
 
 
 def _snapshot(player):
@@ -19,7 +23,7 @@ def _snapshot(player):
         return watch.snapshot
 
 
-def _set_free(player):
+def set_free(player):
     """Gives up whatever it is doing. False if that is a 2v2, which goes on without it."""
     while (doing := _snapshot(player)).keys() & {"match", "ticket", "lobby"}:
         with suppress(Refused):  # it is over, or has just become a match
@@ -62,32 +66,35 @@ class Tour:
 
     def go_to(self, screen, player):
         selector, way = self.screens[screen]
-        is_free = player and _set_free(player)
+        is_free = player and set_free(player)
         if way is None:
             self._page.evaluate("delete localStorage['cardclash.session']")
+            self._page.goto("/")
         elif not is_free:
             player = self._new_guest()
         if callable(way):
-            _set_free(self._rival)
+            set_free(self._rival)
             try:
                 way = way(player)
             except Refused:  # by a limit that the visitor set, a cooldown or a block
-                _set_free(self._rival)
+                set_free(self._rival)
                 way = way(self._new_guest())
-        self._open(way or "/", selector)
+        if selector.startswith((".table", ".result")):
+            expect(self._page.locator(selector)).to_be_visible()
+        else:
+            self._open(way or "/", selector)
 
     def _open(self, address, selector):
+        """With no reload, which would mend whatever the page had got wrong."""
         wanted = self._page.locator(selector)
-        in_the_way = self._page.locator(".result, .table")
-        if selector == ".result":
-            in_the_way = wanted
         while True:
-            self._page.goto(address)
-            expect(wanted.or_(in_the_way).first).to_be_visible()
-            if wanted.count() or self._page.locator(".table").count():
+            self._page.evaluate(_GO, address)
+            # A result can come late, and a queue can become a match.
+            expect(wanted.or_(self._page.locator(".result, .table")).first).to_be_visible()
+            if wanted.count() or (
+                selector == ".searching" and not self._page.locator(".result").count()
+            ):
                 return
-            if self._page.locator(".result").count():
-                self._page.get_by_role("link", name="Continue").press("Enter")
 
     def _new_guest(self):
         player = Player(self._url, "Juniper")
@@ -126,12 +133,12 @@ class Tour:
 
     def _result(self, player):
         self._paid_match(player)
-        _set_free(self._rival)
+        set_free(self._rival)
 
     def _replay(self, player):
         self._cardz(player, "ONE_VS_ONE")
         match = until(lambda: (m := _snapshot(player)["match"])["state"].get("turn") and m["id"])
         with suppress(Refused):  # the clock was first
             player.call("Play.Flip", matchId=match, turn=1)
-        _set_free(player)
+        set_free(player)
         return f"/matches/{match}"

@@ -142,7 +142,8 @@ def play_in_the_page_through_a_restart_of_every_worker(stack):
         visitor.page.reload()
         visitor.press("Start practice")
         assert visitor.may_play(1)
-        [(match_id,)] = stack.admin_sql("SELECT match_id::text FROM match.live")
+        with visitor.api().watch() as watch:
+            match_id = watch.snapshot["match"]["id"]
 
         def pick():
             visitor.page.keyboard.press("1")

@@ -181,3 +181,10 @@ def test_nothing_more_is_heard_from_the_worker_that_a_match_has_left(gateway):
     gateway.hear(1, news(2), whole(2), Delivery(player_id="ann", unknown_match_id="m"))
     assert gateway.ann.turns == [3]
     assert gateway.end.doubts(gateway.now_s) == []
+
+
+@pytest.mark.parametrize(("found_at", "answers"), [("next", 1), ("w", 0), ("", 0)])
+def test_commands_are_handed_back_if_their_match_is_found_elsewhere(gateway, found_at, answers):
+    gateway.command("pick")
+    gateway.end.found_live(gateway.ann, "m", gateway.now_s, found_at)
+    assert gateway.answers == [("pick", ERROR_REASON_UNAVAILABLE)] * answers

@@ -256,7 +256,10 @@ class GatewayEnd(Generic[F]):
     def found_live(self, follower: F, match_id: str, now_s: float, worker_id: str = "") -> None:
         """`worker_id` is the match's worker now, if the answer says."""
         if subscription := follower.subscriptions.get(match_id):
-            self.subscribe(follower, match_id, worker_id or subscription.worker_id, now_s)
+            last_id = subscription.worker_id
+            self.subscribe(follower, match_id, worker_id or last_id, now_s)
+            if worker_id and worker_id != last_id:
+                self._hand_back(lambda pending: pending.worker_id == last_id)
 
     def found_ended(self, follower: F, match: Match) -> None:
         _show(follower, Update(match=match))

@@ -18,7 +18,8 @@ class Worker:
     def __init__(self):
         self.time_s = 100.0
         self.matches = {"m": SimpleNamespace(id="m", seat_of={"ann": 0}, origin_s=self.time_s)}
-        self.applied, self._handlers = [], {}
+        self.applied, self.published, self._handlers = [], [], {}
+        self.commit_s = 0
         self.links = Links(self, "worker", 1.5, self.now_s)
         self.timekeeper = Timekeeper(self, self, self.links, 1.5, lambda: False)
 
@@ -37,6 +38,7 @@ class Worker:
     handle = cut_off = tick = _nothing
 
     def hurry(self):
+        self.time_s += self.commit_s
         saved = asyncio.Event()
         saved.set()
         return saved
@@ -45,7 +47,7 @@ class Worker:
         self._handlers[kind] = handle
 
     async def publish(self, subject, message):
-        pass
+        self.published.append(message)
 
     async def send(self, subject, data):
         probe = ToGateway.FromString(data)
@@ -77,7 +79,7 @@ async def test_a_match_that_starts_soon_after_an_outage_waits(worker, outage, la
     OUTAGES[outage](worker)
     worker.applied.clear()
     worker.hear(GatewayAlive(), after_s=later_s)
-    await worker.timekeeper._ask_for_absentees()
+    await worker.timekeeper._ask_for_absentees(holds_lease=True)
     assert worker.applied == [Disconnect(0, cut_off=True)] * is_held
 
 
@@ -85,3 +87,11 @@ async def test_clocks_stop_on_a_new_worker_whose_only_gateway_is_draining(worker
     worker.hear(ToWorker(number=1, requests=[{"subscribe": True}]))
     await worker.timekeeper._round()
     assert worker.applied == [StopClock(OutageCause.GATEWAYS, since_ms=0)]
+
+
+@pytest.mark.parametrize(("frozen_s", "asks"), [(0, 1), (10, 0)])
+async def test_a_worker_that_wakes_in_a_round_asks_for_no_player(worker, frozen_s, asks):
+    worker.hear(GatewayAlive())
+    worker.commit_s = frozen_s
+    await worker.timekeeper._ask_for_absentees(holds_lease=await worker.timekeeper._round())
+    assert len(worker.published) == asks

@@ -56,12 +56,12 @@ class Timekeeper:
                 self._stop(OutageCause.WORKER)
             if woke_s >= next_round_s:
                 next_round_s = woke_s + _ROUND_S
-                await self._round()
-                await self._ask_for_absentees()
+                await self._ask_for_absentees(holds_lease=await self._round())
             elif self._host.next_due(woke_s):
                 await self._round()
 
-    async def _round(self) -> None:
+    async def _round(self) -> bool:
+        """True if the database has only just confirmed this worker's lease."""
         host = self._host
         started_s = host.now_s()
         saved = self._journal.hurry()
@@ -71,7 +71,8 @@ class Timekeeper:
                 await saved.wait()
                 await echoed.wait()
         self._links.give_up_on_silent(host)
-        if host.now_s() - started_s > self._stall_s + _ROUND_S:
+        has_stalled = host.now_s() - started_s > self._stall_s + _ROUND_S
+        if has_stalled:
             self._stop(OutageCause.WORKER)
         elif not saved.is_set():
             self._stop(OutageCause.DATABASE)
@@ -84,6 +85,7 @@ class Timekeeper:
             self._resume()
         # A stopped clock falls due only when its outage has lasted long enough to void the match.
         host.tick(started_s, self._links.end.was_behind)
+        return saved.is_set() and not has_stalled
 
     def _stop(self, cause: OutageCause) -> None:
         host = self._host
@@ -104,9 +106,11 @@ class Timekeeper:
             for match in self._host.matches.values():
                 self._host.apply(match, ResumeClock())
 
-    async def _ask_for_absentees(self) -> None:
+    async def _ask_for_absentees(self, holds_lease: bool) -> None:
         absentees = list(self._host.absentees())
         if self._links.end.absence_may_be_our_fault(self._host.now_s()):
             for match, player_id in absentees:
                 self._host.apply(match, Disconnect(match.seat_of[player_id], cut_off=True))
-        await self._links.ask_to_subscribe((player_id, match.id) for match, player_id in absentees)
+        # Otherwise the matches may be another worker's, and asking would draw their players away.
+        if holds_lease:
+            await self._links.ask_to_subscribe((player, match.id) for match, player in absentees)

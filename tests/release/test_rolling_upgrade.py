@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from cardclash_proto.bus.v1.calls_pb2 import Caller
+from cardclash_proto.bus.v1.calls_pb2 import Caller, ListPauses
 from cardclash_proto.v1.decks_pb2 import ChooseDeckRequest, ChooseDeckResponse
 from cardclash_runtime.bus.subjects import SERVICES
 from cardclash_runtime.errors import UnavailableError
@@ -148,7 +148,7 @@ async def test_a_call_that_the_release_lacks_is_an_outage_to_be_retried_and_no_b
     request, caller = ChooseDeckRequest(deck_id="any"), Caller(player_id=new_id())
     async with bus_of(deployment.servers, "gateway") as bus:
         with pytest.raises(UnavailableError, match="being upgraded"):
-            await bus.call("matchmaker", request, ChooseDeckResponse, caller)
+            await bus.call("matchmaker", request, ChooseDeckResponse, caller, carrier=ListPauses)
 
 
 def test_a_rolling_upgrade_voids_no_match_and_counts_each_once(deployment, tmp_path):

@@ -35,10 +35,12 @@ class Forwarding:
         self._limits = limits
         self._is_overloaded = is_overloaded
 
-    def to(self, service: ServiceName, response: type[Message]) -> Handle:
+    def to(
+        self, service: ServiceName, response: type[Message], carrier: type[Message] | None = None
+    ) -> Handle:
         async def forward(request: Message, client: Client) -> Message:
             caller = client.as_caller(self._streams.is_connected(client.identity.player_id))
-            return await self._bus.call(service, request, response, caller)
+            return await self._bus.call(service, request, response, caller, carrier=carrier)
 
         return forward
 

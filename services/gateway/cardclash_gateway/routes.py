@@ -11,6 +11,7 @@ from cardclash_gateway.identity.handlers import Accounts
 from cardclash_gateway.play.commands import Commands
 from cardclash_gateway.settings import GatewaySettings
 from cardclash_log.codec import clocks_message
+from cardclash_proto.bus.v1.calls_pb2 import ListPauses
 from cardclash_proto.v1 import (
     account_pb2,
     history_pb2,
@@ -57,6 +58,7 @@ def _matchmaking(method: MethodDescriptor, forward: Forwarding) -> Handle:
     special: dict[str, Handle] = {
         "AddFriend": forward.add_friend,
         "Block": forward.block,
+        "ChooseDeck": forward.to("matchmaker", response_class(method), carrier=ListPauses),
         "ListFriends": forward.with_names(handle),
     }
     return special.get(method.name, handle)

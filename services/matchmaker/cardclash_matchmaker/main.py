@@ -11,7 +11,7 @@ from cardclash_matchmaker.decks.handlers import Decks
 from cardclash_matchmaker.lifecycle.handlers import Lifecycle
 from cardclash_matchmaker.lifecycle.pairer import Pairer
 from cardclash_matchmaker.lifecycle.recovery import Recovery
-from cardclash_matchmaker.lifetimes.handlers import after_block
+from cardclash_matchmaker.lifetimes.handlers import after_block, after_unfriending
 from cardclash_matchmaker.lobbies.changes import close_unpaid
 from cardclash_matchmaker.lobbies.entry import LobbyEntry
 from cardclash_matchmaker.lobbies.handlers import Lobbies
@@ -48,7 +48,7 @@ async def serve(service: Service[MatchmakerSettings]) -> None:
     starter = LobbyStarter(outbox, catalog, pairer, availability, settings.friend_xp_per_day)
     entry = LobbyEntry(outbox, bus, settings, catalog, decks, admission, starter)
     lobbies = Lobbies(outbox, starter)
-    friends = Friends(outbox, settings.max_friends, after_block)
+    friends = Friends(outbox, settings.max_friends, after_block, after_unfriending)
     snapshots = Snapshots(outbox)
     presence = PresenceTracker(outbox, bus, settings.ticket_grace_s)
 
@@ -74,7 +74,7 @@ async def serve(service: Service[MatchmakerSettings]) -> None:
     answer(decks_pb2.ListCardsRequest, decks.list_cards)
     answer(decks_pb2.SaveDeckRequest, decks.save)
     answer(decks_pb2.ListDecksRequest, decks.list_decks)
-    answer(decks_pb2.ChooseDeckRequest, decks.choose)
+    answer(decks_pb2.ChooseDeckRequest, decks.choose, carrier=calls_pb2.ListPauses)
     answer(decks_pb2.DeleteDeckRequest, decks.delete)
     answer(calls_pb2.GetActivity, snapshots.activity)
     answer(calls_pb2.GetStanding, snapshots.standing)

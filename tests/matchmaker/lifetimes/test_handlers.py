@@ -20,7 +20,12 @@ from cardclash_matchmaker.decks.handlers import Decks
 from cardclash_matchmaker.lifecycle import store as lifecycle
 from cardclash_matchmaker.lifecycle.handlers import Lifecycle
 from cardclash_matchmaker.lifecycle.pairer import Pairer
-from cardclash_matchmaker.lifetimes.handlers import after_block, after_log_out, after_suspension
+from cardclash_matchmaker.lifetimes.handlers import (
+    after_block,
+    after_log_out,
+    after_suspension,
+    after_unfriending,
+)
 from cardclash_matchmaker.lobbies import store as lobby_store
 from cardclash_matchmaker.lobbies.changes import close_unpaid
 from cardclash_matchmaker.lobbies.entry import LobbyEntry
@@ -67,7 +72,7 @@ class Matchmaker:
         self.starter = LobbyStarter(outbox, catalog, pairer, availability, 0)
         self.entry = LobbyEntry(outbox, bus, settings, catalog, decks, admission, self.starter)
         self.lobbies = Lobbies(outbox, self.starter)
-        self.friends = Friends(outbox, 100, after_block)
+        self.friends = Friends(outbox, 100, after_block, after_unfriending)
         self.pools = Pools(outbox, catalog, pairer, availability)
         self.deck_id = catalog.cards.starter_decks[0].id
 
@@ -112,6 +117,10 @@ class Matchmaker:
         await self.lobbies.cancel(
             api.CancelLobbyRequest(lobby_id=lobby_id), Caller(player_id=player)
         )
+
+    async def unfriend(self, player, friend):
+        request = friends_pb2.RemoveFriendRequest(player_id=friend)
+        await self.friends.remove(request, Caller(player_id=player))
 
     async def block(self, blocker, blocked):
         request = friends_pb2.BlockRequest(player_id=blocked)
@@ -173,7 +182,7 @@ class Run:
         weights = {
             self.host: 3, self.join: 6, self.invite: 5, self.decline: 1, self.leave: 1,
             self.queue: 3, self.pair: 1, self.rematch: 3,
-            self.block: 4, self.unblock: 3, self.depart: 3,
+            self.block: 4, self.unblock: 3, self.depart: 3, self.unfriend: 1,
         }  # fmt: skip
         [act] = self.draw.choices(list(weights), list(weights.values()))
         with suppress(ApiError):
@@ -224,6 +233,20 @@ class Run:
         await self.matchmaker.block(me, other)
         self.blocks.append((me, other))
         await self.only_theirs_has_ended("block", me, other)
+
+    async def unfriend(self, me, other):
+        host = self.any_lobby().host_id
+        pair = self.draw.sample([host, other if me == host else me], 2)
+        seated = {id: lobby.members for id, lobby in self.lobbies.items()}
+        staying = {
+            (id, invited)
+            for id, invited in self.invitations
+            if self.lobbies[id].rematch_of or {self.lobbies[id].host_id, invited} != set(pair)
+        }
+        await self.matchmaker.unfriend(*pair)
+        await self.look()
+        assert self.invitations == staying
+        assert {id: lobby.members for id, lobby in self.lobbies.items()} == seated
 
     async def unblock(self, *_):
         if self.blocks:

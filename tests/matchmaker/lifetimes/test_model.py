@@ -8,6 +8,7 @@ from cardclash_matchmaker.lifetimes.model import (
     Departure,
     Gathering,
     TicketFate,
+    Unfriending,
     gathering_after,
     ticket_after,
 )
@@ -41,6 +42,14 @@ def test_a_departure_takes_its_lobby_its_seat_or_its_invitation(gone, expected):
 def test_a_block_with_the_host_takes_the_others_seat_or_invitation(block):
     assert left(block, gathering("abc", pending="d")) == ("ac", "d")
     assert left(block, gathering("ac", pending="bd")) == ("ac", "d")
+
+
+@pytest.mark.parametrize(
+    ("pair", "invited"), [("ad", "e"), ("da", "e"), ("ab", "de"), ("bd", "de")]
+)
+def test_unfriending_takes_only_an_invitation_between_the_two(pair, invited):
+    assert left(Unfriending(*pair), gathering("abc", pending="de")) == ("abc", invited)
+    assert left(Unfriending(*pair), gathering("ab", pending="de", rematch_of="m")) == ("ab", "de")
 
 
 def test_of_two_guests_the_one_who_blocks_leaves():

@@ -25,11 +25,21 @@ class Calls:
         self._bus = bus
         self._max_waiting = max_waiting
         self._handlers: dict[str, tuple[type[Message], Callable[..., Awaitable[Message]]]] = {}
+        self._carriers: dict[str, str] = {}  # subjects, by the request that they carry
         self._running: set[asyncio.Task[None]] = set()
         self._subscriptions: list[Subscription] = []
 
-    def answer(self, kind: type[M], handle: Callable[[M, Caller], Awaitable[Message]]) -> None:
-        self._handlers[subjects.call(self._bus.service, kind.DESCRIPTOR.name)] = kind, handle
+    def answer(
+        self,
+        kind: type[M],
+        handle: Callable[[M, Caller], Awaitable[Message]],
+        carrier: type[Message] | None = None,
+    ) -> None:
+        """See `Bus.call` for `carrier`."""
+        service, name = self._bus.service, kind.DESCRIPTOR.name
+        self._handlers[subjects.call(service, name)] = kind, handle
+        if carrier:
+            self._carriers[name] = subjects.call(service, carrier.DESCRIPTOR.name)
 
     async def start(self) -> None:
         # No wildcard: a replica must not be given the calls that only others can answer.
@@ -62,8 +72,7 @@ class Calls:
 
     def _carried_by(self, subject: str, call: Call) -> str:
         # Not whatever it claims to carry: the right to one subject must not open the others.
-        carrier = subjects.CARRIERS.get(call.carried)
-        return call.carried if carrier and subject.endswith(f".{carrier}") else ""
+        return call.carried if self._carriers.get(call.carried) == subject else ""
 
     async def _reply(self, message: Msg) -> None:
         context: dict[str, Any] = {"subject": message.subject}

@@ -118,12 +118,16 @@ class Bus:
         response: type[M],
         caller: calls_pb2.Caller | None = None,
         timeout_s: float = CALL_TIMEOUT_S,
+        carrier: type[Message] | None = None,
     ) -> M:
-        """Ask any replica of `service`. Raises the ApiError that it answers with."""
-        name = request.DESCRIPTOR.name
-        carried = name if name in subjects.CARRIERS else ""
+        """Ask any replica of `service`. Raises the ApiError that it answers with.
+
+        Version 0.1.0 takes its share of every call, and counts one that it does not know as a bug.
+        So a newer request travels on the subject of an older `carrier`, which must change nothing.
+        """
+        carried = request.DESCRIPTOR.name if carrier else ""
         call = calls_pb2.Call(caller=caller, request=request.SerializeToString(), carried=carried)
-        subject = subjects.call(service, subjects.CARRIERS.get(name, name))
+        subject = subjects.call(service, (carrier or request).DESCRIPTOR.name)
         try:
             answer = await self.client.request(subject, call.SerializeToString(), timeout_s)
         except nats.errors.Error as error:

@@ -40,11 +40,6 @@ def call(service: str, request: str) -> str:
     return f"call.{service}.{request}"
 
 
-# Version 0.1.0 takes its share of every call, and counts one that it does not know as a bug. So a
-# request that is newer travels on the subject of an older one, which must change nothing.
-CARRIERS = {"ChooseDeckRequest": "ListPauses"}
-
-
 def inbox_prefix(service: str) -> str:
     return f"{INBOXES}{service}"
 

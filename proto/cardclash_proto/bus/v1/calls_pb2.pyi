@@ -59,7 +59,7 @@ class Call(_message.Message):
     request: _builtins.bytes
     """The request."""
     carried: _builtins.str
-    """The request's type, if it is not the one that the subject names. See `CARRIERS` in subjects.py."""
+    """The request's type, if it is not the one that the subject names. See `carrier` in `Bus.call`."""
     @_builtins.property
     def caller(self) -> Global___Caller:
         """Set when a gateway forwards a player's request."""

@@ -1,1 +1,1 @@
-"""What ends with a block, a log-out, a suspension or an erasure."""
+"""What ends with a block, a friend's removal, a log-out, a suspension or an erasure."""

@@ -6,7 +6,14 @@ or invitation can slip in between the cause and its effects.
 
 from cardclash_matchmaker.activities import store as activities
 from cardclash_matchmaker.lifetimes import model
-from cardclash_matchmaker.lifetimes.model import Block, Cause, Departure, Gathering, TicketFate
+from cardclash_matchmaker.lifetimes.model import (
+    Block,
+    Cause,
+    Departure,
+    Gathering,
+    TicketFate,
+    Unfriending,
+)
 from cardclash_matchmaker.lobbies import changes
 from cardclash_matchmaker.lobbies import store as lobbies
 from cardclash_matchmaker.locks import lock_players
@@ -19,6 +26,10 @@ from cardclash_runtime.ids import new_id
 
 async def after_block(tx: Transaction, blocker_id: str, blocked_id: str) -> None:
     await _end_what_rested_on(tx, Block(blocker_id, blocked_id))
+
+
+async def after_unfriending(tx: Transaction, player_id: str, friend_id: str) -> None:
+    await _end_what_rested_on(tx, Unfriending(player_id, friend_id))
 
 
 async def after_log_out(tx: Transaction, player_id: str) -> None:

@@ -1,9 +1,9 @@
-"""A block or a departure ends whatever rested on it, and nothing else.
+"""A block, an unfriending or a departure ends whatever rested on it, and nothing else.
 
     a ticket          rests on its player
     a lobby           on its host
     a guest's seat    on the guest, and on there being no block between it and another member
-    an invitation     on the invited player, and on there being no block between it and the host
+    an invitation     on the invited player, and on its friendship with the host
     a rematch         on everyone who was asked, and on there being no block between any two
 
 A match that has been paired rests on its pot, and goes on. Whoever has left it is a player who
@@ -40,7 +40,17 @@ class Block:
         return {self.blocker_id, self.blocked_id}
 
 
-Cause: TypeAlias = Departure | Block
+@dataclass(frozen=True)
+class Unfriending:
+    player_id: str
+    friend_id: str
+
+    @property
+    def player_ids(self) -> set[str]:
+        return {self.player_id, self.friend_id}
+
+
+Cause: TypeAlias = Departure | Block | Unfriending
 
 
 @dataclass(frozen=True)
@@ -69,6 +79,8 @@ def gathering_after(cause: Cause, before: Gathering) -> Gathering:
     lobby = before.lobby
     if not lobby.is_open:
         return before
+    if isinstance(cause, Unfriending):
+        return _without_invitation_between(cause.player_ids, before)
     if lobby.rematch_of and cause.player_ids <= {*lobby.member_ids, *before.ever_invited}:
         return replace(before, lobby=lobbies.close(lobby, "NO_REMATCH"), pending=frozenset())
     if (leaver := _who_must_go(cause, lobby)) is None:
@@ -79,7 +91,15 @@ def gathering_after(cause: Cause, before: Gathering) -> Gathering:
     return replace(before, lobby=lobby, pending=before.pending - {leaver})
 
 
-def _who_must_go(cause: Cause, lobby: Lobby) -> str | None:
+def _without_invitation_between(pair: set[str], before: Gathering) -> Gathering:
+    lobby = before.lobby
+    if lobby.rematch_of or lobby.host_id not in pair:
+        return before
+    [other] = pair - {lobby.host_id}
+    return replace(before, lobby=lobbies.unasked(lobby, other), pending=before.pending - {other})
+
+
+def _who_must_go(cause: Departure | Block, lobby: Lobby) -> str | None:
     match cause:
         case Departure(player_id):
             return player_id

@@ -45,17 +45,19 @@ def xp_between_friends(summary: MatchSummary) -> dict[Pair, int]:
 
 
 class Friends:
-    """`after_block` takes the blocker's id and the blocked player's, in the block's transaction."""
+    """Each `after_` takes the caller's id and the other player's, in the change's transaction."""
 
     def __init__(
         self,
         outbox: Outbox,
         max_friends: int,
         after_block: Callable[[Transaction, str, str], Awaitable[None]],
+        after_unfriending: Callable[[Transaction, str, str], Awaitable[None]],
     ) -> None:
         self._outbox = outbox
         self._max_friends = max_friends
         self._after_block = after_block
+        self._after_unfriending = after_unfriending
 
     async def add(self, request: Befriend, caller: Caller) -> api.AddFriendResponse:
         other = request.player_id
@@ -73,6 +75,7 @@ class Friends:
     ) -> api.RemoveFriendResponse:
         async with self._locked(caller, request.player_id) as (tx, before):
             await _save(tx, caller, request.player_id, before, model.unfriend(before))
+            await self._after_unfriending(tx, caller.player_id, request.player_id)
         return api.RemoveFriendResponse()
 
     async def block(self, request: api.BlockRequest, caller: Caller) -> api.BlockResponse:

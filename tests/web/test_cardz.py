@@ -351,6 +351,46 @@ def test_no_deck_is_replaced_or_lost_without_a_warning(visit):
     assert saved_decks(api)["Late"] == (late, STARTER.counts)
 
 
+def test_edits_in_two_tabs_add_up_and_another_devices_are_not_saved_over_unasked(visit):
+    player = on_a_phone(visit, at="/decks/new")
+    api, first, second = player.api(), player.page, player.context.new_page()
+    second.goto("/decks/new")
+    expect(second.get_by_text("0 of 30 cards")).to_be_visible()
+    first.get_by_label("Deck name").fill("Shared")
+    player.press("Add Shorty")
+    expect(second.get_by_text("1 of 30 cards")).to_be_visible()
+    expect(second.get_by_label("Deck name")).to_have_value("Shared")
+
+    mine = save_deck(api, "Mine")
+    for page in (first, second):
+        page.goto(f"/decks/{mine}")
+        expect(page.get_by_text("30 of 30 cards")).to_be_visible()
+    player.press("One fewer Shorty")
+    player.press("One more Night Nurse")
+    expect(second.get_by_text("Not saved yet")).to_be_visible()
+    player.press("Save")
+    expect(second.get_by_text("Tap a card to read it").first).to_be_visible()
+    second.get_by_label("Deck name").fill("Renamed")
+    second.get_by_role("button", name="Save").tap()
+    expect(second.get_by_text("It’s now your deck")).to_be_visible()
+    edited = STARTER.counts | {"shorty": 2, "night-nurse": STARTER.counts["night-nurse"] + 1}
+    assert saved_decks(api) == {"Renamed": (mine, edited)}
+
+    first.goto(f"/decks/{mine}")
+    player.press("One fewer Night Nurse")
+    player.press("One more Shorty")
+    other = CARDS.starter_decks[1].counts
+    save_deck(api, "Renamed", other)
+    first.reload()
+    player.press("Save")
+    player.sees("This deck was changed elsewhere")
+    player.inspect("builder-overtaken")
+    player.press("Keep both")
+    player.is_on("Decks")
+    held = {name: counts for name, (_, counts) in saved_decks(api).items()}
+    assert held == {"Renamed": other, "Renamed 2": STARTER.counts}
+
+
 def test_a_draft_stays_with_its_account(visit, stack):
     username = register(Player(stack.web, "Juniper"))
     player = visit(phone=True)

@@ -1,11 +1,12 @@
 """Whole matches, played in the page."""
 
 import re
+from contextlib import suppress
 from itertools import count
 
 from playwright.sync_api import expect
 
-from tests.web.wire import Player
+from tests.web.wire import Player, Refused
 
 MARKUP = "<img src=x onerror=alert(1)>"
 PASSED = ["passed"] * 4
@@ -228,4 +229,12 @@ def test_a_host_chooses_its_teammate_for_two_against_two(visit, stack):
         host.press("Leave")
         host.sees("You have left a match that is still going on")
         host.follow("History")
+        host.is_on("History")
+        turn = 4
+        with suppress(Refused):  # when the match is over
+            while True:
+                for other in others:
+                    other.call("Play.Flip", matchId=match, turn=turn)
+                turn += 1
+        host.sees("The match that you left has ended")
         host.is_on("History")

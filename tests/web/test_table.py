@@ -186,6 +186,22 @@ def test_a_highlight_shows_in_every_tab_of_its_player_and_tells_the_opponent_not
         host.call("Play.Leave", matchId=match)
 
 
+def test_the_table_fits_a_small_phone_and_continue_skips_the_link_that_led_to_it(visit, stack):
+    visitor = visit(phone=True).arrive()
+    visitor.page.set_viewport_size({"width": 320, "height": 568})
+    with against_a_person(visitor, stack) as (host, match):
+        host.call("Play.LockIn", matchId=match, clash=1, slot=0)
+        visitor.sees("Opponent locked in")
+        visitor.inspect("clash-small")
+        expect(visitor.button("LOCK IN CARD")).to_be_in_viewport(ratio=1)
+        rows = {cell.bounding_box()["y"] for cell in visitor.page.locator(".track li").all()}
+        assert len(rows) == 1
+        visitor.page.go_back()
+        host.call("Play.Leave", matchId=match)
+        visitor.follow("Continue")
+        visitor.sees("Choose your game")
+
+
 def test_a_result_explains_its_xp_and_gives_way_to_back(visit, stack):
     visitor = visit(phone=True).arrive()
     with against_a_person(visitor, stack) as (host, match):

@@ -25,7 +25,8 @@ const SENTENCES: Partial<Record<Reason, string>> = {
   SUSPENDED: "This account is suspended. Contact whoever runs this server.",
   USERNAME_TAKEN: "Someone has that username. Try another.",
   NO_SUCH_PLAYER: "Nobody has that username. Check the spelling with your friend.",
-  ALREADY_ACTIVE: "You are already in a queue, a lobby or a match. Finish or cancel that first.",
+  ALREADY_ACTIVE:
+    "You are still in a queue, at a table or in a match. You can start another when that ends.",
   INSUFFICIENT_FUNDS: "You don’t have enough coins for this fee.",
   LOSS_LIMIT_REACHED: "Losing this fee would pass your daily loss limit.",
   COOLDOWN: "You left matches before their first reveal, so quick matches have to wait.",

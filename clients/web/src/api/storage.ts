@@ -43,10 +43,13 @@ export const device = {
       .map((key) => key.slice(PREFIX.length));
     return [...stored, ...unsaved.keys()].filter((key) => key.startsWith(prefix));
   },
-  onChangeInOtherTab(key: string, listener: () => void): void {
-    addEventListener("storage", (event) => {
+  /** Listens until the function that it returns is called. */
+  onChangeInOtherTab(key: string, listener: () => void): () => void {
+    const hear = (event: StorageEvent) => {
       if (event.key === null || event.key === PREFIX + key) listener();
-    });
+    };
+    addEventListener("storage", hear);
+    return () => removeEventListener("storage", hear);
   },
 };
 
@@ -54,6 +57,8 @@ const owned = (key: string) => `of.${owner.peek()}.${key}`;
 
 export const load = <T>(key: string) => device.load<T>(owned(key));
 export const forget = (key: string) => device.forget(owned(key));
+export const onChangeInOtherTab = (key: string, listener: () => void) =>
+  device.onChangeInOtherTab(owned(key), listener);
 
 /** With nobody logged in, nothing is kept. */
 export function save(key: string, value: unknown): void {

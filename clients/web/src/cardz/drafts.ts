@@ -1,7 +1,7 @@
 // Decks that are being edited, kept so that a reload or a match loses nothing.
 
 import type { Deck } from "@v1/decks_pb";
-import { forget, keysUnder, load, save } from "../api/storage";
+import { forget, keysUnder, load, onChangeInOtherTab, save } from "../api/storage";
 
 /** How many of each card, by its id. */
 export type Copies = Map<string, number>;
@@ -9,9 +9,12 @@ export type Copies = Map<string, number>;
 export interface Draft {
   name: string;
   copies: Copies;
+  /** The fingerprint of the saved deck, as it was when the edits began. */
+  base?: string;
 }
 
 type Entries = [string, number][];
+type Kept = Omit<Draft, "copies"> & { cards: Entries };
 
 /** In place of a deck's id, for one that starts empty. */
 export const NEW = "new";
@@ -26,8 +29,11 @@ export const sizeOf = (copies: Copies) => [...copies.values()].reduce((sum, n) =
 
 /** The deck as the builder first shows it. A starter is saved as a copy. */
 export function unedited(deck?: Deck): Draft {
-  return { name: deck?.starter ? `My ${deck.name}` : (deck?.name ?? ""), copies: copiesIn(deck) };
+  const name = deck?.starter ? `My ${deck.name}` : (deck?.name ?? "");
+  return { name, copies: copiesIn(deck), base: deck && fingerprint(deck) };
 }
+
+export const fingerprint = (deck: Deck) => JSON.stringify([deck.name, [...copiesIn(deck)].sort()]);
 
 export const isSame = (a: Draft, b: Draft) =>
   a.name === b.name &&
@@ -36,14 +42,16 @@ export const isSame = (a: Draft, b: Draft) =>
 
 export function loadDraft(id: string): Draft | undefined {
   const old = id === NEW ? load<Entries>(OLD_KEY) : undefined;
-  const kept =
-    load<{ name: string; cards: Entries }>(PREFIX + id) ?? (old && { name: "", cards: old });
-  return kept && { name: kept.name, copies: new Map(kept.cards) };
+  const kept = load<Kept>(PREFIX + id) ?? (old && { name: "", cards: old });
+  return kept && { name: kept.name, copies: new Map(kept.cards), base: kept.base };
 }
 
-export function keepDraft(id: string, { name, copies }: Draft): void {
-  save(PREFIX + id, { name, cards: [...copies] });
+export function keepDraft(id: string, { name, copies, base }: Draft): void {
+  save(PREFIX + id, { name, cards: [...copies], base });
 }
+
+export const onDraftInOtherTab = (id: string, listener: () => void) =>
+  onChangeInOtherTab(PREFIX + id, listener);
 
 export function dropDraft(id: string): void {
   forget(PREFIX + id);

@@ -1,6 +1,6 @@
 import type { CardDefinition } from "@v1/clash_cardz_pb";
 import type { Deck } from "@v1/decks_pb";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { matchmaking } from "../api/clients";
 import { failureOf } from "../api/errors";
 import { DeckList, Stepper } from "../cardz/DeckList";
@@ -9,10 +9,12 @@ import {
   type Copies,
   type Draft,
   dropDraft,
+  fingerprint,
   isSame,
   keepDraft,
   loadDraft,
   NEW,
+  onDraftInOtherTab,
   sizeOf,
   unedited,
 } from "../cardz/drafts";
@@ -21,11 +23,20 @@ import { Mix } from "../cardz/Mix";
 import { tell } from "../state/notices";
 import { go } from "../state/route";
 import { useAction, useLoad } from "../ui/hooks";
-import { Button, Choice, Confirm, Form, Link, Loaded, Problem, Title } from "../ui/parts";
+import { Button, Choice, Confirm, Dialog, Form, Link, Loaded, Problem, Title } from "../ui/parts";
 import { plural } from "../ui/words";
 import { cardsAndDecks } from "./Decks";
 
+const NAME_LENGTH = 32;
+
 export function DeckBuilder({ id }: { id: string }) {
+  // A draft that has gone was saved or undone in the other tab, so the deck is read again.
+  const [openings, setOpenings] = useState(0);
+  useEffect(() => onDraftInOtherTab(id, () => loadDraft(id) || setOpenings((n) => n + 1)), []);
+  return <Opened key={openings} id={id} />;
+}
+
+function Opened({ id }: { id: string }) {
   return (
     <div class="stack">
       <Title unseen>Deck builder</Title>
@@ -54,15 +65,17 @@ const tidy = (name: string) => name.normalize("NFC").trim().replace(/\s+/g, " ")
 function Builder(props: { id: string; cards: CardDefinition[]; decks: Deck[]; from?: Deck }) {
   const { id, cards, from } = props;
   const original = unedited(from);
-  const playable = ({ name, copies }: Draft): Draft => ({
-    name,
+  const playable = ({ copies, ...rest }: Draft): Draft => ({
+    ...rest,
     copies: new Map([...copies].filter(([held]) => cards.some((card) => card.id === held))),
   });
   const [draft, setDraft] = useState(() => playable(loadDraft(id) ?? original));
   const [decks, setDecks] = useState(props.decks);
   const [pane, setPane] = useState(draft.copies.size ? "deck" : "cards");
   const [asking, setAsking] = useState<"clear" | "undo">();
+  const [isOvertaken, setOvertaken] = useState(false);
   const action = useAction();
+  useEffect(() => onDraftInOtherTab(id, () => setDraft((own) => loadDraft(id) ?? own)), []);
   const { name, copies } = draft;
   const total = sizeOf(copies);
   const saved = decks.filter((deck) => !deck.starter);
@@ -77,14 +90,37 @@ function Builder(props: { id: string; cards: CardDefinition[]; decks: Deck[]; fr
     setDraft(next);
     setAsking(undefined);
   }
-  const editing = { copies, onChange: (next: Copies) => edit({ name, copies: next }) };
+  const editing = { copies, onChange: (next: Copies) => edit({ ...draft, copies: next }) };
 
-  async function saveDeck(deckId: string) {
+  async function save() {
+    if (!from || from.starter) return saveDeck("");
+    const fresh = await listDecks();
+    const held = fresh.find((deck) => deck.id === id);
+    if (!held || fingerprint(held) === draft.base || isSame(unedited(held), draft))
+      return saveDeck(id);
+    setDecks(fresh);
+    setOvertaken(true);
+  }
+
+  function freeName(): string {
+    let free = tidy(name);
+    for (let n = 2; saved.some((deck) => deck.name === free); n++)
+      free = tidy(`${[...name].slice(0, NAME_LENGTH - 4).join("")} ${n}`);
+    return free;
+  }
+
+  function settle(deckId: string, as: string) {
+    setOvertaken(false);
+    action.run(() => saveDeck(deckId, as));
+  }
+
+  async function saveDeck(deckId: string, as = name) {
+    const replacedId = as === name ? replaced?.id : undefined;
     const entries = [...copies].map(([cardId, count]) => ({ cardId, copies: count }));
     try {
-      const request = { name, cards: entries, deckId, keepOthers: !replaced };
+      const request = { name: as, cards: entries, deckId, keepOthers: !replacedId };
       const { deck } = await matchmaking.saveDeck(request);
-      for (const done of [id, replaced?.id]) if (done) dropDraft(done);
+      for (const done of [id, replacedId]) if (done) dropDraft(done);
       await preferDeck(deck?.id ?? "").then(
         () => tell("Saved. It’s now your deck for Clash Cardz."),
         () => tell("Saved, but it couldn’t be made your deck. Choose it under Play."),
@@ -93,7 +129,7 @@ function Builder(props: { id: string; cards: CardDefinition[]; decks: Deck[]; fr
     } catch (error) {
       // Another tab may have deleted this deck, or taken its name.
       const { reason } = failureOf(error);
-      if (reason === "NO_SUCH_DECK" && deckId) return saveDeck("");
+      if (reason === "NO_SUCH_DECK" && deckId) return saveDeck("", as);
       if (reason !== "INVALID_NAME" || replaced) throw error;
       const fresh = await listDecks();
       setDecks(fresh);
@@ -104,17 +140,14 @@ function Builder(props: { id: string; cards: CardDefinition[]; decks: Deck[]; fr
   return (
     <div class={`builder showing-${pane}`}>
       <div class="panel builder-bar">
-        <Form
-          class="inline"
-          onSubmit={() => action.run(() => saveDeck(from && !from.starter ? from.id : ""))}
-        >
+        <Form class="inline" onSubmit={() => action.run(save)}>
           <input
             aria-label="Deck name"
             placeholder="Deck name"
             required
-            maxLength={32}
+            maxLength={NAME_LENGTH}
             value={name}
-            onInput={(event) => edit({ copies, name: event.currentTarget.value })}
+            onInput={(event) => edit({ ...draft, name: event.currentTarget.value })}
           />
           <Button kind="primary" disabled={total !== DECK_SIZE || action.busy}>
             {replaced ? "Replace" : "Save"}
@@ -172,12 +205,28 @@ function Builder(props: { id: string; cards: CardDefinition[]; decks: Deck[]; fr
         <DeckList cards={cards} {...editing} />
       </section>
       <Gallery cards={cards} under={(card) => <Stepper card={card} {...editing} />} />
+      {isOvertaken && (
+        <Dialog title="This deck was changed elsewhere" onClose={() => setOvertaken(false)}>
+          <p>Another tab or device has saved it since you began.</p>
+          <div class="buttons">
+            <Button onClick={() => settle("", freeName())}>Keep both</Button>
+            <Button kind="danger" onClick={() => settle(id, name)}>
+              Save over it
+            </Button>
+          </div>
+          <Button kind="quiet" onClick={() => setOvertaken(false)}>
+            Not now
+          </Button>
+        </Dialog>
+      )}
       {asking && (
         <Confirm
           title={asking === "clear" ? "Take every card out?" : "Undo all your changes?"}
           yes={asking === "clear" ? "Clear" : "Undo"}
           no="Keep them"
-          onYes={() => edit(asking === "clear" ? { name, copies: new Map() } : playable(original))}
+          onYes={() =>
+            edit(asking === "clear" ? { ...draft, copies: new Map() } : playable(original))
+          }
           onClose={() => setAsking(undefined)}
         />
       )}

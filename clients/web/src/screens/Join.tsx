@@ -45,6 +45,10 @@ function Preview({ lobby, reload }: { lobby: Lobby; reload(): void }) {
     else if (wasInvited.current && !isBusy.peek()) reload();
     wasInvited.current = !!invitation;
   }, [invitation]);
+  const isGone = ["LOBBY_CLOSED", "LOBBY_EXPIRED"].includes(action.failure?.reason ?? "");
+  useEffect(() => {
+    if (isGone) reload();
+  }, [isGone, action.failure]);
   const { game, fee = 0 } = lobby.format ?? {};
   const join = () =>
     begin(async () =>

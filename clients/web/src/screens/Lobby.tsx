@@ -6,13 +6,14 @@ import { useRef } from "preact/hooks";
 import { matchmaking } from "../api/clients";
 import { playerId } from "../api/session";
 import { DeckChoice } from "../cardz/DeckChoice";
-import { leaveLobby, takeLobby } from "../state/activity";
+import { takeLobby } from "../state/activity";
 import { formerPlayers, lostLobby, whyLost } from "../state/farewell";
 import { friendsVersion, listFriends } from "../state/friends";
 import { tell } from "../state/notices";
 import { useAction, useLoad } from "../ui/hooks";
 import { Button, Person, Problem, Title } from "../ui/parts";
 import { feeName, formatName, plural, seatCount } from "../ui/words";
+import { Exit } from "./Exit";
 import { SeeLimit } from "./Refusal";
 
 export function Lobby({ lobby }: { lobby: LobbyMessage }) {
@@ -99,9 +100,9 @@ export function Lobby({ lobby }: { lobby: LobbyMessage }) {
       {isHost && unasked > 0 && <Invite lobby={lobby} />}
       <Problem failure={action.failure} />
       {open && (
-        <Button kind="quiet" onClick={() => action.run(() => leaveLobby(lobby.id))}>
+        <Exit kind="quiet" from={{ lobbyId: lobby.id }}>
           {!isHost ? "Give up your seat" : lobby.rematchOf ? "Call it off" : "Close the table"}
-        </Button>
+        </Exit>
       )}
     </div>
   );

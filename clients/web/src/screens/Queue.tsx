@@ -1,15 +1,13 @@
 import { type Ticket, TicketState } from "@v1/queue_pb";
-import { matchmaking } from "../api/clients";
 import { sentenceFor } from "../api/errors";
-import { takeTicket } from "../state/activity";
 import { config } from "../state/player";
-import { useAction, useOutage, useServerNow } from "../ui/hooks";
-import { Button, Problem, Title } from "../ui/parts";
+import { useOutage, useServerNow } from "../ui/hooks";
+import { Title } from "../ui/parts";
 import { feeName, formatName, plural } from "../ui/words";
+import { Exit } from "./Exit";
 import { Fan } from "./Welcome";
 
 export function Queue({ ticket }: { ticket: Ticket }) {
-  const action = useAction();
   const outage = useOutage();
   const waitedS = Math.max(0, Math.floor((useServerNow(250) - Number(ticket.queuedAtMs)) / 1000));
   const houseS = Math.round((config.value?.houseWaitMs ?? 0) / 1000);
@@ -20,11 +18,6 @@ export function Queue({ ticket }: { ticket: Ticket }) {
     if (ticket.reason) return sentenceFor(ticket.reason);
     const wait = config.value ? `in ${plural(houseS, "second")}` : "soon";
     return `If nobody comes ${wait}, the house’s bot plays you.`;
-  }
-
-  async function cancel() {
-    const cancelled = (await matchmaking.cancelQueue({ ticketId: ticket.id })).ticket;
-    if (cancelled) takeTicket(cancelled);
   }
 
   return (
@@ -40,10 +33,7 @@ export function Queue({ ticket }: { ticket: Ticket }) {
             {Math.floor(waitedS / 60)}:{String(waitedS % 60).padStart(2, "0")}
           </p>
           <p class="muted">{outlook()} You pay only when the match starts.</p>
-          <Problem failure={action.failure} />
-          <Button disabled={action.busy} onClick={() => action.run(cancel)}>
-            Cancel
-          </Button>
+          <Exit from={{ ticketId: ticket.id }}>Cancel</Exit>
         </>
       )}
     </div>

@@ -4,7 +4,7 @@ import { BotLevel } from "@v1/queue_pb";
 import { useEffect } from "preact/hooks";
 import { matchmaking, newRequestId } from "../api/clients";
 import { CheckMatch } from "../fair/CheckMatch";
-import { begin } from "../state/activity";
+import { begin, lastSeat } from "../state/activity";
 import { settlement } from "../state/match";
 import { path } from "../state/route";
 import { whatStoppedPlay, whyNoXp } from "../table/ending";
@@ -31,7 +31,8 @@ export function Result({ match, ending }: { match: Match; ending: Ending }) {
   const noXp = whyNoXp(match, ending);
   const side = match.seat % 2;
   // An old result can come between a player and the invitation that they have just opened.
-  const onward = path.value.startsWith("/join/") ? path.value : "/";
+  const [, section, code] = path.value.split("/");
+  const onward = section === "join" && code?.toUpperCase() !== lastSeat.value ? path.value : "/";
   useEffect(() => {
     if (won) sound("victory");
   }, []);

@@ -6,7 +6,7 @@ import { Avatar } from "../art/Creature";
 import { lobby, ticket } from "../state/activity";
 import { newInvitations } from "../state/invitations";
 import { dismissMatch, isAtTable, isPlaying } from "../state/match";
-import { notice } from "../state/notices";
+import { notice, tell } from "../state/notices";
 import { purse } from "../state/player";
 import { path } from "../state/route";
 import { useOutage } from "../ui/hooks";
@@ -71,7 +71,11 @@ export function Notices() {
   return (
     <aside class="notices" aria-label="Notices" aria-live="polite">
       {outage && !isAtTable.value && <p class="notice outage">{outage}</p>}
-      {notice.value && !isAtTable.value && <p class="notice">{notice.value}</p>}
+      {notice.value && !isAtTable.value && (
+        <button type="button" class="notice" onClick={() => tell("")}>
+          {notice.value}
+        </button>
+      )}
       {invitation && (
         <div key={invitation.lobby?.id} class="notice invitation">
           <Invited invitation={invitation} onView={dismissMatch} />

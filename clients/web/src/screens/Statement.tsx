@@ -1,12 +1,13 @@
-import { GrantKind, type LossLimit, type StatementEntry, TransferKind } from "@v1/wallet_pb";
+import { GrantKind, type StatementEntry, TransferKind } from "@v1/wallet_pb";
 import { useEffect, useState } from "preact/hooks";
 import { wallet } from "../api/clients";
 import { purse, purseReadings, refreshPurse } from "../state/player";
-import { useAction, usePaged } from "../ui/hooks";
-import { Button, Coins, Form, Link, PagedList, Problem, Title } from "../ui/parts";
+import { usePaged } from "../ui/hooks";
+import { Coins, Link, PagedList, Title } from "../ui/parts";
 import { useKeptPlace } from "../ui/place";
 import { dateTime, number } from "../ui/words";
 import { Change } from "./History";
+import { Limit } from "./Limit";
 import { TopUp } from "./Refusal";
 
 /** A title, and why the coins moved. */
@@ -89,47 +90,5 @@ function Entries({ version }: { version: unknown }) {
         );
       }}
     </PagedList>
-  );
-}
-
-function Limit({ limit }: { limit?: LossLimit }) {
-  const action = useAction();
-  const { today, fromTomorrow, lostToday = 0n } = limit ?? {};
-  const named = (limit?: bigint) => (limit === undefined ? "none" : `${number(limit)} coins`);
-  const set = (limit: Parameters<typeof wallet.setLossLimit>[0]["limit"]) =>
-    action.run(() => wallet.setLossLimit({ limit }).then(refreshPurse));
-  return (
-    <section class="panel stack" aria-labelledby="limit">
-      <div>
-        <h2 id="limit">Daily loss limit</h2>
-        <p role="status">
-          Today’s limit: {named(today)}.
-          {fromTomorrow !== today && ` From tomorrow: ${named(fromTomorrow)}.`}
-          {lostToday > 0 && ` Lost today: ${number(lostToday)}.`}
-        </p>
-        <p class="muted">A lower limit holds at once, and a higher one from midnight UTC.</p>
-      </div>
-      <Form
-        class="inline"
-        onSubmit={(field) => set({ case: "coins", value: BigInt(Number(field("coins"))) })}
-      >
-        <input
-          name="coins"
-          type="number"
-          aria-label="Most coins to lose in a day"
-          placeholder="Coins a day"
-          required
-          min={0}
-          max={1e12}
-        />
-        <Button>Set limit</Button>
-        {fromTomorrow !== undefined && (
-          <Button kind="quiet" onClick={() => set({ case: "unlimited", value: true })}>
-            Remove
-          </Button>
-        )}
-      </Form>
-      <Problem failure={action.failure} />
-    </section>
   );
 }

@@ -5,10 +5,10 @@ import { type Friend, Relation } from "@v1/friends_pb";
 import { type Invitation, InvitationState, type Lobby, LobbyState } from "@v1/lobby_pb";
 import { Change, type Snapshot, type Update } from "@v1/play_pb";
 import { type Ticket, TicketState } from "@v1/queue_pb";
-import { matchmaking } from "../api/clients";
 import { serverNow } from "../api/clock";
 import { sentenceFor } from "../api/errors";
 import { playerId } from "../api/session";
+import { storedSignal } from "../api/storage";
 import { learnFormerPlayers, lostLobby, whyLost } from "./farewell";
 import { doubtFriends, noteFriend, resetFriends } from "./friends";
 import { noteInvitation, resetInvitations } from "./invitations";
@@ -19,6 +19,13 @@ import { go, path } from "./route";
 
 export const ticket = signal<Ticket | undefined>(undefined);
 export const lobby = signal<Lobby | undefined>(undefined);
+/** The ticket or lobby that the player has asked to leave, until the server has answered. */
+export const leaving = storedSignal<{ ticketId?: string; lobbyId?: string } | null>(
+  "leaving",
+  null,
+);
+/** The code of the last lobby at which the player had a seat. */
+export const lastSeat = storedSignal("seat", "");
 export const isBusy = computed(() => !!ticket.value || !!lobby.value || matches.isPlaying.value);
 
 const LOST_PLACE = "Your connection dropped, so you left the queue.";
@@ -27,7 +34,6 @@ const LOST_SEAT = "While you were offline, the table closed or your seat was fre
 // Updates can repeat or overtake each other, so only a higher revision counts.
 const revisions = new Map<string, number>();
 let waitedSinceMs = 0;
-let leavingId = "";
 
 function isNews({ id, revision }: Ticket | Lobby): boolean {
   if (revision <= (revisions.get(id) ?? -1)) return false;
@@ -116,24 +122,15 @@ export function takeLobby(next: Lobby): void {
   if (seated && (next.state === LobbyState.OPEN || next.state === LobbyState.STARTED)) {
     if (lobby.peek()?.id !== next.id) waitedSinceMs = serverNow();
     if (!isOvertaken(next.matchId)) lobby.value = next;
+    lastSeat.value = next.code;
     learnFormerPlayers(next).catch(() => {});
     return;
   }
   if (lobby.peek()?.id !== next.id) return;
   lobby.value = undefined;
-  if (next.id === leavingId) return;
+  if (next.id === leaving.peek()?.lobbyId) return;
   lostLobby.value = next;
   if (path.peek() !== "/") tell(whyLost(next));
-}
-
-export async function leaveLobby(lobbyId: string): Promise<void> {
-  leavingId = lobbyId;
-  try {
-    await matchmaking.cancelLobby({ lobbyId });
-    if (lobby.peek()?.id === lobbyId) lobby.value = undefined;
-  } finally {
-    leavingId = "";
-  }
 }
 
 /** What comes of the player's own invitations is in its lobby. */

@@ -8,6 +8,7 @@ import { failureOf } from "../api/errors";
 import { playerId } from "../api/session";
 import { readStream } from "../api/stream";
 import { applyUpdate, isBusy, resetActivity } from "./activity";
+import { sendExit } from "./exits";
 import { config, refreshAccount, resetAccount } from "./player";
 
 const SILENCE_MARGIN_MS = 3000;
@@ -68,6 +69,9 @@ async function keepWatching(stop: AbortSignal): Promise<void> {
   }
 
   while (!stop.aborted) {
+    // First, since a match can start as soon as the server sees that the player is back.
+    await sendExit();
+    if (stop.aborted) return;
     let error: unknown;
     try {
       await watch(stop, onConnected);

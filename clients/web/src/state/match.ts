@@ -11,6 +11,7 @@ import { forget, load, save } from "../api/storage";
 import { entropyFor, witness } from "../fair/kept";
 import { tell } from "./notices";
 import { countEnding, countFee, countSettlement, refreshProgress, refreshPurse } from "./player";
+import { path } from "./route";
 
 const POLL_MS = 1500;
 const LONGEST_POLL_MS = 6000;
@@ -108,6 +109,14 @@ export async function recoverMissedMatch(sinceMs: number): Promise<void> {
 
 function show(next: Match, watched = false): void {
   witness(next);
+  const shown = match.peek();
+  const hasLeft = shown?.id === next.id && shown.state?.seats[shown.seat]?.left;
+  // Such a player is doing something else by now, which a result would take off the screen.
+  if (hasLeft && next.state?.ending && path.peek() !== "/") {
+    dismissMatch();
+    tell("The match that you left has ended. Its result is in History.");
+    return;
+  }
   match.value = next;
   if (next.state?.ending && next.format?.fee) recoverSettlement(next.id, watched);
 }

@@ -10,6 +10,8 @@ const SETTLE_MS = 500;
 const MOST_CHANGES = 32;
 
 export const CONTROLS = "a[href], button, input, select, textarea, label, summary, [role=button]";
+/** A notice lies over the controls, and can go just as it is tapped. */
+const MEASURED = `${CONTROLS}, .notices > *`;
 
 interface Place {
   box: DOMRect;
@@ -31,7 +33,7 @@ function nameOf(control: Element): string {
 function measure(): Layout {
   const reachable = [...document.querySelectorAll("dialog[open]")].at(-1) ?? document;
   return new Map(
-    [...reachable.querySelectorAll(CONTROLS)].map((control) => [
+    [...reachable.querySelectorAll(MEASURED)].map((control) => [
       control,
       { box: control.getBoundingClientRect(), name: nameOf(control) },
     ]),

@@ -54,7 +54,7 @@ class Network:
         ]
         return self._draw.choice(running) if running else None
 
-    async def call(self, service, request, response, caller=None, timeout_s=None):
+    async def call(self, service, request, response, caller=None, timeout_s=None, carrier=None):
         replica = self.replica_of(service)
         if replica is None or self._goes_wrong("call lost"):
             raise UnavailableError("the call was lost")

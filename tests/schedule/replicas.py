@@ -44,10 +44,13 @@ class Replica:
         self.outbox = Outbox(self.db, service)
         self.inbox = Inbox(self.db, service)
         self.answers = {}
-        self.calls = SimpleNamespace(answer=self.answers.__setitem__)
+        self.calls = SimpleNamespace(answer=self._answer)
         self.jobs = {}
         self.serving = False
         self._world = world
+
+    def _answer(self, kind, handle, carrier=None):
+        self.answers[kind] = handle
 
     async def serve(self):
         await _MAINS[self.service].serve(self)

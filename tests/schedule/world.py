@@ -300,6 +300,7 @@ class World:
             else:
                 self.violations.append(f"no crash: {process.name}: {error!r}")
                 self.trace += traceback.format_exception(error)
+                raise ScheduleError(self)  # its replacement might crash too, for ever
             await self._replace(process)
 
     async def _run_to_rest(self):

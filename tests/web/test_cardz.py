@@ -390,6 +390,13 @@ def test_edits_in_two_tabs_add_up_and_another_devices_are_not_saved_over_unasked
     held = {name: counts for name, (_, counts) in saved_decks(api).items()}
     assert held == {"Renamed": other, "Renamed 2": STARTER.counts}
 
+    save_deck(api, "Newest")
+    player.follow("Edit Newest")
+    player.press("One fewer Shorty")
+    player.follow("Decks")
+    player.press("Delete Newest")
+    player.sees("So will your unsaved changes")
+
 
 def test_a_draft_stays_with_its_account(visit, stack):
     username = register(Player(stack.web, "Juniper"))

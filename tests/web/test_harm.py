@@ -76,7 +76,7 @@ def test_a_table_that_is_closed_offline_does_not_start_on_coming_back(visit, sta
         network.is_up = False
         network.close_connections()
         host.press("Close the table")
-        host.sees("The server hasn’t heard that you are leaving")
+        expect(host.page.get_by_text("the match can still start")).to_be_in_viewport(ratio=1)
         host.inspect("lobby-leaving")
         seen = "SELECT now() - seen_at FROM matchmaker.activities WHERE player_id = %s"
         until(lambda: stack.admin_sql(seen, player.id)[0][0].total_seconds() > PRESENT_S)
@@ -126,6 +126,5 @@ def test_no_offer_outlives_its_table_or_its_friendship(visit, stack):
     visitor.page.goto(f"/join/{lobby['code']}")
     visitor.sees("Join for")
     host.call("Matchmaking.CancelLobby", lobbyId=lobby["id"])
-    visitor.press("Join for 100")
     lacks(visitor, "Join for")
     visitor.sees("This table is full or closed")

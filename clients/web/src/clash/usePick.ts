@@ -5,7 +5,9 @@ import { type Match, Phase } from "@v1/match_pb";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { serverNow } from "../api/clock";
 import { play } from "../api/commands";
+import { failureOf } from "../api/errors";
 import { match as latest } from "../state/match";
+import { tell } from "../state/notices";
 import { reportRefusal } from "../table/Frame";
 import { sound } from "../ui/sound";
 
@@ -94,7 +96,8 @@ export function usePick(match: Match, view: CardClashView | undefined, open: boo
       change({ lock: { slot, stage: "confirmed" } });
     } catch (error) {
       change({ lock: undefined });
-      reportRefusal(error);
+      if (failureOf(error).reason !== "CLASH_CLOSED") reportRefusal(error);
+      else tell(`Too late for clash ${turn}: the clock played it for you.`);
     }
   }
 

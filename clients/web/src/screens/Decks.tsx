@@ -6,6 +6,7 @@ import { listCards, listDecks } from "../cardz/decks";
 import { allDrafts, type Copies, copiesIn, dropDraft } from "../cardz/drafts";
 import { Gallery } from "../cardz/Gallery";
 import { Mix } from "../cardz/Mix";
+import { decksVersion } from "../state/player";
 import { useAction, useLoad } from "../ui/hooks";
 import { Button, Confirm, Link, Loaded, Problem, Title } from "../ui/parts";
 
@@ -18,7 +19,7 @@ interface Doomed {
 }
 
 export function Decks() {
-  const loading = useLoad(cardsAndDecks);
+  const loading = useLoad(cardsAndDecks, decksVersion.value);
   const action = useAction();
   const [doomed, setDoomed] = useState<Doomed>();
   const drafts = allDrafts();
@@ -107,6 +108,7 @@ export function Decks() {
         >
           <p>
             <bdi>{doomed.name}</bdi> will be gone for good.
+            {doomed.isSaved && drafts.has(doomed.id) && " So will your unsaved changes to it."}
           </p>
         </Confirm>
       )}

@@ -14,17 +14,20 @@ export function Exit(props: {
   const { from } = props;
   const asked = leaving.value;
   const isAsked = !!asked && asked.ticketId === from.ticketId && asked.lobbyId === from.lobbyId;
-  const isUnheard = useDelayed(isAsked, USUALLY_HEARD_MS) && isAsked;
   return (
-    <>
-      {isUnheard && (
-        <p class="warning" role="alert">
-          The server hasn’t heard that you are leaving. This page will go on asking.
-        </p>
-      )}
-      <Button kind={props.kind} disabled={isAsked} onClick={() => leave(from)}>
-        {isAsked ? "Leaving…" : props.children}
-      </Button>
-    </>
+    <Button kind={props.kind} disabled={isAsked} onClick={() => leave(from)}>
+      {isAsked ? "Leaving…" : props.children}
+    </Button>
+  );
+}
+
+export function UnheardExit() {
+  const asked = leaving.value;
+  if (useDelayed(asked, USUALLY_HEARD_MS) !== asked || !asked) return null;
+  return (
+    <p class="notice outage">
+      The server hasn’t heard that you are leaving. Until it does, the match can still start and
+      cost its fee.
+    </p>
   );
 }

@@ -1,7 +1,8 @@
 import { Game } from "@v1/common_pb";
 import type { Lobby } from "@v1/lobby_pb";
 import { useEffect, useRef } from "preact/hooks";
-import { matchmaking, newRequestId } from "../api/clients";
+import { jittered, matchmaking, newRequestId } from "../api/clients";
+import { type Failure, failureOf } from "../api/errors";
 import { playerId } from "../api/session";
 import { DeckChoice } from "../cardz/DeckChoice";
 import { begin, isBusy } from "../state/activity";
@@ -13,6 +14,11 @@ import { formatName, number } from "../ui/words";
 import { deckFor } from "./Home";
 import { Refusal, TopUp, useAttempt } from "./Refusal";
 import { Fan } from "./Welcome";
+
+const LOOK_AGAIN_MS = 4000;
+
+const isGone = (failure?: Failure) =>
+  failure?.reason === "LOBBY_CLOSED" || failure?.reason === "LOBBY_EXPIRED";
 
 function decoded(part: string): string {
   try {
@@ -45,10 +51,18 @@ function Preview({ lobby, reload }: { lobby: Lobby; reload(): void }) {
     else if (wasInvited.current && !isBusy.peek()) reload();
     wasInvited.current = !!invitation;
   }, [invitation]);
-  const isGone = ["LOBBY_CLOSED", "LOBBY_EXPIRED"].includes(action.failure?.reason ?? "");
   useEffect(() => {
-    if (isGone) reload();
-  }, [isGone, action.failure]);
+    if (isGone(action.failure)) reload();
+  }, [action.failure]);
+  // The stream says nothing of a table to which the player has only a link.
+  useEffect(() => {
+    const ask = () =>
+      matchmaking
+        .previewLobby({ code: lobby.code })
+        .catch((error) => isGone(failureOf(error)) && reload());
+    const timer = setInterval(() => document.hidden || ask(), jittered(LOOK_AGAIN_MS));
+    return () => clearInterval(timer);
+  }, [lobby.code]);
   const { game, fee = 0 } = lobby.format ?? {};
   const join = () =>
     begin(async () =>

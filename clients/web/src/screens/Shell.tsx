@@ -12,6 +12,7 @@ import { path } from "../state/route";
 import { useOutage } from "../ui/hooks";
 import { Icon, type IconName } from "../ui/Icon";
 import { Coins, Link } from "../ui/parts";
+import { UnheardExit } from "./Exit";
 import { Invited, TabMark } from "./Invitations";
 import { Wordmark } from "./Welcome";
 
@@ -71,6 +72,7 @@ export function Notices() {
   return (
     <aside class="notices" aria-label="Notices" aria-live="polite">
       {outage && !isAtTable.value && <p class="notice outage">{outage}</p>}
+      {!isAtTable.value && <UnheardExit />}
       {notice.value && !isAtTable.value && (
         <button type="button" class="notice" onClick={() => tell("")}>
           {notice.value}

@@ -92,8 +92,13 @@ async def test_wrong_codes_are_limited_by_address_across_accounts(crowd, address
 
 async def test_calls_are_limited_by_player_and_by_address(crowd, address):
     hasty, calm = await crowd.guests(2)
-    error = await first_refusal(hasty.GetProfile, "RATE_LIMITED")
-    assert error.code.name == "RESOURCE_EXHAUSTED"
+    await first_refusal(hasty.GetProfile, "RATE_LIMITED")
+    # One at a time, or another call in flight could take the one that the refusal promises.
+    with pytest.raises(Refused) as caught:
+        while True:
+            await hasty.GetProfile()
+    error = caught.value
+    assert (error.code.name, error.reason) == ("RESOURCE_EXHAUSTED", "RATE_LIMITED")
     await calm.GetProfile()
     await asyncio.sleep(error.retry_after_ms / 1000)
     await hasty.GetProfile()

@@ -212,6 +212,8 @@ async def test_a_pick_whose_answer_was_lost_counts_once_on_the_next_gateway(stac
         await other.wait_for(lambda: other.state.turn and other.state.seats[own.seat].acted)
         proxy.cut()
         assert await locking
+        # A unary answer can overtake the stream, and a second `turns()` goes by the stream.
+        await own.wait_for(lambda: own.state.seats[own.seat].acted)
         await asyncio.gather(play(own), play(other))
     assert client.address == spare
     assert own.clashes[0].slots[own.seat] == 2

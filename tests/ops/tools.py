@@ -13,8 +13,21 @@ from tests.stack.commands import CARDCLASH, cardclash, environment
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
+
+
+def _in_package(name, package):
+    return Program(
+        name, "PATH", ("usr/bin", "usr/sbin", "bin", "sbin"), {"apt-get install": package}
+    )
+
+
 # Debian 13 gives it a package of its own.
-PROMTOOL = Program("promtool", "PATH", ("usr/bin",), {"apt-get install": "promtool"})
+PROMTOOL = _in_package("promtool", "promtool")
+HAPROXY = _in_package("haproxy", "haproxy")
+NGINX = _in_package("nginx", "nginx")
+PGBOUNCER = _in_package("pgbouncer", "pgbouncer")
+NFT = _in_package("nft", "nftables")
+IP = _in_package("ip", "iproute2")
 
 
 def packaged(program):

@@ -4,11 +4,11 @@ import sys
 
 from cardclash_stack.errors import StackError
 from cardclash_stack.programs import NATS_SERVER, PG_DUMP, POSTGRES
-from tests.ops.tools import packaged, promtool
+from tests.ops.tools import HAPROXY, IP, NFT, NGINX, PGBOUNCER, packaged, promtool
 
 if __name__ == "__main__":
     try:
-        for program in (POSTGRES, PG_DUMP, NATS_SERVER):
+        for program in (POSTGRES, PG_DUMP, NATS_SERVER, HAPROXY, NGINX, PGBOUNCER, NFT, IP):
             packaged(program)
         promtool()
     except StackError as error:

@@ -3,6 +3,7 @@
 The release has set the servers up, and the players stay on its SDK throughout.
 """
 
+import asyncio
 import json
 import subprocess
 from collections import Counter
@@ -12,8 +13,9 @@ from dataclasses import dataclass
 import pytest
 
 from cardclash_proto.bus.v1.calls_pb2 import Caller, ListPauses
+from cardclash_proto.bus.v1.link_pb2 import GatewayAlive
 from cardclash_proto.v1.decks_pb2 import ChooseDeckRequest, ChooseDeckResponse
-from cardclash_runtime.bus.subjects import SERVICES
+from cardclash_runtime.bus.subjects import GATEWAY_ALIVE, SERVICES
 from cardclash_runtime.errors import UnavailableError
 from cardclash_runtime.ids import new_id
 from cardclash_stack.ports import Ports
@@ -27,6 +29,8 @@ pytestmark = pytest.mark.timeout(600)
 
 # In the order of their replacement, so that old and new workers are side by side all along.
 REPLICAS = ("match", "gateway", "matchmaker", "wallet", "match")
+# A 0.1.0 worker may crash if it starts among gateways of its own version, so those come last.
+ORDER_GOING_BACK = (0, 2, 3, 4, 1)
 SEATS_BETWEEN_STEPS = 6
 ADMIN_KEY = "a" * 32
 GATEWAY = {"token_keys": "k" * 32, "admin_keys": ADMIN_KEY, "web_address": "127.0.0.1:0"}
@@ -71,15 +75,16 @@ class Deployment(ExitStack):
         self.callback(process.kill)
         return Replica(service, version, process, f"http://{probes}/readyz")
 
-    def replace_each(self, version, let_play):
-        for number, leaving in enumerate(self.replicas):
-            if leaving.version != version:
+    def replace_each(self, version, let_play, order=None):
+        for number in order or range(len(REPLICAS)):
+            if (leaving := self.replicas[number]).version != version:
                 self.replicas[number] = self.start(leaving.service, version)
                 wait_until(self.replicas[number].is_ready)
                 let_play()
                 leaving.process.terminate()
                 assert leaving.process.wait(120) == 0
         let_play()
+        wait_until(lambda: all(replica.is_ready() for replica in self.replicas))
 
     def migrate(self):
         THIS_VERSION.run("migrate", database_url=self.servers.admin_database_url)
@@ -95,7 +100,16 @@ def deployment(release, tmp_path_factory):
     with old.up(data_dir, "--servers-only") as servers, Deployment(servers, old) as deployment:
         deployment.replicas = [deployment.start(service, old) for service in REPLICAS]
         wait_until(lambda: all(replica.is_ready() for replica in deployment.replicas))
+        asyncio.run(hear_a_gateway(servers))
         yield deployment
+
+
+async def hear_a_gateway(servers):
+    """And so have the workers, which makes it safe for those of 0.1.0 to be given a match."""
+    heard = asyncio.Event()
+    async with bus_of(servers, "match") as bus:
+        await bus.subscribe(GATEWAY_ALIVE, GatewayAlive, lambda _: heard.set())
+        await heard.wait()
 
 
 @contextmanager
@@ -168,5 +182,5 @@ def test_going_back_needs_no_restore(release, deployment, tmp_path):
             for service in SERVICES:
                 stamp = f"UPDATE {service}.alembic_version SET version_num = %s"
                 deployment.servers.admin_sql(stamp, release.revisions[service])
-        deployment.replace_each(deployment.old, let_play)
+        deployment.replace_each(deployment.old, let_play, ORDER_GOING_BACK)
     assert_books_are_right(deployment, deployment.old)

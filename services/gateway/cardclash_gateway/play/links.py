@@ -10,7 +10,7 @@ from cardclash_gateway.play.players import Player
 from cardclash_link.gateway_end import Answer, GatewayEnd
 from cardclash_link.link import Arrival
 from cardclash_proto.bus.v1.calls_pb2 import Location
-from cardclash_proto.bus.v1.link_pb2 import Summons, ToGateway
+from cardclash_proto.bus.v1.link_pb2 import GatewayAlive, Summons, ToGateway
 from cardclash_proto.v1.play_pb2 import AttachRequest
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.connection import Bus
@@ -33,6 +33,7 @@ class Links:
         self._id = gateway_id
         self._loop = asyncio.get_running_loop()
         self._mail_waits = asyncio.Event()
+        self._last_beat: GatewayAlive | None = None
         self.now_s = self._loop.time
         self.end: GatewayEnd[Player] = GatewayEnd(
             gateway_id, self.now_s(), self._mail_waits.set, self._echo_later
@@ -99,10 +100,14 @@ class Links:
     async def flush(self) -> None:
         self._mail_waits.clear()
         for worker_id, message in self.end.take_mail(self.now_s()):
+            # A 0.1.0 worker that has just started crashes if mail reaches it before any beat.
+            if message.number == 1 and self._last_beat:
+                await self._bus.publish(subjects.GATEWAY_ALIVE, self._last_beat)
             await self._bus.publish(subjects.to_worker(worker_id), message)
 
     async def beat(self, accepting: bool) -> None:
         now_s = self.now_s()
         self._wanted = {p: asked for p, asked in self._wanted.items() if asked[0] > now_s}
-        if alive := self.end.beat(accepting, now_s):
-            await self._bus.publish(subjects.GATEWAY_ALIVE, alive)
+        self._last_beat = self.end.beat(accepting, now_s)
+        if self._last_beat:
+            await self._bus.publish(subjects.GATEWAY_ALIVE, self._last_beat)

@@ -50,10 +50,11 @@ def prepare_data_dir(data_dir):
 class Stack(RunningStack):
     """`settings` are named as in Settings: {"reveal_pause_s": 0} sets CARDCLASH_REVEAL_PAUSE_S."""
 
-    def __init__(self, settings=None, *, replicas=None, nats_nodes=1, monitoring=False):
+    def __init__(self, settings=None, *, replicas=None, nats_nodes=1, monitoring=False, disk=None):
         # Several stacks share the machine, which would make each refuse matches now and then.
         self.settings = {"overload_lag_s": 60} | dict(settings or {})
         self.plan = Plan(replicas=replicas or {}, nats_nodes=nats_nodes, monitoring=monitoring)
+        self.disk = disk  # PostgreSQL's, from tests/support/disk.py
         self._up = ExitStack()
 
     def __enter__(self):
@@ -61,6 +62,8 @@ class Stack(RunningStack):
         open_stacks.append(self)
         try:
             prepare_data_dir(self.data_dir)
+            if self.disk:
+                self.disk.take_postgres(self.data_dir)
             self.start()
         except BaseException as error:
             self.__exit__(type(error), error, None)

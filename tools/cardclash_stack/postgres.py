@@ -179,8 +179,9 @@ def _handed_over(folder: Path) -> Iterator[tuple[str, list[int]]]:
     """
     account = _account()
     if account and folder.stat().st_uid != account.pw_uid:
-        for path in (*folder.rglob("*"), folder):
+        for path in folder.rglob("*"):
             os.chown(path, account.pw_uid, account.pw_gid, follow_symlinks=False)
+        os.chown(folder, account.pw_uid, account.pw_gid)  # it may be a link to another disk
     if account is None or sys.platform != "linux":
         yield str(folder), []
         return

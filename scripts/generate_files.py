@@ -41,6 +41,8 @@ clocks, coins and limits.
 
 An invalid value, or an unknown name that starts with `CARDCLASH_`, stops the process with exit
 code 2 and one line that names the setting. The line never quotes a secret.
+
+[Tracing](tracing.md#settings) has OpenTelemetry's own variables, which start with `OTEL_`.
 """
 
 

@@ -12,6 +12,8 @@ _DROPPED = re.compile(
     r"CARDCLASH_(?!\w+_PATH$|POSTGRES_BIN_DIR$|CACHE_DIR$)\w+"
     # Or each of the hundreds of processes that the tests start compiles the source again.
     r"|PYTHONDONTWRITEBYTECODE"
+    # Or a test's stack would send spans to the developer's collector.
+    r"|OTEL_\w+"
     # libpq's defaults.
     r"|PG[A-Z]+|PGCONNECT_TIMEOUT"
     # What makes rich and typer colour or wrap their output, even into a pipe.

@@ -1,5 +1,6 @@
 """`cardclash up`."""
 
+import os
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,12 +36,14 @@ def up(
     ] = False,
 ) -> None:
     """Run PostgreSQL, NATS and the four services on this machine, until Ctrl-C."""
+    from cardclash_runtime.tracing.options import chosen_protocol
     from cardclash_stack.plan import Plan, parse_replicas
     from cardclash_stack.settings import load_settings
 
     with reporting_stack_errors():
         plan = Plan(port, web_port, parse_replicas(replicas), nats_nodes, servers_only, monitoring)
         settings = load_settings()
+        chosen_protocol(os.environ)  # a mistake is named before any server starts
 
         from cardclash_stack.up import run
 

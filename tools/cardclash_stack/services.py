@@ -87,6 +87,8 @@ def service_children(
                 "CARDCLASH_NATS_URL": urls.nats_urls[service],
                 "CARDCLASH_METRICS_ADDRESS": metrics,
             }
+            if shared_name := inherited.get("OTEL_SERVICE_NAME", "").strip():
+                environment["OTEL_SERVICE_NAME"] = f"{shared_name}-{service}"
             if service == "gateway":
                 addresses = gateways[replica - 1]
                 process.grpc, process.web = _dialled(addresses.grpc), addresses.web_url

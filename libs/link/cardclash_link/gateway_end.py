@@ -133,8 +133,11 @@ class GatewayEnd(Generic[F]):
         request: AttachRequest,
         answer: Answer,
         now_s: float,
+        span_id: int = 0,
     ) -> None:
         asked = self._request(worker_id, player_id, match_id)
+        if span_id:
+            asked.span_id = span_id
         if (follower := self.followers.get(player_id)) and follower.has_several_streams:
             asked.has_several_streams = True
         command = asked.command

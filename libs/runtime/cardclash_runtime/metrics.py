@@ -23,3 +23,5 @@ CONSUMER_LAG = Gauge("cardclash_consumer_lag_events", "Events not yet handled.",
 REDELIVERIES = Counter("cardclash_redeliveries_total", "Events delivered again.", ["consumer"])
 SET_ASIDE = Gauge("cardclash_set_aside_events", "Events that could not be handled.")
 SWEPT = Counter("cardclash_swept_total", "Unfinished work that a sweep announced again.")
+SPANS_RECORDED = Counter("cardclash_spans_recorded_total", "Spans that were queued for export.")
+SPANS_EXPORTED = Counter("cardclash_spans_exported_total", "Spans that the collector has taken.")

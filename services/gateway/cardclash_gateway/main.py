@@ -26,6 +26,7 @@ from cardclash_gateway.transport.dispatcher import Dispatcher
 from cardclash_gateway.transport.grpc.server import GrpcServer
 from cardclash_gateway.transport.http.server import WebServer
 from cardclash_gateway.transport.http.silence import CHECK_S
+from cardclash_gateway.transport.reporting import Reporter
 from cardclash_link.timing import BEAT_S
 from cardclash_proto.bus.v1.calls_pb2 import RollCall
 from cardclash_proto.bus.v1.events_pb2 import Notices
@@ -62,7 +63,10 @@ async def serve(service: Service[GatewaySettings]) -> None:
     sign_ups = SignUps(db, bus, limits, settings.welcome_grants_per_address)
     sessions = Sessions(db, tokens, settings.refresh_token_days)
     accounts = Accounts(db, sign_ups, sessions, revocations, limits)
-    commands = Commands(bus, workers, limits, settings.max_waiting_calls, service.spawn)
+    reporter = Reporter()
+    commands = Commands(
+        bus, workers, limits, reporter.command_refused, settings.max_waiting_calls, service.spawn
+    )
     forward = Forwarding(
         bus,
         streams,
@@ -73,7 +77,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
     routes = player_routes(settings, accounts, commands, forward)
     routes |= admin_routes(db, bus, forward, revocations)
     addresses = Addresses(settings.trusted_proxies, settings.unlimited_addresses)
-    dispatcher = Dispatcher(routes, streams, tokens, revocations, limits, addresses)
+    dispatcher = Dispatcher(routes, streams, tokens, revocations, limits, addresses, reporter)
     grpc_server = GrpcServer(settings, dispatcher, commands)
     service.hidden_lag_s = grpc_server.write_lag.take_s
 

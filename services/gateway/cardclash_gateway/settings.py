@@ -95,6 +95,9 @@ class GatewaySettings(ServiceSettings, MatchClocks, Offer):
     max_streams: Count = setting(
         20_000, "On each gateway. Players returning to a match get half as many again."
     )
+    traced_calls_per_second: Count = setting(
+        200, "With [tracing](tracing.md): the most calls, and commands, that each gateway records."
+    )
     max_unread_updates: Count = setting(1000, "A stream with more waiting is closed as too slow.")
 
     @model_validator(mode="after")

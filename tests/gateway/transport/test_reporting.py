@@ -2,7 +2,7 @@ from contextlib import suppress
 
 from structlog.testing import capture_logs
 
-from cardclash_gateway.transport.reporting import REFUSALS_LOGGED_A_MINUTE, Reporter
+from cardclash_gateway.transport.reporting import REFUSALS_LOGGED_A_MINUTE, Call, Reporter
 from cardclash_runtime.errors import ApiError
 
 
@@ -11,7 +11,7 @@ def test_a_flood_of_one_refusal_is_logged_in_part_counted_in_full_and_hides_no_o
     reporter = Reporter(lambda: now_s)
 
     def refuse(reason):
-        with suppress(ApiError), reporter.call("LogIn", "id"):
+        with suppress(ApiError), reporter.call(Call("LogIn", "id")):
             raise ApiError(reason, "")
 
     with capture_logs() as lines:

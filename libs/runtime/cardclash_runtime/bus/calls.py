@@ -14,6 +14,7 @@ from cardclash_runtime import metrics
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.connection import CALL_TIMEOUT_S, Bus
 from cardclash_runtime.errors import ApiError, UnavailableError
+from cardclash_runtime.tracing import calls as tracing
 
 M = TypeVar("M", bound=Message)
 
@@ -79,10 +80,14 @@ class Calls:
         try:
             call = Call.FromString(message.data)
             context["request_id"] = call.caller.trace_id
+            if call.caller.player_id:
+                context["player_id"] = call.caller.player_id
             carried = self._carried_by(message.subject, call)
             subject = subjects.call(self._bus.service, carried) if carried else message.subject
             kind, handle = self._handlers[subject]
-            response = await handle(kind.FromString(call.request), call.caller)
+            with tracing.at_service(kind.DESCRIPTOR.name, call.caller):
+                context |= tracing.for_the_log()
+                response = await handle(kind.FromString(call.request), call.caller)
             reply = Reply(response=response.SerializeToString(), carried=carried)
         except ApiError as error:
             log.debug("call refused", reason=error.reason, **context)

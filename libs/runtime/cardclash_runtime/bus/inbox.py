@@ -22,6 +22,7 @@ from cardclash_runtime.database.statements import Rows
 from cardclash_runtime.database.tables import set_aside_table
 from cardclash_runtime.errors import UnavailableError
 from cardclash_runtime.ids import unix_ms
+from cardclash_runtime.tracing import matches as tracing
 
 M = TypeVar("M", bound=Message)
 
@@ -82,7 +83,9 @@ class Inbox:
     async def _try(self, subject: str, bodies: Sequence[bytes]) -> Exception | None:
         kind, handle = self.handlers[subject]
         try:
-            await handle([kind.FromString(body) for body in bodies])
+            events = [kind.FromString(body) for body in bodies]
+            with tracing.handling(self._service, subject, events):
+                await handle(events)
         except UnavailableError:
             raise
         except Exception as error:  # noqa: BLE001 - the caller records it

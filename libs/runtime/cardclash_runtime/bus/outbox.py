@@ -17,6 +17,7 @@ from cardclash_runtime.database.connections import Connection, Database
 from cardclash_runtime.database.statements import ID, Precompiled, Rows, array
 from cardclash_runtime.database.tables import outbox_table
 from cardclash_runtime.ids import new_id
+from cardclash_runtime.tracing import matches as tracing
 
 SWEEP_S = 1.0
 _PUBLISH_TIMEOUT_S = 2.0
@@ -106,7 +107,8 @@ class Relay:
 
     async def _publish(self, row: Announcement) -> None:
         try:
-            await self._jetstream.publish(row.subject, row.body, timeout=_PUBLISH_TIMEOUT_S)
+            with tracing.announcing(row.subject, row.body):
+                await self._jetstream.publish(row.subject, row.body, timeout=_PUBLISH_TIMEOUT_S)
         except nats.errors.Error:
             metrics.PUBLISH_FAILURES.inc()  # the row stays, for the sweep
         else:

@@ -36,6 +36,7 @@ from cardclash_runtime.ids import new_id
 from cardclash_runtime.service import heap
 from cardclash_runtime.service.telemetry import configure_logging, serve_probes
 from cardclash_runtime.settings import ServiceSettings, SettingsError, load, required, variable
+from cardclash_runtime.tracing import process as tracing
 
 _LAG_PROBE_S = 0.2
 _HEALTH_S = 1.0
@@ -229,6 +230,7 @@ async def _run(
         required(settings.nats_url, "nats_url")
         service = Service(name, settings, Database(url, name, settings.database_connections))
         configure_logging(name, service.id, settings.log_level)
+        tracing.start(name, service.id)
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, service.signalled, number)
         await serve_probes(settings.metrics_address, lambda: service.is_ready)
@@ -252,6 +254,7 @@ async def _run(
 def _exit(code: int, message: str = "") -> NoReturn:
     if message:
         print(message, file=sys.stderr)
+    tracing.flush()
     sys.stderr.flush()
     # Not a clean shutdown of the loop: nats-py swallows cancellation, and nothing is unsaved.
     os._exit(code)

@@ -10,6 +10,7 @@ import prometheus_client
 import structlog
 
 from cardclash_runtime.settings import SettingsError, host_port, variable
+from cardclash_runtime.tracing.process import add_trace_id
 
 _REQUEST_TIMEOUT_S = 10
 
@@ -24,6 +25,7 @@ def configure_logging(service: str, instance: str, level: str) -> None:
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
         identify,
+        add_trace_id,
         # Plain tracebacks: the structured kind prints local variables, such as a live seed.
         structlog.processors.format_exc_info,
     ]

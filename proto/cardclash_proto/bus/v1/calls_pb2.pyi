@@ -89,6 +89,7 @@ class Caller(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     CONNECTED_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
+    TRACE_FIELD_NUMBER: _builtins.int
     player_id: _builtins.str
     """The player."""
     name: _builtins.str
@@ -96,7 +97,11 @@ class Caller(_message.Message):
     connected: _builtins.bool
     """Whether the forwarding gateway holds one of its streams."""
     trace_id: _builtins.str
-    """Ties the log lines of one call together."""
+    """The `request_id` that ties the log lines of one call together."""
+    @_builtins.property
+    def trace(self) -> Global___Trace:
+        """Set while the gateway has tracing on."""
+
     def __init__(
         self,
         *,
@@ -104,14 +109,45 @@ class Caller(_message.Message):
         name: _builtins.str = ...,
         connected: _builtins.bool = ...,
         trace_id: _builtins.str = ...,
+        trace: Global___Trace | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["trace", b"trace"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["connected", b"connected", "name", b"name", "player_id", b"player_id", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["connected", b"connected", "name", b"name", "player_id", b"player_id", "trace", b"trace", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Caller: _TypeAlias = Caller  # noqa: Y015
+
+@_typing.final
+class Trace(_message.Message):
+    """A call's place in a trace."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: _builtins.int
+    TRACE_ID_FIELD_NUMBER: _builtins.int
+    SPAN_ID_FIELD_NUMBER: _builtins.int
+    key: _builtins.str
+    """The end of the id of any ticket or lobby that the call makes."""
+    trace_id: _builtins.bytes
+    """16 bytes, if the call is sampled."""
+    span_id: _builtins.int
+    """The gateway's span, if the call is sampled."""
+    def __init__(
+        self,
+        *,
+        key: _builtins.str = ...,
+        trace_id: _builtins.bytes = ...,
+        span_id: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "span_id", b"span_id", "trace_id", b"trace_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Trace: _TypeAlias = Trace  # noqa: Y015
 
 @_typing.final
 class Reply(_message.Message):

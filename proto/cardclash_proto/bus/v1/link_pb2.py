@@ -26,7 +26,7 @@ from cardclash_proto.v1 import errors_pb2 as cardclash__proto_dot_v1_dot_errors_
 from cardclash_proto.v1 import play_pb2 as cardclash__proto_dot_v1_dot_play__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!cardclash_proto/bus/v1/link.proto\x12\x10\x63\x61rdclash.bus.v1\x1a\x1f\x63\x61rdclash_proto/v1/errors.proto\x1a\x1d\x63\x61rdclash_proto/v1/play.proto\"2\n\x0cGatewayAlive\x12\x12\n\ngateway_id\x18\x01 \x01(\t\x12\x0e\n\x06\x62\x65hind\x18\x02 \x01(\x08\"\x85\x01\n\x07Summons\x12\x11\n\tworker_id\x18\x01 \x01(\t\x12\x37\n\x07matches\x18\x02 \x03(\x0b\x32&.cardclash.bus.v1.Summons.MatchesEntry\x1a.\n\x0cMatchesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x8b\x01\n\x08ToWorker\x12\x12\n\ngateway_id\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x04\x12\x0c\n\x04\x65\x63ho\x18\x03 \x01(\x04\x12\x0c\n\x04lost\x18\x04 \x01(\x08\x12/\n\x08requests\x18\x05 \x03(\x0b\x32\x1d.cardclash.bus.v1.SeatRequest\x12\x0e\n\x06\x62\x65hind\x18\x06 \x01(\x08\"\xbb\x01\n\x0bSeatRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x10\n\x08match_id\x18\x02 \x01(\t\x12.\n\x07\x63ommand\x18\x03 \x01(\x0b\x32\x1b.cardclash.v1.AttachRequestH\x00\x12\x13\n\tsubscribe\x18\x04 \x01(\x08H\x00\x12\x1d\n\x13unsubscribe_cut_off\x18\x05 \x01(\x08H\x00\x12\x1b\n\x13has_several_streams\x18\x06 \x01(\x08\x42\x06\n\x04kind\"\xc7\x01\n\tToGateway\x12\x11\n\tworker_id\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x04\x12\r\n\x05probe\x18\x03 \x01(\x04\x12\x12\n\noverloaded\x18\x04 \x01(\x08\x12.\n\ndeliveries\x18\x05 \x03(\x0b\x32\x1a.cardclash.bus.v1.Delivery\x12\x30\n\x07\x61nswers\x18\x06 \x03(\x0b\x32\x1f.cardclash.bus.v1.CommandAnswer\x12\x12\n\nsent_at_ms\x18\x07 \x01(\x03\"]\n\x08\x44\x65livery\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12$\n\x06update\x18\x02 \x01(\x0b\x32\x14.cardclash.v1.Update\x12\x18\n\x10unknown_match_id\x18\x03 \x01(\t\"?\n\rCommandAnswer\x12\n\n\x02id\x18\x01 \x01(\x04\x12\"\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x13.cardclash.v1.Errorb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!cardclash_proto/bus/v1/link.proto\x12\x10\x63\x61rdclash.bus.v1\x1a\x1f\x63\x61rdclash_proto/v1/errors.proto\x1a\x1d\x63\x61rdclash_proto/v1/play.proto\"2\n\x0cGatewayAlive\x12\x12\n\ngateway_id\x18\x01 \x01(\t\x12\x0e\n\x06\x62\x65hind\x18\x02 \x01(\x08\"\x85\x01\n\x07Summons\x12\x11\n\tworker_id\x18\x01 \x01(\t\x12\x37\n\x07matches\x18\x02 \x03(\x0b\x32&.cardclash.bus.v1.Summons.MatchesEntry\x1a.\n\x0cMatchesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x8b\x01\n\x08ToWorker\x12\x12\n\ngateway_id\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x04\x12\x0c\n\x04\x65\x63ho\x18\x03 \x01(\x04\x12\x0c\n\x04lost\x18\x04 \x01(\x08\x12/\n\x08requests\x18\x05 \x03(\x0b\x32\x1d.cardclash.bus.v1.SeatRequest\x12\x0e\n\x06\x62\x65hind\x18\x06 \x01(\x08\"\xcc\x01\n\x0bSeatRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x10\n\x08match_id\x18\x02 \x01(\t\x12.\n\x07\x63ommand\x18\x03 \x01(\x0b\x32\x1b.cardclash.v1.AttachRequestH\x00\x12\x13\n\tsubscribe\x18\x04 \x01(\x08H\x00\x12\x1d\n\x13unsubscribe_cut_off\x18\x05 \x01(\x08H\x00\x12\x1b\n\x13has_several_streams\x18\x06 \x01(\x08\x12\x0f\n\x07span_id\x18\x07 \x01(\x06\x42\x06\n\x04kind\"\xc7\x01\n\tToGateway\x12\x11\n\tworker_id\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x04\x12\r\n\x05probe\x18\x03 \x01(\x04\x12\x12\n\noverloaded\x18\x04 \x01(\x08\x12.\n\ndeliveries\x18\x05 \x03(\x0b\x32\x1a.cardclash.bus.v1.Delivery\x12\x30\n\x07\x61nswers\x18\x06 \x03(\x0b\x32\x1f.cardclash.bus.v1.CommandAnswer\x12\x12\n\nsent_at_ms\x18\x07 \x01(\x03\"]\n\x08\x44\x65livery\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12$\n\x06update\x18\x02 \x01(\x0b\x32\x14.cardclash.v1.Update\x12\x18\n\x10unknown_match_id\x18\x03 \x01(\t\"?\n\rCommandAnswer\x12\n\n\x02id\x18\x01 \x01(\x04\x12\"\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x13.cardclash.v1.Errorb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -44,11 +44,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TOWORKER']._serialized_start=308
   _globals['_TOWORKER']._serialized_end=447
   _globals['_SEATREQUEST']._serialized_start=450
-  _globals['_SEATREQUEST']._serialized_end=637
-  _globals['_TOGATEWAY']._serialized_start=640
-  _globals['_TOGATEWAY']._serialized_end=839
-  _globals['_DELIVERY']._serialized_start=841
-  _globals['_DELIVERY']._serialized_end=934
-  _globals['_COMMANDANSWER']._serialized_start=936
-  _globals['_COMMANDANSWER']._serialized_end=999
+  _globals['_SEATREQUEST']._serialized_end=654
+  _globals['_TOGATEWAY']._serialized_start=657
+  _globals['_TOGATEWAY']._serialized_end=856
+  _globals['_DELIVERY']._serialized_start=858
+  _globals['_DELIVERY']._serialized_end=951
+  _globals['_COMMANDANSWER']._serialized_start=953
+  _globals['_COMMANDANSWER']._serialized_end=1016
 # @@protoc_insertion_point(module_scope)

@@ -156,6 +156,7 @@ class SeatRequest(_message.Message):
     SUBSCRIBE_FIELD_NUMBER: _builtins.int
     UNSUBSCRIBE_CUT_OFF_FIELD_NUMBER: _builtins.int
     HAS_SEVERAL_STREAMS_FIELD_NUMBER: _builtins.int
+    SPAN_ID_FIELD_NUMBER: _builtins.int
     player_id: _builtins.str
     """The seat's player."""
     match_id: _builtins.str
@@ -166,6 +167,8 @@ class SeatRequest(_message.Message):
     """The player's last stream here has closed. True if that was the server's doing."""
     has_several_streams: _builtins.bool
     """With a command: the player has more than one stream here, so an answer does not tell them all."""
+    span_id: _builtins.int
+    """With a command that is traced: the gateway's span, in the match's trace."""
     @_builtins.property
     def command(self) -> _play_pb2.AttachRequest:
         """A player's command. Its id is the gateway's own."""
@@ -179,10 +182,11 @@ class SeatRequest(_message.Message):
         subscribe: _builtins.bool = ...,
         unsubscribe_cut_off: _builtins.bool = ...,
         has_several_streams: _builtins.bool = ...,
+        span_id: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["command", b"command", "kind", b"kind", "subscribe", b"subscribe", "unsubscribe_cut_off", b"unsubscribe_cut_off"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["command", b"command", "has_several_streams", b"has_several_streams", "kind", b"kind", "match_id", b"match_id", "player_id", b"player_id", "subscribe", b"subscribe", "unsubscribe_cut_off", b"unsubscribe_cut_off"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["command", b"command", "has_several_streams", b"has_several_streams", "kind", b"kind", "match_id", b"match_id", "player_id", b"player_id", "span_id", b"span_id", "subscribe", b"subscribe", "unsubscribe_cut_off", b"unsubscribe_cut_off"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["command", "subscribe", "unsubscribe_cut_off"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015

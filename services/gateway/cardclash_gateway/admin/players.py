@@ -57,7 +57,7 @@ class Players:
     async def get(self, request: api.GetPlayerRequest, client: Client) -> api.GetPlayerResponse:
         if (account := await account_by_id(self._db, request.player_id)) is None:
             raise no_such_player()
-        call, player = self._bus.call, Caller(player_id=account.id, trace_id=client.trace_id)
+        call, player = self._bus.call, Caller(player_id=account.id, trace_id=client.request_id)
         statement = wallet.GetStatementRequest(page_size=_RECENT)
         recent = history.ListMatchesRequest(page_size=_RECENT)
         coins, entries, progress, matches, standing = await asyncio.gather(

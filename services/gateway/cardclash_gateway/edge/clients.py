@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from cardclash_proto.bus.v1.calls_pb2 import Caller
+from cardclash_runtime.tracing.calls import for_the_bus
 
 Network: TypeAlias = ipaddress.IPv4Network | ipaddress.IPv6Network
 
@@ -29,11 +30,18 @@ ADMIN_KEY = Identity("admin-key", "", "")
 class Client(NamedTuple):
     identity: Identity
     address: str | None  # what per-address limits count by, or None if it is exempt from them
-    trace_id: str
+    request_id: str
+    transport: str = ""
 
     def as_caller(self, connected: bool = False) -> Caller:
         player_id, _, name = self.identity
-        return Caller(player_id=player_id, name=name, connected=connected, trace_id=self.trace_id)
+        return Caller(
+            player_id=player_id,
+            name=name,
+            connected=connected,
+            trace_id=self.request_id,
+            trace=for_the_bus(),
+        )
 
 
 class Addresses:

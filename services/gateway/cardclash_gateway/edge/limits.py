@@ -4,6 +4,7 @@ import math
 import random
 import time
 from collections.abc import Callable
+from typing import Literal
 
 from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.edge.throttle import Throttle
@@ -90,6 +91,7 @@ class Limits:
             codes * _ADDRESS_CODES_FACTOR, 3600, "wrong codes from this address"
         )
         self.new_streams = rate(settings.streams_per_minute, 60, "new streams")
+        self._traced = rate(settings.traced_calls_per_second * _BURST_S, _BURST_S, "spans")
         self._calls = rate(settings.calls_per_second * _BURST_S, _BURST_S, "calls")
         self._address_calls = rate(
             settings.address_calls_per_second * _BURST_S, _BURST_S, "calls from this address"
@@ -104,6 +106,10 @@ class Limits:
     def count(self, client: Client) -> None:
         self._calls.spend(client.identity.player_id)
         self._address_calls.spend(client.address)
+
+    def may_trace(self, kind: Literal["call", "command"]) -> bool:
+        """Counted apart, so that a flood from strangers leaves the picks their spans."""
+        return not self._traced.wait_or_spend_s(kind)
 
     async def forget_idle(self) -> None:
         self.throttle.forget_idle()

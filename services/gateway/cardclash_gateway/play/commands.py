@@ -20,7 +20,16 @@ from cardclash_proto.bus.v1.calls_pb2 import Locate, Location
 from cardclash_proto.v1.errors_pb2 import Error
 from cardclash_proto.v1.play_pb2 import AttachRequest
 from cardclash_runtime.bus.connection import Bus
-from cardclash_runtime.errors import ApiError, UnavailableError, from_proto, invalid, no_such_match
+from cardclash_runtime.errors import (
+    ApiError,
+    UnavailableError,
+    from_proto,
+    invalid,
+    no_such_match,
+    reason_name,
+)
+from cardclash_runtime.tracing.calls import Arrival, arrival
+from cardclash_runtime.tracing.commands import CommandTraces, arrival_on_stream
 
 _USUAL_COMMAND_BYTES = 128
 
@@ -35,6 +44,7 @@ class Commands:
         bus: Bus,
         links: Links,
         limits: Limits,
+        log_refusal: Callable[[Client, AttachRequest | None, str], None],
         max_waiting: int,
         spawn: Callable[[Coroutine[Any, Any, None]], None],
     ) -> None:
@@ -44,26 +54,34 @@ class Commands:
         self._limits = limits
         self._max_waiting = max_waiting
         self._spawn = spawn
+        self._log_refusal = log_refusal
+        self._traces = CommandTraces(partial(limits.may_trace, "command"))
+        links.on_sending = self._traces.sending
 
     def from_stream(self, stream: Stream, data: bytes) -> Rest | None:
-        command_id, work = 0, throttle.COMMAND
+        request, work, arrived = None, throttle.COMMAND, arrival_on_stream()
         try:
             try:
                 request = parse(data, AttachRequest)
-                command_id = request.id
             finally:
                 self._limits.count(stream.client)
             validate(request)
             request.DiscardUnknownFields()
-            if not self._send(stream.client, request, partial(stream.answer, command_id)):
+            answer = partial(self._answer, stream, request)
+            if not self._send(stream.client, request, answer, arrived):
                 work = throttle.CALL
         except ApiError as error:
             metrics.REFUSALS.labels(error.reason).inc()
-            stream.answer(command_id, error.proto)
+            self._answer(stream, request, error.proto)
             if error.reason == "RATE_LIMITED":
                 paid = self.charge(stream, _work_of(data))
                 return partial(_rest_at_least, error.retry_after_s, paid)
         return self.charge(stream, max(work, _work_of(data)))
+
+    def _answer(self, stream: Stream, request: AttachRequest | None, error: Error | None) -> None:
+        if error:
+            self._log_refusal(stream.client, request, reason_name(error.reason))
+        stream.answer(request.id if request else 0, error)
 
     def charge(self, stream: Stream, work: float) -> Rest | None:
         payer, heavy = throttle.for_play(stream.client.identity.player_id), self._limits.throttle
@@ -79,14 +97,16 @@ class Commands:
             if not answered.done():
                 answered.set_result(error)
 
-        if not self._send(client, wrapped, answer):
+        if not self._send(client, wrapped, answer, arrival()):
             await self._limits.throttle.pay_late(
                 throttle.for_play(client.identity.player_id), throttle.CALL
             )
         if error := await answered:
             raise from_proto(error)
 
-    def _send(self, client: Client, request: AttachRequest, answer: Answer) -> bool:
+    def _send(
+        self, client: Client, request: AttachRequest, answer: Answer, arrived: Arrival | None
+    ) -> bool:
         """False if the match has to be looked up first, which costs as much as a call."""
         if (kind := request.WhichOneof("command")) is None:
             raise invalid("command is required")
@@ -95,13 +115,18 @@ class Commands:
         player_id, match_id = client.identity.player_id, getattr(request, kind).match_id
         player = self._players.get(player_id)
         if player and (subscription := player.subscriptions.get(match_id)):
-            self._links.command(subscription.worker_id, player_id, match_id, request, answer)
+            self._forward(subscription.worker_id, client, match_id, request, answer, arrived)
             return True
-        self._spawn(self._locate_and_send(client, match_id, request, answer))
+        self._spawn(self._locate_and_send(client, match_id, request, answer, arrived))
         return False
 
     async def _locate_and_send(
-        self, client: Client, match_id: str, request: AttachRequest, answer: Answer
+        self,
+        client: Client,
+        match_id: str,
+        request: AttachRequest,
+        answer: Answer,
+        arrived: Arrival | None,
     ) -> None:
         caller = client.as_caller()
         try:
@@ -113,7 +138,25 @@ class Commands:
         except ApiError as error:
             answer(error.proto)
         else:
-            self._links.command(location.worker_id, caller.player_id, match_id, request, answer)
+            self._forward(location.worker_id, client, match_id, request, answer, arrived)
+
+    def _forward(
+        self,
+        worker_id: str,
+        client: Client,
+        match_id: str,
+        request: AttachRequest,
+        answer: Answer,
+        arrived: Arrival | None,
+    ) -> None:
+        player_id, span_id = client.identity.player_id, 0
+        if arrived and (
+            traced := self._traces.begin(
+                request, player_id, match_id, client.transport, arrived, answer
+            )
+        ):
+            answer, span_id = traced.answered, traced.bus_span_id
+        self._links.command(worker_id, player_id, match_id, request, answer, span_id)
 
 
 def _work_of(data: bytes) -> float:

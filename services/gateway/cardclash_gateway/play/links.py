@@ -27,6 +27,7 @@ log = structlog.get_logger()
 class Links:
     def __init__(self, bus: Bus, gateway_id: str, overload_lag_s: float) -> None:
         self.on_wanted: Callable[[], None] = lambda: None
+        self.on_sending: Callable[[], None] = lambda: None
         self._wanted: dict[str, tuple[float, Summons]] = {}  # until when, by player
         self._behind_after_s = _BEHIND_AFTER * overload_lag_s
         self._bus = bus
@@ -81,9 +82,15 @@ class Links:
         self.end.subscribe(player, match_id, worker_id, self.now_s())
 
     def command(
-        self, worker_id: str, player_id: str, match_id: str, request: AttachRequest, answer: Answer
+        self,
+        worker_id: str,
+        player_id: str,
+        match_id: str,
+        request: AttachRequest,
+        answer: Answer,
+        span_id: int = 0,
     ) -> None:
-        self.end.command(worker_id, player_id, match_id, request, answer, self.now_s())
+        self.end.command(worker_id, player_id, match_id, request, answer, self.now_s(), span_id)
         metrics.COMMANDS.inc()
 
     @property
@@ -99,6 +106,7 @@ class Links:
 
     async def flush(self) -> None:
         self._mail_waits.clear()
+        self.on_sending()
         for worker_id, message in self.end.take_mail(self.now_s()):
             # A 0.1.0 worker that has just started crashes if mail reaches it before any beat.
             if message.number == 1 and self._last_beat:

@@ -6,7 +6,14 @@ A transport first waits for `take_turn`. A request is parsed only once its call 
 import secrets
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import (
+    AbstractContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    nullcontext,
+    suppress,
+)
+from functools import partial
 from typing import Any, NamedTuple
 
 from google.protobuf.descriptor import MethodDescriptor
@@ -23,11 +30,12 @@ from cardclash_gateway.identity.revocations import Revocations
 from cardclash_gateway.identity.tokens import Tokens
 from cardclash_gateway.play.open_streams import OpenStreams
 from cardclash_gateway.play.streams import Stream
-from cardclash_gateway.transport.reporting import Reporter
+from cardclash_gateway.transport.reporting import Call, Reporter
 from cardclash_runtime.errors import ApiError, UnavailableError
+from cardclash_runtime.tracing import calls as tracing
 
 _MAX_FORWARDED_CHARS = 400
-_MAX_TRACE_CHARS = 64
+_MAX_REQUEST_ID_CHARS = 64
 _USUAL_HEADERS = 25
 _HEADER = throttle.CALL / 25
 
@@ -38,6 +46,7 @@ class Peer(NamedTuple):
     host: str
     port: str
     headers: Mapping[str, Any]  # by lower-case name
+    transport: str = "http"
 
 
 class Dispatcher:
@@ -51,6 +60,7 @@ class Dispatcher:
         revocations: Revocations,
         limits: Limits,
         addresses: Addresses,
+        reporter: Reporter,
     ) -> None:
         self._routes = routes
         self._streams = streams
@@ -58,11 +68,13 @@ class Dispatcher:
         self._revocations = revocations
         self._limits = limits
         self._addresses = addresses
-        self._reporter = Reporter()
+        self._reporter = reporter
+        self._may_trace = partial(limits.may_trace, "call")
 
     async def take_turn(self, peer: Peer, method: MethodDescriptor | None) -> throttle.Charge:
         """`method` is None for a request that is no call. Charge the bytes afterwards."""
-        authorization = peer.headers.get("authorization", "")
+        tracing.note_arrival(peer.headers.get("traceparent", ""))
+        authorization, player_id = peer.headers.get("authorization", ""), ""
         payer, work = self._address(peer) or f"{peer.host} {peer.port}", throttle.CALL
         if method and authorization:
             if method.containing_service is api.ADMIN and self._tokens.is_admin_key(authorization):
@@ -71,33 +83,49 @@ class Dispatcher:
                 identity = self._tokens.identify(authorization)
                 # Or whoever had a player's token could hold up its calls after it has logged out.
                 self._refuse_if_revoked(identity.session_id)
-                payer = identity.player_id
+                payer = player_id = identity.player_id
                 if method.containing_service is api.PLAY:
                     payer, work = throttle.for_play(payer), throttle.UNARY_COMMAND
         work += _HEADER * max(0, len(peer.headers) - _USUAL_HEADERS)
-        return await self._limits.throttle.turn(payer, work)
+        try:
+            return await self._limits.throttle.turn(payer, work)
+        except ApiError as error:
+            if method:
+                self._reporter.log_refusal(_call_of(peer, method, player_id), error.reason)
+            raise
 
     async def unary(
         self, peer: Peer, method: MethodDescriptor, parse: Callable[[type[Message]], Message]
     ) -> Message:
-        trace_id, started_s = _trace_id(peer), time.perf_counter()
-        try:
-            with self._reporter.call(method.name, trace_id):
-                kind = api.request_class(method)
-                route = self._routes[kind]
-                client = self._admit(peer, route.token, trace_id)
-                request = parse(kind)
-                validate(request)
-                request.DiscardUnknownFields()
-                return await route.handle(request, client)
-        finally:
-            metrics.RPC_TIME.labels(method.name).observe(time.perf_counter() - started_s)
+        call, started_s = _call_of(peer, method), time.perf_counter()
+        with self._traced(peer, method):
+            try:
+                with self._reporter.call(call):
+                    kind = api.request_class(method)
+                    route = self._routes[kind]
+                    client = self._admit(peer, route.token, call)
+                    request = parse(kind)
+                    call.note_request(request)
+                    validate(request)
+                    request.DiscardUnknownFields()
+                    response = await route.handle(request, client)
+                    tracing.note_response(response)
+                    return response
+            finally:
+                tracing.note_subject(call.player_id, call.match_id)
+                metrics.RPC_TIME.labels(method.name).observe(time.perf_counter() - started_s)
+
+    def _traced(self, peer: Peer, method: MethodDescriptor) -> AbstractContextManager[None]:
+        if method.containing_service is api.PLAY:  # a command belongs to its match's trace
+            return nullcontext()
+        is_trusted = self._address(peer) is None
+        return tracing.at_gateway(method, peer.transport, is_trusted, self._may_trace)
 
     @asynccontextmanager
     async def open_stream(self, peer: Peer, method: MethodDescriptor) -> AsyncIterator[Stream]:
-        trace_id, started_s = _trace_id(peer), time.perf_counter()
-        with self._reporter.call(method.name, trace_id):
-            client = self._admit(peer, Token.REQUIRED, trace_id)
+        call, started_s = _call_of(peer, method), time.perf_counter()
+        with self._reporter.call(call):
+            client = self._admit(peer, Token.REQUIRED, call)
             self._limits.new_streams.spend(client.identity.player_id)
             try:
                 async with AsyncExitStack() as exits:
@@ -106,7 +134,10 @@ class Dispatcher:
                         self._refuse_if_revoked(client.identity.session_id)
                         stream = await exits.enter_async_context(self._streams.open(client))
                     metrics.RPC_TIME.labels(method.name).observe(time.perf_counter() - started_s)
-                    yield stream
+                    try:
+                        yield stream
+                    finally:
+                        call.match_id = stream.match_id
             except UnavailableError:
                 # Retrying through an outage of ours must not use up the way back into a match.
                 self._limits.new_streams.give_back(client.identity.player_id)
@@ -116,18 +147,19 @@ class Dispatcher:
         forwarded_for = peer.headers.get("x-forwarded-for", "")[-_MAX_FORWARDED_CHARS:]
         return self._addresses.of(peer.host, forwarded_for)
 
-    def _admit(self, peer: Peer, token: Token, trace_id: str) -> Client:
+    def _admit(self, peer: Peer, token: Token, call: Call) -> Client:
         address = self._address(peer)
         self._limits.count_address(address)
         authorization = peer.headers.get("authorization", "")
         if token is Token.IGNORED or (token is Token.OPTIONAL and not authorization):
-            return Client(NOBODY, address, trace_id)
+            return Client(NOBODY, address, call.request_id, peer.transport)
         if token is Token.REQUIRED_OR_ADMIN_KEY and self._tokens.is_admin_key(authorization):
-            return Client(ADMIN_KEY, address, trace_id)
+            return Client(ADMIN_KEY, address, call.request_id, peer.transport)
         identity = self._tokens.identify(authorization)
+        call.player_id = identity.player_id
         self._refuse_if_revoked(identity.session_id)
         self._limits.count_player(identity.player_id)
-        return Client(identity, address, trace_id)
+        return Client(identity, address, call.request_id, peer.transport)
 
     def _refuse_if_revoked(self, session_id: str) -> None:
         if session_id in self._revocations:
@@ -143,5 +175,8 @@ def _free(work: float) -> None:
     pass
 
 
-def _trace_id(peer: Peer) -> str:
-    return str(peer.headers.get("x-request-id", "")[:_MAX_TRACE_CHARS] or secrets.token_hex(8))
+def _call_of(peer: Peer, method: MethodDescriptor, player_id: str = "") -> Call:
+    request_id = peer.headers.get("x-request-id", "")[:_MAX_REQUEST_ID_CHARS] or secrets.token_hex(
+        8
+    )
+    return Call(method.name, request_id, peer.transport, player_id)

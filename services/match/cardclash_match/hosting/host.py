@@ -78,6 +78,8 @@ class Host:
             match = None
         if kind == "command":
             command = request.command
+            if request.span_id:
+                self._journal.trace(request)
             error = (
                 self._command(match, match.seat_of[player_id], command) if match else self._not_here
             )

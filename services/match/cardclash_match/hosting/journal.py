@@ -15,8 +15,10 @@ from cardclash_match import metrics
 from cardclash_match.hosting.live import LiveMatch
 from cardclash_match.hosting.model import EndingRow, LogRow, ending_row
 from cardclash_match.hosting.store import Store
-from cardclash_proto.bus.v1.link_pb2 import ToGateway
+from cardclash_proto.bus.v1.link_pb2 import SeatRequest, ToGateway
 from cardclash_runtime.errors import UnavailableError
+from cardclash_runtime.tracing import commands as tracing
+from cardclash_runtime.tracing.spans import Span
 
 _RETRY_S = 0.1
 
@@ -34,6 +36,7 @@ class _Batch:
     newcomers: set[tuple[LiveMatch, str, str]] = field(default_factory=set)
     mail: dict[str, ToGateway] = field(default_factory=lambda: defaultdict(ToGateway))
     revealed_at_s: list[float] = field(default_factory=list)
+    spans: list[Span] = field(default_factory=list)
     saved: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -76,6 +79,9 @@ class Journal:
         self._batch.newcomers.add((match, player_id, gateway_id))
         self._linger()
 
+    def trace(self, command: SeatRequest) -> None:
+        self._batch.spans += tracing.at_worker(command)
+
     def mail_for(self, gateway_id: str) -> ToGateway:
         self._linger()
         return self._batch.mail[gateway_id]
@@ -103,7 +109,8 @@ class Journal:
         rows = [row for match in batch.changed if (row := match.take_unsaved())]
         ended = [match for match in batch.changed if match.table.ending]
         _write_mail(batch)
-        await self._commit(rows, [ending_row(match.logged) for match in ended])
+        with tracing.committing(batch.spans, len(rows)):
+            await self._commit(rows, [ending_row(match.logged) for match in ended])
         if ended and self._on_ended:
             self._on_ended()
         await self._send(batch.mail)

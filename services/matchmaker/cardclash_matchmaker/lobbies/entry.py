@@ -26,6 +26,8 @@ from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.bus.outbox import Outbox, Transaction
 from cardclash_runtime.errors import ApiError, UnavailableError, no_such_match
 from cardclash_runtime.ids import new_id, now_ms
+from cardclash_runtime.tracing.calls import current_key
+from cardclash_runtime.tracing.spans import with_key
 
 GuestRequest: TypeAlias = api.JoinLobbyRequest | api.RematchRequest
 Request: TypeAlias = api.CreateLobbyRequest | GuestRequest
@@ -125,7 +127,7 @@ class LobbyEntry:
         entrant = await self._admit(request, caller, format)
         code, life_s = codes.new_code(), self._settings.lobby_life_s
         empty = Lobby(
-            id=new_id(),
+            id=with_key(new_id(), current_key()),
             code=code,
             link=f"{self._settings.public_url.rstrip('/')}/join/{code}",
             format=format,

@@ -12,6 +12,7 @@ from cardclash_matchmaker.social.model import earns_xp, opponents
 from cardclash_matchmaker.social.store import xp_today
 from cardclash_runtime.bus.outbox import Outbox, Transaction
 from cardclash_runtime.database.clock import database_now_ms
+from cardclash_runtime.tracing.spans import key_of, with_key
 
 
 class LobbyStarter:
@@ -62,5 +63,6 @@ class LobbyStarter:
         with_xp = earns_xp(lobby.format.fee, earned, self._xp_per_day)
         now_ms = await database_now_ms(tx.sql)
         pairing = self._pairer.between_friends(lobby.format, teams, with_xp, now_ms)
+        pairing.match_id = with_key(pairing.match_id, key_of(lobby.id))
         await open_matches(tx, [pairing])
         return await changes.apply(tx, lobby, model.start(lobby, pairing.match_id))

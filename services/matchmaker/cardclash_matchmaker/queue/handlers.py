@@ -22,6 +22,8 @@ from cardclash_runtime.batcher import Batcher
 from cardclash_runtime.bus.outbox import Outbox, Transaction
 from cardclash_runtime.errors import ApiError, invalid
 from cardclash_runtime.ids import new_id
+from cardclash_runtime.tracing.calls import current_key
+from cardclash_runtime.tracing.spans import with_key
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,7 @@ class Queue:
             digest(request),
             format,
             practice_bot,
+            current_key(),
         )
         return _Request(application, deck_refusal)
 
@@ -142,7 +145,8 @@ class Queue:
         self, tx: Transaction, applications: list[Application]
     ) -> dict[RequestKey, Ticket]:
         # Sorted, because of two tickets queued in one batch the lower id counts as the older.
-        by_id = dict(zip(sorted(new_id() for _ in applications), applications, strict=True))
+        ids = sorted(new_id() for _ in applications)
+        by_id = {with_key(id, a.trace_key): a for id, a in zip(ids, applications, strict=True)}
         issued = await store.issue(tx.sql, by_id, self._house_wait_s)
         practice = [
             (self._pairer.practice(a.format, a.entrant, a.practice_bot, t.queued_at_ms), [t.id])

@@ -33,6 +33,7 @@ class Application:
     request_digest: int
     format: Format
     practice_bot: str = ""
+    trace_key: str = ""
 
     @property
     def key(self) -> RequestKey:

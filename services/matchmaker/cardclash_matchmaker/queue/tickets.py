@@ -13,6 +13,8 @@ from cardclash_proto.bus.v1.events_pb2 import Pairing, PotRefused
 from cardclash_proto.v1 import queue_pb2 as api
 from cardclash_proto.v1.play_pb2 import Update
 from cardclash_runtime.bus.outbox import Transaction
+from cardclash_runtime.tracing.matches import left_queue
+from cardclash_runtime.tracing.spans import key_of, with_key
 
 
 def as_message(ticket: Ticket) -> api.Ticket:
@@ -35,9 +37,14 @@ async def match(tx: Transaction, made: Sequence[tuple[Pairing, list[str]]]) -> l
     """Open each match, with its people's ticket ids. They hear of it from the match itself."""
     if not made:
         return []
+    for pairing, ids in made:
+        pairing.match_id = with_key(pairing.match_id, key_of(ids[0]))
     await open_matches(tx, [pairing for pairing, _ in made])
     match_ids = {ticket_id: pairing.match_id for pairing, ids in made for ticket_id in ids}
-    return await store.mark_matched(tx.sql, match_ids)
+    matched = await store.mark_matched(tx.sql, match_ids)
+    for ticket in matched:
+        left_queue(ticket.id, ticket.player_id, match_ids[ticket.id], ticket.queued_at_ms)
+    return matched
 
 
 async def end(tx: Transaction, player_ids: list[str], how: Ended) -> list[Ticket]:

@@ -178,7 +178,7 @@ def _bind(server: grpc.aio.Server, address: str, tls: grpc.ServerCredentials | N
 def _peer(context: Context) -> Peer:
     # It reads "ipv4:203.0.113.7:5000" or "ipv6:%5B2001:db8::7%5D:5000".
     host, _, port = context.peer().partition(":")[2].rpartition(":")
-    return Peer(unquote(host).strip("[]"), port, dict(context.invocation_metadata() or ()))
+    return Peer(unquote(host).strip("[]"), port, dict(context.invocation_metadata() or ()), "grpc")
 
 
 def _fail(context: Context, error: ApiError) -> None:

@@ -94,7 +94,9 @@ class _Attachment(picows.WSListener):
             await self._sockets.dispatcher.take_turn(self._peer, None)
             raise ApiError("TOKEN_MISSING", "send the access token as the first message")
         bearer = "Bearer " + token.decode("ascii", "replace").strip().removeprefix("Bearer ")
-        return self._peer._replace(headers={**self._peer.headers, "authorization": bearer})
+        return self._peer._replace(
+            headers={**self._peer.headers, "authorization": bearer}, transport="websocket"
+        )
 
     def on_ws_frame(self, transport: picows.WSTransport, frame: picows.WSFrame) -> None:
         kind = frame.msg_type

@@ -1,0 +1,1 @@
+"""OpenTelemetry traces, as docs/operators/tracing.md describes them."""

@@ -58,6 +58,7 @@ services:
     environment:
       CARDCLASH_DATABASE_URL: postgresql://cardclash_match:${POSTGRES_MATCH_PASSWORD:?}@postgres:5432/match
       CARDCLASH_NATS_URL: nats://match:${NATS_MATCH_PASSWORD:?}@nats:4222
+      CARDCLASH_MATCH_SEAL_KEYS: ${MATCH_SEAL_KEYS:-}
     # A worker finishes its matches before it exits. docs/operators/deploy.md works out the longest.
     stop_grace_period: 480s
 
@@ -67,6 +68,7 @@ services:
     environment:
       CARDCLASH_DATABASE_URL: postgresql://cardclash_wallet:${POSTGRES_WALLET_PASSWORD:?}@postgres:5432/wallet
       CARDCLASH_NATS_URL: nats://wallet:${NATS_WALLET_PASSWORD:?}@nats:4222
+      CARDCLASH_WALLET_SEAL_KEYS: ${WALLET_SEAL_KEYS:-}
 
   migrate:
     <<: *image

@@ -204,6 +204,7 @@ def bus_and_database() -> dict[str, list[Panel]]:
             graph("Commit time", "s", quantiles("commit_seconds")),
             graph("Matches in a commit", "short", quantiles("commit_matches")),
             graph("Clocks stopped by an outage", "short", worst("clocks_stopped", "instance")),
+            graph("Lag of sealing", "s", worst("seal_lag_seconds", "log")),
             graph("Lag of history and standings", "s", worst("records_lag_seconds", "job")),
         ],
         "Processes": [

@@ -22,6 +22,8 @@ spec:
               valueFrom: { secretKeyRef: { name: cardclash, key: NATS_MATCH_PASSWORD } }
             - name: CARDCLASH_NATS_URL
               value: nats://match:$(NATS_PASSWORD)@nats:4222
+            - name: CARDCLASH_MATCH_SEAL_KEYS
+              valueFrom: { secretKeyRef: { name: cardclash, key: MATCH_SEAL_KEYS, optional: true } }
           resources:
             requests: { cpu: "1", memory: 1Gi }
             limits: { memory: 1Gi }

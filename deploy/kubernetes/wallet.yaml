@@ -21,6 +21,8 @@ spec:
               valueFrom: { secretKeyRef: { name: cardclash, key: NATS_WALLET_PASSWORD } }
             - name: CARDCLASH_NATS_URL
               value: nats://wallet:$(NATS_PASSWORD)@nats:4222
+            - name: CARDCLASH_WALLET_SEAL_KEYS
+              valueFrom: { secretKeyRef: { name: cardclash, key: WALLET_SEAL_KEYS, optional: true } }
           resources:
             requests: { cpu: 250m, memory: 512Mi }
             limits: { memory: 512Mi }

@@ -364,6 +364,24 @@ tests:
               runbook: docs/operators/runbook.md#matchesvoided
       - { alertname: MatchesVoided, eval_time: 28m }
 
+  - name: sealing that stays behind pages
+    interval: 1m
+    input_series:
+      - series: cardclash_seal_lag_seconds{instance="a",log="ledger"}
+        values: 1x4 120x9 1x5
+      - series: cardclash_ready{instance="a"}
+        values: 1x20
+    alert_rule_test:
+      - { alertname: SealingLagging, eval_time: 8m }
+      - alertname: SealingLagging
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: { severity: page, log: ledger }
+            exp_annotations:
+              summary: Sealing of the ledger is 2m 0s behind.
+              runbook: docs/operators/runbook.md#sealinglagging
+      - { alertname: SealingLagging, eval_time: 18m }
+
   - name: slow reveals page
     interval: 1m
     input_series:

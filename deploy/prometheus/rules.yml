@@ -127,6 +127,14 @@ groups:
           summary: History and standings are {{ $value | humanizeDuration }} behind the endings.
           runbook: docs/operators/runbook.md#recordslagging
 
+      - alert: SealingLagging
+        expr: max by (log) (cardclash_seal_lag_seconds and on (instance) cardclash_ready == 1) > 60
+        for: 5m
+        labels: { severity: page }
+        annotations:
+          summary: Sealing of the {{ $labels.log }} is {{ $value | humanizeDuration }} behind.
+          runbook: docs/operators/runbook.md#sealinglagging
+
       - alert: EventsSetAside
         expr: max by (job) (cardclash_set_aside_events) > 0
         labels: { severity: page }

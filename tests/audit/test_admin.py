@@ -23,7 +23,9 @@ from tests.support.stack import Stack
 PASSWORD = "correct horse battery"
 METHODS = api.DESCRIPTOR.services_by_name["AdminService"].methods
 SUPPORT = {"FindPlayers", "GetPlayer", "FindMatches", "GetMatchRecords", "GetPauses"}
+SUPPORT |= {"GetMatchReceipt"}
 AUDITOR = SUPPORT | {"ExportMatches", "ScanLedger", "CheckBalances", "ListAdminCalls", "ListStuck"}
+AUDITOR |= {"ListLeaves"}
 WHY = ("--reason", "ticket 7")
 
 _numbers = count()

@@ -135,7 +135,9 @@ def test_no_secret_has_a_default():
     assert not set(secrets.values()) & set(make_secrets().values())
     uses = re.findall(r"\$\{(\w+)(.*?)\}", (DEPLOY / "compose.yaml").read_text())
     assert {name for name, _ in uses} <= secrets.keys()
-    assert {fallback for _, fallback in uses} == {":?"}
+    # These two fall back to no key, so that release 0.1.0's .env still works.
+    optional = {("MATCH_SEAL_KEYS", ":-"), ("WALLET_SEAL_KEYS", ":-")}
+    assert {use for use in uses if use[1] != ":?"} == optional
     del secrets["TOKEN_KEYS"]
     refused = compose_config(secrets)
     assert refused.returncode and "TOKEN_KEYS" in refused.stderr

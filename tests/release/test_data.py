@@ -1,5 +1,6 @@
 """What a release has stored opens whole: its data directory, its backup and its export."""
 
+import asyncio
 import copy
 import json
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from cardclash_cards import shipped_set
 from tests.ops.tools import run
 from tests.release.versions import THIS_VERSION, Version, installed
 from tests.stack.commands import wait_until
+from tests.support.seals import assert_sealed
 
 # The first run installs the release.
 pytestmark = pytest.mark.timeout(600)
@@ -103,6 +105,7 @@ def assert_whole(stack, legacy):
     ending = "SELECT ending FROM match.results WHERE match_id = %s"
     assert wait_until(lambda: stack.sql(ending, legacy.live_match_id)) == [("server_restarted",)]
     stack.assert_books_balance()
+    asyncio.run(assert_sealed(stack))
 
     seen = players(legacy.version, "look", stack, legacy.log_ins)["seen"]
     for name in seen.keys() - legacy.seen_by_players.keys():

@@ -35,6 +35,10 @@ APPEND_ONLY = {
     "wallet.entries": "amount",
     "wallet.pots": "fee",
     "wallet.settlements": "head",
+    "match.seal_leaves": "leaf",
+    "match.seal_heads": "note",
+    "wallet.seal_leaves": "leaf",
+    "wallet.seal_heads": "note",
     "gateway.admin_calls": "caller",
 }
 _REACHABLE = """

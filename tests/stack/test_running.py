@@ -85,6 +85,8 @@ def test_a_service_gets_the_users_settings_and_only_its_own_secrets(stack):
         assert urlsplit(variables["CARDCLASH_DATABASE_URL"]).username == f"cardclash_{service}"
         assert urlsplit(variables["CARDCLASH_NATS_URL"]).username == service
         assert ("CARDCLASH_TOKEN_KEYS" in variables) == (service == "gateway")
+        assert ("CARDCLASH_MATCH_SEAL_KEYS" in variables) == (service == "match")
+        assert ("CARDCLASH_WALLET_SEAL_KEYS" in variables) == (service == "wallet")
 
 
 def test_commits_are_durable(stack):

@@ -11,7 +11,13 @@ from cardclash_engine.table.events import ClockStopped, EndReason, Kind, OutageC
 from cardclash_engine.table.state import Table
 from cardclash_log import chain, codec, payments
 from cardclash_log.verify import WrongEventError, verify_log
+from cardclash_proto.bus.v1.events_pb2 import MatchEnded
 from cardclash_proto.log.v1.log_pb2 import Append
+from cardclash_runtime.periods import floor_ms
+from cardclash_seal import leaves
+from cardclash_seal.checkpoints import Checkpoint
+from cardclash_seal.notes import Note
+from cardclash_seal.tree import Frontier
 
 SUMS_OF_HISTORY = """
     SELECT player_id, sum(xp), count(*) FILTER (WHERE counts_as = 'win'),
@@ -139,6 +145,59 @@ async def wrong_history(sql, replays):
     return [f"counted once: history lacks {row}" for row in owed - found] + [
         f"counted once: history has too many of {row}" for row in found - owed
     ]
+
+
+async def broken_seals(sql):
+    """Empty once sealing has caught up, if both logs are whole and unforked."""
+    endings = [
+        leaves.Ending(match_id, floor_ms(at), MatchEnded.FromString(told).head, *rest, tuple(won))
+        for match_id, at, told, won, *rest in await sql.fetch(
+            "SELECT match_id::text, ended_at, announcement, winners, game, fee, ending "
+            "FROM match.endings"
+        )
+    ]
+    entries = defaultdict(list)
+    for number, at, kind, match_id, *entry in await sql.fetch(
+        "SELECT transfer_id, at, kind, match_id::text, account, amount, balance FROM wallet.entries"
+    ):
+        entries[number, floor_ms(at), kind, match_id].append(leaves.Entry(*entry))
+    transfers = [leaves.Transfer(*key, leaves.in_order(found)) for key, found in entries.items()]
+    broken = await _broken_log(sql, "match", endings) + await _broken_log(sql, "wallet", transfers)
+    return [f"sealed once: {line}" for line in broken]
+
+
+async def _broken_log(sql, schema, records):
+    # The heads first: sealing may go on meanwhile.
+    heads = await sql.fetch(
+        f"SELECT origin, size, root, note FROM {schema}.seal_heads ORDER BY number"
+    )
+    stored = f"SELECT position, leaf, nodes FROM {schema}.seal_leaves WHERE position < %s"
+    tree, trees, sealed, totals, broken = Frontier(), set(), Counter(), Counter(), []
+    origin, filed_ms = None, 0
+    for position, data, nodes in sorted(await sql.fetch(stored, heads[-1][1] if heads else 0)):
+        leaf, before = leaves.Leaf.parse(data), Checkpoint(origin, tree.size, tree.root)
+        match leaf.content:
+            case leaves.Beginning(origin, continues):
+                holds = continues == (before if position else None)
+            case leaves.Mark(stated):
+                holds = dict(stated) == dict(totals) and leaf.filed_ms > filed_ms
+            case record:
+                holds = True
+                sealed[record] += 1
+                for name, amount in leaves.adds_to_totals(record):
+                    totals[name] += amount
+        hashes = b"".join(tree.append(data))
+        if not holds or leaf.filed_ms < filed_ms or (position, nodes) != (before.size, hashes):
+            broken.append(f"{schema}'s leaf {position} does not follow from those before it")
+        filed_ms = leaf.filed_ms
+        trees.add(Checkpoint(origin, tree.size, tree.root))
+    for *fields, note in heads:
+        head = Checkpoint(*fields)
+        if head not in trees or (note and Note.parse(note).text != head.text):
+            broken.append(f"{schema}'s checkpoint of size {head.size} is not of its leaves")
+    owed = Counter(records)
+    broken += [f"no leaf for {record}" for record in owed - sealed]
+    return broken + [f"no row for {record}" for record in sealed - owed]
 
 
 def broken_promises(record, replays):

@@ -48,8 +48,11 @@ class Remote:
             settings = load_settings()
         return bool(self.username or settings.username or settings.token)
 
-    def run(self, work: "Callable[[Admin], Awaitable[T]]") -> T:
-        """Connect and do `work`. Any failure ends the command with one line."""
+    def run(self, work: "Callable[[Admin], Awaitable[T]]", *, public: bool = False) -> T:
+        """Connect and do `work`. Any failure ends the command with one line.
+
+        `public` work needs no credentials.
+        """
         import asyncio
 
         from cardclash import CardClashError, ServerError, UnavailableError
@@ -61,12 +64,12 @@ class Remote:
 
         with reporting_bad_input():
             try:
-                return asyncio.run(connected(self._access()))
+                return asyncio.run(connected(self._access(public)))
             except CardClashError as error:
                 is_ours = isinstance(error, UnavailableError | ServerError)
                 fail(str(error), FAILED_CHECK if is_ours else WRONG_CALL)
 
-    def _access(self) -> "Access":
+    def _access(self, public: bool) -> "Access":
         from cardclash_audit.connection import Access
         from cardclash_stack.settings import load_settings
 
@@ -77,6 +80,8 @@ class Remote:
                 access = Access.remote(server, ca_file, self.plaintext or settings.server_plaintext)
             else:
                 access = Access.local(settings.data_dir, ca_file or settings.tls_cert_file)
+        if public:
+            return replace(access, token="")
         if settings.token and not self.username:
             return replace(access, token=settings.token.get_secret_value().strip())
         if username := self.username or settings.username:

@@ -10,6 +10,7 @@ from cardclash_cli import (
     admin_operations,
     audit,
     audit_books,
+    audit_seals,
     backup,
     bench,
     cards,
@@ -48,6 +49,8 @@ def build_app() -> typer.Typer:
     app.add_typer(decks.app, name="decks")
     app.add_typer(audit.app, name="audit")
     for command in (audit_books.reconcile, audit_books.report, audit_books.calls):
+        audit.app.command()(command)
+    for command in audit_seals.COMMANDS:
         audit.app.command()(command)
     app.add_typer(admin.app, name="admin")
     for command in admin_operations.COMMANDS:

@@ -65,6 +65,9 @@ def restore(
         with connected(url) as connection:
             with connection.transaction():
                 under_way |= _abandon_matches(connection, service)
+                if service in ("match", "wallet"):
+                    # Under its old origin, the log would contradict checkpoints since the backup.
+                    connection.execute(f"UPDATE {service}.seal_state SET restored = true")
             connection.execute("ANALYZE")
     return len(under_way)
 

@@ -68,6 +68,12 @@ def service_children(
     inherited = dict(os.environ)
     token_keys = inherited.pop("CARDCLASH_TOKEN_KEYS", "") or directory.secret("token-key")
     admin_keys = f"{inherited.pop('CARDCLASH_ADMIN_KEYS', '')},{directory.secret(ADMIN_KEY)}"
+    # Set but empty, it asks for no key.
+    seal_keys = {
+        service: {name: inherited.pop(name, directory.secret(f"{service}-seal-key"))}
+        for service in ("match", "wallet")
+        for name in [f"CARDCLASH_{service.upper()}_SEAL_KEYS"]
+    }
     inherited["CARDCLASH_PUBLIC_URL"] = inherited.get("CARDCLASH_PUBLIC_URL") or gateways[0].web_url
     if plan.nats_nodes > 1:
         inherited.setdefault("CARDCLASH_NATS_STREAM_REPLICAS", str(plan.nats_nodes))
@@ -83,6 +89,7 @@ def service_children(
             )
             environment = {
                 **inherited,
+                **seal_keys.get(service, {}),
                 "CARDCLASH_DATABASE_URL": urls.database_urls[service],
                 "CARDCLASH_NATS_URL": urls.nats_urls[service],
                 "CARDCLASH_METRICS_ADDRESS": metrics,

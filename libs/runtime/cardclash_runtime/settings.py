@@ -23,6 +23,7 @@ from cardclash_runtime.numbers import AS_TYPED
 
 PREFIX = "CARDCLASH_"
 MAX_COINS = 10**12
+MIN_KEY_CHARS = 32
 
 
 class SettingsError(Exception):
@@ -94,6 +95,12 @@ def _is_connection_string(secret: SecretStr) -> SecretStr:
     return secret
 
 
+def _are_long(keys: tuple[SecretStr, ...]) -> tuple[SecretStr, ...]:
+    if any(len(key) < MIN_KEY_CHARS for key in keys):
+        raise ValueError(f"each key needs at least {MIN_KEY_CHARS} characters")
+    return keys
+
+
 COMMAS = BeforeValidator(_split_commas)
 Address = Annotated[str, AfterValidator(_is_address)]
 Seconds = Annotated[float, Field(ge=0.01, le=86_400)]
@@ -101,6 +108,8 @@ SecondsOrZero = Annotated[float, Field(ge=0, le=3600)]
 Coins = Annotated[int, Field(ge=0, le=MAX_COINS), AS_TYPED]
 Count = Annotated[int, Field(ge=1, le=10**9), AS_TYPED]
 CountOrZero = Annotated[int, Field(ge=0, le=10**9), AS_TYPED]
+Keys = Annotated[tuple[SecretStr, ...], NoDecode, COMMAS, AfterValidator(_are_long)]
+SealKeys = Annotated[Keys, Field(max_length=8)]
 PostgresUrl = Annotated[SecretStr, AfterValidator(_is_connection_string)]
 
 
@@ -117,7 +126,7 @@ class ServiceSettings(BaseSettings):
         "TLS: add `?sslmode=verify-full&sslrootcert=FILE`.",
     )
     database_connections: Count = setting(
-        8, "The most that one process opens. Hosting matches takes 3 more, and records 4."
+        8, "The most that one process opens. Hosting matches takes 3 more, records 4 and sealing 2."
     )
     nats_url: Annotated[SecretStr, AfterValidator(_are_nats_urls)] | None = setting(
         None, "NATS, as this service's own user. Separate a cluster's nodes with commas."

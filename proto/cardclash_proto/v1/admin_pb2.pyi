@@ -6,6 +6,7 @@ isort:skip_file
 from cardclash_proto.v1 import common_pb2 as _common_pb2
 from cardclash_proto.v1 import history_pb2 as _history_pb2
 from cardclash_proto.v1 import match_pb2 as _match_pb2
+from cardclash_proto.v1 import seal_pb2 as _seal_pb2
 from cardclash_proto.v1 import wallet_pb2 as _wallet_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
@@ -54,6 +55,146 @@ ROLE_AUDITOR: Role.ValueType  # 3
 ROLE_OPERATOR: Role.ValueType  # 4
 """Changes things too."""
 Global___Role: _TypeAlias = Role  # noqa: Y015
+
+@_typing.final
+class GetMatchReceiptRequest(_message.Message):
+    """Asks for any match's receipt."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MATCH_ID_FIELD_NUMBER: _builtins.int
+    match_id: _builtins.str
+    """The match."""
+    def __init__(
+        self,
+        *,
+        match_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["match_id", b"match_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetMatchReceiptRequest: _TypeAlias = GetMatchReceiptRequest  # noqa: Y015
+
+@_typing.final
+class GetMatchReceiptResponse(_message.Message):
+    """A match's receipt."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECEIPT_FIELD_NUMBER: _builtins.int
+    receipt: _builtins.str
+    """A C2SP tlog-proof. Empty if the log runs unsealed."""
+    def __init__(
+        self,
+        *,
+        receipt: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["receipt", b"receipt"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetMatchReceiptResponse: _TypeAlias = GetMatchReceiptResponse  # noqa: Y015
+
+@_typing.final
+class ListLeavesRequest(_message.Message):
+    """Asks for a stretch of a sealed log."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LOG_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
+    FROM_MS_FIELD_NUMBER: _builtins.int
+    MARK_MS_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    TREE_SIZE_FIELD_NUMBER: _builtins.int
+    log: _seal_pb2.SealedLog.ValueType
+    """The log."""
+    start: _builtins.int
+    """At this index."""
+    from_ms: _builtins.int
+    """At the last leaf that was filed before this time, which shows that none is left out."""
+    mark_ms: _builtins.int
+    """At the last mark that was filed at or before this time, or else at leaf 0."""
+    limit: _builtins.int
+    """At most this many. 0, or more than 1,000, means 1,000."""
+    tree_size: _builtins.int
+    """The size of the tree to prove them against, so that pages can share one. 0 for the latest."""
+    def __init__(
+        self,
+        *,
+        log: _seal_pb2.SealedLog.ValueType = ...,
+        start: _builtins.int = ...,
+        from_ms: _builtins.int = ...,
+        mark_ms: _builtins.int = ...,
+        limit: _builtins.int = ...,
+        tree_size: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["from", b"from", "from_ms", b"from_ms", "mark_ms", b"mark_ms", "start", b"start"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["from", b"from", "from_ms", b"from_ms", "limit", b"limit", "log", b"log", "mark_ms", b"mark_ms", "start", b"start", "tree_size", b"tree_size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_from: _TypeAlias = _typing.Literal["start", "from_ms", "mark_ms"]  # noqa: Y015
+    _WhichOneofArgType_from: _TypeAlias = _typing.Literal["from", b"from"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_from) -> _WhichOneofReturnType_from | None: ...
+
+Global___ListLeavesRequest: _TypeAlias = ListLeavesRequest  # noqa: Y015
+
+@_typing.final
+class ListLeavesResponse(_message.Message):
+    """A stretch of a sealed log. It may be shorter than was asked for, and is empty only at the end."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_FIELD_NUMBER: _builtins.int
+    LEAVES_FIELD_NUMBER: _builtins.int
+    BEFORE_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    TREE_SIZE_FIELD_NUMBER: _builtins.int
+    CHECKPOINT_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
+    start: _builtins.int
+    """The first leaf's index."""
+    tree_size: _builtins.int
+    """The size of the tree that they are proved against."""
+    checkpoint: _builtins.str
+    """The latest signed checkpoint, if the request named no size and the log is signed."""
+    origin: _builtins.str
+    """The log's origin now."""
+    @_builtins.property
+    def leaves(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """In order."""
+
+    @_builtins.property
+    def before(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """The hashes of the full subtrees that hold the leaves before `start`, largest first."""
+
+    @_builtins.property
+    def after(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """The consistency proof from the tree that ends with these leaves to that of `tree_size`."""
+
+    def __init__(
+        self,
+        *,
+        start: _builtins.int = ...,
+        leaves: _abc.Iterable[_builtins.bytes] | None = ...,
+        before: _abc.Iterable[_builtins.bytes] | None = ...,
+        after: _abc.Iterable[_builtins.bytes] | None = ...,
+        tree_size: _builtins.int = ...,
+        checkpoint: _builtins.str = ...,
+        origin: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "checkpoint", b"checkpoint", "leaves", b"leaves", "origin", b"origin", "start", b"start", "tree_size", b"tree_size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListLeavesResponse: _TypeAlias = ListLeavesResponse  # noqa: Y015
 
 @_typing.final
 class Period(_message.Message):

@@ -74,6 +74,16 @@ class AdminServiceStub:
                 request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.CheckBalancesRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.CheckBalancesResponse.FromString,
                 _registered_method=True)
+        self.GetMatchReceipt = channel.unary_unary(
+                '/cardclash.v1.AdminService/GetMatchReceipt',
+                request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.GetMatchReceiptRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.GetMatchReceiptResponse.FromString,
+                _registered_method=True)
+        self.ListLeaves = channel.unary_unary(
+                '/cardclash.v1.AdminService/ListLeaves',
+                request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.ListLeavesRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.ListLeavesResponse.FromString,
+                _registered_method=True)
         self.ListAdminCalls = channel.unary_unary(
                 '/cardclash.v1.AdminService/ListAdminCalls',
                 request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.ListAdminCallsRequest.SerializeToString,
@@ -179,6 +189,21 @@ class AdminServiceServicer:
 
     def CheckBalances(self, request, context):
         """Auditor. Holds the balances that players can spend against the ledger, some at a time.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetMatchReceipt(self, request, context):
+        """Support. Proof that a finished match is sealed. Until it is, UNAVAILABLE.
+        Errors: NO_SUCH_MATCH.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListLeaves(self, request, context):
+        """Auditor. A stretch of a sealed log, in order, with proof that it is whole.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -295,6 +320,16 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     servicer.CheckBalances,
                     request_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.CheckBalancesRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_admin__pb2.CheckBalancesResponse.SerializeToString,
+            ),
+            'GetMatchReceipt': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetMatchReceipt,
+                    request_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.GetMatchReceiptRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_admin__pb2.GetMatchReceiptResponse.SerializeToString,
+            ),
+            'ListLeaves': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListLeaves,
+                    request_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.ListLeavesRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_admin__pb2.ListLeavesResponse.SerializeToString,
             ),
             'ListAdminCalls': grpc.unary_unary_rpc_method_handler(
                     servicer.ListAdminCalls,
@@ -541,6 +576,60 @@ class AdminService:
             '/cardclash.v1.AdminService/CheckBalances',
             cardclash__proto_dot_v1_dot_admin__pb2.CheckBalancesRequest.SerializeToString,
             cardclash__proto_dot_v1_dot_admin__pb2.CheckBalancesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetMatchReceipt(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/GetMatchReceipt',
+            cardclash__proto_dot_v1_dot_admin__pb2.GetMatchReceiptRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_admin__pb2.GetMatchReceiptResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListLeaves(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/ListLeaves',
+            cardclash__proto_dot_v1_dot_admin__pb2.ListLeavesRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_admin__pb2.ListLeavesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -54,6 +54,12 @@ class AdminServiceStub:
     """Auditor. Adds up and checks the ledger, a stretch of transfers at a time."""
     CheckBalances: _grpc.UnaryUnaryMultiCallable[_admin_pb2.CheckBalancesRequest, _admin_pb2.CheckBalancesResponse]
     """Auditor. Holds the balances that players can spend against the ledger, some at a time."""
+    GetMatchReceipt: _grpc.UnaryUnaryMultiCallable[_admin_pb2.GetMatchReceiptRequest, _admin_pb2.GetMatchReceiptResponse]
+    """Support. Proof that a finished match is sealed. Until it is, UNAVAILABLE.
+    Errors: NO_SUCH_MATCH.
+    """
+    ListLeaves: _grpc.UnaryUnaryMultiCallable[_admin_pb2.ListLeavesRequest, _admin_pb2.ListLeavesResponse]
+    """Auditor. A stretch of a sealed log, in order, with proof that it is whole."""
     ListAdminCalls: _grpc.UnaryUnaryMultiCallable[_admin_pb2.ListAdminCallsRequest, _admin_pb2.ListAdminCallsResponse]
     """Auditor. The record of calls to this service, newest first."""
     ListStuck: _grpc.UnaryUnaryMultiCallable[_admin_pb2.ListStuckRequest, _admin_pb2.ListStuckResponse]
@@ -109,6 +115,12 @@ class AdminServiceAsyncStub(AdminServiceStub):
     """Auditor. Adds up and checks the ledger, a stretch of transfers at a time."""
     CheckBalances: _aio.UnaryUnaryMultiCallable[_admin_pb2.CheckBalancesRequest, _admin_pb2.CheckBalancesResponse]  # type: ignore[assignment]
     """Auditor. Holds the balances that players can spend against the ledger, some at a time."""
+    GetMatchReceipt: _aio.UnaryUnaryMultiCallable[_admin_pb2.GetMatchReceiptRequest, _admin_pb2.GetMatchReceiptResponse]  # type: ignore[assignment]
+    """Support. Proof that a finished match is sealed. Until it is, UNAVAILABLE.
+    Errors: NO_SUCH_MATCH.
+    """
+    ListLeaves: _aio.UnaryUnaryMultiCallable[_admin_pb2.ListLeavesRequest, _admin_pb2.ListLeavesResponse]  # type: ignore[assignment]
+    """Auditor. A stretch of a sealed log, in order, with proof that it is whole."""
     ListAdminCalls: _aio.UnaryUnaryMultiCallable[_admin_pb2.ListAdminCallsRequest, _admin_pb2.ListAdminCallsResponse]  # type: ignore[assignment]
     """Auditor. The record of calls to this service, newest first."""
     ListStuck: _aio.UnaryUnaryMultiCallable[_admin_pb2.ListStuckRequest, _admin_pb2.ListStuckResponse]  # type: ignore[assignment]
@@ -203,6 +215,24 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_admin_pb2.CheckBalancesResponse, _abc.Awaitable[_admin_pb2.CheckBalancesResponse]]:
         """Auditor. Holds the balances that players can spend against the ledger, some at a time."""
+
+    @_abc_1.abstractmethod
+    def GetMatchReceipt(
+        self,
+        request: _admin_pb2.GetMatchReceiptRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_admin_pb2.GetMatchReceiptResponse, _abc.Awaitable[_admin_pb2.GetMatchReceiptResponse]]:
+        """Support. Proof that a finished match is sealed. Until it is, UNAVAILABLE.
+        Errors: NO_SUCH_MATCH.
+        """
+
+    @_abc_1.abstractmethod
+    def ListLeaves(
+        self,
+        request: _admin_pb2.ListLeavesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_admin_pb2.ListLeavesResponse, _abc.Awaitable[_admin_pb2.ListLeavesResponse]]:
+        """Auditor. A stretch of a sealed log, in order, with proof that it is whole."""
 
     @_abc_1.abstractmethod
     def ListAdminCalls(

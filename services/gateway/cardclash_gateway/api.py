@@ -10,6 +10,7 @@ from cardclash_proto.v1 import (
     history_pb2,
     matchmaking_pb2,
     play_pb2,
+    seal_pb2,
     wallet_pb2,
 )
 
@@ -18,9 +19,10 @@ MATCHMAKING = matchmaking_pb2.DESCRIPTOR.services_by_name["MatchmakingService"]
 PLAY = play_pb2.DESCRIPTOR.services_by_name["PlayService"]
 WALLET = wallet_pb2.DESCRIPTOR.services_by_name["WalletService"]
 HISTORY = history_pb2.DESCRIPTOR.services_by_name["HistoryService"]
+SEAL = seal_pb2.DESCRIPTOR.services_by_name["SealService"]
 ADMIN = admin_pb2.DESCRIPTOR.services_by_name["AdminService"]
 
-SERVICES = (ACCOUNT, MATCHMAKING, PLAY, WALLET, HISTORY, ADMIN)
+SERVICES = (ACCOUNT, MATCHMAKING, PLAY, WALLET, HISTORY, SEAL, ADMIN)
 
 
 def request_class(method: MethodDescriptor) -> type[Message]:

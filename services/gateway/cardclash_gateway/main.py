@@ -21,6 +21,7 @@ from cardclash_gateway.play.doubts import Doubts
 from cardclash_gateway.play.links import Links
 from cardclash_gateway.play.open_streams import OpenStreams
 from cardclash_gateway.routes import player_routes
+from cardclash_gateway.seals import seal_routes
 from cardclash_gateway.settings import GatewaySettings
 from cardclash_gateway.transport.dispatcher import Dispatcher
 from cardclash_gateway.transport.grpc.server import GrpcServer
@@ -75,6 +76,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
         lambda: is_busy() or workers.a_worker_is_overloaded,
     )
     routes = player_routes(settings, accounts, commands, forward)
+    routes |= seal_routes(bus, forward)
     routes |= admin_routes(db, bus, forward, revocations)
     addresses = Addresses(settings.trusted_proxies, settings.unlimited_addresses)
     dispatcher = Dispatcher(routes, streams, tokens, revocations, limits, addresses, reporter)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, IPvAnyNetwork, SecretStr, model_validator
+from pydantic import AfterValidator, Field, IPvAnyNetwork, model_validator
 from pydantic_settings import NoDecode
 
 from cardclash_runtime.settings import (
@@ -13,6 +13,7 @@ from cardclash_runtime.settings import (
     Address,
     Count,
     CountOrZero,
+    Keys,
     MatchClocks,
     Offer,
     Seconds,
@@ -21,8 +22,6 @@ from cardclash_runtime.settings import (
     setting,
 )
 
-MIN_TOKEN_KEY_CHARS = 32
-
 
 def _as_origin(text: str) -> str:
     """As a browser sends it: lower case, with no path and no default port."""
@@ -30,12 +29,6 @@ def _as_origin(text: str) -> str:
     if not found:
         raise ValueError("expected `*`, or origins such as https://games.example, with no path")
     return re.sub(r"^(http://.+):80$|^(https://.+):443$", r"\1\2", found[0])
-
-
-def _long_keys(keys: tuple[SecretStr, ...]) -> tuple[SecretStr, ...]:
-    if any(len(key) < MIN_TOKEN_KEY_CHARS for key in keys):
-        raise ValueError(f"each key needs at least {MIN_TOKEN_KEY_CHARS} characters")
-    return keys
 
 
 Origin = Annotated[str, AfterValidator(_as_origin)]
@@ -57,11 +50,11 @@ class GatewaySettings(ServiceSettings, MatchClocks, Offer):
     )
     tls_cert_file: Path | None = setting(None, "Serves TLS with this PEM certificate chain.")
     tls_key_file: Path | None = setting(None, "That certificate's private key.")
-    token_keys: Annotated[tuple[SecretStr, ...], NoDecode, COMMAS, AfterValidator(_long_keys)] = (
-        setting((), "Required. Secrets of 32+ characters: the first signs tokens, all verify them.")
+    token_keys: Keys = setting(
+        (), "Required. Secrets of 32+ characters: the first signs tokens, all verify them."
     )
-    admin_keys: Annotated[tuple[SecretStr, ...], NoDecode, COMMAS, AfterValidator(_long_keys)] = (
-        setting((), "Secrets of 32+ characters, each a bearer token that acts as an operator.")
+    admin_keys: Keys = setting(
+        (), "Secrets of 32+ characters, each a bearer token that acts as an operator."
     )
     access_token_s: Annotated[int, Field(ge=1, le=86_400)] = setting(900, "An access token's life.")
     refresh_token_days: Annotated[int, Field(ge=1, le=3650)] = setting(

@@ -27,6 +27,7 @@ from cardclash_match.records.audit.handlers import Audit
 from cardclash_match.records.follower import Follower, measure_lag
 from cardclash_match.records.handlers import History
 from cardclash_match.records.rebuild import Rebuilder
+from cardclash_match.sealing.handlers import seal_endings
 from cardclash_match.settings import MatchSettings
 from cardclash_proto.bus.v1 import calls_pb2, events_pb2
 from cardclash_runtime.bus import subjects
@@ -51,6 +52,7 @@ async def serve(service: Service[MatchSettings], draw_seed: Callable[[], bytes])
     replays = Replays(service.db)
     # By every process, so that it is reported even when none keeps the records.
     service.every(settings.sweep_s, partial(measure_lag, service.db))
+    seal_endings(service, replays)
     async with AsyncExitStack() as jobs:
         on_ended = None
         if "records" in settings.match_jobs:
@@ -131,7 +133,7 @@ async def _keep_records(
     access = Access(db, follower)
     # Room of their own, so that calls waiting for history never crowd out a reconnect.
     calls = Calls(service.bus, settings.max_waiting_calls)
-    History(service.db, access, replays).answer_on(calls)
+    History(access, replays).answer_on(calls)
     Audit(service.db, access).answer_on(calls)
     calls.answer(calls_pb2.RebuildProgress, Rebuilder(access).step)
     service.spawn(follower.run())

@@ -9,6 +9,7 @@ from cardclash_runtime.settings import (
     COMMAS,
     PREFIX,
     MatchClocks,
+    SealKeys,
     Seconds,
     SecondsOrZero,
     ServiceSettings,
@@ -34,6 +35,9 @@ class MatchSettings(ServiceSettings, MatchClocks):
         "refund",
         "What becomes of the matches of a worker that is gone: `refund` voids them, and with "
         "`resume` another worker plays them on. A draining worker then hands its matches over.",
+    )
+    match_seal_keys: SealKeys = setting(
+        (), "Secrets of 32+ characters. Each signs the log of matches. With none it is unsealed."
     )
 
     @property

@@ -18,11 +18,13 @@ from sqlalchemy import (
 
 from cardclash_runtime.database.statements import ID
 from cardclash_runtime.database.tables import outbox_table, set_aside_table
+from cardclash_runtime.sealing.tables import seal_tables
 
 metadata = MetaData("match")
 
 outbox = outbox_table(metadata)
 set_aside = set_aside_table(metadata)
+seals = seal_tables(metadata)
 
 # One row holds the events that one commit added to one match.
 log = Table(

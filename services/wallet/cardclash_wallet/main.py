@@ -9,6 +9,7 @@ from cardclash_wallet.ledger.audit.handlers import Audit
 from cardclash_wallet.ledger.check.handlers import LedgerCheck
 from cardclash_wallet.pots.backstop import Backstop
 from cardclash_wallet.pots.handlers import Pots
+from cardclash_wallet.sealing.handlers import seal_transfers
 from cardclash_wallet.settings import WalletSettings
 
 
@@ -23,6 +24,7 @@ async def serve(service: Service[WalletSettings]) -> None:
     calls.answer(admin_pb2.ListStuckRequest, backstop.list_stuck)
     accounts.answer_on(calls)
     Audit(service.db).answer_on(calls)
+    seal_transfers(service)
 
     await wait_for("the house's grant", accounts.open_house)
     await service.start_backend()

@@ -24,6 +24,7 @@ from sqlalchemy import (
 
 from cardclash_runtime.database.statements import ID
 from cardclash_runtime.database.tables import outbox_table, set_aside_table
+from cardclash_runtime.sealing.tables import seal_tables
 
 metadata = MetaData("wallet")
 
@@ -131,3 +132,4 @@ lap = Table(
 
 outbox = outbox_table(metadata)
 set_aside = set_aside_table(metadata)
+seals = seal_tables(metadata)

@@ -10,9 +10,11 @@ from cardclash_gateway.edge.route import Handle, Route, Routes, Token
 from cardclash_gateway.forwarding import Forwarding
 from cardclash_gateway.identity.model import Role
 from cardclash_gateway.identity.revocations import Revocations
+from cardclash_gateway.seals import to_its_log
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.database.connections import Database
+from cardclash_runtime.sealing.wire import CARRIER
 
 
 def admin_routes(db: Database, bus: Bus, forward: Forwarding, revocations: Revocations) -> Routes:
@@ -26,12 +28,14 @@ def admin_routes(db: Database, bus: Bus, forward: Forwarding, revocations: Revoc
                 forward.to("match", api.FindMatchesResponse)
             ),
             api.GetMatchRecordsRequest: forward.with_names(books.records),
+            api.GetMatchReceiptRequest: forward.to("match", api.GetMatchReceiptResponse, CARRIER),
             api.GetPausesRequest: operations.pauses,
         },
         Role.AUDITOR: {
             api.ExportMatchesRequest: books.export,
             api.ScanLedgerRequest: books.scan,
             api.CheckBalancesRequest: forward.to("wallet", api.CheckBalancesResponse),
+            api.ListLeavesRequest: to_its_log(bus, api.ListLeavesResponse),
             api.ListAdminCallsRequest: staff.list_calls,
             api.ListStuckRequest: operations.stuck,
         },

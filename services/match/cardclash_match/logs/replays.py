@@ -6,6 +6,7 @@ from cardclash_match.logs.budget import Budget
 from cardclash_match.logs.model import seat_in
 from cardclash_proto.v1.match_pb2 import Match
 from cardclash_runtime.database.connections import Database
+from cardclash_runtime.errors import ApiError, no_such_match
 
 
 class Replays:
@@ -17,6 +18,15 @@ class Replays:
         """None unless the match has ended and the player was in it."""
         ending = await store.read_ending(self._db, match_id)
         return seat_in(ending.summary, player_id) if ending else None
+
+    async def own_seat(self, match_id: str, player_id: str) -> int:
+        """Refuses a live match, and another player's."""
+        playing = await store.live_matches_of(self._db, player_id)
+        if any(hosted.match_id == match_id for hosted in playing):
+            raise ApiError("MATCH_LIVE", "the match has not ended")
+        if (seat := await self.seat(match_id, player_id)) is None:
+            raise no_such_match()
+        return seat
 
     async def events(self, match_id: str) -> list[bytes]:
         return (await store.read_logs(self._db, [match_id]))[match_id]

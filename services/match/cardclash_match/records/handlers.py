@@ -2,20 +2,16 @@
 
 from cardclash_log import chain
 from cardclash_match.logs.replays import Replays
-from cardclash_match.logs.store import live_matches_of
 from cardclash_match.records import model, store
 from cardclash_match.records.access import Access
 from cardclash_proto.bus.v1.calls_pb2 import Caller
 from cardclash_proto.v1 import history_pb2 as api
 from cardclash_runtime.bus.calls import Calls
-from cardclash_runtime.database.connections import Database
-from cardclash_runtime.errors import ApiError, no_such_match
 from cardclash_runtime.paging import Page
 
 
 class History:
-    def __init__(self, db: Database, access: Access, replays: Replays) -> None:
-        self._db = db
+    def __init__(self, access: Access, replays: Replays) -> None:
         self._access = access
         self._replays = replays
 
@@ -50,20 +46,12 @@ class History:
         return model.leaderboard_page(page, found)
 
     async def get_match(self, request: api.GetMatchRequest, caller: Caller) -> api.GetMatchResponse:
-        seat = await self._own_seat(request.match_id, caller)
+        seat = await self._replays.own_seat(request.match_id, caller.player_id)
         return api.GetMatchResponse(match=await self._replays.final_view(request.match_id, seat))
 
     async def get_log(
         self, request: api.GetMatchLogRequest, caller: Caller
     ) -> api.GetMatchLogResponse:
-        await self._own_seat(request.match_id, caller)
+        await self._replays.own_seat(request.match_id, caller.player_id)
         events = await self._replays.events(request.match_id)
         return api.GetMatchLogResponse(events=events, head=chain.head_of(events))
-
-    async def _own_seat(self, match_id: str, caller: Caller) -> int:
-        playing = await live_matches_of(self._db, caller.player_id)
-        if any(hosted.match_id == match_id for hosted in playing):
-            raise ApiError("MATCH_LIVE", "the match has not ended")
-        if (seat := await self._replays.seat(match_id, caller.player_id)) is None:
-            raise no_such_match()
-        return seat

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 from cardclash_gateway import api
 from cardclash_gateway.edge import throttle
 from cardclash_gateway.transport.dispatcher import Dispatcher, response_work
+from cardclash_gateway.transport.http import seals
 from cardclash_gateway.transport.http.files import Files, Response, plain
 from cardclash_gateway.transport.http.requests import as_ascii, peer_of, socket_refusal
 from cardclash_gateway.transport.http.rpc import PEER, Rpc
@@ -61,7 +62,11 @@ class App:
                 charge(response_work(method, len(event.get("body", b""))))
             await send(event)
 
-        if response := self._answer(scope["method"], scope["path"], peer.headers):
+        if scope["path"].startswith(seals.PREFIX) and scope["method"] in ("GET", "HEAD"):
+            await _respond(
+                await seals.answer(self._dispatcher, peer, scope["path"]), send_with_extra
+            )
+        elif response := self._answer(scope["method"], scope["path"], peer.headers):
             charge(len(response.body) * _FILE_BYTE)
             await _respond(response, send_with_extra)
         else:

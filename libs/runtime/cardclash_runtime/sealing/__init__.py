@@ -1,0 +1,1 @@
+"""A sealed log of one table, for the match service and the wallet."""

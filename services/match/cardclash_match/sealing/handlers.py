@@ -1,0 +1,33 @@
+"""Seals endings, and gives their receipts."""
+
+from cardclash_match.logs.replays import Replays
+from cardclash_match.sealing.store import ENDINGS, read_endings
+from cardclash_match.settings import MatchSettings
+from cardclash_proto.bus.v1.calls_pb2 import Caller
+from cardclash_proto.v1.admin_pb2 import GetMatchReceiptRequest, GetMatchReceiptResponse
+from cardclash_proto.v1.seal_pb2 import GetReceiptRequest, GetReceiptResponse
+from cardclash_runtime.errors import ApiError, UnavailableError
+from cardclash_runtime.sealing.handlers import start_sealing
+from cardclash_runtime.sealing.wire import CARRIER
+from cardclash_runtime.service.life_cycle import Service
+
+
+def seal_endings(service: Service[MatchSettings], replays: Replays) -> None:
+    proofs = start_sealing(service, ENDINGS, service.settings.match_seal_keys)
+
+    async def receipt_of(match_id: str) -> str:
+        if (receipt := await proofs.receipt(match_id)) is not None:
+            return receipt
+        if await read_endings(service.db, [match_id]):
+            raise UnavailableError("the match has yet to be sealed")
+        raise ApiError("NO_SUCH_MATCH", "no match with that id has ended")
+
+    async def for_player(request: GetReceiptRequest, caller: Caller) -> GetReceiptResponse:
+        await replays.own_seat(request.match_id, caller.player_id)
+        return GetReceiptResponse(receipt=await receipt_of(request.match_id))
+
+    async def for_staff(request: GetMatchReceiptRequest, caller: Caller) -> GetMatchReceiptResponse:
+        return GetMatchReceiptResponse(receipt=await receipt_of(request.match_id))
+
+    service.calls.answer(GetReceiptRequest, for_player, CARRIER)
+    service.calls.answer(GetMatchReceiptRequest, for_staff, CARRIER)

@@ -1,0 +1,44 @@
+"""Reads transfers as they are sealed."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from sqlalchemy import BigInteger, any_, bindparam, select
+
+from cardclash_runtime.database.connections import Row, Sql
+from cardclash_runtime.database.statements import Precompiled, array
+from cardclash_runtime.periods import floor_ms
+from cardclash_runtime.sealing.sealer import Source
+from cardclash_runtime.sealing.store import Store
+from cardclash_seal.checkpoints import Log
+from cardclash_seal.leaves import Entry, Transfer, in_order
+from cardclash_wallet.tables import entries, seals
+
+_ID = entries.c.transfer_id
+# An id is drawn under its accounts' locks, so this is the order of each account's balances.
+_READ = Precompiled(
+    select(entries).where(entries.c.transfer_id == any_(array("ids", BigInteger))).order_by(_ID)
+)
+_AFTER = bindparam("after", type_=BigInteger)
+_NEXT = select(_ID).distinct().where(_ID > _AFTER).order_by(_ID).limit(bindparam("limit"))
+
+
+async def read_transfers(sql: Sql, ids: Sequence[str]) -> list[Transfer]:
+    rows = await sql.fetch(_READ, ids=list(map(int, ids)))
+    return [_transfer(list(group)) for _, group in groupby(rows, lambda row: row.transfer_id)]
+
+
+def _transfer(rows: list[Row]) -> Transfer:
+    told = {(floor_ms(row.at), row.kind, row.match_id) for row in rows}
+    # Only an edit by hand makes them differ, and no one entry may then speak for the others.
+    at_ms, kind, match_id = told.pop() if len(told) == 1 else (0, "mixed", None)
+    parts = in_order(Entry(row.account, row.amount, row.balance) for row in rows)
+    return Transfer(rows[0].transfer_id, at_ms, kind, match_id, parts)
+
+
+async def _ids_after(sql: Sql, after: str, limit: int) -> list[str]:
+    rows = await sql.fetch(_NEXT, after=int(after or -(2**63)), limit=limit)
+    return [str(row.transfer_id) for row in rows]
+
+
+TRANSFERS = Source(Log.LEDGER, Store(seals), read_transfers, _ids_after)

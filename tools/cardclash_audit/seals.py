@@ -1,0 +1,35 @@
+"""Fetches keys, checkpoints and receipts through the API. It verifies none of them."""
+
+from cardclash import PermissionDeniedError
+from cardclash_audit.connection import Admin
+from cardclash_proto.v1 import seal_pb2 as api
+from cardclash_proto.v1.admin_pb2 import GetMatchReceiptRequest
+from cardclash_proto.v1.seal_pb2_grpc import SealServiceStub
+from cardclash_seal.checkpoints import Log
+
+API_LOGS = {Log.MATCHES: api.SEALED_LOG_MATCHES, Log.LEDGER: api.SEALED_LOG_LEDGER}
+
+
+async def keys(admin: Admin) -> list[str]:
+    request = api.GetSealKeysRequest()
+    answer = await admin.client.call(
+        SealServiceStub, lambda s: s.GetSealKeys, request, authenticated=False
+    )
+    return list(answer.keys)
+
+
+async def checkpoint(admin: Admin, log: Log) -> api.GetCheckpointResponse:
+    request = api.GetCheckpointRequest(log=API_LOGS[log])
+    return await admin.client.call(
+        SealServiceStub, lambda s: s.GetCheckpoint, request, authenticated=False
+    )
+
+
+async def receipt(admin: Admin, match_id: str) -> str:
+    """As staff, or else as one of the match's players. Empty if the log runs unsealed."""
+    try:
+        as_staff = GetMatchReceiptRequest(match_id=match_id)
+        return (await admin.call(lambda s: s.GetMatchReceipt, as_staff)).receipt
+    except PermissionDeniedError:
+        own = api.GetReceiptRequest(match_id=match_id)
+        return (await admin.client.call(SealServiceStub, lambda s: s.GetReceipt, own)).receipt

@@ -16,9 +16,10 @@ RUN python -m venv --without-pip /opt/cardclash \
 FROM python:3.11-slim-bookworm AS base
 COPY --from=build /opt/cardclash /opt/cardclash
 ENV PATH=/opt/cardclash/bin:$PATH
-ENV CARDCLASH_GRPC_ADDRESS=0.0.0.0:50051
-ENV CARDCLASH_WEB_ADDRESS=0.0.0.0:8080
-ENV CARDCLASH_METRICS_ADDRESS=0.0.0.0:9464
+# IPv4 and IPv6, or whichever the host has.
+ENV CARDCLASH_GRPC_ADDRESS=[::]:50051
+ENV CARDCLASH_WEB_ADDRESS=[::]:8080
+ENV CARDCLASH_METRICS_ADDRESS=[::]:9464
 EXPOSE 50051 8080 9464
 ENTRYPOINT ["cardclash"]
 

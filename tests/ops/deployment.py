@@ -28,6 +28,7 @@ DOCKERFILE = (DEPLOY / "Dockerfile").read_text()
 TUNING = {
     "CARDCLASH_REVEAL_PAUSE_S": "0",
     "CARDCLASH_SWEEP_S": "1",
+    "CARDCLASH_DATABASE_CONNECTIONS": "3",  # as on Kubernetes
     "CARDCLASH_UNLIMITED_ADDRESSES": "127.0.0.1",
 }
 
@@ -121,7 +122,7 @@ class Deployment(ExitStack):
         return command, variables | TUNING, ports
 
     def _on_loopback(self, text):
-        pattern = r"0\.0\.0\.0:(\d+)"
+        pattern = r"(?:0\.0\.0\.0|\[::]):(\d+)"
         ports = {port: f"127.0.0.1:{self._ports.reserve()}" for port in re.findall(pattern, text)}
         return re.sub(pattern, lambda found: ports[found[1]], text), ports
 

@@ -9,7 +9,8 @@ from contextlib import suppress
 import prometheus_client
 import structlog
 
-from cardclash_runtime.settings import SettingsError, host_port, variable
+from cardclash_runtime.service.ports import cannot_listen, listen
+from cardclash_runtime.settings import host_port
 from cardclash_runtime.tracing.process import add_trace_id
 
 _REQUEST_TIMEOUT_S = 10
@@ -71,11 +72,11 @@ async def serve_probes(address: str, is_ready: Callable[[], bool]) -> asyncio.Se
         writer.close()
 
     prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
+    host, port = host_port(address)
+    # asyncio opens every address of a name, but would leave IPv4 out of [::].
+    if host == "::":
+        return await asyncio.start_server(answer, sock=listen("metrics_address", address))
     try:
-        return await asyncio.start_server(answer, *host_port(address))
+        return await asyncio.start_server(answer, host, port)
     except OSError as error:
         raise cannot_listen("metrics_address", address, error.strerror) from None
-
-
-def cannot_listen(field: str, address: str, cause: str | None) -> SettingsError:
-    return SettingsError(f"{variable(field)}: cannot listen on {address}: {cause}")

@@ -22,10 +22,9 @@ from cardclash_gateway.play.streams import Stream
 from cardclash_gateway.settings import GatewaySettings
 from cardclash_gateway.transport.dispatcher import Dispatcher, Peer, response_work
 from cardclash_gateway.transport.grpc.write_lag import WriteLag
-from cardclash_gateway.transport.ports import listen
 from cardclash_gateway.transport.status import code_name, status_of
 from cardclash_runtime.errors import ApiError
-from cardclash_runtime.service.telemetry import cannot_listen
+from cardclash_runtime.service.ports import cannot_listen, listen
 from cardclash_runtime.settings import SettingsError, variable
 
 Context: TypeAlias = "grpc.aio.ServicerContext[bytes, bytes]"

@@ -16,7 +16,7 @@ from cardclash_gateway.transport.http.app import App
 from cardclash_gateway.transport.http.connection import IDLE_S, Connection
 from cardclash_gateway.transport.http.frames import Frames
 from cardclash_gateway.transport.http.websocket import WebSockets
-from cardclash_gateway.transport.ports import listen
+from cardclash_runtime.service.ports import listen
 from cardclash_runtime.settings import SettingsError, variable
 
 _CHECKED_PER_TURN = 500

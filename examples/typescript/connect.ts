@@ -17,6 +17,7 @@ const auth = { headers: { authorization: `Bearer ${session?.accessToken}` } };
 const hangUp = new AbortController();
 let seat = 0;
 let picked = 0;
+let longestPauseMs = 0;
 
 // The match arrives on the stream, so open that before queueing.
 watching: for await (const message of play.watch({}, { ...auth, signal: hangUp.signal })) {
@@ -27,6 +28,7 @@ watching: for await (const message of play.watch({}, { ...auth, signal: hangUp.s
       console.log("Waiting for an opponent. The house steps in if nobody comes.");
     } else if (kind.case === "match") {
       seat = kind.value.seat;
+      longestPauseMs = kind.value.clocks?.revealPauseMs ?? 0;
       const entropy = crypto.getRandomValues(new Uint8Array(32));
       await play.ready({ matchId: kind.value.id, entropy }, auth);
     } else if (kind.case === "matchState" && kind.value.view.case === "cardClash") {
@@ -36,8 +38,8 @@ watching: for await (const message of play.watch({}, { ...auth, signal: hangUp.s
       if (ending) console.log(Outcome[ending.seats[seat].outcome]);
       if (ending || turn === picked) continue;
       picked = turn;
-      // A pick is refused during the pause after a reveal.
-      const pauseMs = Number(opensAtMs - message.serverTimeMs);
+      // A pick is refused during the pause after a reveal. The cap is for a clock that steps back.
+      const pauseMs = Math.min(Number(opensAtMs - message.serverTimeMs), longestPauseMs);
       await new Promise((resolve) => setTimeout(resolve, Math.max(0, pauseMs) + 5));
       await play.lockIn({ matchId, clash: turn, slot: hand.findIndex(Boolean) }, auth);
     } else if (kind.case === "settlement") {

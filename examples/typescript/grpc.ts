@@ -33,6 +33,7 @@ auth.set("authorization", `Bearer ${session.accessToken}`);
 const stream = play.attach(auth);
 let seat = 0;
 let picked = 0;
+let longestPauseMs = 0;
 
 watching: for await (const { updates, answers, serverTimeMs } of stream) {
   for (const { error } of answers) if (error) throw new Error(`${error.reason}: ${error.message}`);
@@ -43,6 +44,7 @@ watching: for await (const { updates, answers, serverTimeMs } of stream) {
       console.log("Waiting for an opponent. The house steps in if nobody comes.");
     } else if (match) {
       seat = match.seat;
+      longestPauseMs = match.clocks.revealPauseMs;
       stream.write({ ready: { matchId: match.id, entropy: randomBytes(32) } });
     } else if (matchState?.cardClash) {
       const { matchId, turn, opensAtMs, ending } = matchState;
@@ -51,8 +53,8 @@ watching: for await (const { updates, answers, serverTimeMs } of stream) {
       if (ending) console.log(ending.seats[seat].outcome.replace("OUTCOME_", ""));
       if (ending || turn === picked) continue;
       picked = turn;
-      // A pick is refused during the pause after a reveal.
-      await setTimeout(Math.max(0, opensAtMs - serverTimeMs) + 5);
+      // A pick is refused during the pause after a reveal. The cap is for a clock that steps back.
+      await setTimeout(Math.min(Math.max(0, opensAtMs - serverTimeMs), longestPauseMs) + 5);
       stream.write({ id: turn, lockIn: { matchId, clash: turn, slot: hand.findIndex(Boolean) } });
     } else if (settlement) {
       console.log(`You have ${settlement.balance} coins`);

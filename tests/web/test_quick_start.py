@@ -79,3 +79,10 @@ def test_grpcurl_signs_in_and_plays_a_clash_with_reflection_alone(stack):
     seat = match.get("seat", 0)
     assert (clash["slots"][seat], clash["timed_out"][seat]) == (0, False)
     assert match["state"]["proof"]["entropy"][seat]
+
+
+def test_the_api_pages_command_fetches_the_protos_of_an_errors_details(stack, tmp_path):
+    [command] = re.findall(r"(?m)^for type in .*", (ROOT / "docs/clients/api.md").read_text())
+    run(stack, command.replace("127.0.0.1:50051", stack.grpc), tmp_path)
+    assert "message Status " in (tmp_path / "google/rpc/status.proto").read_text()
+    assert "message RetryInfo " in (tmp_path / "google/rpc/error_details.proto").read_text()

@@ -55,6 +55,7 @@ class Visitor:
         self.url, self.phone = url, phone
         self.context = browser.new_context(
             base_url=url,
+            ignore_https_errors=True,  # a test makes its own certificates
             viewport=PHONE if phone else DESKTOP,
             has_touch=phone,
             is_mobile=phone,

@@ -19,8 +19,9 @@ PATIENT = {
 
 @pytest.fixture(scope="module")
 def stack(request):
-    """One for each module, with that module's SETTINGS."""
-    with Stack(PATIENT | getattr(request.module, "SETTINGS", {})) as stack:
+    """One for each module, with that module's SETTINGS and REPLICAS."""
+    settings = PATIENT | getattr(request.module, "SETTINGS", {})
+    with Stack(settings, replicas=getattr(request.module, "REPLICAS", None)) as stack:
         yield stack
         stack.assert_books_balance()
         assert "Traceback" not in stack.log("gateway")

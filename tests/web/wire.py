@@ -73,13 +73,13 @@ class Player:
             raise Refused(json.loads(response.body))
         return json.loads(response.body)
 
-    def watch(self, url=None):
-        return Watch(url or self.url, self.headers)
+    def watch(self, url=None, tls=None):
+        return Watch(url or self.url, self.headers, tls)
 
 
 class Watch:
-    def __init__(self, url, headers):
-        self._connection = connect(url)
+    def __init__(self, url, headers, tls=None):
+        self._connection = connect(url, tls)
         self._connection.connect()
         # Small and fixed, so that a stream that is not read soon backs up into the server.
         self._connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 16_384)

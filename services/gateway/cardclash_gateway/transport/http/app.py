@@ -8,7 +8,12 @@ from cardclash_gateway.edge import throttle
 from cardclash_gateway.transport.dispatcher import Dispatcher, response_work
 from cardclash_gateway.transport.http import seals
 from cardclash_gateway.transport.http.files import Files, Response, plain
-from cardclash_gateway.transport.http.requests import as_ascii, peer_of, socket_refusal
+from cardclash_gateway.transport.http.requests import (
+    as_ascii,
+    as_the_page_sent,
+    peer_of,
+    socket_refusal,
+)
 from cardclash_gateway.transport.http.rpc import PEER, Rpc
 from cardclash_runtime.errors import ApiError
 
@@ -36,6 +41,7 @@ class App:
         self._cors_origins = cors_origins
 
     async def __call__(self, scope: Event, receive: Receive, send: Send) -> None:
+        scope["headers"] = as_the_page_sent(scope["headers"])
         peer, method = peer_of(scope["client"], scope["headers"]), _METHODS.get(scope["path"])
         extra = {"x-content-type-options": "nosniff"}
         if scope["path"].startswith(_API_PREFIX):

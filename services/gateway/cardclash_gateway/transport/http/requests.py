@@ -11,10 +11,24 @@ from cardclash_gateway.transport.http.files import Response, plain
 
 ATTACH = api.PLAY.methods_by_name["Attach"]
 
+_RELABELLED = (b"content-type", b"application/grpc")
+_GRPC_WEB = (b"content-type", b"application/grpc-web+proto")
+
 
 def as_ascii(value: bytes) -> str:
     """HTTP allows bytes in a header that are not UTF-8."""
     return value.decode("ascii", errors="backslashreplace")
+
+
+def as_the_page_sent(lines: list[tuple[bytes, bytes]]) -> list[tuple[bytes, bytes]]:
+    """Envoy's grpc_web filter relabels a page's call as gRPC, and changes nothing of its body.
+
+    It passes on an answer in gRPC-Web as it is. Only the page's own mark tells such a call from a
+    gRPC client's, which could not read that answer.
+    """
+    if _RELABELLED not in lines or all(name != b"x-grpc-web" for name, _ in lines):
+        return lines
+    return [_GRPC_WEB if line == _RELABELLED else line for line in lines]
 
 
 def peer_of(address: Any, lines: Iterable[tuple[bytes, bytes]]) -> Peer:

@@ -38,7 +38,7 @@ demo: $(PRODUCT) ## Play one narrated match
 	@exec $(BIN)/cardclash demo $(ARGS)
 
 test: $(DEV) $(NPM) ## Run the tests (ARGS passes options to pytest)
-	@$(PROGRAMS) chromium docker-compose grpcurl kustomize openssl postgres
+	@$(PROGRAMS) chromium docker-compose etcd grpcurl kubectl kubernetes kustomize openssl postgres
 	@$(BIN)/python -m tests.support.unpack_servers
 	$(BIN)/pytest -n $(TEST_JOBS) --dist loadfile $(ARGS)
 

@@ -23,6 +23,9 @@ patches:
     target: { kind: Deployment }
 
 configMapGenerator:
+  # So that a rollout fits PostgreSQL's default of 100 connections. settings.env can override it.
+  - name: defaults
+    literals: [CARDCLASH_DATABASE_CONNECTIONS=3]
   - name: settings
     envs: [settings.env]
     literals: [CARDCLASH_NATS_STREAM_REPLICAS=3]

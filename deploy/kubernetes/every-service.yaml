@@ -1,4 +1,4 @@
-# A patch with what the four Deployments share.
+# A patch with what the four Deployments share. None has `replicas`, which each upgrade would put back.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -28,6 +28,8 @@ spec:
         - name: service
           image: cardclash
           envFrom:
+            # The later one wins.
+            - configMapRef: { name: defaults }
             - configMapRef: { name: settings }
           ports:
             - { name: metrics, containerPort: 9464 }

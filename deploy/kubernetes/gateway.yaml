@@ -3,7 +3,6 @@ kind: Deployment
 metadata:
   name: gateway
 spec:
-  replicas: 3
   selector:
     matchLabels: { app.kubernetes.io/name: gateway }
   template:

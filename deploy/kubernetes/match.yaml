@@ -3,7 +3,6 @@ kind: Deployment
 metadata:
   name: match
 spec:
-  replicas: 3
   selector:
     matchLabels: { app.kubernetes.io/name: match }
   template:

@@ -3,7 +3,6 @@ kind: Deployment
 metadata:
   name: matchmaker
 spec:
-  replicas: 2
   selector:
     matchLabels: { app.kubernetes.io/name: matchmaker }
   template:

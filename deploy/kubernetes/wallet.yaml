@@ -3,7 +3,6 @@ kind: Deployment
 metadata:
   name: wallet
 spec:
-  replicas: 2
   selector:
     matchLabels: { app.kubernetes.io/name: wallet }
   template:

@@ -13,6 +13,8 @@ from cardclash_stack.errors import StackError
 from cardclash_stack.programs import default_cache_dir
 from toolbox import chromium, conda_forge, pip
 
+_KUBERNETES_SERVERS = ("kube-apiserver", "kube-controller-manager")
+
 
 @dataclass(frozen=True)
 class Program:
@@ -79,6 +81,18 @@ def _from_conda_forge(name: str, check: Callable[[], object]) -> Program:
     return Program(name, check, partial(conda_forge.install, name, name))
 
 
+def _check_kubectl() -> None:
+    # It may be one minor version behind the server.
+    version = _run("kubectl", "version", "--client").partition("\n")[0]
+    if tuple(map(int, re.findall(r"\d+", version))) < (1, 33):
+        raise StackError(f"{version} is too old")
+
+
+def _check_kubernetes() -> None:
+    for server in _KUBERNETES_SERVERS:
+        _run(server, "--version")
+
+
 def _node(major: int, minor: int) -> Program:
     return Program(
         f"Node.js {major}.{minor} or later with npm",
@@ -90,7 +104,18 @@ def _node(major: int, minor: int) -> Program:
 PROGRAMS = {
     "chromium": Program("Chromium", _check_chromium, chromium.install),
     "docker-compose": _from_conda_forge("docker-compose", _check_compose),
+    "etcd": _from_conda_forge("etcd", partial(_run, "etcd", "--version")),
     "grpcurl": _from_conda_forge("grpcurl", partial(_run, "grpcurl", "-version")),
+    "kubectl": Program(
+        "kubectl 1.33 or later",
+        _check_kubectl,
+        partial(conda_forge.install, "kubernetes-client=1.34", "kubectl"),
+    ),
+    "kubernetes": Program(
+        "Kubernetes' API server and controller manager",
+        _check_kubernetes,
+        partial(conda_forge.install, "kubernetes-server=1.34", *_KUBERNETES_SERVERS),
+    ),
     "kustomize": _from_conda_forge("kustomize", partial(_run, "kustomize", "version")),
     "node": _node(20, 19),
     "node22": _node(22, 0),

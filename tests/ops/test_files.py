@@ -21,7 +21,7 @@ from tests.ops.tools import DEPLOY, ROOT, installed, promtool, run
 
 ALERTS = re.findall(r"- alert: (\w+)", RULES.read_text())
 SETTINGS = set(map(variable, Settings.model_fields))
-MANUAL = ("operations", "deploy", "monitoring", "runbook", "backup", "upgrading")
+MANUAL = ("operations", "deploy", "monitoring", "runbook", "backup", "upgrading", "proxies")
 
 
 @functools.cache
@@ -91,11 +91,10 @@ def test_the_manifests_fit_kubernetes_own_schemas(tmp_path):
     assert said.count(" passed for ") == manifests().count("\nkind: ")
 
 
-def test_every_service_has_replicas_probes_resources_and_a_disruption_budget():
+def test_every_service_has_probes_resources_and_a_disruption_budget():
     assert objects("Deployment").keys() == set(SERVICES) <= objects("PodDisruptionBudget").keys()
     for name, deployment in objects("Deployment").items():
         [container] = deployment["spec"]["template"]["spec"]["containers"]
-        assert deployment["spec"]["replicas"] >= 2
         assert container["args"] == compose()[name]["command"]
         assert container["livenessProbe"]["httpGet"]["path"] == "/livez"
         assert container["readinessProbe"]["httpGet"]["path"] == "/readyz"

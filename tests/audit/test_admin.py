@@ -100,7 +100,8 @@ async def test_each_role_may_make_only_its_own_calls(stack):
             passed = set()
             for method in METHODS:
                 kind = GetMessageClass(method.input_type)
-                request = kind(**own) if "player_id" in method.input_type.fields_by_name else kind()
+                ids = (own | {"match_id": new_id()}).items()
+                request = kind(**{f: v for f, v in ids if f in method.input_type.fields_by_name})
                 call = Admin(client).call(lambda s, name=method.name: getattr(s, name), request)
                 if await reason_of(call) != "FORBIDDEN":
                     passed.add(method.name)

@@ -127,6 +127,7 @@ def overview() -> dict[str, list[Panel]]:
 
 def play() -> dict[str, list[Panel]]:
     waiting = {label("place"): "max by (place) (cardclash_waiting_players)"}
+    overdue = {label("stage"): "max by (stage) (cardclash_start_overdue_seconds)"}
     trouble = {
         "moves made by the clock": rate("clock_moves_total"),
         "seats cut off": rate("seats_cut_off_total"),
@@ -148,6 +149,7 @@ def play() -> dict[str, list[Panel]]:
         ],
         "Matchmaking": [
             graph("Players waiting", "short", waiting),
+            graph("Matches overdue to start", "s", overdue),
             graph("Wait in the queue", "s", quantiles("queue_wait_seconds")),
             graph("Seats given to the house", "ops", {"seats": rate("house_fills_total")}),
         ],

@@ -166,6 +166,143 @@ tests:
               runbook: docs/operators/runbook.md#databaseunreachable
       - { alertname: DatabaseUnreachable, eval_time: 80s }
 
+  - name: a full disk pages, but not a blip
+    interval: 10s
+    input_series:
+      - series: cardclash_dependency_up{job="cardclash-match", instance="m1", dependency="disk"}
+        values: 1 0 1 0x4 1
+    alert_rule_test:
+      - { alertname: DatabaseFull, eval_time: 35s }
+      - alertname: DatabaseFull
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: { severity: page, job: cardclash-match }
+            exp_annotations:
+              summary: The disk of cardclash-match's database is full.
+              runbook: docs/operators/runbook.md#databasefull
+      - { alertname: DatabaseFull, eval_time: 80s }
+
+  - name: a missing standby pages, but not a blip
+    interval: 10s
+    input_series:
+      - series: cardclash_dependency_up{job="cardclash-match", instance="m1", dependency="standby"}
+        values: 1 0 1 0x4 1
+    alert_rule_test:
+      - { alertname: StandbyMissing, eval_time: 35s }
+      - alertname: StandbyMissing
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: { severity: page, job: cardclash-match }
+            exp_annotations:
+              summary: The commits of cardclash-match wait for a synchronous standby.
+              runbook: docs/operators/runbook.md#standbymissing
+      - { alertname: StandbyMissing, eval_time: 80s }
+
+  - name: a lost grant pages, but not a blip
+    interval: 10s
+    input_series:
+      - series: cardclash_dependency_up{job="cardclash-match", instance="m1", dependency="grants"}
+        values: 1 0 1 0x4 1
+    alert_rule_test:
+      - { alertname: GrantsMissing, eval_time: 35s }
+      - alertname: GrantsMissing
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: { severity: page, job: cardclash-match }
+            exp_annotations:
+              summary: The database denies cardclash-match a permission that it needs.
+              runbook: docs/operators/runbook.md#grantsmissing
+      - { alertname: GrantsMissing, eval_time: 80s }
+
+  - name: a worker that cannot commit pages, but not a blip
+    interval: 10s
+    input_series:
+      - series: cardclash_dependency_up{job="cardclash-match", instance="m1", dependency="commits"}
+        values: 1 0 1 0x4 1
+    alert_rule_test:
+      - { alertname: WorkerCannotCommit, eval_time: 35s }
+      - alertname: WorkerCannotCommit
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: { severity: page }
+            exp_annotations:
+              summary: 1 match workers reach their database, but cannot commit.
+              runbook: docs/operators/runbook.md#workercannotcommit
+      - { alertname: WorkerCannotCommit, eval_time: 80s }
+
+  - name: a denied subject pages, but not a blip
+    interval: 10s
+    input_series:
+      - series: cardclash_dependency_up{job="cardclash-match", instance="m1", dependency="nats_permissions"}
+        values: 1 0 1 0x4 1
+    alert_rule_test:
+      - { alertname: NatsPermissionDenied, eval_time: 35s }
+      - alertname: NatsPermissionDenied
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: { severity: page, job: cardclash-match }
+            exp_annotations:
+              summary: NATS denies cardclash-match a subject that it needs.
+              runbook: docs/operators/runbook.md#natspermissiondenied
+      - { alertname: NatsPermissionDenied, eval_time: 80s }
+
+  - name: a lost JetStream pages, but not a blip
+    interval: 10s
+    input_series:
+      - series: cardclash_dependency_up{job="cardclash-match", instance="m1", dependency="jetstream"}
+        values: 1 0 1 0x4 1
+    alert_rule_test:
+      - { alertname: JetStreamUnavailable, eval_time: 35s }
+      - alertname: JetStreamUnavailable
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: { severity: page }
+            exp_annotations:
+              summary: 1 replicas reach NATS, but cannot use JetStream.
+              runbook: docs/operators/runbook.md#jetstreamunavailable
+      - { alertname: JetStreamUnavailable, eval_time: 80s }
+
+  - name: a gateway that hears nobody pages only while there is somebody to hear
+    interval: 10s
+    input_series:
+      - series: cardclash_dependency_up{job="cardclash-gateway", instance="g1", dependency="backends"}
+        values: 0x10 1
+      - series: cardclash_ready{job="cardclash-gateway", instance="g1"}
+        values: 1x11
+      - series: cardclash_ready{job="cardclash-wallet", instance="w1"}
+        values: 0x5 1x5
+    alert_rule_test:
+      - { alertname: GatewayIsolated, eval_time: 50s }
+      - alertname: GatewayIsolated
+        eval_time: 90s
+        exp_alerts:
+          - exp_labels: { severity: page, job: cardclash-gateway, instance: g1, dependency: backends }
+            exp_annotations:
+              summary: g1 hears no other service, though some are ready.
+              runbook: docs/operators/runbook.md#gatewayisolated
+      - { alertname: GatewayIsolated, eval_time: 2m }
+
+  - name: an overdue match pages, but not a waiting player, a busy queue or a short stall
+    interval: 10s
+    input_series:
+      - series: cardclash_waiting_players{instance="k1", place="queue"}
+        values: 1x20
+      - series: cardclash_start_overdue_seconds{instance="k1", stage="pairing"}
+        values: 0.3x20
+      - series: cardclash_start_overdue_seconds{instance="k1", stage="hosting"}
+        values: 0x4 5 15 0 10+10x5 0x6
+    alert_rule_test:
+      - { alertname: NoMatchStarts, eval_time: 40s }
+      - { alertname: NoMatchStarts, eval_time: 65s }
+      - alertname: NoMatchStarts
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { severity: page, stage: hosting }
+            exp_annotations:
+              summary: Players are waiting, and a match is 50s overdue for hosting.
+              runbook: docs/operators/runbook.md#nomatchstarts
+      - { alertname: NoMatchStarts, eval_time: 150s }
+
   - name: NATS is blamed only once the replica has its database
     interval: 10s
     input_series:

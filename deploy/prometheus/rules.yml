@@ -84,6 +84,38 @@ groups:
           summary: "{{ $value }} replicas of {{ $labels.job }} cannot use their database."
           runbook: docs/operators/runbook.md#databaseunreachable
 
+      - alert: DatabaseFull
+        expr: count by (job) (cardclash_dependency_up{dependency="disk"} == 0)
+        for: 20s
+        labels: { severity: page }
+        annotations:
+          summary: The disk of {{ $labels.job }}'s database is full.
+          runbook: docs/operators/runbook.md#databasefull
+
+      - alert: StandbyMissing
+        expr: count by (job) (cardclash_dependency_up{dependency="standby"} == 0)
+        for: 20s
+        labels: { severity: page }
+        annotations:
+          summary: The commits of {{ $labels.job }} wait for a synchronous standby.
+          runbook: docs/operators/runbook.md#standbymissing
+
+      - alert: GrantsMissing
+        expr: count by (job) (cardclash_dependency_up{dependency="grants"} == 0)
+        for: 20s
+        labels: { severity: page }
+        annotations:
+          summary: The database denies {{ $labels.job }} a permission that it needs.
+          runbook: docs/operators/runbook.md#grantsmissing
+
+      - alert: WorkerCannotCommit
+        expr: count(cardclash_dependency_up{dependency="commits"} == 0)
+        for: 20s
+        labels: { severity: page }
+        annotations:
+          summary: "{{ $value }} match workers reach their database, but cannot commit."
+          runbook: docs/operators/runbook.md#workercannotcommit
+
       # A replica that is starting tries NATS only once it has its database.
       - alert: NatsUnreachable
         expr: |
@@ -94,6 +126,40 @@ groups:
         annotations:
           summary: "{{ $value }} replicas cannot reach NATS."
           runbook: docs/operators/runbook.md#natsunreachable
+
+      - alert: NatsPermissionDenied
+        expr: count by (job) (cardclash_dependency_up{dependency="nats_permissions"} == 0)
+        for: 20s
+        labels: { severity: page }
+        annotations:
+          summary: NATS denies {{ $labels.job }} a subject that it needs.
+          runbook: docs/operators/runbook.md#natspermissiondenied
+
+      - alert: JetStreamUnavailable
+        expr: count(cardclash_dependency_up{dependency="jetstream"} == 0)
+        for: 20s
+        labels: { severity: page }
+        annotations:
+          summary: "{{ $value }} replicas reach NATS, but cannot use JetStream."
+          runbook: docs/operators/runbook.md#jetstreamunavailable
+
+      # When the others are all down, they have their own alerts.
+      - alert: GatewayIsolated
+        expr: cardclash_dependency_up{dependency="backends"} == 0 and on () max(cardclash_ready{job!="cardclash-gateway"}) == 1
+        for: 20s
+        labels: { severity: page }
+        annotations:
+          summary: "{{ $labels.instance }} hears no other service, though some are ready."
+          runbook: docs/operators/runbook.md#gatewayisolated
+
+      # It measures the result, so it also catches what no probe sees, such as a locked table.
+      - alert: NoMatchStarts
+        expr: max by (stage) (cardclash_start_overdue_seconds) > 2
+        for: 30s
+        labels: { severity: page }
+        annotations:
+          summary: Players are waiting, and a match is {{ $value | humanizeDuration }} overdue for {{ $labels.stage }}.
+          runbook: docs/operators/runbook.md#nomatchstarts
 
       - alert: ServiceNotReady
         expr: max by (job) (cardclash_ready) == 0 and min by (job) (cardclash_dependency_up) == 1

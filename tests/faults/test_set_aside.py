@@ -21,7 +21,7 @@ async def test_an_event_that_failed_is_handled_once_when_it_is_redriven(crowd, s
     operator = operator_of(crowd)
     # Too young for the wallet's sweep, which would otherwise race the operator.
     stack.admin_sql("UPDATE wallet.open_pots SET at = at + interval '1 h'")
-    stack.admin_sql("REVOKE INSERT ON wallet.settlements FROM cardclash_wallet")
+    stack.admin_sql("ALTER TABLE wallet.settlements ADD CONSTRAINT bug CHECK (false) NOT VALID")
 
     await leaver.Leave(match_id=leaver.match_id)
     await until(set_aside, stack, "wallet")
@@ -29,7 +29,7 @@ async def test_an_event_that_failed_is_handled_once_when_it_is_redriven(crowd, s
     assert (stuck.service, stuck.kind, stuck.match_id) == ("wallet", "set_aside", leaver.match_id)
     assert (await operator.Redrive()).redriven == 0
 
-    stack.admin_sql("GRANT INSERT ON wallet.settlements TO cardclash_wallet")
+    stack.admin_sql("ALTER TABLE wallet.settlements DROP CONSTRAINT bug")
     assert (await operator.Redrive()).redriven == 1
     assert (await winner.feed.settlement()).balance == GRANT + FEE
     assert transfers(stack, winner.match_id) == ["fee", "payout"]

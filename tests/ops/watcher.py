@@ -21,11 +21,11 @@ SPEED = int(os.environ.get("DRILL_SPEED", "5"))
 _MS = {"s": 1000, "m": 60_000, "h": 3_600_000}
 
 
-def faster(rules):
-    """Divide every `for`, `interval` and range by SPEED, and change nothing else."""
+def faster(rules, speed):
+    """Divide every `for`, `interval` and range by `speed`, and change nothing else."""
     return re.sub(
         r"(for: |interval: |\[)(\d+)([smh])\b",
-        lambda found: f"{found[1]}{int(found[2]) * _MS[found[3]] // SPEED}ms",
+        lambda found: f"{found[1]}{int(found[2]) * _MS[found[3]] // speed}ms",
         rules,
     )
 
@@ -52,14 +52,14 @@ class Watcher:
 
 
 @contextmanager
-def watching(stack, folder):
+def watching(stack, folder, speed=SPEED):
     with Ports() as ports:
         child = prometheus_child(
             DataDirectory(folder),
             packaged(PROMETHEUS),
             ports.reserve(),
             stack.status().processes,
-            scrape_ms=5000 // SPEED,
+            scrape_ms=5000 // speed,
         )
         # It takes 5 s to find its targets at any speed, so the rules come only after that.
         rules = folder / "prometheus/rules.yml"
@@ -69,7 +69,7 @@ def watching(stack, folder):
                 wait_until(lambda: get(child.process.health)[0] == 200)
                 watcher = Watcher(child.process.address)
                 wait_until(lambda: len(watcher.query("up == 1")) == len(SERVICES))
-                rules.write_text(faster(RULES.read_text()))
+                rules.write_text(faster(RULES.read_text(), speed))
                 up.send_signal(signal.SIGHUP)
                 yield watcher
             finally:

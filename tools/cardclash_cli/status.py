@@ -1,17 +1,24 @@
 """`cardclash status`."""
 
+import math
+import shutil
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
 from cardclash_cli.output import FAILED_CHECK, fail, print_json, printable
 from cardclash_cli.stack_errors import reporting_stack_errors
 
+if TYPE_CHECKING:
+    from cardclash_ops.overview import Replica
+    from cardclash_stack.status import Process
+
+_WAL_FILE_BYTES = 16 * 2**20
 WATCH_EVERY_S = 2.0
 NOT_RUNNING = {
     "ready": False,
@@ -108,6 +115,8 @@ def _local(data_dir: Path) -> Report:
         return Report(NOT_RUNNING, [], absence)
     replicas = overview.scrape(found.processes)
     figures = overview.figures(replicas.values())
+    # A gateway stays ready through faults that an operator still has to hear of.
+    found.ready = found.ready and not any(replica.lacks for replica in replicas.values())
     lines = _headlines(found.ready, figures)
     for name, value in (("gRPC", found.grpc), ("Web", found.web), ("SQL", found.database_url)):
         if value:
@@ -115,20 +124,37 @@ def _local(data_dir: Path) -> Report:
     row = "{:<14}{:<26}{:>8}{:>10}  {}".format
     lines += ["", row("PROCESS", "STATE", "PID", "RESTARTS", "METRICS OR ADDRESS")]
     for process in found.processes:
-        state = "ready" if process.ready else "not ready" if process.pid else "down"
-        if state == "not ready" and process.label in replicas:
-            state = replicas[process.label].state
+        state = _state(process, replicas.get(process.label))
         where = process.metrics or process.address
         lines.append(row(process.label, state, process.pid or "-", process.restarts, where))
     private: Any = {"credentials": True, "processes": {"__all__": {"health"}}}
     return Report({**found.model_dump(exclude=private), "figures": figures}, lines)
 
 
+def _state(process: "Process", replica: "Replica | None") -> str:
+    if process.pid and replica and (replica.lacks or not process.ready):
+        return replica.state
+    if process.ready:
+        return "ready"
+    # With no room for its WAL it cannot start, so no service can be told why.
+    if process.name == "postgres" and _free_bytes(Path(process.health).parent) < _WAL_FILE_BYTES:
+        return "down: its disk is full"
+    return "not ready" if process.pid else "down"
+
+
+def _free_bytes(folder: Path) -> float:
+    try:
+        return shutil.disk_usage(folder).free
+    except OSError:
+        return math.inf
+
+
 def _deployed(url: str) -> Report:
     from cardclash_ops import overview
 
     replicas = overview.ask_prometheus(url)
-    ready, figures = all(replica.ready for replica in replicas), overview.figures(replicas)
+    ready = all(replica.ready and not replica.lacks for replica in replicas)
+    figures = overview.figures(replicas)
     row = "{:<14}{:<26}{}".format
     lines = [*_headlines(ready, figures), "", row("SERVICE", "STATE", "INSTANCE")]
     lines += [row(r.service, r.state, printable(r.where)) for r in replicas]

@@ -13,6 +13,7 @@ from urllib.parse import urlencode, urlsplit
 from prometheus_client.parser import text_string_to_metric_families
 
 from cardclash_runtime.bus.subjects import SERVICES
+from cardclash_runtime.service.dependencies import DEPENDENCIES
 from cardclash_stack.errors import StackError
 from cardclash_stack.status import Process
 
@@ -20,7 +21,6 @@ _TIMEOUT_S = 2.0
 _MAX_ANSWER_BYTES = 16 * 2**20
 _CHECK_AGE = "cardclash_ledger_check_age_seconds"
 _CHECK_STALE_S = 120
-_DEPENDENCIES = {"database": "its database", "nats": "NATS"}
 
 
 class Figure(NamedTuple):
@@ -66,9 +66,9 @@ class Replica:
     def state(self) -> str:
         if not self.values:
             return "not answering"
-        for dependency, name in _DEPENDENCIES.items():
-            if dependency in self.lacks:
-                return f"waiting for {name}"
+        for name, dependency in DEPENDENCIES.items():
+            if name in self.lacks:
+                return dependency.state
         return "ready" if self.ready else "starting or draining"
 
 

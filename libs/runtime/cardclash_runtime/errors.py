@@ -37,6 +37,12 @@ class UnavailableError(ApiError):
         super().__init__("UNAVAILABLE", message, retry_after_s)
 
 
+def cause_of(error: ApiError) -> str:
+    """For the log. A caller is told less."""
+    cause = error.__cause__ or error
+    return str(cause) or type(cause).__name__
+
+
 def from_proto(error: errors_pb2.Error) -> ApiError:
     if error.reason == errors_pb2.ERROR_REASON_UNAVAILABLE:
         return UnavailableError(error.message, error.retry_after_ms / 1000)

@@ -7,7 +7,7 @@ LATENCY_BUCKETS_S = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1,
 INFO = Gauge("cardclash_service_info", "Which service this process runs.", ["service", "version"])
 READY = Gauge("cardclash_ready", "1 while this process can take new work.")
 DEPENDENCY_UP = Gauge(
-    "cardclash_dependency_up", "1 while the database or NATS answers.", ["dependency"]
+    "cardclash_dependency_up", "1 while this process has what it needs.", ["dependency"]
 )
 LOOP_LAG = Histogram(
     "cardclash_event_loop_lag_seconds",

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from cardclash_gateway import metrics
 from cardclash_gateway.admin.routes import admin_routes
+from cardclash_gateway.backends import watch_backends
 from cardclash_gateway.edge.clients import Addresses
 from cardclash_gateway.edge.limits import Limits
 from cardclash_gateway.forwarding import Forwarding
@@ -104,6 +105,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
     service.spawn(workers.run(settings.link_interval_s))
     service.spawn(streams.report_presence())
     service.spawn(sign_ups.wallets.run())
+    service.spawn(watch_backends(bus, service.health, settings.sweep_s))
     service.every(BEAT_S, beat)
     service.every(BEAT_S, Doubts(bus, workers, directory).look_up)
     service.every(POLL_S, revocations.poll)

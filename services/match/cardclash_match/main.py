@@ -92,6 +92,7 @@ async def _host_matches(
     metrics.start_endings_at_zero()
     metrics.LIVE.set_function(lambda: len(matches))
     await links.listen(host)
+    service.health.watch("commits", journal.trouble)
     service.spawn(journal.run())
     service.spawn(timekeeper.run())
     await service.start_backend()

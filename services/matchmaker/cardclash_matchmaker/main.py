@@ -16,6 +16,7 @@ from cardclash_matchmaker.lobbies.changes import close_unpaid
 from cardclash_matchmaker.lobbies.entry import LobbyEntry
 from cardclash_matchmaker.lobbies.handlers import Lobbies
 from cardclash_matchmaker.lobbies.starter import LobbyStarter
+from cardclash_matchmaker.overdue import Overdue
 from cardclash_matchmaker.players.erasure import Eraser
 from cardclash_matchmaker.players.presence import ASK_EVERY_S, PresenceTracker
 from cardclash_matchmaker.players.snapshots import Snapshots
@@ -95,6 +96,9 @@ async def serve(service: Service[MatchmakerSettings]) -> None:
     service.every(_LOOK_AGAIN_S, look_again)
     service.every(ASK_EVERY_S, presence.ask_gateways)
     service.every(settings.sweep_s, recovery.sweep)
+    unpaired = Overdue("pairing", partial(pools.overdue_s, settings.ticket_grace_s))
+    service.every(settings.sweep_s, unpaired.measure)
+    service.every(settings.sweep_s, Overdue("hosting", recovery.overdue_s).measure)
     service.every(settings.sweep_s, catalog.reload)
     service.every(purge.PURGE_S, lambda: purge.purge(db))
     await service.until_signalled()

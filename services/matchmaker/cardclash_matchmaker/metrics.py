@@ -4,6 +4,11 @@ from prometheus_client import Counter, Gauge, Histogram
 
 WAITING = Gauge("cardclash_waiting_players", "Players not yet paired, in all.", ["place"])
 PAIRINGS = Gauge("cardclash_pairings", "Matches paired and not yet ended, in all.")
+START_OVERDUE = Gauge(
+    "cardclash_start_overdue_seconds",
+    "How long the match that is most overdue has waited at this stage, in all.",
+    ["stage"],
+)
 PAUSES = Gauge("cardclash_pauses", "Operators' pauses in force.")
 QUEUE_WAIT = Histogram(
     "cardclash_queue_wait_seconds",

@@ -2,7 +2,7 @@ import random
 from collections import Counter
 from dataclasses import replace
 
-from cardclash_matchmaker.activities.model import Entrant
+from cardclash_matchmaker.activities.model import PRESENT_S, Entrant
 from cardclash_matchmaker.queue import model
 from cardclash_matchmaker.queue.model import NO_REASON, Candidate, Ended, QueuedAgain
 from cardclash_proto.v1.queue_pb2 import TICKET_STATE_DROPPED
@@ -102,3 +102,16 @@ def test_after_a_refused_pot_the_others_queue_again_and_leave_a_broke_house_alon
     assert model.after_refused_pot(NO_REASON, HOUSE_BROKE, False, 12) == QueuedAgain(
         HOUSE_BROKE, 60
     )
+
+
+def test_a_match_is_overdue_from_when_its_last_player_came_or_the_house_was_due():
+    def overdue_s(*oldest_first):
+        return model.overdue_s(oldest_first, ticket_grace_s=20 - PRESENT_S)
+
+    first, second = replace(queued("a"), waited_s=60), replace(queued("b"), waited_s=27)
+    assert overdue_s() == overdue_s(first) == 0
+    assert overdue_s(first, replace(second, has_blocked=frozenset("a"))) == 0
+    assert overdue_s(first, second) == 7
+    assert overdue_s(replace(first, house_due_in_s=-23)) == 3
+    # Its player may have gone.
+    assert overdue_s(replace(first, house_due_in_s=-19)) == 0

@@ -1,5 +1,6 @@
 """nats-py's client, mended where it crashes, hangs or misreads a URL. Each mend has a test."""
 
+from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
@@ -21,6 +22,12 @@ class Client(nats.aio.client.Client):
         except (RuntimeError, OSError) as error:
             # Until nats-py notices that its socket is gone it writes to it, and uvloop raises.
             raise nats.errors.ConnectionReconnectingError from error
+
+    async def subscribe_again(self) -> None:
+        """nats-py keeps a subscription that the server has denied. The server ignores repeats."""
+        for subscription in list(self._subs.values()):
+            with suppress(RuntimeError, OSError):
+                await self._send_subscribe(subscription)
 
     async def _attempt_reconnect(self) -> None:
         # nats-py would first wait for a dead server to take what is unsent, and to end its TLS.

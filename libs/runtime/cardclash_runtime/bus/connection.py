@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
@@ -15,6 +16,7 @@ from nats.aio.subscription import Subscription
 from cardclash_proto.bus.v1 import calls_pb2
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.client import Client
+from cardclash_runtime.bus.denials import Denials
 from cardclash_runtime.errors import UnavailableError, from_proto
 from cardclash_runtime.settings import ServiceSettings, SettingsError, required, variable
 
@@ -33,6 +35,7 @@ class Bus:
         # nats-py gives up for good after most errors from the server.
         self.closed = asyncio.Event()
         self._last_complaint = ""
+        self._denials = Denials()
 
     async def connect(self, settings: ServiceSettings) -> None:
         """Waits for as long as NATS is away."""
@@ -64,10 +67,19 @@ class Bus:
         self._last_complaint = ""
 
     async def _complain(self, error: Exception) -> None:
+        if self._denials.note(str(error), time.monotonic()):
+            return
         # Once for each kind of trouble, not for each of five attempts a second.
         if type(error).__name__ != self._last_complaint:
             self._last_complaint = type(error).__name__
             log.warning("waiting for NATS", cause=str(error) or type(error).__name__)
+
+    async def check_permissions(self) -> str:
+        """What NATS denies us, if anything. Asks again for subscriptions that it has dropped."""
+        trouble = self._denials.trouble(time.monotonic())
+        if self._denials.has_lost_a_subscription and self.client.is_connected:
+            await self.client.subscribe_again()
+        return trouble
 
     async def _reconnected(self) -> None:
         log.info("NATS is back")

@@ -38,6 +38,7 @@ class Consumers:
         self._subscriptions: list[Subscription] = []
         # Of the last check, if it passed: our connection's number, and when each consumer was made.
         self._seen: tuple[int, list[datetime]] | None = None
+        self.trouble = ""  # why the last check failed
 
     async def check(self) -> None:
         """Make whatever is missing, as after NATS's store was wiped, and measure the lag."""
@@ -54,7 +55,9 @@ class Consumers:
                 waiting = (info.num_pending or 0) + (info.num_ack_pending or 0)
                 metrics.CONSUMER_LAG.labels(name).set(waiting)
         except nats.errors.Error as error:
+            self.trouble = f"cannot consume events: {error}"
             raise UnavailableError("JetStream is not answering") from error
+        self.trouble = ""
         self._seen = self._bus.client.stats["reconnects"], created
         if self._seen != seen_before:
             self._inbox.interruptions += 1

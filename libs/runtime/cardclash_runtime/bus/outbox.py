@@ -77,6 +77,7 @@ class Relay:
         self._outbox = outbox
         self._jetstream = bus.client.jetstream()
         self._published: set[str] = set()
+        self.trouble = ""  # why rows are left behind, for as long as some cannot be published
         table, done = outbox.table, array("done", ID)
         age_s = func.extract("epoch", func.now() - table.c.at).cast(Float).label("age_s")
         # Not `id > cursor`, which would skip rows that commit out of order.
@@ -98,18 +99,21 @@ class Relay:
             rows = await self._outbox.db.fetch(self._delete_done_and_find_rest, done=done)
             self._published.difference_update(done)
             metrics.OUTBOX_AGE.set(rows[0].age_s if rows else 0)
-            await self._publish_all([Announcement(r.id, r.subject, r.body) for r in rows])
+            left_behind = [Announcement(r.id, r.subject, r.body) for r in rows]
+            self.trouble = await self._publish_all(left_behind)
             if len(rows) < MAX_BATCH or rows[-1].id not in self._published:
                 return
 
-    async def _publish_all(self, rows: list[Announcement]) -> None:
-        await asyncio.gather(*map(self._publish, rows))
+    async def _publish_all(self, rows: list[Announcement]) -> str:
+        """Why one of them was not published, if any."""
+        return next(filter(None, await asyncio.gather(*map(self._publish, rows))), "")
 
-    async def _publish(self, row: Announcement) -> None:
+    async def _publish(self, row: Announcement) -> str:
         try:
             with tracing.announcing(row.subject, row.body):
                 await self._jetstream.publish(row.subject, row.body, timeout=_PUBLISH_TIMEOUT_S)
-        except nats.errors.Error:
+        except nats.errors.Error as error:
             metrics.PUBLISH_FAILURES.inc()  # the row stays, for the sweep
-        else:
-            self._published.add(row.id)
+            return f"cannot publish {row.subject}: {error}"
+        self._published.add(row.id)
+        return ""

@@ -17,7 +17,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardclash_runtime.database.driver import Driver
 from cardclash_runtime.database.engine import STATEMENT_TIMEOUT_S, create_engine
-from cardclash_runtime.database.failures import is_passing, without_values
+from cardclash_runtime.database.failures import is_passing, outage, without_values
 from cardclash_runtime.database.statements import Precompiled, Statement
 from cardclash_runtime.errors import UnavailableError
 
@@ -99,7 +99,7 @@ class Database(Sql):
             raise UnavailableError("the database is not answering") from error
         except psycopg.Error as error:
             if is_passing(without_values(error)):
-                raise UnavailableError("the database is not answering") from error
+                raise outage(error) from error
             raise
 
     async def _take(self) -> Connection:

@@ -18,7 +18,6 @@ from typing import Any, Generic, NoReturn, TypeVar
 import psycopg
 import structlog
 import uvloop
-from sqlalchemy import select, true
 
 from cardclash_proto.bus.v1 import calls_pb2
 from cardclash_runtime import metrics
@@ -27,21 +26,20 @@ from cardclash_runtime.bus.calls import Calls
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.bus.inbox import Inbox
 from cardclash_runtime.bus.subjects import ServiceName
-from cardclash_runtime.database import schema
+from cardclash_runtime.database import failures, schema
 from cardclash_runtime.database.connections import Database
-from cardclash_runtime.database.failures import why_refused
-from cardclash_runtime.database.statements import Precompiled
-from cardclash_runtime.errors import ApiError, UnavailableError
+from cardclash_runtime.errors import ApiError, UnavailableError, cause_of
 from cardclash_runtime.ids import new_id
 from cardclash_runtime.service import heap
+from cardclash_runtime.service.database_checks import DatabaseChecks
+from cardclash_runtime.service.dependencies import DEPENDENCIES, GATEWAY_NEEDS
+from cardclash_runtime.service.health import POLL_S, Health
 from cardclash_runtime.service.telemetry import configure_logging, serve_probes
 from cardclash_runtime.settings import ServiceSettings, SettingsError, load, required, variable
 from cardclash_runtime.tracing import process as tracing
 
 _LAG_PROBE_S = 0.2
-_HEALTH_S = 1.0
 _RETRY_S = 0.25
-_PING = Precompiled(select(true()))
 
 S = TypeVar("S", bound=ServiceSettings)
 
@@ -58,6 +56,7 @@ class Service(Generic[S]):
         self.calls = Calls(self.bus, settings.max_waiting_calls)
         self.outbox = outbox.Outbox(db, name)
         self.inbox = Inbox(db, name)
+        self.health = Health()
         self.leaving = asyncio.Event()
         self.hurried = asyncio.Event()
         self.lag_s = 0.0  # how late the event loop has been running of late
@@ -68,12 +67,11 @@ class Service(Generic[S]):
         self._relay = outbox.Relay(self.outbox, self.bus)
         self._tasks: set[asyncio.Task[None]] = set()
         self._serving = False
-        self._database_up = False
 
     @property
     def is_ready(self) -> bool:
-        connected = self._database_up and self.bus.client.is_connected
-        return self._serving and connected and not self.leaving.is_set()
+        needs = GATEWAY_NEEDS if self.name == "gateway" else DEPENDENCIES
+        return self._serving and self.health.has(needs) and not self.leaving.is_set()
 
     @property
     def is_overloaded(self) -> bool:
@@ -107,14 +105,18 @@ class Service(Generic[S]):
     async def connect(self) -> None:
         metrics.INFO.labels(self.name, version("cardclash")).set(1)
         metrics.READY.set_function(lambda: self.is_ready)
-        metrics.DEPENDENCY_UP.labels("database").set_function(lambda: self._database_up)
-        metrics.DEPENDENCY_UP.labels("nats").set_function(lambda: self.bus.client.is_connected)
+        health = self.health
+        health.mirror("database", lambda: False)
+        health.mirror("nats", lambda: self.bus.client.is_connected)
         await wait_for("the database", self._check_schema)
-        self._database_up = True
+        checks = DatabaseChecks(self.db, self.name, health, self.settings.sweep_s)
+        failures.observers.append(checks.note)
         await self.bus.connect(self.settings)
+        health.expect("nats_permissions")
         self.spawn(self._watch_bus())
         self.spawn(self._measure_lag())
-        self.every(_HEALTH_S, self._check_database)
+        for check in (checks.ping, checks.inspect, self._check_permissions, health.poll):
+            self.every(POLL_S, check)
 
     async def _check_schema(self) -> None:
         try:
@@ -122,7 +124,7 @@ class Service(Generic[S]):
         except psycopg.Error as error:
             raise SettingsError(f"{variable('database_url')}: {error}") from None
         except UnavailableError as error:
-            if cause := why_refused(error.__cause__):
+            if cause := failures.why_refused(error.__cause__):
                 raise SettingsError(f"{variable('database_url')}: {cause}") from None
             raise
         if not migrated:
@@ -131,6 +133,7 @@ class Service(Generic[S]):
     async def start_backend(self) -> None:
         """Start answering calls, consuming events and relaying the outbox."""
         await wait_for("JetStream", self._consumers.check)
+        self.health.watch("jetstream", lambda: self._consumers.trouble or self._relay.trouble)
         self.every(consumers.CHECK_S, self._consumers.check)
         self.spawn(self._relay.run())
         self.every(outbox.SWEEP_S, self._relay.sweep)
@@ -176,17 +179,8 @@ class Service(Generic[S]):
             # Capped, so that one long stall does not read as seconds of overload.
             self.lag_s += 0.2 * (min(lag_s, 3 * self.settings.overload_lag_s) - self.lag_s)
 
-    async def _check_database(self) -> None:
-        was_up = self._database_up
-        try:
-            async with self.db.connection(timeout_s=2 * _HEALTH_S) as sql:
-                self._database_up = await sql.value(_PING)
-        except UnavailableError as error:
-            self._database_up = False
-            if was_up:
-                log.warning("waiting for the database", cause=_cause(error))
-        if self._database_up and not was_up:
-            log.info("the database is back")
+    async def _check_permissions(self) -> None:
+        self.health.report("nats_permissions", await self.bus.check_permissions())
 
 
 async def wait_for(what: str, attempt: Callable[[], Awaitable[object]]) -> None:
@@ -197,15 +191,10 @@ async def wait_for(what: str, attempt: Callable[[], Awaitable[object]]) -> None:
             await attempt()
             return
         except UnavailableError as error:
-            if _cause(error) != said:
-                said = _cause(error)
+            if cause_of(error) != said:
+                said = cause_of(error)
                 log.warning(f"waiting for {what}", cause=said)
         await asyncio.sleep(_RETRY_S)
-
-
-def _cause(error: UnavailableError) -> str:
-    cause = error.__cause__ or error
-    return str(cause) or type(cause).__name__
 
 
 def run_service(

@@ -16,11 +16,12 @@ from cardclash_match.hosting.live import LiveMatch
 from cardclash_match.hosting.model import EndingRow, LogRow, ending_row
 from cardclash_match.hosting.store import Store
 from cardclash_proto.bus.v1.link_pb2 import SeatRequest, ToGateway
-from cardclash_runtime.errors import UnavailableError
+from cardclash_runtime.errors import UnavailableError, cause_of
 from cardclash_runtime.tracing import commands as tracing
 from cardclash_runtime.tracing.spans import Span
 
 _RETRY_S = 0.1
+_STUCK_AFTER_S = 2
 
 log = structlog.get_logger()
 
@@ -58,6 +59,14 @@ class Journal:
         self._number = 0
         self._due = asyncio.Event()
         self._lingering: asyncio.TimerHandle | None = None
+        # Of the commit in progress: when it began, and why it last failed.
+        self._committing: tuple[float, str] | None = None
+
+    def trouble(self) -> str:
+        if self._committing is None:
+            return ""
+        since_s, cause = self._committing
+        return cause if asyncio.get_running_loop().time() - since_s > _STUCK_AFTER_S else ""
 
     def changed(self, match: LiveMatch, turns_known: int | None) -> None:
         """`turns_known` is None if the change is nothing that players are told."""
@@ -125,12 +134,15 @@ class Journal:
         self._number += 1
         loop = asyncio.get_running_loop()
         started_s = loop.time()
+        self._committing = started_s, "the database is slow, or a table is locked"
         while True:
             try:
                 await self._store.commit(self._number, rows, endings)
                 break
-            except UnavailableError:
+            except UnavailableError as error:
+                self._committing = started_s, cause_of(error)
                 await asyncio.sleep(_RETRY_S)
+        self._committing = None
         if rows:
             metrics.COMMIT.observe(loop.time() - started_s)
             metrics.COMMIT_SIZE.observe(len(rows))

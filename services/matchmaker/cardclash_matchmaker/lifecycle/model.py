@@ -26,6 +26,11 @@ def checked(match: Match, is_live: bool) -> Match:
     return Match(match.id, State.PAIRED, match.attempts + 1)
 
 
+def overdue_s(paired_for_s: float, sweep_s: float) -> float:
+    """A match that has started is still PAIRED until its first check, two sweeps later at most."""
+    return max(0, paired_for_s - 2 * sweep_s)
+
+
 def next_check_in_s(match: Match, sweep_s: float) -> float:
     if match.state is State.PLAYING:
         return sweep_s * LONGEST_WAIT

@@ -51,6 +51,9 @@ class Recovery:
                     announce(tx, pairing)
                     metrics.SWEPT.inc()
 
+    async def overdue_s(self) -> float:
+        return model.overdue_s(await store.longest_paired_s(self._outbox.db), self._sweep_s)
+
     async def list_stuck(self, request: ListStuckRequest, caller: Caller) -> ListStuckResponse:
         since = await store.older_than(self._outbox.db, request.older_than_s)
         return await match_status.list_stuck(self._bus, since, request.older_than_s)

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import (
     ColumnElement,
+    Float,
     Integer,
     Interval,
     LargeBinary,
@@ -147,6 +148,16 @@ _PAIRINGS = select(pairings.c.pairing).where(pairings.c.match_id == any_(_MATCH_
 async def pairings_of(sql: Sql, match_ids: list[str]) -> list[Pairing]:
     rows = await sql.fetch(_PAIRINGS, matches=match_ids)
     return [Pairing.FromString(row.pairing) for row in rows]
+
+
+_LONGEST_PAIRED = select(
+    func.extract("epoch", func.now() - func.min(pairings.c.at)).cast(Float)
+).where(pairings.c.state == State.PAIRED.value)
+
+
+async def longest_paired_s(sql: Sql) -> float:
+    """The age of the oldest match that is not known to have started."""
+    return await sql.value(_LONGEST_PAIRED) or 0
 
 
 _OLDER = (

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from cardclash_matchmaker.activities.model import Entrant
+from cardclash_matchmaker.activities.model import PRESENT_S, Entrant
 from cardclash_matchmaker.formats import Format
 from cardclash_proto.v1.errors_pb2 import ERROR_REASON_UNSPECIFIED
 from cardclash_proto.v1.queue_pb2 import TICKET_STATE_CANCELLED, TICKET_STATE_DROPPED, TicketState
@@ -129,6 +129,21 @@ def _with_the_house(too_few: list[Candidate]) -> Iterator[list[Candidate]]:
     others = [c for c in too_few if not c.house_has_refused]
     if any(c.house_is_due for c in others):
         yield others
+
+
+def overdue_s(oldest_first: Iterable[Candidate], ticket_grace_s: float) -> float:
+    """For how long some match could have been paired. Waiting for an opponent does not count.
+
+    Nor does the time that it takes to drop the ticket of a player who has gone.
+    """
+
+    def of(people: list[Candidate]) -> float:
+        if len(people) == people[0].format.seats:
+            return min(person.waited_s for person in people)
+        return max(-person.house_due_in_s for person in people)
+
+    longest_s = max(map(of, matches(oldest_first)), default=0)
+    return max(0, longest_s - PRESENT_S - ticket_grace_s)
 
 
 def after_refused_pot(

@@ -1,5 +1,8 @@
 """Starts the matches that the queue has the people for."""
 
+from collections.abc import Awaitable, Callable
+from functools import partial
+
 from cardclash_matchmaker import metrics
 from cardclash_matchmaker.admission.availability import Availability
 from cardclash_matchmaker.admission.model import Pause, is_paused
@@ -10,7 +13,6 @@ from cardclash_matchmaker.lifecycle.pairer import Pairer
 from cardclash_matchmaker.queue import model, store, tickets
 from cardclash_matchmaker.queue.model import Candidate, Ticket
 from cardclash_runtime.bus.outbox import Outbox, Transaction
-from cardclash_runtime.database.connections import Sql
 
 
 class Pools:
@@ -26,15 +28,23 @@ class Pools:
         """For what no Join sets off: the house's turn, a player who is back, a lifted pause."""
         if not self._availability.load.queued:
             return
-        queued = await _not_paused(self._outbox.db, self._availability.pauses, lock=False)
+        read = partial(store.candidates, self._outbox.db, lock=False)
+        queued = await _not_paused(read, self._availability.pauses)
         if any(model.matches(queued)):
             async with self._outbox.transaction() as tx:
                 await self.pair(tx)
 
+    async def overdue_s(self, ticket_grace_s: float) -> float:
+        # A pairing that is stuck holds its players' rows, so that they soon seem to have gone.
+        db = self._outbox.db
+        queued = await _not_paused(partial(store.all_queued, db), await pauses_in_force(db))
+        return model.overdue_s(queued, ticket_grace_s)
+
     async def pair(self, tx: Transaction) -> list[Ticket]:
         """Returns the tickets that it changed."""
         # Read afresh, so that a pause holds on every replica once it has been answered.
-        queued = await _not_paused(tx.sql, await pauses_in_force(tx.sql), lock=True)
+        pauses = await pauses_in_force(tx.sql)
+        queued = await _not_paused(partial(store.candidates, tx.sql, lock=True), pauses)
         outdated = [
             c.entrant.player_id for c in queued if not self._catalog.can_play(c.entrant.deck)
         ]
@@ -50,11 +60,13 @@ class Pools:
         return dropped + await tickets.match(tx, made)
 
 
-async def _not_paused(sql: Sql, pauses: list[Pause], lock: bool) -> list[Candidate]:
+async def _not_paused(
+    read: Callable[[set[Format]], Awaitable[list[Candidate]]], pauses: list[Pause]
+) -> list[Candidate]:
     # Paused tickets are the oldest. Only filtered out, enough of them would hide all the others.
     paused: set[Format] = set()
     while True:
-        queued = await store.candidates(sql, paused, lock)
+        queued = await read(paused)
         found = {c.format for c in queued if is_paused(pauses, c.format)}
         if not found:
             return queued

@@ -134,7 +134,6 @@ _HAS_BLOCKED = (
     .where(relations.c.player_id == activities.c.player_id, relations.c.blocked)
     .label("has_blocked")
 )
-# A player with no stream is passed over: its match would be played by the clock, for its fee.
 _QUEUED = (
     select(
         *ENTRANT,
@@ -145,13 +144,17 @@ _QUEUED = (
         _HAS_BLOCKED,
     )
     .select_from(activities.join(_HELD, true()))
-    .where(IS_WAITING, IS_PRESENT)
+    .where(IS_WAITING)
     .where(tuple_(_HELD.c.game, _HELD.c.fee).not_in(select(_SKIPPED.table)))
     .order_by(_HELD.c.queued_at, _HELD.c.id)
     .limit(literal_column(str(MAX_CANDIDATES)))
 )
-_CANDIDATES = Precompiled(_QUEUED)
-_LOCK_CANDIDATES = Precompiled(_QUEUED.with_for_update(of=activities, skip_locked=True))
+_ALL_QUEUED = Precompiled(_QUEUED)
+# A player with no stream is passed over: its match would be played by the clock, for its fee.
+_CANDIDATES = Precompiled(_QUEUED.where(IS_PRESENT))
+_LOCK_CANDIDATES = Precompiled(
+    _QUEUED.where(IS_PRESENT).with_for_update(of=activities, skip_locked=True)
+)
 
 
 async def candidates(sql: Sql, skipping: Collection[Format], lock: bool) -> list[Candidate]:
@@ -159,6 +162,15 @@ async def candidates(sql: Sql, skipping: Collection[Format], lock: bool) -> list
 
     With `lock`, those that another replica has locked are left to it.
     """
+    return await _read(sql, _LOCK_CANDIDATES if lock else _CANDIDATES, skipping)
+
+
+async def all_queued(sql: Sql, skipping: Collection[Format]) -> list[Candidate]:
+    """As `candidates`, but with those who seem to have no stream."""
+    return await _read(sql, _ALL_QUEUED, skipping)
+
+
+async def _read(sql: Sql, query: Precompiled, skipping: Collection[Format]) -> list[Candidate]:
     skipped = _SKIPPED.bind((format.game, format.fee) for format in skipping)
     return [
         Candidate(
@@ -171,7 +183,7 @@ async def candidates(sql: Sql, skipping: Collection[Format], lock: bool) -> list
             house_has_refused=row.reason != NO_REASON,
             has_blocked=frozenset(row.has_blocked.split(",") if row.has_blocked else ()),
         )
-        for row in await sql.fetch(_LOCK_CANDIDATES if lock else _CANDIDATES, **skipped)
+        for row in await sql.fetch(query, **skipped)
     ]
 
 

@@ -33,7 +33,8 @@ def collector():
 @pytest.fixture(scope="module")
 def stack(collector):
     options = {"service_name": "arena", "resource_attributes": "deployment.environment.name=test"}
-    with collector.exported(bsp_schedule_delay=50, **options), Stack(SETTINGS) as stack:
+    waits = {"bsp_schedule_delay": 50, "exporter_otlp_timeout": 100_000}
+    with collector.exported(**waits, **options), Stack(SETTINGS) as stack:
         yield stack
 
 
@@ -255,6 +256,17 @@ async def test_a_command_for_somebody_elses_match_adds_nothing_to_its_trace(crow
 
     _, spans = await trace_of(collector, match_id, "Leave")
     assert stranger.id not in {s.player for s in spans}
+
+
+async def test_a_match_is_played_and_paid_while_the_collector_hangs(crowd, collector):
+    collector.answers.clear()
+    try:
+        players = await crowd.quick_match(106)
+        await asyncio.gather(*(player.play_out() for player in players))
+        await players[0].feed.settlement()
+    finally:
+        collector.answers.set()
+    await trace_of(collector, players[0].match_id, "settle pot")
 
 
 async def test_a_stopped_workers_match_ends_its_trace_with_the_refund(crowd, stack, collector):

@@ -47,7 +47,8 @@ bench: $(PRODUCT) ## Compare CPU and latency with Colyseus, for about half an ho
 	@$(MAKE) --silent bench/colyseus/node_modules/.installed
 	$(BIN)/python bench/compare.py $(ARGS)
 
-chaos: $(DEV) ## Play 10,000 paid matches through 200 faults (ARGS=--help lists the options)
+chaos: $(DEV) ## Play 20,000 paid matches through 400 faults (ARGS=--help lists the options)
+	@$(BIN)/python -m tests.support.unpack_servers
 	@$(BIN)/python -m tests.chaos $(ARGS)
 
 schedules: $(DEV) ## Run the handlers under 1,000 seeded schedules of faults (ARGS=--help)

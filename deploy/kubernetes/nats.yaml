@@ -33,8 +33,8 @@ spec:
             - nats-server
             - --config=/etc/cardclash/nats.conf
             - --name=$(POD)
-            # Clients would keep every pod's address for ever, and try the dead ones too.
-            - --no_advertise
+            # By these names the services leave a node that is cut off. A pod's address would change.
+            - --client_advertise=$(POD).nats-nodes:4222
             - --cluster_name=cardclash
             - --cluster=nats://route:$(ROUTE)@0.0.0.0:6222
             - --routes=nats://route:$(ROUTE)@nats-0.nats-nodes:6222,nats://route:$(ROUTE)@nats-1.nats-nodes:6222,nats://route:$(ROUTE)@nats-2.nats-nodes:6222

@@ -5,6 +5,9 @@ import json
 import random
 import shutil
 import signal
+import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from datetime import UTC, datetime
@@ -15,10 +18,15 @@ import typer
 import uvloop
 
 from tests.chaos.faults import schedule
+from tests.chaos.hosts import is_isolated, isolated
 from tests.chaos.rig import running_rig
 from tests.chaos.run import Goal, Run
 
 _MOST_SHOWN = 50
+_BACK_WITHIN_S = 15
+_PATIENT_S = 100
+# A turn that players on a busy machine can make, and that is still shorter than each long fault.
+_FOR_A_BUSY_MACHINE = {"turn_s": 10}
 
 
 def say(line):
@@ -33,37 +41,76 @@ def interrupted(run):
 
 def main(
     seed: Annotated[int | None, typer.Option(help="Decides the faults. Default: random.")] = None,
-    matches: Annotated[int, typer.Option(min=0, help="The fewest paid matches.")] = 10_000,
-    faults: Annotated[int, typer.Option(min=1, help="The fewest faults.")] = 200,
+    matches: Annotated[int, typer.Option(min=0, help="The fewest paid matches.")] = 20_000,
+    faults: Annotated[int, typer.Option(min=1, help="The fewest faults.")] = 400,
     concurrency: Annotated[int, typer.Option(min=16, help="Matches at once.")] = 96,
     gap_s: Annotated[float, typer.Option(min=0.1, help="Mean gap in a burst of faults.")] = 1.5,
     cluster: Annotated[bool, typer.Option(help="Three NATS nodes, or one.")] = True,
-    resume: Annotated[bool, typer.Option(help="Run with CARDCLASH_AFTER_CRASH=resume.")] = False,
+    resume: Annotated[
+        bool | None,
+        typer.Option(help="Run with CARDCLASH_AFTER_CRASH=resume. Default: the second half does."),
+    ] = None,
+    once: Annotated[
+        bool, typer.Option(help="Each fault once, with clocks that suit a busy machine.")
+    ] = False,
 ):
     """Play paid matches on real processes while they fail, and check every invariant."""
     seed = random.randrange(10**6) if seed is None else seed
+    if resume is None:
+        halves = [
+            [
+                f"--seed={seed + half}",
+                f"--matches={-(-matches // 2)}",
+                f"--faults={-(-faults // 2)}",
+            ]
+            for half in range(2)
+        ]
+        codes = [
+            run_isolated(*half, mode)
+            for half, mode in zip(halves, ("--no-resume", "--resume"), strict=True)
+        ]
+        raise typer.Exit(any(codes))
+    if not is_isolated():
+        raise typer.Exit(run_isolated(f"--seed={seed}"))
+
     nats_nodes, began_s = 3 if cluster else 1, time.monotonic()
+    goal = Goal(0 if once else matches, faults, concurrency, _PATIENT_S if once else _BACK_WITHIN_S)
+    bursts = schedule(seed, nats_nodes, gap_s, resume, rounds=1 if once else None)
     folder = Path(tempfile.mkdtemp(prefix="cardclash-chaos-"))
     say(f"seed {seed}; logs and data are in {folder}, and are kept if the run fails")
-    with running_rig(folder, nats_nodes, resume) as rig:
-        run = Run(rig, Goal(matches, faults, concurrency), say)
+    with running_rig(folder, nats_nodes, resume, **(_FOR_A_BUSY_MACHINE if once else {})) as rig:
+        run = Run(rig, goal, say)
         signal.signal(signal.SIGINT, lambda *_: interrupted(run))
-        verdict = uvloop.run(run.play(schedule(seed, nats_nodes, gap_s, resume)))
+        verdict = uvloop.run(run.play(bursts))
+        if verdict.violations:
+            rig.keep_database()
     report = {
         "seed": seed,
+        "resume": resume,
         "wall_s": round(time.monotonic() - began_s),
         "faults": run.faults.total(),
         "faults_by_kind": dict(sorted(run.faults.items())),
+        "new_match_after_a_burst_s": {
+            "median": statistics.median(run.back_after_s or [0]),
+            "most": max(run.back_after_s, default=0),
+        },
         "ledger_reads": run.ledger_reads,
         **dataclasses.asdict(verdict),
         "violations": verdict.violations[:_MOST_SHOWN],
     }
     typer.echo(json.dumps(report, indent=2))
     if verdict.violations:
-        again = f"--seed {seed}{' --resume' * resume}"
+        again = f"--seed {seed} {'--resume' if resume else '--no-resume'}"
         say(f'{len(verdict.violations)} violations. Again: make chaos ARGS="{again}"')
         raise typer.Exit(1)
     shutil.rmtree(folder)
+
+
+def run_isolated(*options):
+    """This program again, with later `options` in place of its own. Returns its exit code."""
+    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C reaches that one too
+    command = isolated(sys.executable, "-m", __package__, *sys.argv[1:], *options)
+    return subprocess.run(command).returncode
 
 
 if __name__ == "__main__":

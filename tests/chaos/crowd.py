@@ -16,10 +16,15 @@ import uvloop
 
 from cardclash import Mode
 from cardclash_bench import BenchError, Crowd, Load, Record
+from cardclash_bench.load import Transport
+from tests.chaos.friends import Friends
 
 _THINK_S = (0, 0.2)
 _PATIENCE_S = 120
 _REPORT_S = 0.25
+
+
+_CROWDS = {"grpc": Crowd, "websocket": Crowd, "friends": Friends}
 
 
 async def _report(tally):
@@ -30,15 +35,17 @@ async def _report(tally):
             "ended": tally.ended,
             "completed": tally.completed,
             "picks_by_the_clock": tally.picks_lost_to_clock,
+            "newest_join": tally.newest_join_at,
             "lag_s": time.monotonic() - due_s,
         }
         print(json.dumps(counts), flush=True)
 
 
-async def main(gateways, modes, concurrency, file):
+async def main(gateways, style, modes, concurrency, file):
     modes = tuple(Mode[name] for name in modes.split(","))
-    load = Load(int(concurrency), modes, _THINK_S, patience_s=_PATIENCE_S)
-    async with Crowd(gateways.split(","), load, record=Record()) as crowd:
+    transport = Transport.WEBSOCKET if style == "websocket" else Transport.GRPC
+    load = Load(int(concurrency), modes, _THINK_S, patience_s=_PATIENCE_S, transport=transport)
+    async with _CROWDS[style](gateways.split(","), load, record=Record()) as crowd:
         gc.freeze()
         gc.set_threshold(50_000, 20, 100)
         crowd.start()

@@ -8,37 +8,47 @@ import json
 import pickle
 import sys
 from asyncio.subprocess import PIPE
+from urllib.parse import urlsplit
 
 from cardclash_bench import Record
 from tests.chaos import crowd
 
 # In sixteenths of the matches at once. Clash Cardz takes several times as many moves.
-_SHARES = {"REVEALED": 7, "BLIND": 7, "ONE_VS_ONE,TWO_VS_TWO": 2}
+_SHARES = {
+    ("grpc", "REVEALED"): 6,
+    ("websocket", "BLIND"): 6,
+    ("grpc", "ONE_VS_ONE,TWO_VS_TWO"): 2,
+    ("friends", "REVEALED,BLIND"): 2,
+}
 
 
 class Players:
-    def __init__(self, gateways, concurrency, folder):
+    def __init__(self, stack, concurrency):
         self.record = Record()
         self.errors = {}
         self.longest_lag_s = 0
-        self._gateways = ",".join(gateways)
+        self._stack = stack
         self._concurrency = concurrency
-        self._folder = folder
         self._processes = {}
         self._counts = {}
         self._listening = []
 
     async def __aenter__(self):
-        for modes, share in _SHARES.items():
+        gateways = self._stack.processes("gateway")
+        for (style, modes), share in _SHARES.items():
+            addresses = [
+                urlsplit(g.web).netloc if style == "websocket" else g.grpc for g in gateways
+            ]
             lanes = self._concurrency * share // 16
-            arguments = self._gateways, modes, str(lanes), str(self._folder / modes)
-            self._processes[modes] = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", crowd.__file__, *arguments),
+            file = self._stack.data_dir / f"{style}-{modes}"
+            arguments = ",".join(addresses), style, modes, str(lanes), file
+            self._processes[file] = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-m", crowd.__name__, *arguments),
                 stdin=PIPE,
                 stdout=PIPE,
                 start_new_session=True,
             )
-            self._listening.append(asyncio.create_task(self._listen(modes)))
+            self._listening.append(asyncio.create_task(self._listen(file)))
         while len(self._counts) < len(_SHARES):
             assert not any(task.done() for task in self._listening), "the players could not sign up"
             await asyncio.sleep(0.1)
@@ -50,21 +60,25 @@ class Players:
                 process.kill()
         await asyncio.gather(*self._listening)
 
-    async def _listen(self, modes):
-        async for line in self._processes[modes].stdout:
-            self._counts[modes] = counts = json.loads(line)
+    async def _listen(self, file):
+        async for line in self._processes[file].stdout:
+            self._counts[file] = counts = json.loads(line)
             self.longest_lag_s = max(self.longest_lag_s, counts["lag_s"])
 
     def count(self, figure):
         return sum(counts[figure] for counts in self._counts.values())
 
+    @property
+    def newest_join_at(self):
+        return max(counts["newest_join"] for counts in self._counts.values())
+
     async def stop(self):
         """Finish the live matches, and fill in `record` and `errors`."""
         for process in self._processes.values():
             process.stdin.write(b"finish\n")
-        for modes, process in self._processes.items():
+        for file, process in self._processes.items():
             await process.wait()
-            record, errors = pickle.loads((self._folder / modes).read_bytes())
+            record, errors = pickle.loads(file.read_bytes())
             self.record.moves += record.moves
             self.record.endings += record.endings
             self.record.settlements |= record.settlements

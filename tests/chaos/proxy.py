@@ -1,4 +1,4 @@
-"""A loopback proxy in front of PostgreSQL that can lose the reply to a commit.
+"""A proxy in front of PostgreSQL that can lose the reply to a commit.
 
 It is a process of its own, so that the simulated players' load does not slow the database. It
 prints its port and reads the names of commits from standard input. It prints "armed" for each, and
@@ -10,6 +10,8 @@ import sys
 from contextlib import suppress
 
 import uvloop
+
+DATABASE_PORT = 5432
 
 # The role that makes each commit, and text in its statement. A match worker sends no COMMIT: each
 # of its writes is one statement.
@@ -80,7 +82,7 @@ async def _pump(reader, writer, passing):
     writer.close()
 
 
-async def main(database_port):
+async def main(database_port, address="127.0.0.1", port=0):
     armed = set()
 
     async def serve(from_client, to_client):
@@ -96,7 +98,7 @@ async def main(database_port):
         )
         session.close()
 
-    server = await asyncio.start_server(serve, "127.0.0.1", 0)
+    server = await asyncio.start_server(serve, address, port)
     print(server.sockets[0].getsockname()[1], flush=True)
     while name := await asyncio.to_thread(sys.stdin.readline):
         armed.add(name.strip())
@@ -104,4 +106,4 @@ async def main(database_port):
 
 
 if __name__ == "__main__":
-    uvloop.run(main(int(sys.argv[1])))
+    uvloop.run(main(*sys.argv[1:]))

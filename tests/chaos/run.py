@@ -9,14 +9,13 @@ from dataclasses import dataclass
 
 import psycopg
 
+from tests.chaos.faults import FAULTS_IN_A_BURST
 from tests.chaos.players import Players
 from tests.chaos.verdict import RECOVERY_S, judge
 from tests.support import invariants
 from tests.support.admin_sql import admin_sql
 
 _READ_EVERY_S = 2
-_FAULTS_IN_A_BURST = 5
-_MOST_FAULTS_AT_ONCE = 16
 # The longest wait for the players to make progress, on a machine that may be very busy.
 _PATIENCE_S = 120
 
@@ -28,17 +27,20 @@ class Goal:
     matches: int
     faults: int
     concurrency: int
+    # From the end of each burst until a Join that was sent after it has led to a match.
+    back_within_s: float
 
 
 class Run:
     def __init__(self, rig, goal, say):
         self.faults = Counter()
         self.ledger_reads = 0
+        self.back_after_s = []
         self._rig = rig
         self._goal = goal
         self._say = say
         self._broken = {}
-        self._players = Players(rig.gateways, goal.concurrency, rig.stack.data_dir.parent)
+        self._players = Players(rig.stack, goal.concurrency)
         self._cut_short = False
 
     def cut_short(self):
@@ -49,8 +51,7 @@ class Run:
         async with self._players as players, asyncio.TaskGroup() as tasks:
             reading = tasks.create_task(self._keep_reading())
             await self._inflict(schedule)
-            calm_since = time.time()
-            self._say("the last fault has ended")
+            calm_since = time.time() - sum(self.back_after_s[-1:])
             # New matches must be played again, and every player must see its last one paid.
             self._cut_short = False
             await self._until("completed", players.count("completed") + self._goal.concurrency)
@@ -70,27 +71,40 @@ class Run:
                 self._say(violation)
 
     async def _inflict(self, schedule):
-        loop, goal, count = asyncio.get_running_loop(), self._goal, self._players.count
-        struck = []
+        goal, count = self._goal, self._players.count
+        for burst in schedule:
+            # Bursts wait for play, which spreads them evenly however fast the machine is.
+            await self._until("ended", goal.matches * min(1, self.faults.total() / goal.faults))
+            is_enough = self.faults.total() >= goal.faults and count("ended") >= goal.matches
+            if self._cut_short or is_enough:
+                return
+            await self._burst(burst)
+            await self._until_play_is_back(burst)
+
+    async def _burst(self, burst):
+        loop, count, struck = asyncio.get_running_loop(), self._players.count, []
 
         def begun(fault):
             so_far = f"{count('ended')} matches, {count('picks_by_the_clock')} picks by the clock"
             self._say(f"{so_far}; {fault.name} {list(fault.replicas)} {fault.lasts_s:.1f} s")
 
-        with ThreadPoolExecutor(_MOST_FAULTS_AT_ONCE) as threads:
-            for wait_s, fault in schedule:
-                # Bursts wait for play, which spreads them evenly however fast the machine is.
-                if len(struck) % _FAULTS_IN_A_BURST == 0:
-                    await self._until("ended", goal.matches * min(1, len(struck) / goal.faults))
-                if self._cut_short or (
-                    len(struck) >= goal.faults and count("ended") >= goal.matches
-                ):
-                    break
+        with ThreadPoolExecutor(FAULTS_IN_A_BURST) as threads:
+            for wait_s, fault in burst:
                 await asyncio.sleep(wait_s)
                 self.faults[fault.name] += 1
                 struck.append(loop.run_in_executor(threads, self._rig.inflict, fault, begun))
             failures = filter(None, await asyncio.gather(*struck, return_exceptions=True))
         self._note(f"a fault did not take its course: {failure!r}" for failure in failures)
+
+    async def _until_play_is_back(self, burst):
+        over_at = time.time()
+        self._say("the burst is over")
+        while self._players.newest_join_at < over_at and time.time() < over_at + _PATIENCE_S:
+            await asyncio.sleep(0.1)
+        self.back_after_s.append(after_s := round(time.time() - over_at, 1))
+        if after_s > self._goal.back_within_s:
+            names = ", ".join(fault.name for _, fault in burst)
+            self._note([f"play comes back: no new match for {after_s} s after {names}"])
 
     async def _until(self, figure, number):
         """Gives up if the players' count of `figure` stands still."""

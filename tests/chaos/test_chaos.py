@@ -1,9 +1,10 @@
 """A short `make chaos`, with every kind of fault once."""
 
-import asyncio
+import json
 import random
-import tempfile
-from pathlib import Path
+import subprocess
+import sys
+from urllib.parse import urlsplit
 
 import pytest
 from sqlalchemy import text
@@ -12,32 +13,27 @@ from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import UnavailableError
 from cardclash_runtime.ids import new_id
 from tests.chaos.faults import one_of_each
-from tests.chaos.rig import running_proxy, running_rig
-from tests.chaos.run import Goal, Run
+from tests.chaos.rig import running_proxy
+from tests.ops.tools import ROOT
 
 SEED = 1
-GAP_S = 1.2
-# Long enough for players on a busy machine, and still shorter than each long freeze.
-TURN_S = 10
 
 
-@pytest.mark.timeout(600)
+@pytest.mark.timeout(900)
 def test_every_invariant_holds_through_every_kind_of_fault():
-    faults = one_of_each(random.Random(SEED), nats_nodes=3)
-    with (
-        tempfile.TemporaryDirectory(prefix="cardclash-chaos-") as folder,
-        running_rig(Path(folder), nats_nodes=3, turn_s=TURN_S) as rig,
-    ):
-        run = Run(rig, Goal(matches=0, faults=len(faults), concurrency=16), print)
-        verdict = asyncio.run(run.play((GAP_S, fault) for fault in faults))
-    assert verdict.violations == []
-    assert run.faults.total() == len(faults)
-    assert verdict.endings["won"] and verdict.acknowledged_picks and run.ledger_reads
+    options = f"--once --seed={SEED} --no-resume --concurrency=16 --gap-s=0.8".split()
+    command = [sys.executable, "-m", "tests.chaos", *options]
+    report = json.loads(subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE).stdout)
+    assert report["violations"] == []
+    assert report["faults"] == len(one_of_each(random.Random(SEED), nats_nodes=3))
+    assert report["endings"]["won"] and report["acknowledged_picks"] and report["ledger_reads"]
+    assert 0 < report["rematches"] < report["matches_by_kind"]["card-clash 1v1 friends"]
 
 
 async def lose_reply(servers, service, commit, write):
-    with running_proxy(servers.database_url(service)) as (relay, url):
-        db = Database(url, service, connections=1)
+    url = servers.database_url(service)
+    with running_proxy(port := urlsplit(url).port) as (relay, own_port):
+        db = Database(url.replace(f":{port}/", f":{own_port}/"), service, connections=1)
         print(commit, file=relay.stdin, flush=True)
         assert relay.stdout.readline() == "armed\n"
         with pytest.raises(UnavailableError):

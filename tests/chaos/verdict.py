@@ -7,18 +7,19 @@ from dataclasses import dataclass
 from cardclash_engine.game import MadeBy
 from cardclash_engine.table.events import EndReason, OutageCause
 from cardclash_log import codec
+from cardclash_proto.v1.lobby_pb2 import Lobby
 from cardclash_runtime.bus.subjects import SERVICES
 from tests.chaos.faults import REPLICAS
 from tests.support import invariants
 
 RECOVERY_S = 30
 
-# A match that outlives the faults counts from its own end, unless that end is itself the repair.
-_SLOWEST_SETTLEMENT = """
-    SELECT coalesce(max(extract(epoch FROM s.at) - CASE
-        WHEN e.ending IN ('server_restarted', 'expired') THEN %s::float
-        ELSE greatest(%s::float, extract(epoch FROM e.ended_at)) END), 0)::float
+_SETTLEMENTS = """
+    SELECT extract(epoch FROM s.at)::float, extract(epoch FROM e.ended_at)::float, e.ending
     FROM wallet.settlements s JOIN match.endings e USING (match_id)"""
+_REMATCHES = "SELECT lobby FROM matchmaker.lobbies WHERE rematch_of IS NOT NULL"
+# For how long a process may go on reading a clock that has been set again.
+_CLOCK_CACHE_S = 3
 
 _VOIDS = (EndReason.SERVER_RESTARTED, EndReason.OUTAGE)
 _FORFEITS = (EndReason.DISCONNECTED, EndReason.LEFT, EndReason.LEFT_EARLY)
@@ -28,6 +29,7 @@ _FORFEITS = (EndReason.DISCONNECTED, EndReason.LEFT, EndReason.LEFT_EARLY)
 class Verdict:
     paid_matches: int
     matches_by_kind: dict[str, int]
+    rematches: int
     endings: dict[str, int]
     outlived_a_workers_fault: int
     acknowledged_picks: int
@@ -45,11 +47,16 @@ async def judge(sql, players, rig, calm_since):
     broken += await invariants.wrong_payments(sql, replays)
     broken += await invariants.wrong_history(sql, replays)
     broken += invariants.broken_promises(players.record, replays)
-    broken += invariants.overlapping_matches(replays)
+    well_timed = {
+        match_id: replay
+        for match_id, replay in replays.items()
+        if not _errors_s(replay.table.start.started_at_ms / 1000, "match", rig.struck)
+    }
+    broken += invariants.overlapping_matches(well_timed)
     if rig.resume:
         broken += invariants.needless_voids(replays)
         broken += _voided_with_a_worker_up(replays, rig.struck)
-    slowest_s = max(0, await sql.value(_SLOWEST_SETTLEMENT, calm_since, calm_since))
+    slowest_s = _slowest_settlement_s(await sql.fetch(_SETTLEMENTS), calm_since, rig.struck)
     if slowest_s > RECOVERY_S:
         broken.append(f"no pot left: one was held for {slowest_s:.0f} s after the last fault")
     by_the_clock = [
@@ -65,9 +72,11 @@ async def judge(sql, players, rig, calm_since):
         if table.ending.reason in _FORFEITS
     ]
     errors = [f"no error: {reason}: {text}" for reason, text in players.errors.items()]
+    rematches = await sql.fetch(_REMATCHES)
     return Verdict(
         paid_matches=sum(table.start.fee > 0 for table in tables),
         matches_by_kind=dict(sorted(Counter(map(_kind, tables)).items())),
+        rematches=sum(Lobby.FromString(lobby).match_id in replays for (lobby,) in rematches),
         endings=dict(Counter(table.ending.reason.value for table in tables).most_common()),
         outlived_a_workers_fault=sum(
             bool(replay.table.ending.result) and replay.lost_its_worker
@@ -88,6 +97,27 @@ async def judge(sql, players, rig, calm_since):
     )
 
 
+def _errors_s(read_at, target, struck):
+    """By how much a Unix time that `target` wrote may be ahead. Empty if it is right."""
+    return [
+        fault.step_s
+        for fault, began, ended in struck
+        if fault.step_s
+        and fault.target == target
+        and began <= read_at - fault.step_s <= ended + _CLOCK_CACHE_S
+    ]
+
+
+def _slowest_settlement_s(settlements, calm_since, struck):
+    """A match that outlives the faults counts from its own end, unless that end is the repair."""
+    waits_s = [
+        at - max(calm_since, 0 if ending in ("server_restarted", "expired") else ended_at)
+        for at, ended_at, ending in settlements
+        if not _errors_s(at, "postgres", struck)
+    ]
+    return max([0, *waits_s])
+
+
 def _voided_with_a_worker_up(replays, struck):
     """A gap may outlast the grace period only if the database or every worker failed during it."""
     broken = []
@@ -101,8 +131,13 @@ def _voided_with_a_worker_up(replays, struck):
             (table.start.started_at_ms + at_ms) / 1000
             for at_ms in (table.stopped_since_ms, codec.parse(replay.events[-1]).at_ms)
         )
-        during = [fault for fault, began, ended in struck if began <= until and since <= ended]
-        workers = {n for fault in during if fault.target == "match" for n in fault.replicas}
+        errors_s = [0, *_errors_s(table.start.started_at_ms / 1000, "match", struck)]
+        during = [
+            fault
+            for fault, began, ended in struck
+            if any(began <= until - error_s and since - error_s <= ended for error_s in errors_s)
+        ]
+        workers = {n for f in during if f.target == "match" and not f.step_s for n in f.replicas}
         if len(workers) < REPLICAS and all(fault.target != "postgres" for fault in during):
             broken.append(f"resumed: match {match_id} was voided though another worker was up")
     return broken
@@ -115,7 +150,7 @@ def _is_by_the_clock(table, moved):
 def _kind(table):
     side = len(table.seats) // 2
     house = " with the house" if any(seat.bot for seat in table.seats) else ""
-    return f"{table.start.game} {side}v{side}{house}"
+    return f"{table.start.game} {side}v{side} {table.start.kind.value}{house}"
 
 
 def _bugs(logs_folder):

@@ -28,6 +28,8 @@ NGINX = _in_package("nginx", "nginx")
 PGBOUNCER = _in_package("pgbouncer", "pgbouncer")
 NFT = _in_package("nft", "nftables")
 IP = _in_package("ip", "iproute2")
+SS = _in_package("ss", "iproute2")
+FAKETIME = _in_package("faketime", "faketime")
 
 
 def packaged(program):

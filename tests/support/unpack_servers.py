@@ -4,11 +4,22 @@ import sys
 
 from cardclash_stack.errors import StackError
 from cardclash_stack.programs import NATS_SERVER, PG_DUMP, POSTGRES
-from tests.ops.tools import HAPROXY, IP, NFT, NGINX, PGBOUNCER, packaged, promtool
+from tests.ops.tools import FAKETIME, HAPROXY, IP, NFT, NGINX, PGBOUNCER, SS, packaged, promtool
 
 if __name__ == "__main__":
     try:
-        for program in (POSTGRES, PG_DUMP, NATS_SERVER, HAPROXY, NGINX, PGBOUNCER, NFT, IP):
+        for program in (
+            POSTGRES,
+            PG_DUMP,
+            NATS_SERVER,
+            HAPROXY,
+            NGINX,
+            PGBOUNCER,
+            NFT,
+            IP,
+            SS,
+            FAKETIME,
+        ):
             packaged(program)
         promtool()
     except StackError as error:

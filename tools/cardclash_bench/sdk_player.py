@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import time
 from collections.abc import Sequence
 
 from cardclash import CardClashError, Client, FairnessError, Match, Mode, Retry, Tls, Turn
@@ -60,9 +61,12 @@ class SdkPlayer(Player):
         shared, game = self._shared, self.mode.game
         try:
             deck_id = random.choice(shared.deck_ids[game])
+            joined_at = time.time()
             ticket = await self.client.join_queue(self.mode, fee=shared.fee, deck_id=deck_id)
             pool.hold(self._id, ticket)
-            return await ticket.match()
+            match = await ticket.match()
+            shared.tally.newest_join_at = max(shared.tally.newest_join_at, joined_at)
+            return match
         except CardClashError as error:
             pool.release(self._id)
             if error.reason == "INSUFFICIENT_FUNDS":

@@ -23,6 +23,8 @@ class Tally:
     error_messages: dict[str, str] = field(default_factory=dict)
     picks_lost_to_clock: int = 0
     overload_refusals: int = 0
+    # The Unix time of the latest Join, on the SDK, that has led to a match.
+    newest_join_at: float = 0
     # What the pages sent, by method. A command on the socket is like "Attach Ready".
     page_calls: Counter[str] = field(default_factory=Counter)
     # From the last move of a turn being sent, to each seat receiving the reveal.

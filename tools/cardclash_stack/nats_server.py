@@ -15,17 +15,29 @@ from cardclash_stack.supervisor import Child, StopRank, Supervisor
 
 CONNECT_TIMEOUT_S = 3
 DEFAULT_PORT = 4222
+# By default a silent client keeps its share of calls, and a silent node its routes, for minutes.
+PINGS = {"ping_interval": "2s", "ping_max": 2}
 
 
 def start_nats(
     supervisor: Supervisor, directory: DataDirectory, program: Path, ports: Ports, nodes: int
 ) -> list[Child]:
-    routes = [f"{LOOPBACK}:{ports.reserve()}" for _ in range(nodes)] if nodes > 1 else []
+    children = nats_children(directory, program, ports, [LOOPBACK] * nodes)
+    for child in children:
+        supervisor.start(child)
+    return children
+
+
+def nats_children(
+    directory: DataDirectory, program: Path, ports: Ports, hosts: Sequence[str]
+) -> list[Child]:
+    """One node to listen at each of `hosts`."""
+    routes = [f"{host}:{ports.reserve()}" for host in hosts] if len(hosts) > 1 else []
     children = []
-    for node in range(1, nodes + 1):
-        address, monitor = (f"{LOOPBACK}:{ports.reserve()}" for _ in range(2))
+    for node, host in enumerate(hosts, 1):
+        address, monitor = (f"{host}:{ports.reserve()}" for _ in range(2))
         # A lone server's store is no use to a cluster, and PostgreSQL has all that matters in it.
-        home = directory.path / "nats" / f"{node}-of-{nodes}"
+        home = directory.path / "nats" / f"{node}-of-{len(hosts)}"
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         config = {
             "server_name": f"nats-{node}",
@@ -33,6 +45,7 @@ def start_nats(
             "http": monitor,
             "jetstream": {"store_dir": str(home)},
             "authorization": {"users": [_user(directory, service) for service in PERMISSIONS]},
+            **PINGS,
         }
         if routes:
             config["cluster"] = _cluster(directory, routes[node - 1], routes)
@@ -41,9 +54,8 @@ def start_nats(
         # After a restart, 2.9's full check calls an idle consumer stale until it gets a message.
         health = f"http://{monitor}/healthz?js-server-only=true"
         process = Process(name="nats", replica=node, address=address, health=health)
-        child = Child(process, [program, "--config", home / "nats.conf"], {}, StopRank.SERVER)
-        supervisor.start(child)
-        children.append(child)
+        command: list[str | Path] = [program, "--config", home / "nats.conf"]
+        children.append(Child(process, command, {}, StopRank.SERVER))
     return children
 
 

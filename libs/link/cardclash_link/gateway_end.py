@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 from cardclash_link.link import Arrival, Link
-from cardclash_link.skew import Skew, move_deadlines
+from cardclash_link.skew import Skew, move_deadlines, state_in
 from cardclash_link.timing import BEAT_S, GATEWAY_FORGETS_AFTER_S, PROBE_S
 from cardclash_proto.bus.v1.link_pb2 import (
     Delivery,
@@ -163,7 +163,7 @@ class GatewayEnd(Generic[F]):
         behind_ms = link.skew.measure_ms(age_ms, now_s)
         for delivery in message.deliveries:
             if behind_ms:
-                move_deadlines(delivery.update, behind_ms)
+                move_deadlines(state_in(delivery.update), behind_ms)
             self._deliver(delivery, worker_id)
         for answer in message.answers:
             if pending := self._pending.pop(answer.id, None):
@@ -301,7 +301,7 @@ class GatewayEnd(Generic[F]):
 
 def _show(follower: Follower, update: Update, worker_id: str = "") -> None:
     is_whole = update.HasField("match")
-    state = update.match.state if is_whole else update.match_state
+    state = state_in(update)
     match_id = state.match_id
     subscription = follower.subscriptions.get(match_id)
     if subscription is None or not (is_whole or subscription.in_step):

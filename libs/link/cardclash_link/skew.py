@@ -1,7 +1,11 @@
-"""Puts a worker's deadlines on this gateway's clock, which is the one that clients are told."""
+"""Moves deadlines from clock to clock: a match's, its worker's, a gateway's and a stream's.
+
+Each of those runs steadily, so that setting a host's clock changes no countdown.
+"""
 
 import math
 
+from cardclash_proto.v1.match_pb2 import MatchState
 from cardclash_proto.v1.play_pb2 import Update
 
 # A smaller difference may be the time on the way, and a player would not notice it.
@@ -21,12 +25,21 @@ class Skew:
             self._least_before_ms, self._least_ms = self._least_ms, math.inf
             self._window_ends_s = now_s + _WINDOW_S
         self._least_ms = min(self._least_ms, age_ms)
-        behind_ms = int(min(self._least_ms, self._least_before_ms))
-        return behind_ms if abs(behind_ms) >= _NOTICEABLE_MS else 0
+        return noticeable_ms(int(min(self._least_ms, self._least_before_ms)))
 
 
-def move_deadlines(update: Update, by_ms: int) -> None:
-    state = update.match.state if update.HasField("match") else update.match_state
+def noticeable_ms(difference_ms: int) -> int:
+    return difference_ms if abs(difference_ms) >= _NOTICEABLE_MS else 0
+
+
+def state_in(update: Update) -> MatchState:
+    """An empty one, if the update is about no match."""
+    if update.HasField("snapshot"):
+        return update.snapshot.match.state
+    return update.match.state if update.HasField("match") else update.match_state
+
+
+def move_deadlines(state: MatchState, by_ms: int) -> None:
     if state.closes_at_ms:
         state.opens_at_ms += by_ms
         state.closes_at_ms += by_ms

@@ -1,9 +1,10 @@
-"""Ids, and the wall clock."""
+"""Ids, and the clocks."""
 
 import os
 import re
 import time
 from datetime import datetime
+from functools import cache
 
 # Every id lies between these.
 FIRST_ID = "00000000-0000-0000-0000-000000000000"
@@ -14,6 +15,16 @@ _ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 def now_ms() -> int:
     return time.time_ns() // 1_000_000
+
+
+def steady_ms(monotonic_s: float) -> int:
+    """That moment by the wall clock as this process first found it, however it is set later."""
+    return round(1000 * monotonic_s) + _monotonic_epoch_ms()
+
+
+@cache
+def _monotonic_epoch_ms() -> int:
+    return now_ms() - round(1000 * time.monotonic())
 
 
 def unix_ms(moment: datetime) -> int:

@@ -7,7 +7,7 @@ from cardclash_engine.table import commands
 from cardclash_engine.table.clock import closes_at_ms, due_ms
 from cardclash_engine.table.events import EndReason, Moved, Occupant, OutageCause
 from cardclash_log.verify import verify_log
-from cardclash_match.hosting.model import LeftOff, taking_over
+from cardclash_match.hosting.model import LeftOff, age_ms, taking_over
 from tests.match.plays import logged
 from tests.support.matches import CLOCKS, SEATS, Play, played
 
@@ -83,3 +83,16 @@ def test_a_match_that_its_log_has_decided_is_ended_and_not_reopened():
     assert taking_over(found, LeftOff(1, found.head), play.now_ms + 1000) == [
         commands.Abort(EndReason.SERVER_RESTARTED)
     ]
+
+
+@pytest.mark.parametrize(
+    ("clock_ahead_ms", "since_last_event_ms"), [(0, 11_000), (60_000, 10_000), (-60_000, 10_000)]
+)
+def test_the_next_workers_clock_is_believed_only_as_far_as_the_log_allows(
+    clock_ahead_ms, since_last_event_ms
+):
+    play = Play()
+    play.deal()
+    found = logged(play)
+    wall_ms = found.table.start.started_at_ms + found.at_ms + 11_000 + clock_ahead_ms
+    assert age_ms(found, LeftOff(10, found.head), wall_ms) == found.at_ms + since_last_event_ms

@@ -1,15 +1,44 @@
-"""nats-py's client, mended where it crashes, hangs or misreads a URL. Each mend has a test."""
+"""nats-py's client, mended where it crashes, hangs or misreads a URL, and able to change node."""
 
+import struct
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
-from urllib.parse import unquote
+from socket import SO_LINGER, SOL_SOCKET
+from types import MappingProxyType
+from typing import Any, TypeAlias
+from urllib.parse import ParseResult, unquote
 
 import nats.aio.client
 import nats.errors
 from nats.aio.transport import TcpTransport
 
+Address: TypeAlias = tuple[str | None, int | None]
+
+_NOT_AT_ALL = struct.pack("ii", 1, 0)
+
 
 class Client(nats.aio.client.Client):
+    # What the node that it is connected to last said of itself.
+    node_info: Mapping[str, Any] = MappingProxyType({})
+    _moving_to: Address | None = None
+
+    @property
+    def nodes(self) -> list[Address]:
+        return [_address(server.uri) for server in self._server_pool]
+
+    async def move_to(self, node: Address) -> None:
+        self._moving_to = node
+        await self.force_reconnect()
+
+    async def _select_next_server(self) -> None:
+        self._server_pool.sort(key=lambda server: _address(server.uri) != self._moving_to)
+        self._moving_to = None
+        await super()._select_next_server()
+
+    async def _process_info(self, info: dict[str, Any], initial_connection: bool = False) -> None:
+        self.node_info = info
+        await super()._process_info(info, initial_connection)
+
     async def publish(
         self,
         subject: str,
@@ -33,6 +62,10 @@ class Client(nats.aio.client.Client):
         # nats-py would first wait for a dead server to take what is unsent, and to end its TLS.
         tcp = self._transport
         if isinstance(tcp, TcpTransport) and (writer := tcp._io_writer):  # noqa: SLF001
+            # A reset, because a farewell would queue behind that too, and the server would go on
+            # giving this connection its share of the work.
+            with suppress(OSError, AttributeError):  # it may be closed already
+                writer.get_extra_info("socket").setsockopt(SOL_SOCKET, SO_LINGER, _NOT_AT_ALL)
             writer.transport.abort()
         await super()._attempt_reconnect()
 
@@ -42,3 +75,7 @@ class Client(nats.aio.client.Client):
             if server.url_credentials:
                 user, password = server.url_credentials
                 server.url_credentials = unquote(user), password and unquote(password)
+
+
+def _address(uri: ParseResult) -> Address:
+    return uri.hostname, uri.port

@@ -13,6 +13,7 @@ from sqlalchemy import Float, LargeBinary, MetaData, Text, all_, any_, delete, f
 from cardclash_runtime import metrics
 from cardclash_runtime.batcher import MAX_BATCH, Backlog
 from cardclash_runtime.bus.connection import Bus
+from cardclash_runtime.database.clock import is_before
 from cardclash_runtime.database.connections import Connection, Database
 from cardclash_runtime.database.statements import ID, Precompiled, Rows, array
 from cardclash_runtime.database.tables import outbox_table
@@ -83,7 +84,7 @@ class Relay:
         # Not `id > cursor`, which would skip rows that commit out of order.
         self._delete_done_and_find_rest = Precompiled(
             select(table.c.id, table.c.subject, table.c.body, age_s)
-            .where(table.c.at < func.now() - _LEFT_BEHIND, table.c.id != all_(done))
+            .where(is_before(table.c.at, func.now() - _LEFT_BEHIND), table.c.id != all_(done))
             .order_by(table.c.id)
             .limit(MAX_BATCH)
             .add_cte(delete(table).where(table.c.id == any_(done)).cte("deleted"))

@@ -21,7 +21,7 @@ import uvloop
 
 from cardclash_proto.bus.v1 import calls_pb2
 from cardclash_runtime import metrics
-from cardclash_runtime.bus import consumers, outbox
+from cardclash_runtime.bus import cluster, consumers, outbox
 from cardclash_runtime.bus.calls import Calls
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.bus.inbox import Inbox
@@ -114,6 +114,7 @@ class Service(Generic[S]):
         await self.bus.connect(self.settings)
         health.expect("nats_permissions")
         self.spawn(self._watch_bus())
+        self.spawn(cluster.stay_with_the_most(self.bus.client))
         self.spawn(self._measure_lag())
         for check in (checks.ping, checks.inspect, self._check_permissions, health.poll):
             self.every(POLL_S, check)

@@ -1,6 +1,7 @@
 """Joins this gateway's end of the link to the bus and the clock. `cardclash_link` has the rules."""
 
 import asyncio
+import time
 from collections.abc import Callable
 
 import structlog
@@ -14,7 +15,7 @@ from cardclash_proto.bus.v1.link_pb2 import GatewayAlive, Summons, ToGateway
 from cardclash_proto.v1.play_pb2 import AttachRequest
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.connection import Bus
-from cardclash_runtime.ids import now_ms
+from cardclash_runtime.ids import steady_ms
 
 # A worker asks again every half second for as long as it misses a player.
 _WANTED_FOR_S = 1
@@ -45,7 +46,8 @@ class Links:
         await self._bus.subscribe(subjects.SUMMONS, Summons, self._asked_to_subscribe)
 
     def _receive(self, message: ToGateway) -> None:
-        if self.end.receive(message, self.now_s(), now_ms()) is Arrival.AFTER_LOSS:
+        arrival = self.end.receive(message, self.now_s(), steady_ms(time.monotonic()))
+        if arrival is Arrival.AFTER_LOSS:
             log.warning("messages from a match worker were lost", worker=message.worker_id)
 
     def _asked_to_subscribe(self, message: Summons) -> None:

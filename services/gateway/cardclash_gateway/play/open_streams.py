@@ -14,7 +14,7 @@ from cardclash_gateway.play.links import Links
 from cardclash_gateway.play.model import Capacity
 from cardclash_gateway.play.openings import Openings
 from cardclash_gateway.play.players import Player
-from cardclash_gateway.play.streams import Stream
+from cardclash_gateway.play.streams import Stream, wall_clock_ahead_ms
 from cardclash_gateway.settings import GatewaySettings
 from cardclash_link.timing import BEAT_S
 from cardclash_proto.bus.v1.calls_pb2 import GetActivity, Locate, Location, Presence, RollCall
@@ -24,12 +24,12 @@ from cardclash_runtime.batcher import Backlog
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.errors import ApiError, UnavailableError
-from cardclash_runtime.ids import now_ms
 
 # Short, since the call may have gone to a frozen replica while a clock runs for the player.
 _ASK_TIMEOUT_S = 1.5
 _MATCH_TIMEOUT_S = 4.0
 _HANDED_OVER_PER_BEAT = 250
+_CLOCK_OFF_MS = 2000
 # Two calls and a commit, each of which may take as long as one delay is allowed to.
 _STEPS_IN_OPENING = 3
 
@@ -188,10 +188,16 @@ class OpenStreams:
             await self._bus.publish(subjects.PRESENCE, Presence(present=here, gone=gone))
 
     def beat(self) -> None:
-        quiet_since_ms = now_ms() - 1000 * (self._settings.heartbeat_s - BEAT_S)
+        quiet_since_s = time.monotonic() - (self._settings.heartbeat_s - BEAT_S)
+        ahead_ms = wall_clock_ahead_ms()
         for stream in self._all():
-            if stream.written_at_ms <= quiet_since_ms:
-                stream.beat()
+            if stream.written_at_s > quiet_since_s:
+                continue
+            stream.beat()
+            # As after a laptop's sleep. The queue's and lobbies' times are by the wall clock.
+            is_off = abs(stream.clock_ahead_ms - ahead_ms) > _CLOCK_OFF_MS
+            if is_off and not self._players[stream.client.identity.player_id].subscriptions:
+                self._close(stream, UnavailableError("the server's clock was set; reconnect", 0.1))
 
 
 def _going_away() -> UnavailableError:

@@ -1,13 +1,20 @@
 """One Watch or Attach stream, whatever carries it: what waits to be written, and why it ended."""
 
 import asyncio
+import time
 from collections.abc import Callable
 
 from cardclash_gateway.edge.clients import Client
+from cardclash_link.skew import move_deadlines, noticeable_ms, state_in
 from cardclash_proto.v1.errors_pb2 import Error
 from cardclash_proto.v1.play_pb2 import Snapshot, Update, Updates
 from cardclash_runtime.errors import ApiError
-from cardclash_runtime.ids import now_ms
+from cardclash_runtime.ids import now_ms, steady_ms
+
+
+def wall_clock_ahead_ms() -> int:
+    """Of the steady one, by which deadlines reach a stream."""
+    return now_ms() - steady_ms(time.monotonic())
 
 
 class Stream:
@@ -18,7 +25,9 @@ class Stream:
     ) -> None:
         self.client = client
         self.match_id = ""  # the match that it has been sent in full, and so can be sent news of
-        self.written_at_ms = now_ms()
+        self.written_at_s = time.monotonic()
+        # Its clock starts as the wall clock and then runs steadily, since clients count down by it.
+        self.clock_ahead_ms = noticeable_ms(wall_clock_ahead_ms())
         self.closed: ApiError | None = None
         self._max_unread = max_unread
         self._too_slow = too_slow
@@ -80,5 +89,9 @@ class Stream:
         message, self._waiting, self._unread = self._waiting, Updates(), 0
         self._number += 1
         message.number = self._number
-        message.server_time_ms = self.written_at_ms = now_ms()
+        self.written_at_s = time.monotonic()
+        message.server_time_ms = steady_ms(self.written_at_s) + self.clock_ahead_ms
+        if self.clock_ahead_ms:
+            for update in message.updates:
+                move_deadlines(state_in(update), self.clock_ahead_ms)
         return message

@@ -10,7 +10,7 @@ from cardclash_link.worker_end import Matches, WorkerEnd
 from cardclash_proto.bus.v1.link_pb2 import GatewayAlive, ToGateway, ToWorker
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.connection import Bus
-from cardclash_runtime.ids import now_ms
+from cardclash_runtime.ids import steady_ms
 
 log = structlog.get_logger()
 
@@ -54,7 +54,7 @@ class Links:
 
     async def send(self, mail: Mapping[str, ToGateway]) -> None:
         for gateway_id, message in mail.items():
-            for data in self.end.encode(gateway_id, message, now_ms()):
+            for data in self.end.encode(gateway_id, message, steady_ms(self._now_s())):
                 await self._bus.send(subjects.to_gateway(gateway_id), data)
 
     async def ask_to_subscribe(self, wanted: Iterable[tuple[str, str]]) -> None:

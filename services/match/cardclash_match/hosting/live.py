@@ -8,6 +8,7 @@ from cardclash_engine.game import Refusal
 from cardclash_engine.table.commands import Command, Move, Tick
 from cardclash_engine.table.decide import Decision, check_move, decide
 from cardclash_engine.table.state import Table
+from cardclash_link.skew import move_deadlines, noticeable_ms
 from cardclash_link.subscribers import Subscribers
 from cardclash_log import chain, codec, views
 from cardclash_log.games import BY_NAME
@@ -15,6 +16,7 @@ from cardclash_log.views import Logged
 from cardclash_match.hosting.model import LogRow
 from cardclash_proto.log.v1.log_pb2 import Append
 from cardclash_proto.v1 import match_pb2
+from cardclash_runtime.ids import steady_ms
 
 # The log keeps times in 32 bits. Only a match recovered after seven weeks could pass that.
 _MAX_AT_MS = 2**32 - 1
@@ -38,6 +40,7 @@ class LiveMatch:
         self.subscribers = Subscribers(self.seat_of)
         self.wakes_at_s = math.inf
         self.held_since_ms: dict[int, int] = {}  # by turn
+        self._deadlines_move_ms = noticeable_ms(steady_ms(origin_s) - start.started_at_ms)
         self._names = names
         self._length = length
         self._unsaved: list[bytes] = []
@@ -89,9 +92,15 @@ class LiveMatch:
 
     def write_match(self, seat: int, out: match_pb2.Match) -> None:
         views.write_match(self.logged, seat, out, self._highlighted(seat))
+        self._move_deadlines(out.state)
         for player, name in zip(out.players, self._names, strict=False):
             if not player.bot:
                 player.name = name
 
     def write_state(self, seat: int, turns_known: int, out: match_pb2.MatchState) -> None:
         views.write_state(self.logged, seat, out, self._highlighted(seat), turns_known)
+        self._move_deadlines(out)
+
+    def _move_deadlines(self, state: match_pb2.MatchState) -> None:
+        if self._deadlines_move_ms:
+            move_deadlines(state, self._deadlines_move_ms)

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from cardclash_engine.games import CURRENT, GAMES
+from cardclash_engine.table.clock import due_ms
 from cardclash_engine.table.commands import Abort, Command, Disconnect, ResumeClock, StopClock
 from cardclash_engine.table.events import Clocks, EndReason, MatchStarted, Occupant, OutageCause
 from cardclash_log import codec, views
 from cardclash_log.enums import END_REASONS, KINDS
 from cardclash_log.games import BY_API_GAME
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Pairing
+
+# A worker may act on a deadline this late, while it waits for a probe.
+_LATE_TICK_MS = 2000
 
 
 class LogRow(NamedTuple):
@@ -115,6 +119,20 @@ def lapsed_leases(
     # After an outage of the database every lease looks lapsed. So the last part of a lease's
     # silence has to be watched by another worker, while the database is seen to answer.
     return [silence for silence, since_s in watched_since_s.items() if now_s - since_s >= watch_s]
+
+
+def age_ms(logged: views.Logged, left_off: LeftOff | None, wall_ms: int) -> int:
+    """How far a match's own time has got when it is taken over.
+
+    Another host's clock began the log. So ours is believed only if the old worker could have lived
+    that long without writing.
+    """
+    by_our_clock_ms = wall_ms - logged.table.start.started_at_ms
+    gap_ms = max(0, round(left_off.gap_s * 1000)) if left_off else 0
+    least_ms = logged.at_ms + gap_ms
+    most_ms = max(logged.at_ms, due_ms(logged.table) or 0) + gap_ms
+    is_too_old = left_off is not None and by_our_clock_ms > most_ms + _LATE_TICK_MS
+    return least_ms if is_too_old else max(least_ms, by_our_clock_ms)
 
 
 def taking_over(logged: views.Logged, left_off: LeftOff | None, now_ms: int) -> list[Command]:

@@ -39,7 +39,7 @@ from cardclash_match.hosting.model import EndingRow, LeftOff, LogRow, PersonRow,
 from cardclash_match.tables import endings, live, log, outbox, unrecorded, workers
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.outbox import Announcement, Outbox
-from cardclash_runtime.database.clock import NOW_MS
+from cardclash_runtime.database.clock import NOW_MS, is_before
 from cardclash_runtime.database.connections import Database, Sql
 from cardclash_runtime.database.statements import ID, Precompiled, Rows, array
 from cardclash_runtime.ids import FIRST_ID
@@ -189,7 +189,7 @@ _OFFER = (
 _HAND_OVER = _hand_over()
 _SILENT_WORKERS = Precompiled(
     select(workers.c.id, workers.c.batch).where(
-        workers.c.id != _WORKER, workers.c.renewed_at < _SILENT_SINCE
+        workers.c.id != _WORKER, is_before(workers.c.renewed_at, _SILENT_SINCE)
     )
 )
 _ADOPT_ORPHANS = Precompiled(

@@ -92,8 +92,7 @@ class TakeOvers:
             log.error("a live log cannot be read", match_id=match_id, cause=type(error).__name__)
             self._unreadable.add(match_id)
             return None
-        # Another host's clock began this log, so its age is only a guide: time never runs back.
-        age_s = (now_ms() - logged.table.start.started_at_ms) / 1000
+        age_s = model.age_ms(logged, left_off, now_ms()) / 1000
         by_seat = [names.get(who.player_id, "") for who in logged.table.start.occupants]
         match = LiveMatch(logged, len(stored), host.now_s() - age_s, by_seat)
         host.add(match)

@@ -59,7 +59,8 @@ class Run:
             reading.cancel()
         self._say("replaying every log")
         async with admin_sql(self._rig.admin_url) as sql:
-            self._note(await self._until_finished(sql))
+            self._note(await self._until_none(invariants.unfinished, sql))
+            self._note(await self._until_none(invariants.broken_seals, sql))
             verdict = await judge(sql, players, self._rig, calm_since)
         verdict.violations[:0] = self._broken
         return verdict
@@ -117,9 +118,9 @@ class Run:
                 self._note([f"nobody stuck: no match has ended for {_PATIENCE_S} s"])
             await asyncio.sleep(0.1)
 
-    async def _until_finished(self, sql):
+    async def _until_none(self, violations, sql):
         deadline_s = time.monotonic() + RECOVERY_S
-        while (left := await invariants.unfinished(sql)) and time.monotonic() < deadline_s:
+        while (left := await violations(sql)) and time.monotonic() < deadline_s:
             await asyncio.sleep(0.2)
         return left
 

@@ -92,6 +92,7 @@ class Bus:
 
     async def flush(self) -> None:
         """Give what has been sent a moment to reach NATS."""
+        await asyncio.sleep(0)  # or nats-py's ping would overtake what has only just been published
         with suppress(nats.errors.Error):
             await self.client.flush(timeout=1)
 

@@ -111,6 +111,16 @@ async def test_a_paid_match_is_played_with_tls_on_every_link(servers, nats_url, 
     assert [session.ssl for session in sessions] == [True] * 4
 
 
+async def test_the_system_s_authorities_and_channel_binding_can_be_required(
+    servers, ours, monkeypatch
+):
+    monkeypatch.setenv("SSL_CERT_FILE", str(ours[0]))
+    options = "sslrootcert=system&channel_binding=require&connect_timeout=60&keepalives=1"
+    db = Database(f"{servers.database_url('wallet')}?{options}", "wallet", 1)
+    assert await db.value(select(1)) == 1
+    await db.close()
+
+
 async def test_postgresql_with_another_authority_s_certificate_is_refused(servers, tmp_path):
     stranger, _ = make_certificate(tmp_path)
     db = Database(verified(servers.database_url("wallet"), stranger), "wallet", 1)

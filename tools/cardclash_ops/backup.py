@@ -17,7 +17,7 @@ from pathlib import Path
 import psycopg
 
 from cardclash_ops.archive import MANIFEST, Dump, Manifest, digest, dump_file, run_client
-from cardclash_stack.database import connected, usable_schema
+from cardclash_stack.database import connected, require_sessions, usable_schema
 from cardclash_stack.directory import write_private
 from cardclash_stack.errors import StackError
 
@@ -47,6 +47,7 @@ def back_up(urls: Mapping[str, str], folder: Path, pg_dump: Path) -> Manifest:
 
 
 def _write(urls: Mapping[str, str], folder: Path, pg_dump: Path) -> Manifest:
+    require_sessions(urls.values())
     with ExitStack() as open_connections:
         readers = {s: open_connections.enter_context(connected(url)) for s, url in urls.items()}
         lockers = {s: open_connections.enter_context(connected(urls[s])) for s in _LOCKS}

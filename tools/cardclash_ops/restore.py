@@ -18,7 +18,7 @@ from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.client import Client
 from cardclash_runtime.database.migrating import create_roles
 from cardclash_runtime.database.schema import role_of
-from cardclash_stack.database import connected, migrate_service
+from cardclash_stack.database import connected, migrate_service, require_sessions
 from cardclash_stack.errors import StackError
 
 # A service has data worth keeping if this has a row. A new wallet has only the house.
@@ -42,6 +42,7 @@ def restore(
     replace: bool = False,
 ) -> int:
     """Restore a backup that `read_backup` has passed. Returns how many matches were under way."""
+    require_sessions(urls.values())
     for service, url in urls.items():
         with connected(url) as connection:
             _refuse_if_in_use(connection, service, replace)

@@ -16,6 +16,7 @@ from cardclash_runtime.database.schema import (
     SchemaError,
     connect_as_admin,
     read_schema,
+    refuse_transaction_pooling,
     role_of,
 )
 from cardclash_runtime.settings import variable
@@ -53,6 +54,15 @@ def usable_schema(connection: psycopg.Connection, service: str) -> Schema:
     except SchemaError as error:
         raise StackError(str(error)) from None
     return found
+
+
+def require_sessions(admin_urls: Iterable[str]) -> None:
+    for url in set(admin_urls):
+        with connected(url):
+            try:
+                refuse_transaction_pooling(url)
+            except SchemaError as error:
+                raise StackError(str(error)) from None
 
 
 def is_up_to_date(admin_url: str, service: str) -> bool:

@@ -16,8 +16,10 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardclash_runtime.database.driver import Driver
-from cardclash_runtime.database.engine import STATEMENT_TIMEOUT_S, create_engine
+from cardclash_runtime.database.engine import create_engine
 from cardclash_runtime.database.failures import is_passing, outage, without_values
+from cardclash_runtime.database.primary import Primary
+from cardclash_runtime.database.session import STATEMENT_TIMEOUT_S
 from cardclash_runtime.database.statements import Precompiled, Statement
 from cardclash_runtime.errors import UnavailableError
 
@@ -52,8 +54,12 @@ class Connection(Sql):
         self._pooled = pooled
 
     async def fetch(self, statement: Statement, /, **binds: Any) -> list[Row]:
+        driver = self.driver
+        if driver.local_settings and driver.pgconn.transaction_status == TransactionStatus.IDLE:
+            async with self.transaction():
+                return await self.fetch(statement, **binds)
         if isinstance(statement, Precompiled):
-            cursor = self.driver.cursors[statement.text]
+            cursor = driver.cursors[statement.text]
             await cursor.execute(statement.text, statement.values(binds))
             return [] if cursor.rownumber is None else await cursor.fetchall()
         try:
@@ -61,6 +67,17 @@ class Connection(Sql):
         except DBAPIError as error:
             raise _of_the_driver(error) from None
         return list(result) if result.returns_rows else []
+
+    @asynccontextmanager
+    async def transaction(self, mode: str = "") -> AsyncIterator[None]:
+        await self.driver.begin(mode)
+        try:
+            yield
+        except Exception:
+            if self.driver.pgconn.transaction_status in _CAN_ROLL_BACK:
+                await self.driver.rollback()
+            raise
+        await self.driver.commit()
 
     async def give_back(self) -> None:
         await self._pooled.close()
@@ -75,12 +92,14 @@ class Database(Sql):
     """Connections are made as they are needed, so this can be built while the server is away."""
 
     def __init__(self, url: str, service: str, connections: int, lock_timeout_s: float = 0) -> None:
-        self._engine = create_engine(url, service, connections, lock_timeout_s)
+        self._primary = Primary(url, service, lock_timeout_s)
+        self._engine = create_engine(self._primary.connect, connections)
         # Going to the pool costs more than a small statement, so the last connection stays out.
         self._at_hand: Connection | None = None
         self._waiting_for_pool = 0
 
     async def close(self) -> None:
+        self._primary.close()
         if connection := self._at_hand:
             self._at_hand = None
             await connection.give_back()
@@ -88,11 +107,17 @@ class Database(Sql):
 
     @asynccontextmanager
     async def connection(self, timeout_s: float = STATEMENT_TIMEOUT_S) -> AsyncIterator[Connection]:
+        wait = self._primary.begin_wait()
         try:
             async with asyncio.timeout(timeout_s):
                 connection = await self._take()
                 try:
+                    if connection.driver.is_in_doubt:
+                        await self._primary.check(connection.driver)
                     yield connection
+                except (psycopg.Error, asyncio.CancelledError):
+                    self._primary.doubt()
+                    raise
                 finally:
                     await self._release(connection)
         except OSError as error:  # includes TimeoutError
@@ -101,6 +126,8 @@ class Database(Sql):
             if is_passing(without_values(error)):
                 raise outage(error) from error
             raise
+        finally:
+            self._primary.end_wait(wait)
 
     async def _take(self) -> Connection:
         connection, self._at_hand = self._at_hand, None
@@ -130,16 +157,8 @@ class Database(Sql):
         self, mode: str = "", timeout_s: float = STATEMENT_TIMEOUT_S
     ) -> AsyncIterator[Connection]:
         """Commits at the end of the block. After UnavailableError it may or may not have."""
-        async with self.connection(timeout_s) as connection:
-            driver = connection.driver
-            await driver.execute(f"BEGIN {mode}", prepare=False)
-            try:
-                yield connection
-            except Exception:
-                if driver.pgconn.transaction_status in _CAN_ROLL_BACK:
-                    await driver.rollback()
-                raise
-            await driver.commit()
+        async with self.connection(timeout_s) as connection, connection.transaction(mode):
+            yield connection
 
     async def fetch(self, statement: Statement, /, **binds: Any) -> list[Row]:
         async with self.connection() as connection:

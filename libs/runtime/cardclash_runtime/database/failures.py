@@ -26,6 +26,9 @@ _REFUSED = re.compile(
     r'password authentication failed.*|no password supplied|(database|role) ".*" does not exist'
     r"|no pg_hba.conf entry.*|role .* is not permitted to log in|permission denied for database.*"
     r"|invalid .* value.*|(definition of service|service file) .* not found"
+    # PgBouncer's.
+    r"|SASL authentication failed|no such (database|user).*|unsupported startup parameter.*"
+    r"|transaction blocks not allowed in statement pooling mode"
 )
 
 

@@ -25,6 +25,7 @@ from cardclash_runtime.database.schema import (
     connect_as_admin,
     migrations_folder,
     read_schema,
+    refuse_transaction_pooling,
     role_of,
 )
 
@@ -40,6 +41,7 @@ _IN_THE_WAY = (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected)
 
 def migrate(admin_url: str, service: str, patience_s: float = _PATIENCE_S) -> None:
     """Safe to run many at once. A later schema that is compatible is left as it is."""
+    refuse_transaction_pooling(admin_url)
     with connect_as_admin(admin_url) as admin:
         _wait_for_other_migrators(admin)
         found = read_schema(admin, service)

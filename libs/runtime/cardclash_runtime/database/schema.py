@@ -16,6 +16,7 @@ from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import Select, column, select, table
 
 from cardclash_runtime.database.connections import Database
+from cardclash_runtime.database.session import keeps_sessions
 
 AUDITOR_ROLE = "cardclash_auditor"
 
@@ -84,7 +85,17 @@ async def is_migrated(db: Database, service: str) -> bool:
 def connect_as_admin(url: str) -> psycopg.Connection[Any]:
     """A command's connection: blocking, and without the services' time limits on statements."""
     options: dict[str, Any] = {"connect_timeout": _CONNECT_TIMEOUT_S} | conninfo_to_dict(url)
-    return psycopg.connect(**options, autocommit=True)
+    return psycopg.connect(**options, autocommit=True, prepare_threshold=None)
+
+
+def refuse_transaction_pooling(url: str) -> None:
+    """For a command whose locks and settings last for a session."""
+    with connect_as_admin(url) as one, connect_as_admin(url) as other:
+        if not keeps_sessions(one, other):
+            raise SchemaError(
+                "the URL leads to a pooler in transaction mode, and this needs a session of its "
+                "own; give it PostgreSQL's address, or a pool in session mode"
+            )
 
 
 def read_schema(connection: psycopg.Connection[Any], service: str) -> Schema:

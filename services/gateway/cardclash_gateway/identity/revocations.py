@@ -14,7 +14,7 @@ from cardclash_proto.bus.v1.calls_pb2 import DEPARTURE_LOGGED_OUT, DEPARTURE_SUS
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.database.connections import Database
-from cardclash_runtime.database.engine import STATEMENT_TIMEOUT_S
+from cardclash_runtime.database.session import STATEMENT_TIMEOUT_S
 
 POLL_S = 1.0
 

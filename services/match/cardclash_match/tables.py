@@ -44,6 +44,8 @@ workers = Table(
     Column("renewed_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
     Column("batch", BigInteger, nullable=False, server_default="0"),  # the last that it committed
     Column("resumes", Boolean, nullable=False, server_default="false"),  # what others hand over
+    # The last on which the worker has seen that none of its commits is missing.
+    Column("timeline", Text, server_default=text("match.timeline()")),
 )
 
 # The people in matches that have not ended.
@@ -56,6 +58,8 @@ live = Table(
     Column("name", Text, nullable=False, server_default=""),  # for whoever takes the match over
     # When its last worker was last heard of, or else its start. Null if it must never be resumed.
     Column("hosted_at", DateTime(timezone=True), server_default=func.now()),
+    # As of then. After a fail-over, its log may lack what its players have seen.
+    Column("timeline", Text, server_default=text("match.timeline()")),
     Index("live_by_player", "player_id"),
 )
 

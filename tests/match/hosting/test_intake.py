@@ -12,6 +12,7 @@ from cardclash_match.settings import MatchSettings
 from cardclash_runtime.bus.outbox import Outbox
 from cardclash_runtime.database.clock import database_now_ms
 from cardclash_runtime.database.connections import Database
+from cardclash_runtime.errors import UnavailableError
 from cardclash_runtime.ids import new_id
 from tests.match.hosting.test_model import pairing_of
 from tests.support.matches import played
@@ -58,3 +59,17 @@ async def test_an_unknown_bot_is_refused_until_its_pairing_has_expired(ending_on
     with pytest.raises(ValueError, match="names a bot"):
         await ending_on_arrival(life_left_s=HOUR_S, bot="a-later-bot")
     assert await ending_on_arrival(life_left_s=-1, bot="a-later-bot") is EndReason.EXPIRED
+
+
+async def test_a_match_is_hosted_though_the_reply_to_its_claim_was_lost(
+    ending_on_arrival, monkeypatch
+):
+    claim = Store.claim
+
+    async def lose_the_reply(*arguments):
+        monkeypatch.undo()
+        await claim(*arguments)
+        raise UnavailableError("the database is not answering")
+
+    monkeypatch.setattr(Store, "claim", lose_the_reply)
+    assert await ending_on_arrival(life_left_s=HOUR_S) is None

@@ -3,7 +3,7 @@ import pytest
 from cardclash_log import codec
 from cardclash_log.games import BY_NAME
 from cardclash_match.hosting import model
-from cardclash_match.hosting.model import Silence
+from cardclash_match.hosting.model import Lease, Silence
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Pairing
 from tests.match.plays import logged, summary
 from tests.support.matches import CLOCKS, NEW_YEAR_MS, played
@@ -78,3 +78,19 @@ def test_a_commit_starts_the_watch_again():
 def test_a_break_in_the_silence_starts_the_watch_again():
     silent = [Silence("worker", 7)]
     assert lapsed_after((100, silent), (101, []), (103, silent)) == []
+
+
+@pytest.mark.parametrize(
+    ("last_batch", "ours", "is_lost"),
+    [
+        pytest.param(6, "ab", False, id="the next batch"),
+        pytest.param(6, "abc", False, id="and a claim whose reply is on its way"),
+        pytest.param(7, "a", False, id="a retry of the batch that ended b"),
+        pytest.param(5, "ab", True, id="a batch is missing"),
+        pytest.param(6, "a", True, id="a claim is missing"),
+        pytest.param(7, "", True, id="a claim is missing at a retry"),
+    ],
+)
+def test_a_worker_goes_on_only_if_the_database_has_all_that_it_wrote(last_batch, ours, is_lost):
+    lease = Lease(last_batch, set(ours))
+    assert model.has_lost_commits(lease, 7, hosted={"a", "b"}, ending={"b"}) == is_lost

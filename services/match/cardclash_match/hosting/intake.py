@@ -14,7 +14,7 @@ from cardclash_match import metrics
 from cardclash_match.hosting import model
 from cardclash_match.hosting.host import Host
 from cardclash_match.hosting.live import LiveMatch
-from cardclash_match.hosting.model import LogRow
+from cardclash_match.hosting.model import LogRow, PersonRow
 from cardclash_match.hosting.store import Store
 from cardclash_match.settings import MatchSettings
 from cardclash_proto.bus.v1.events_pb2 import Pairing
@@ -22,6 +22,8 @@ from cardclash_proto.log.v1.log_pb2 import Append
 from cardclash_runtime.database.clock import database_now_ms
 from cardclash_runtime.errors import UnavailableError
 from cardclash_runtime.ids import now_ms
+
+_RETRY_S = 0.1
 
 log = structlog.get_logger()
 
@@ -45,8 +47,9 @@ class Intake:
         self._open = True
 
     async def close(self) -> None:
+        self._open = False
         async with self.arriving:
-            self._open = False
+            pass  # a claim that was under way has ended
 
     async def start(self, pairings: list[Pairing]) -> None:
         host = self._host
@@ -58,12 +61,26 @@ class Intake:
             for match, _ in starts:
                 if model.has_unknown_bot(match.table.start):
                     await self._require_expired(fresh[match.id])
-            people = (person for pairing in fresh.values() for person in model.people_in(pairing))
-            won = await self._store.claim((row for _, row in starts), people)
+            people = [person for pairing in fresh.values() for person in model.people_in(pairing)]
+            won = await self._claim([row for _, row in starts], people)
             started = [match for match, _ in starts if match.id in won]
             for match in started:
                 self._admit(match, model.has_expired(fresh[match.id], won[match.id]))
         await self._ask_to_subscribe((player_id, m.id) for m in started for player_id in m.seat_of)
+
+    async def _claim(self, starts: list[LogRow], people: list[PersonRow]) -> dict[str, int]:
+        """A claim that failed may have been committed. Left so, its matches would be orphans."""
+        give_up_at_s = self._host.now_s() + self._settings.grace_s
+        is_retry = False
+        while True:
+            try:
+                won = await self._store.claim(starts, people)
+                return await self._store.claimed(starts) if is_retry else won
+            except UnavailableError:
+                if not self._open or self._host.now_s() > give_up_at_s:
+                    raise
+            is_retry = True
+            await asyncio.sleep(_RETRY_S)
 
     async def _require_expired(self, pairing: Pairing) -> None:
         # An expired pairing is voided before any bot moves, and so still gets its refund.

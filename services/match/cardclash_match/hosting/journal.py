@@ -137,7 +137,7 @@ class Journal:
         self._committing = started_s, "the database is slow, or a table is locked"
         while True:
             try:
-                await self._store.commit(self._number, rows, endings)
+                await self._store.commit(self._number, rows, endings, self._matches)
                 break
             except UnavailableError as error:
                 self._committing = started_s, cause_of(error)

@@ -1,6 +1,6 @@
 """How a match begins, what its ending says, and how it passes to another worker."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -46,6 +46,14 @@ class Silence:
 
     worker_id: str
     batch: int
+
+
+@dataclass(frozen=True)
+class Lease:
+    """What the database has of one worker."""
+
+    batch: int  # the last that it committed
+    match_ids: Set[str]
 
 
 @dataclass(frozen=True)
@@ -104,6 +112,16 @@ def ending_row(logged: views.Logged) -> EndingRow:
         winners=",".join(payout.account for payout in payouts),
         announcement=announced.SerializeToString(),
     )
+
+
+def has_lost_commits(lease: Lease, batch: int, hosted: Set[str], ending: Set[str]) -> bool:
+    """As a worker tries to commit `batch`, which ends some of its matches and may be a retry.
+
+    Claims and take-overs have no number, so a lost one shows only as a match that is not its own.
+    """
+    if lease.batch == batch:
+        return not hosted - ending <= lease.match_ids
+    return lease.batch != batch - 1 or not hosted <= lease.match_ids
 
 
 def keep_watching(

@@ -4,7 +4,7 @@ A primary key alone would not fence a stale worker, which could write past its s
 Nothing here touches history or standings, so no lock on those can hold up a live match.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 
 from sqlalchemy import (
@@ -35,7 +35,15 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import insert
 
-from cardclash_match.hosting.model import EndingRow, LeftOff, LogRow, PersonRow, Silence
+from cardclash_match.hosting.model import (
+    EndingRow,
+    Lease,
+    LeftOff,
+    LogRow,
+    PersonRow,
+    Silence,
+    has_lost_commits,
+)
 from cardclash_match.tables import endings, live, log, outbox, unrecorded, workers
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.outbox import Announcement, Outbox
@@ -60,12 +68,18 @@ _ENDINGS = Rows(
 )
 _EPOCH = literal_column("timestamptz 'epoch'", DateTime)
 _MILLISECOND = literal_column("interval '1 ms'", Interval)
+_TIMELINE = func.match.timeline()
 
 # The lease check of a commit, which also renews the lease. It finds no row if the lease has been
-# revoked, or if this is the retry of a batch whose reply was lost. Then nothing is written.
+# revoked, if this is the retry of a batch whose reply was lost, or if the database has failed over
+# and may lack earlier commits. Then nothing is written.
 _LEASE_CHECK = exists(
     update(workers)
-    .where(workers.c.id == _WORKER, workers.c.batch < _BATCH)
+    .where(
+        workers.c.id == _WORKER,
+        workers.c.batch + literal_column("1") == _BATCH,
+        workers.c.timeline == _TIMELINE,
+    )
     .values(renewed_at=func.now(), batch=_BATCH)
     .returning(workers.c.id)
     .cte("lease")
@@ -141,13 +155,13 @@ def _revoke_lease() -> Update:
     lapsed = (
         delete(workers)
         .where(workers.c.id == _WORKER, workers.c.batch == _BATCH)
-        .returning(workers.c.id, workers.c.renewed_at)
+        .returning(workers.c.id, workers.c.renewed_at, workers.c.timeline)
         .cte("lapsed")
     )
     return (
         update(live)
         .where(live.c.worker_id == lapsed.c.id, live.c.hosted_at.is_not(None))
-        .values(hosted_at=lapsed.c.renewed_at)
+        .values(hosted_at=lapsed.c.renewed_at, timeline=lapsed.c.timeline)
     )
 
 
@@ -165,12 +179,14 @@ def _hand_over() -> Update:
     nobody: ColumnElement[str] = literal_column(f"'{FIRST_ID}'", ID)
     # Only a match that was being played here was hosted until now.
     was_hosted = live.c.match_id == any_(array("hosted", ID))
+    own_timeline = select(workers.c.timeline).where(workers.c.id == _WORKER).scalar_subquery()
     return (
         update(live)
         .where(live.c.worker_id == _WORKER, exists(_OWN_LEASE))
         .values(
             worker_id=func.coalesce(successor, nobody),
             hosted_at=case((was_hosted, func.now()), else_=live.c.hosted_at),
+            timeline=case((was_hosted, own_timeline), else_=live.c.timeline),
         )
     )
 
@@ -183,6 +199,28 @@ _CLAIM = Precompiled(_claim())
 
 _TAKE_LEASE = insert(workers).values(id=_WORKER).on_conflict_do_nothing()
 _REVOKE_LEASE = _revoke_lease()
+# It writes, so it returns only once a synchronous standby has the commits that it reports.
+_INSPECT_LEASE = (
+    update(workers)
+    .where(workers.c.id == _WORKER)
+    .values(renewed_at=func.now())
+    .returning(
+        workers.c.batch,
+        _TIMELINE.label("timeline"),
+        func.array(
+            select(live.c.match_id.cast(Text)).where(live.c.worker_id == _WORKER).scalar_subquery()
+        ).label("match_ids"),
+    )
+)
+_FOLLOW_TIMELINE = (
+    update(workers).where(workers.c.id == _WORKER).values(timeline=bindparam("checked", type_=Text))
+)
+_ABANDON = (
+    update(live)
+    .where(live.c.worker_id == _WORKER)
+    .values(hosted_at=null())
+    .add_cte(delete(workers).where(workers.c.id == _WORKER).cte("given_up"))
+)
 _OFFER = (
     update(workers).where(workers.c.id == _WORKER).values(resumes=bindparam("offer", type_=Boolean))
 )
@@ -197,6 +235,9 @@ _ADOPT_ORPHANS = Precompiled(
 )
 
 _MATCH_IDS = any_(array("match_ids", ID))
+_CLAIMED = select(log.c.match_id, NOW_MS).where(
+    log.c.match_id == _MATCH_IDS, log.c.seq == 0, log.c.head == any_(array("heads", LargeBinary))
+)
 _LEFT_OFF = select(
     live.c.match_id,
     func.extract("epoch", func.now() - live.c.hosted_at).cast(Float).label("gap_s"),
@@ -205,7 +246,7 @@ _LEFT_OFF = select(
     .order_by(log.c.seq.desc())
     .limit(1)
     .label("head"),
-).where(live.c.match_id == _MATCH_IDS, live.c.hosted_at.is_not(None))
+).where(live.c.match_id == _MATCH_IDS, live.c.hosted_at.is_not(None), live.c.timeline == _TIMELINE)
 # One statement, so that a match that ends meanwhile is found exactly once.
 _LIVE_OR_ENDED = Precompiled(
     union_all(
@@ -221,6 +262,10 @@ _LIVE_OR_ENDED = Precompiled(
 
 class LeaseLostError(Exception):
     """Another worker has taken over this one's matches."""
+
+
+class CommitsLostError(Exception):
+    """The database lacks what this worker has committed, and players may have seen."""
 
 
 class Store:
@@ -241,20 +286,50 @@ class Store:
         won = await self.db.fetch(_CLAIM, worker=self._id, **binds)
         return {row.match_id: row.now_ms for row in won}
 
-    async def commit(self, batch: int, rows: Sequence[LogRow], ended: Sequence[EndingRow]) -> None:
-        """All or nothing, and at most once for each `batch` number. It renews the lease."""
+    async def claimed(self, starts: Sequence[LogRow]) -> dict[str, int]:
+        """What `claim` has won with these very starts, also when its reply was lost."""
+        match_ids, heads = [row.match_id for row in starts], [row.head for row in starts]
+        won = await self.db.fetch(_CLAIMED, match_ids=match_ids, heads=heads)
+        return {row.match_id: row.now_ms for row in won}
+
+    async def commit(
+        self,
+        batch: int,
+        rows: Sequence[LogRow],
+        ended: Sequence[EndingRow],
+        hosted: Collection[str] = (),
+    ) -> None:
+        """All or nothing, and at most once for each `batch` number. It renews the lease.
+
+        `hosted` are the matches in memory.
+        """
         if ended:
             statement, binds = _APPEND_AND_END, _LOG_ROWS.bind(rows) | _ENDINGS.bind(ended)
         elif rows:
             statement, binds = _APPEND, _LOG_ROWS.bind(rows)
         else:
             statement, binds = _RENEW, {}
-        if await self.db.value(statement, worker=self._id, batch_number=batch, **binds):
-            self._outbox.hand_over(
-                Announcement(row.match_id, subjects.MATCH_ENDED, row.announcement) for row in ended
-            )
-        elif not await self.db.value(_OWN_LEASE, worker=self._id):
+        while not await self.db.value(statement, worker=self._id, batch_number=batch, **binds):
+            # Copied first: a match that is claimed meanwhile would seem to be missing.
+            if await self._is_committed(batch, set(hosted), {row.match_id for row in ended}):
+                return
+        self._outbox.hand_over(
+            Announcement(row.match_id, subjects.MATCH_ENDED, row.announcement) for row in ended
+        )
+
+    async def _is_committed(self, batch: int, hosted: set[str], ending: set[str]) -> bool:
+        """After a commit that wrote nothing. If False, it can now be tried again."""
+        row = await self.db.fetch_one(_INSPECT_LEASE, worker=self._id)
+        if row is None:
             raise LeaseLostError
+        if has_lost_commits(Lease(row.batch, frozenset(row.match_ids)), batch, hosted, ending):
+            await self.db.execute(_ABANDON, worker=self._id)
+            raise CommitsLostError(
+                "the database has lost commits, as in a fail-over to an asynchronous standby; "
+                "this worker's matches are void: run `cardclash audit reconcile`"
+            )
+        await self.db.execute(_FOLLOW_TIMELINE, worker=self._id, checked=row.timeline)
+        return bool(row.batch == batch)
 
     async def silent_workers(self, for_s: float) -> list[Silence]:
         silent_for = timedelta(seconds=for_s)
@@ -276,7 +351,10 @@ class Store:
         return ours
 
     async def left_off(self, match_ids: Iterable[str]) -> dict[str, LeftOff]:
-        """Without the matches that must never go on: those restored from a backup."""
+        """Without the matches that must never go on, since their players may know the seed.
+
+        Those were restored from a backup, or have had no worker since before a fail-over.
+        """
         rows = await self.db.fetch(_LEFT_OFF, match_ids=list(match_ids))
         return {row.match_id: LeftOff(row.gap_s, row.head) for row in rows}
 

@@ -109,6 +109,7 @@ def _seeded(seed, clock):
         "cardclash_matchmaker.catalog.load_card_set": _load_card_set_once,
         # The schedule decides how long a retry waits.
         "cardclash_runtime.service.life_cycle._RETRY_S": 0,
+        "cardclash_match.hosting.intake._RETRY_S": 0,
         "cardclash_match.hosting.journal._RETRY_S": 0,
         "cardclash_matchmaker.admission.retries._PATIENCE_S": -1,
     }

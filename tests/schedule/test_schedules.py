@@ -6,9 +6,11 @@ from contextlib import asynccontextmanager
 
 import pytest
 import pytest_asyncio
+from sqlalchemy.dialects.postgresql import insert
 
 from cardclash_match.hosting import journal, store
 from cardclash_match.records import store as records
+from cardclash_match.tables import workers
 from cardclash_runtime.bus.outbox import Outbox, Transaction
 from cardclash_wallet.pots import store as pot_store
 from cardclash_wallet.pots.model import Answer
@@ -93,9 +95,10 @@ async def test_without_the_settlement_key_a_pot_is_paid_twice(ground, monkeypatc
 async def test_without_fencing_a_replaced_worker_goes_on(ground, monkeypatch):
     commit = store.Store.commit
 
-    async def commit_with_a_fresh_lease(self, *batch):
-        await self.take_lease()
-        await commit(self, *batch)
+    async def commit_with_a_fresh_lease(self, batch, rows, ended, hosted):
+        lease = insert(workers).values(id=self._id, batch=batch - 1).on_conflict_do_nothing()
+        await self.db.execute(lease)
+        await commit(self, batch, rows, ended)
 
     monkeypatch.setattr(store.Store, "commit", commit_with_a_fresh_lease)
     await assert_caught(ground, "fenced")

@@ -10,6 +10,8 @@ from cardclash_runtime.errors import UnavailableError
 # Told each passing failure, on any of this process's connections.
 observers: list[Callable[[psycopg.Error], None]] = []
 
+NO_STANDBY = "commits are waiting for a synchronous standby"
+
 # By SQLSTATE, because a read-only server and an idle transaction's timeout are InternalError.
 _PASSING = (
     "08",  # connection exception
@@ -42,6 +44,10 @@ def is_disk_full(error: psycopg.Error) -> bool:
     if error.sqlstate is None:
         return "No space left on device" in str(error)
     return isinstance(error, psycopg.errors.DiskFull)
+
+
+def lacks_standby(error: BaseException | None) -> bool:
+    return isinstance(error, psycopg.OperationalError) and NO_STANDBY in str(error)
 
 
 def outage(error: psycopg.Error) -> UnavailableError:

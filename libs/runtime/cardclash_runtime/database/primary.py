@@ -19,6 +19,7 @@ from psycopg.conninfo import conninfo_attempts_async, conninfo_to_dict
 
 from cardclash_runtime.database import session
 from cardclash_runtime.database.driver import Driver
+from cardclash_runtime.database.failures import NO_STANDBY
 from cardclash_runtime.database.hosts import first_to_accept
 
 _CONNECT_TIMEOUT_S = 3
@@ -38,7 +39,6 @@ _AWAIT_STANDBY = """
     SET LOCAL lock_timeout = '1s';
     SELECT pg_advisory_xact_lock(hashtext('cardclash.standby'), 0);
     SELECT pg_logical_emit_message(true, 'cardclash', '')"""
-_NO_STANDBY = "commits are waiting for a synchronous standby"
 
 
 class Primary:
@@ -137,10 +137,10 @@ def _address(host: dict[str, Any]) -> tuple[Any, ...]:
 
 async def _await_standby(driver: Driver) -> None:
     try:
-        async with _in_time(_NO_STANDBY):
+        async with _in_time(NO_STANDBY):
             await driver.execute(_AWAIT_STANDBY, prepare=False)
     except psycopg.errors.LockNotAvailable:
-        raise psycopg.OperationalError(_NO_STANDBY) from None
+        raise psycopg.OperationalError(NO_STANDBY) from None
 
 
 @asynccontextmanager

@@ -9,7 +9,7 @@ from psycopg.errors import ConfigurationLimitExceeded, InsufficientPrivilege
 from sqlalchemy import select, text, true
 
 from cardclash_runtime.database.connections import Database
-from cardclash_runtime.database.failures import is_disk_full
+from cardclash_runtime.database.failures import NO_STANDBY, is_disk_full, lacks_standby
 from cardclash_runtime.database.statements import Precompiled
 from cardclash_runtime.errors import UnavailableError, cause_of
 from cardclash_runtime.service.health import POLL_S, Health
@@ -66,6 +66,8 @@ class DatabaseChecks:
         if is_disk_full(error):
             self._full_at_s = time.monotonic()
             self._health.report("disk", str(error))
+        elif lacks_standby(error):
+            self._health.report("standby", NO_STANDBY)
         elif isinstance(error, InsufficientPrivilege):
             self._denied_at_s, self._denial = time.monotonic(), str(error)
 
@@ -74,8 +76,10 @@ class DatabaseChecks:
             async with self._db.connection(_PING_TIMEOUT_S) as sql:
                 await sql.execute(_PING)
         except UnavailableError as error:
+            if lacks_standby(error.__cause__):
+                self._health.report("database", "")
             # Commits that wait for a standby take up the pool.
-            if self._health.is_up("standby") or not isinstance(error.__cause__, TimeoutError):
+            elif self._health.is_up("standby") or not isinstance(error.__cause__, TimeoutError):
                 self._health.report("database", cause_of(error))
         else:
             self._health.report("database", "")

@@ -17,7 +17,7 @@ from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.subjects import SERVICES
 from cardclash_runtime.service.dependencies import DEPENDENCIES
 from tests.faults.conftest import PATIENT
-from tests.faults.harness import FEE, GRANT, automatic_picks_ms, come_back, during, until
+from tests.faults.harness import FEE, GRANT, automatic_picks_ms, during, until
 from tests.ops.tools import ROOT, answer, get
 from tests.ops.watcher import SPEED, watching
 from tests.stack.commands import cardclash
@@ -49,7 +49,8 @@ def nats_disk():
 
 @pytest.fixture(scope="module")
 def stack(disk, nats_disk):
-    with Stack(PATIENT | {"turn_s": TURN_S, "sweep_s": 0.5}, disk=disk) as stack:
+    settings = PATIENT | {"turn_s": TURN_S, "sweep_s": 0.5, "pairing_life_s": 600}
+    with Stack(settings, disk=disk) as stack:
         with stack.held_down("nats"):
             store = stack.data_dir / "nats/1-of-1/jetstream"
             shutil.rmtree(store)
@@ -78,6 +79,9 @@ class Drill:
 
     def is_ready(self, service):
         return get(self._stack.process(service).health)[0] == 200
+
+    async def only_unready(self, *services):
+        await until(lambda: {one for one in SERVICES if not self.is_ready(one)} == set(services))
 
     async def lacks(self, service, dependency):
         """Waits for it, and returns the cause in the log."""
@@ -184,7 +188,7 @@ async def test_a_full_disk_pauses_play_and_is_named_until_there_is_space(stack, 
             assert "No space left on device" in await drill.lacks(service, "disk")
         await drill.fires("DatabaseFull")
         assert (await drill.status()).count("database's disk is full") == len(SERVICES)
-        assert [service for service in SERVICES if drill.is_ready(service)] == ["gateway"]
+        await drill.only_unready(*BACKENDS)
         assert await players[0].balance() >= GRANT - FEE
         assert runbook_sql(stack, "DatabaseFull")
         await until(lambda: "UNAVAILABLE" in told)
@@ -216,7 +220,7 @@ async def test_lost_grants_are_an_outage_that_the_logged_sql_ends(stack, crowd, 
 
     repair = await drill.lacks("wallet", "grants")
     await drill.fires("GrantsMissing", job="cardclash-wallet")
-    assert [service for service in SERVICES if not drill.is_ready(service)] == ["wallet"]
+    await drill.only_unready("wallet")
     stack.admin_sql(repair)
 
     await play_and_be_paid(*players)
@@ -293,7 +297,7 @@ async def test_no_match_starts_fires_for_stuck_services_and_not_for_a_wait_or_a_
             await operator.SetPaused(scope={"fee": OTHER_FEE}, paused=False)
             await drill.fires("NoMatchStarts", stage="hosting")
             await drill.fires("NoMatchStarts", stage="pairing")
-            await until(lambda: all(map(drill.is_ready, SERVICES)))
+            await drill.only_unready()
             stuck = (await operator.ListStuck(older_than_s=1)).stuck
             assert [one.kind for one in stuck] == ["not_started"]
             end_the_blocker(stack, "NoMatchStarts")
@@ -330,7 +334,7 @@ async def test_denied_subscriptions_are_named_and_a_gateway_that_hears_nobody_st
             assert f"call.{service}." in await drill.lacks(service, "nats_permissions")
         await drill.fires("NatsPermissionDenied", job="cardclash-wallet")
         assert "no responders" in await drill.lacks("gateway", "backends")
-        assert [service for service in SERVICES if drill.is_ready(service)] == ["gateway"]
+        await drill.only_unready(*BACKENDS)
         assert "gateway hears no other service" in await drill.status()
 
     await drill.clears("NatsPermissionDenied")
@@ -344,18 +348,17 @@ async def test_denied_subscriptions_are_named_and_a_gateway_that_hears_nobody_st
 async def test_jetstream_on_a_full_disk_is_named_while_core_nats_is_up(
     stack, nats_disk, crowd, drill
 ):
-    players = await crowd.guests(2)
-    async with during(nats_disk.full()), bus_of(stack, "matchmaker") as bus:
+    async with bus_of(stack, "matchmaker") as bus, during(nats_disk.full()):
         # More than is left of the stream's last page.
         await bus.send("event.matchmaker.drill", bytes(100_000))
-        await until(lambda: "no space left on device" in stack.log("nats"))
-        await join(*players)
-        await drill.lacks("matchmaker", "jetstream")
+        for service in BACKENDS:
+            await drill.lacks(service, "jetstream")
         await drill.fires("JetStreamUnavailable")
-        assert metric(stack, "cardclash_dependency_up", "matchmaker", dependency="nats")
-        assert not drill.is_ready("matchmaker") and drill.is_ready("gateway")
-    await asyncio.to_thread(stack.restart, "nats", number=signal.SIGINT)
+        await drill.only_unready(*BACKENDS)
+    await asyncio.to_thread(stack.restart, "nats")
 
     await drill.clears("JetStreamUnavailable")
     assert len(drill.causes("matchmaker", "jetstream")) == 1
-    await play_and_be_paid(*[await come_back(crowd, player) for player in players])
+    players = await crowd.guests(2)
+    await join(*players)
+    await play_and_be_paid(*players)

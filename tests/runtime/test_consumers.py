@@ -6,6 +6,7 @@ from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Pairing
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.consumers import Consumers
 from cardclash_runtime.bus.inbox import Inbox
+from cardclash_runtime.bus.outbox import Outbox, Relay
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.settings import ServiceSettings
 from tests.support.players import eventually
@@ -35,6 +36,32 @@ async def test_every_replica_notices_a_wiped_store_or_a_broken_connection(server
         await bus.client.force_reconnect()
         await eventually(is_back)
         assert [await interruptions(), await interruptions()] == [[3, 3], [3, 3]]
+
+
+async def test_a_relay_names_the_event_that_it_cannot_publish_until_it_can(servers):
+    db = Database(servers.database_url("wallet"), "wallet", 1)
+    async with bus_of(servers, "wallet") as bus, bus_of(servers, subjects.RESTORER) as restorer:
+        inbox = Inbox(None, "wallet")
+        inbox.on(subjects.MATCH_ENDED, MatchEnded, None)
+        consumers, relay = (
+            Consumers(bus, inbox, ServiceSettings()),
+            Relay(Outbox(db, "wallet"), bus),
+        )
+
+        async def is_untroubled():
+            await relay.sweep()
+            return not relay.trouble
+
+        await consumers.check()
+        await restorer.client.jsm().delete_stream(subjects.STREAM)
+        overdue = "INSERT INTO wallet.outbox VALUES (gen_random_uuid(), %s, '', 'yesterday')"
+        servers.admin_sql(overdue, subjects.POT_SETTLED)
+        await relay.sweep()
+        assert relay.trouble.startswith(f"cannot publish {subjects.POT_SETTLED}: ")
+
+        await consumers.check()
+        await eventually(is_untroubled)
+    await db.close()
 
 
 async def test_every_copy_of_an_event_is_acknowledged_once_one_has_been_handled(servers):

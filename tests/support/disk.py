@@ -14,16 +14,19 @@ import os
 import shutil
 import subprocess
 import tempfile
+import threading
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 _MOUNT = 'mount -t tmpfs -o "size=$1m,mode=755" tmpfs "$2" && echo mounted && exec cat'
-_PAGE = 4096
+_STEP_BYTES = 16 * 2**20
 
 
 class Disk:
     def __init__(self, size_mb):
         self._size_mb = size_mb
+        self._filler = None
+        self._freed = threading.Event()
 
     def __enter__(self):
         with ExitStack() as made:
@@ -48,6 +51,7 @@ class Disk:
         return self
 
     def __exit__(self, *_):
+        self.free()
         self._made.close()
 
     def take_postgres(self, data_dir):
@@ -57,19 +61,33 @@ class Disk:
         cluster.symlink_to(moved)
 
     def fill(self):
-        """Take all the space that is left. Call it again to take what has been freed since."""
-        with open(self.path / "ballast", "ab") as ballast:
-            step = self._size_mb * 2**20
-            while step >= _PAGE:
-                try:
-                    os.posix_fallocate(ballast.fileno(), os.fstat(ballast.fileno()).st_size, step)
-                except OSError as error:
-                    if error.errno != errno.ENOSPC:
-                        raise
-                    step = min(step // 2, shutil.disk_usage(self.path).free) // _PAGE * _PAGE
+        """Take all the space, and until `free` also what is freed, as by a temporary file."""
+        self._take_the_rest()
+        if self._filler is None:
+            self._freed.clear()
+            self._filler = threading.Thread(target=self._keep_full, daemon=True)
+            self._filler.start()
 
     def free(self):
+        if self._filler:
+            self._freed.set()
+            self._filler.join()
+            self._filler = None
         (self.path / "ballast").unlink(missing_ok=True)
+
+    def _keep_full(self):
+        while not self._freed.wait(0.02):
+            self._take_the_rest()
+
+    def _take_the_rest(self):
+        with open(self.path / "ballast", "ab") as ballast:
+            while rest := shutil.disk_usage(self.path).free:
+                try:
+                    end = os.fstat(ballast.fileno()).st_size
+                    os.posix_fallocate(ballast.fileno(), end, min(rest, _STEP_BYTES))
+                except OSError as error:
+                    if error.errno != errno.ENOSPC:  # or else somebody took some meanwhile
+                        raise
 
     @contextmanager
     def full(self):

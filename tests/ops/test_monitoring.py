@@ -88,7 +88,7 @@ def test_every_metric_that_the_rules_and_the_manual_name_exists(watcher):
     exported = set(watcher.api("label/__name__/values"))
     assert set(re.findall(r"\bcardclash_\w+", RULES.read_text())) <= exported
     families = {name for name in watcher.api("metadata") if name.startswith("cardclash_")}
-    manual = (ROOT / "docs/operators/monitoring.md").read_text()
+    manual = (ROOT / "docs/operators/monitoring.md").read_text().partition("## Metrics")[2]
     assert {f"cardclash_{name}" for name in re.findall(r"(?m)^\| `([a-z_]+)` ", manual)} == families
 
 

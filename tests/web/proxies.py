@@ -23,7 +23,7 @@ class Proxy(ExitStack):
 
     def __init__(self, stack, folder):
         super().__init__()
-        self.folder = folder
+        self.folder, self.log = folder, folder / "proxy.log"
         self._gateways = stack.processes("gateway")
         cert, key = make_certificate(folder)
         (folder / "server.pem").write_text(cert.read_text() + key.read_text())
@@ -47,10 +47,12 @@ class Proxy(ExitStack):
         config, program = self.folder / self.file, packaged(self.program)
         config.write_text(self.localise(edit(text)))
         command = [program, *self.arguments(config)]
-        process = self.enter_context(subprocess.Popen(command, env=environment_for(program)))
+        with self.log.open("wb") as log:
+            process = subprocess.Popen(command, env=environment_for(program), stderr=log)
+        self.enter_context(process)
         self.callback(process.terminate)
         wait_until(lambda: process.poll() is not None or self.serves())
-        assert process.poll() is None
+        assert process.poll() is None, self.log.read_text()
         return self
 
     def localise(self, text):

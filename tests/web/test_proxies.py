@@ -9,7 +9,6 @@ import json
 import queue
 import re
 import signal
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, ExitStack, contextmanager
@@ -261,17 +260,15 @@ def test_a_gateway_that_goes_away_costs_no_pick(stack, proxies, number):
 
 
 def test_haproxy_sends_nothing_to_a_gateway_that_fails_its_health_check(stack, proxies):
-    def four_calls_are_answered():
-        calls = [threading.Thread(target=proxies["haproxy"].serves) for _ in range(4)]
-        for call in calls:
-            call.start()
-        for call in calls:
-            call.join(0.5)
-        return not any(call.is_alive() for call in calls)
+    def states():
+        return dict(re.findall(r"Server (\w+)/gateway2 is (UP|DOWN)", proxy.log.read_text()))
 
+    proxy = proxies["haproxy"]
+    until(lambda: "DOWN" not in states().values())
     # Its kernel still accepts connections, so only the check can tell.
     with stack.frozen("gateway", 2):
-        until(four_calls_are_answered)
+        until(lambda: states() == {"web": "DOWN", "grpc": "DOWN"})
+        assert proxy.serves()
 
 
 def test_haproxy_drops_a_client_that_has_gone_silent(stack, proxies):

@@ -3,18 +3,19 @@
 import asyncio
 import json
 import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
+import cardclash_bench as bench
 from cardclash_proto.v1 import match_pb2
 from tests.chaos.faults import Fault
 from tests.chaos.rig import running_rig
 from tests.faults.conftest import PATIENT
 from tests.faults.harness import FEE, come_back, during, until
 from tests.ops.tools import get
-from tests.support.players import Crowd, Refused, eventually, form, play_turn
+from tests.support.players import WAIT_S, Crowd, play_turn
 from tests.support.stack import _run_sql
 
 HOUR_S = 3600
@@ -109,29 +110,32 @@ async def test_nats_drops_a_dead_connection_so_that_it_gets_no_share_of_the_work
         await until(lambda: not any(dead & ports_known_to(node) for node in nodes))
 
 
-async def test_services_leave_a_nats_node_that_is_cut_off_and_play_goes_on(rig, crowd):
-    def is_using(process, node):
-        return rig.host("nats", node).address in rig.nats_connections(*process).values()
+async def play_for_coins(rig):
+    """One new paid match, to its payout, by players that retry as the SDK does."""
+    gateways = [process.grpc for process in rig.stack.processes("gateway")]
+    async with asyncio.timeout(2 * WAIT_S), bench.Crowd(gateways, bench.Load(1)) as crowd:
+        while not crowd.tally.completed:  # a pairing that the fault has delayed may expire
+            crowd.start(matches=1)
+            await crowd.finished()
 
-    async def sign_up():
-        with suppress(Refused):  # the last test's fault may not be quite over
-            return await crowd.guest(watch=False)
 
-    async def paid_match():
-        players = [await come_back(crowd, player, n) for n, player in enumerate(waiting, 1)]
-        try:
-            for player in players:
-                await player.JoinQueue(request_id=player.id, format=form(FEE))
-            for player in players:
-                await player.new_match()
-        except Refused as error:
-            assert error.reason == "UNAVAILABLE", error
-            return False
-        return True
+def is_using(rig, process, node):
+    return rig.host("nats", node).address in rig.nats_connections(*process).values()
 
-    waiting = [await eventually(sign_up) for _ in GATEWAYS]
-    services = [(p.name, p.replica) for p in rig.stack.status().processes if p.metrics]
-    node = max((1, 2, 3), key=lambda node: sum(is_using(each, node) for each in services))
+
+def services(rig):
+    return [(p.name, p.replica) for p in rig.stack.status().processes if p.metrics]
+
+
+async def test_services_leave_a_nats_node_that_is_cut_off_and_play_goes_on(rig):
+    rig.stack.wait_until_ready()
+    node = max((1, 2, 3), key=lambda node: sum(is_using(rig, p, node) for p in services(rig)))
     async with during(rig.during(Fault("split", "nats", (node,), 0, other_side="nats"))):
-        await until(lambda: not any(is_using(each, node) for each in services))
-        await eventually(paid_match)
+        await until(lambda: not any(is_using(rig, process, node) for process in services(rig)))
+        await play_for_coins(rig)
+
+
+async def test_a_match_starts_and_is_paid_while_jetstream_has_no_quorum(rig):
+    async with during(rig.stack.held_down("nats", 1), rig.stack.held_down("nats", 2)):
+        await until(lambda: all(is_using(rig, process, 3) for process in services(rig)))
+        await play_for_coins(rig)

@@ -2,9 +2,13 @@
 
 They are push consumers shared by a queue group: one event costs one message and its
 acknowledgement, where a pull costs three round trips more.
+
+While JetStream is away, as for an election that can take half a minute, a service listens to the
+events' own subjects. What it misses that way is still in its sender's outbox.
 """
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from datetime import datetime
 
 import nats.errors
@@ -36,6 +40,8 @@ class Consumers:
         self._settings = settings
         self._manager = bus.client.jsm(timeout=2)
         self._subscriptions: list[Subscription] = []
+        self._receivers: dict[str, Callable[[Msg], Awaitable[None]]] = {}  # by subject
+        self._bypasses: list[Subscription] = []
         # Of the last check, if it passed: our connection's number, and when each consumer was made.
         self._seen: tuple[int, list[datetime]] | None = None
         self.trouble = ""  # why the last check failed
@@ -45,6 +51,7 @@ class Consumers:
         seen_before, self._seen = self._seen, None
         created = []
         try:
+            await self._require_stream()
             for subject in self._inbox.handlers:
                 name = subjects.consumer(self._bus.service, subject)
                 try:
@@ -56,13 +63,21 @@ class Consumers:
                 metrics.CONSUMER_LAG.labels(name).set(waiting)
         except nats.errors.Error as error:
             self.trouble = f"cannot consume events: {error}"
+            await self._bypass()
             raise UnavailableError("JetStream is not answering") from error
         self.trouble = ""
+        await _unsubscribe(self._bypasses)
         self._seen = self._bus.client.stats["reconnects"], created
         if self._seen != seen_before:
             self._inbox.interruptions += 1
 
-    async def _create(self, subject: str, name: str) -> api.ConsumerInfo:
+    async def _bypass(self) -> None:
+        if self._bus.client.is_connected and not self._bypasses:
+            for subject, receive in list(self._receivers.items()):
+                group = subjects.consumer(self._bus.service, subject)
+                self._bypasses.append(await self._bus.client.subscribe(subject, group, receive))
+
+    async def _require_stream(self) -> None:
         try:
             await self._manager.stream_info(subjects.STREAM)
         except NotFoundError:
@@ -73,6 +88,8 @@ class Consumers:
                 max_bytes=_KEEP_BYTES,
                 num_replicas=self._settings.nats_stream_replicas,
             )
+
+    async def _create(self, subject: str, name: str) -> api.ConsumerInfo:
         config = api.ConsumerConfig(
             name=name,
             durable_name=name,
@@ -95,16 +112,20 @@ class Consumers:
         # unacknowledged takes up one of the _MAX_UNACKNOWLEDGED places.
         held: dict[bytes, dict[int, str]] = {}
 
-        async def receive(message: Msg) -> None:
-            metadata = message.metadata
-            if metadata.num_delivered > 1:
-                redeliveries.inc()
+        async def take(message: Msg) -> None:
             # While the database is away, redeliveries of what is already here would pile up.
             if message.data not in held:
                 held[message.data] = {}
                 backlog.put(message.data)
+
+        async def receive(message: Msg) -> None:
+            metadata = message.metadata
+            if metadata.num_delivered > 1:
+                redeliveries.inc()
+            await take(message)
             held[message.data][metadata.sequence.stream] = message.reply
 
+        self._receivers[subject] = take
         deliveries = subjects.deliveries(self._bus.service, subject)
         self._subscriptions.append(await self._bus.client.subscribe(deliveries, name, receive))
         while True:
@@ -121,5 +142,11 @@ class Consumers:
 
     async def finish(self) -> None:
         """Leave new events to the other replicas."""
-        while self._subscriptions:
-            await self._subscriptions.pop().unsubscribe()
+        self._receivers.clear()
+        await _unsubscribe(self._subscriptions)
+        await _unsubscribe(self._bypasses)
+
+
+async def _unsubscribe(subscriptions: list[Subscription]) -> None:
+    while subscriptions:
+        await subscriptions.pop().unsubscribe()

@@ -77,7 +77,13 @@ def _backend(service: str, publish: list[str], subscribe: list[str]) -> Permissi
         ]
     return Permissions(
         [f"event.{service}.>", f"from.{service}.>", *jetstream, *publish],
-        [call(service, "*"), f"{inbox_prefix(service)}.>", f"deliver.{service}.*", *subscribe],
+        [
+            call(service, "*"),
+            f"{inbox_prefix(service)}.>",
+            f"deliver.{service}.*",
+            *CONSUMES[service],
+            *subscribe,
+        ],
         answers_calls=True,
     )
 

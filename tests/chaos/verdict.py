@@ -135,9 +135,10 @@ def _voided_with_a_worker_up(replays, struck):
         during = [
             fault
             for fault, began, ended in struck
-            if any(began <= until - error_s and since - error_s <= ended for error_s in errors_s)
+            if not fault.step_s
+            and any(began <= until - error_s and since - error_s <= ended for error_s in errors_s)
         ]
-        workers = {n for f in during if f.target == "match" and not f.step_s for n in f.replicas}
+        workers = {n for f in during if f.target == "match" for n in f.replicas}
         if len(workers) < REPLICAS and all(fault.target != "postgres" for fault in during):
             broken.append(f"resumed: match {match_id} was voided though another worker was up")
     return broken

@@ -4,7 +4,7 @@
         with disk.full():
             ...
 
-It takes memory only for what it holds, but for its whole size while it is full.
+It takes memory only for what it holds, since it is filled by shrinking it.
 Tables fail to grow at once. PostgreSQL panics only when it needs another 16 MB file of WAL, which
 `SELECT pg_switch_wal()` brings about.
 """
@@ -18,7 +18,9 @@ import threading
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-_MOUNT = 'mount -t tmpfs -o "size=$1m,mode=755" tmpfs "$2" && echo mounted && exec cat'
+_MOUNT = """
+    mount -t tmpfs -o "size=$1m,mode=755" tmpfs "$2" && echo mounted || exit
+    while read bytes; do mount -o "remount,size=$bytes" "$2" 2>/dev/null; echo $?; done"""
 _STEP_BYTES = 16 * 2**20
 
 
@@ -34,13 +36,14 @@ class Disk:
             as_root = [] if os.geteuid() == 0 else ["--user", "--map-root-user"]
             command = ["unshare", *as_root, "--mount", "sh", "-c", _MOUNT, "sh"]
             # It keeps the namespace until its input ends, which it does with this process.
-            keeper = made.enter_context(
+            self._keeper = keeper = made.enter_context(
                 subprocess.Popen(
                     [*command, str(self._size_mb), point],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.STDOUT,
                     text=True,
+                    start_new_session=True,
                 )
             )
             said = keeper.stdout.readline()
@@ -62,6 +65,9 @@ class Disk:
 
     def fill(self):
         """Take all the space, and until `free` also what is freed, as by a temporary file."""
+        # An attempt fails if what it holds has meanwhile grown past the new size.
+        sizes = (shutil.disk_usage(self.path).used + _STEP_BYTES for _ in range(20))
+        assert any(map(self._resize, sizes))
         self._take_the_rest()
         if self._filler is None:
             self._freed.clear()
@@ -74,6 +80,11 @@ class Disk:
             self._filler.join()
             self._filler = None
         (self.path / "ballast").unlink(missing_ok=True)
+        assert self._resize(self._size_mb * 2**20)
+
+    def _resize(self, size):
+        print(min(size, self._size_mb * 2**20), file=self._keeper.stdin, flush=True)
+        return self._keeper.stdout.readline() == "0\n"
 
     def _keep_full(self):
         while not self._freed.wait(0.02):

@@ -86,13 +86,14 @@ def test_a_match_that_its_log_has_decided_is_ended_and_not_reopened():
 
 
 @pytest.mark.parametrize(
-    ("clock_ahead_ms", "since_last_event_ms"), [(0, 11_000), (60_000, 10_000), (-60_000, 10_000)]
+    ("clock_ahead_ms", "gap_s", "since_last_event_ms"),
+    [(0, 10, 11_000), (60_000, 10, 10_000), (-60_000, 10, 10_000), (0, 70, 11_000), (0, -50, 0)],
 )
-def test_the_next_workers_clock_is_believed_only_as_far_as_the_log_allows(
-    clock_ahead_ms, since_last_event_ms
+def test_one_stepped_clock_does_not_age_a_match_that_is_taken_over(
+    clock_ahead_ms, gap_s, since_last_event_ms
 ):
     play = Play()
     play.deal()
     found = logged(play)
     wall_ms = found.table.start.started_at_ms + found.at_ms + 11_000 + clock_ahead_ms
-    assert age_ms(found, LeftOff(10, found.head), wall_ms) == found.at_ms + since_last_event_ms
+    assert age_ms(found, LeftOff(gap_s, found.head), wall_ms) == found.at_ms + since_last_event_ms

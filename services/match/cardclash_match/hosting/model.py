@@ -142,15 +142,17 @@ def lapsed_leases(
 def age_ms(logged: views.Logged, left_off: LeftOff | None, wall_ms: int) -> int:
     """How far a match's own time has got when it is taken over.
 
-    Another host's clock began the log. So ours is believed only if the old worker could have lived
-    that long without writing.
+    Another host's clock began the log, so ours is believed only if it fits the log. Otherwise the
+    database's clock tells the gap. Either may have been stepped, but hardly both.
     """
     by_our_clock_ms = wall_ms - logged.table.start.started_at_ms
     gap_ms = max(0, round(left_off.gap_s * 1000)) if left_off else 0
-    least_ms = logged.at_ms + gap_ms
-    most_ms = max(logged.at_ms, due_ms(logged.table) or 0) + gap_ms
-    is_too_old = left_off is not None and by_our_clock_ms > most_ms + _LATE_TICK_MS
-    return least_ms if is_too_old else max(least_ms, by_our_clock_ms)
+    # The old worker would have acted on its next deadline.
+    lost_by_ms = max(logged.at_ms, due_ms(logged.table) or 0) + _LATE_TICK_MS
+    is_too_old = left_off is not None and by_our_clock_ms > lost_by_ms + gap_ms
+    return (
+        logged.at_ms + gap_ms if is_too_old or by_our_clock_ms < logged.at_ms else by_our_clock_ms
+    )
 
 
 def taking_over(logged: views.Logged, left_off: LeftOff | None, now_ms: int) -> list[Command]:

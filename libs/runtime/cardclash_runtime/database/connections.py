@@ -115,8 +115,10 @@ class Database(Sql):
                     if connection.driver.is_in_doubt:
                         await self._primary.check(connection.driver)
                     yield connection
-                except (psycopg.Error, asyncio.CancelledError):
-                    self._primary.doubt()
+                    self._primary.note_answer()
+                except (psycopg.Error, asyncio.CancelledError) as error:
+                    if not isinstance(error, psycopg.Error) or is_passing(error):
+                        self._primary.doubt()
                     raise
                 finally:
                     await self._release(connection)

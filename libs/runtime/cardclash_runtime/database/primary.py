@@ -26,6 +26,8 @@ _CONNECT_TIMEOUT_S = 3
 _CHECK_TIMEOUT_S = 5
 _SLOW_S = 1.0
 _WATCH_S = 0.5
+# A server that is only overloaded must not be given a stream of log-ins too.
+_REST_S = 2.0
 
 # Not `target_session_attrs`: PgBouncer answers that from the first server that it ever met.
 _ASK = """
@@ -50,6 +52,7 @@ class Primary:
         self._address: tuple[Any, ...] = ()
         self._drivers: WeakSet[Driver] = WeakSet()  # to that server
         self._waiting_since_s: dict[object, float] = {}  # the oldest first
+        self._answered_s = 0.0
         self._alarm: asyncio.TimerHandle | None = None
         self._looking: asyncio.Task[None] | None = None
 
@@ -116,19 +119,24 @@ class Primary:
     def end_wait(self, wait: object) -> None:
         del self._waiting_since_s[wait]
 
+    def note_answer(self) -> None:
+        self._answered_s = time.monotonic()
+
     def _watch(self) -> None:
         self._alarm = None
         if not self._waiting_since_s:
             return
         self._alarm = asyncio.get_running_loop().call_later(_WATCH_S, self._watch)
-        is_slow = time.monotonic() - next(iter(self._waiting_since_s.values())) >= _SLOW_S
-        if is_slow and self._drivers and (self._looking is None or self._looking.done()):
+        silent_since_s = max(self._answered_s, next(iter(self._waiting_since_s.values())))
+        is_silent = time.monotonic() - silent_since_s >= _SLOW_S
+        if is_silent and self._drivers and (self._looking is None or self._looking.done()):
             self._looking = asyncio.create_task(self._look())
 
     async def _look(self) -> None:
         # The callers who are waiting report the outage.
         with suppress(psycopg.Error, OSError):
             await (await self.connect(only_to_look=True)).close()
+            await asyncio.sleep(_REST_S)
 
 
 def _address(host: dict[str, Any]) -> tuple[Any, ...]:

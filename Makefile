@@ -51,7 +51,7 @@ chaos: $(DEV) ## Play 20,000 paid matches through 400 faults (ARGS=--help lists 
 	@$(BIN)/python -m tests.support.unpack_servers
 	@$(BIN)/python -m tests.chaos $(ARGS)
 
-schedules: $(DEV) ## Run the handlers under 1,000 seeded schedules of faults (ARGS=--help)
+schedules: $(DEV) ## Run the handlers under 2,000 seeded schedules of faults (ARGS=--help)
 	@$(BIN)/python -m tests.schedule $(ARGS)
 
 lint: $(DEV) ## Check style, types and import rules

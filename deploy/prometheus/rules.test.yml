@@ -72,6 +72,22 @@ tests:
               runbook: docs/operators/runbook.md#potstuck
       - { alertname: PotStuck, eval_time: 12m }
 
+  - name: an unreadable match pages until it is voided
+    interval: 10s
+    input_series:
+      - series: cardclash_unreadable_matches{job="cardclash-match", instance="m1"}
+        values: 0 1x5 0
+    alert_rule_test:
+      - { alertname: MatchUnreadable, eval_time: 10s }
+      - alertname: MatchUnreadable
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: { severity: page }
+            exp_annotations:
+              summary: "Live matches whose logs cannot be read: 1. Their players can play nothing."
+              runbook: docs/operators/runbook.md#matchunreadable
+      - { alertname: MatchUnreadable, eval_time: 90s }
+
   - name: an empty house pages, but not the zero of a wallet that is starting
     interval: 10s
     input_series:

@@ -26,6 +26,14 @@ groups:
           summary: An event contradicted a pot on the books. Nothing was paid twice.
           runbook: docs/operators/runbook.md#potconflict
 
+      - alert: MatchUnreadable
+        expr: sum(cardclash_unreadable_matches) > 0
+        for: 20s
+        labels: { severity: page }
+        annotations:
+          summary: "Live matches whose logs cannot be read: {{ $value }}. Their players can play nothing."
+          runbook: docs/operators/runbook.md#matchunreadable
+
       # Ten minutes is well past the longest match.
       - alert: PotStuck
         expr: max(cardclash_oldest_pot_age_seconds and on (instance) cardclash_ready == 1) > 600

@@ -10,8 +10,9 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from sqlalchemy import func, select, text
 
 from cardclash_engine.table.events import EndReason
-from cardclash_match.hosting.model import LogRow, PersonRow
+from cardclash_match.hosting.model import PersonRow
 from cardclash_match.hosting.store import CommitsLostError, Store
+from cardclash_match.logs.model import LogRow
 from cardclash_runtime.bus.outbox import Outbox
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import UnavailableError

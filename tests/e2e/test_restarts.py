@@ -54,23 +54,6 @@ async def test_stopping_the_stack_refunds_live_matches_and_keeps_history(crowd, 
     await back.JoinQueue(format=form(fee))
 
 
-async def test_a_log_that_cannot_be_read_does_not_stop_the_take_over(crowd, stack, fee):
-    damaged, healthy = await crowd.quick_match(fee), await crowd.quick_match(fee)
-    first_row = "WHERE match_id = %s AND seq = 0", damaged[0].match_id
-    [(start,)] = stack.admin_sql(f"SELECT events FROM match.log {first_row[0]}", first_row[1])
-    rewrite = f"UPDATE match.log SET events = %s {first_row[0]}"
-    stack.admin_sql(rewrite, b"\x0a\x01\x00", first_row[1])
-
-    await asyncio.to_thread(stack.restart, "match")
-
-    assert (await healthy[0].feed.settlement()).coins == fee
-    assert "a live log cannot be read" in stack.log("match")
-    assert "crashed" not in stack.log("match")
-    stack.admin_sql(rewrite, start, first_row[1])
-    await asyncio.to_thread(stack.restart, "match")
-    assert (await damaged[0].feed.settlement()).coins == fee
-
-
 async def test_a_log_out_that_the_matchmaker_missed_still_closes_the_lobby(crowd, stack):
     host, guest = await crowd.guest(watch=False), await crowd.guest()
     lobby = (await host.CreateLobby(format=form(0))).lobby

@@ -1,7 +1,7 @@
 """Matches played on the engine, as the match service holds them."""
 
 from cardclash_log import views
-from cardclash_match.hosting.model import LogRow
+from cardclash_match.logs.model import LogRow
 from cardclash_proto.log.v1.log_pb2 import Append
 
 

@@ -1,46 +1,39 @@
 """`make schedules`. docs/contributors/fault-tests.md describes the run."""
 
 import json
+import multiprocessing
+import os
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from typing import Annotated
 
 import typer
-import uvloop
 
-from tests.schedule.ground import prepared
-from tests.schedule.world import ScheduleError, run_seed
-from tests.support.stack import Servers
-
-
-async def run_seeds(servers, seeds, trace, resume):
-    seen, failed = Counter(), []
-    async with prepared(servers) as ground:
-        for seed in seeds:
-            try:
-                world = await run_seed(ground, seed, resume)
-            except ScheduleError as error:
-                world = error.world
-                failed.append(seed)
-                typer.echo(str(error), err=True)
-            seen += world.seen
-            if trace:
-                typer.echo("\n".join(world.trace), err=True)
-            elif seed % 50 == 0:
-                typer.echo(f"seed {seed}", err=True)
-    return seen, failed
+from tests.schedule.runs import run_share
 
 
 def main(
     first: Annotated[int, typer.Option(help="The first seed.")] = 1,
-    count: Annotated[int, typer.Option(min=1, help="How many seeds.")] = 1000,
+    count: Annotated[int, typer.Option(min=1, help="How many seeds.")] = 2000,
     trace: Annotated[bool, typer.Option(help="Print every step.")] = False,
-    resume: Annotated[bool, typer.Option(help="Run with CARDCLASH_AFTER_CRASH=resume.")] = False,
+    resume: Annotated[
+        bool | None,
+        typer.Option(help="Run with CARDCLASH_AFTER_CRASH=resume.", show_default="even seeds"),
+    ] = None,
+    jobs: Annotated[
+        int, typer.Option(min=1, help="Processes, each with servers of its own.")
+    ] = min(os.cpu_count() or 1, 8),
 ):
     """Run the real handlers under one schedule of faults for each seed."""
     began_s = time.monotonic()
-    with Servers() as servers:
-        seen, failed = uvloop.run(run_seeds(servers, range(first, first + count), trace, resume))
+    seeds, size = range(first, first + count), -(-count // jobs)
+    shares = [seeds[start : start + size] for start in range(0, count, size)]
+    with ProcessPoolExecutor(len(shares), multiprocessing.get_context("spawn")) as pool:
+        results = list(pool.map(partial(run_share, trace=trace, resume=resume), shares))
+    seen = sum((seen for seen, _ in results), Counter())
+    failed = [seed for _, failed in results for seed in failed]
     report = {
         "seeds": count,
         "failed": failed,

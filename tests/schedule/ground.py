@@ -104,13 +104,19 @@ def _seeded(seed, clock):
     seating = random.Random(f"{seed}/seats")
     stand_ins = {
         "cardclash_runtime.ids.time": clock,
+        "cardclash_runtime.ids._monotonic_epoch_ms": lambda: _START_S * 1000,
         "cardclash_runtime.ids.os": SimpleNamespace(urandom=random.Random(f"{seed}/id").randbytes),
         "cardclash_matchmaker.main.SystemRandom": lambda: seating,
+        "cardclash_matchmaker.lobbies.codes.secrets": random.Random(f"{seed}/codes"),
         "cardclash_matchmaker.catalog.load_card_set": _load_card_set_once,
+        # It runs on connections and a timer of its own, which no seed could replay.
+        "cardclash_wallet.main.seal_transfers": lambda service: None,
         # The schedule decides how long a retry waits.
         "cardclash_runtime.service.life_cycle._RETRY_S": 0,
         "cardclash_match.hosting.intake._RETRY_S": 0,
         "cardclash_match.hosting.journal._RETRY_S": 0,
+        "cardclash_match.hosting.voids._LOOK_EVERY_S": 0,
+        "cardclash_match.hosting.voids._LOOKS": 3,
         "cardclash_matchmaker.admission.retries._PATIENCE_S": -1,
     }
     with ExitStack() as patches:

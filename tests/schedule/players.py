@@ -29,48 +29,57 @@ class Players:
         self._deck_ids = deck_ids
         self._modes = draw.sample(list(Mode), 2)
         self._numbers = itertools.count(1)
+        self.last_match = {}
         self._last_join = {}
         self._seats = {}
         self._states = {}
         self._unanswered = {}
 
-    async def _call(self, service, request, player_id=""):
+    async def call(self, service, request, player_id=""):
         with suppress(ApiError):
             caller = Caller(player_id=player_id, name="someone", connected=True)
             return await self._network.call(service, request, None, caller)
         return None
 
     async def sign_up(self):
-        await self._call("wallet", OpenAccounts(welcome=dict.fromkeys(self.ids, True)))
+        await self.call("wallet", OpenAccounts(welcome=dict.fromkeys(self.ids, True)))
+
+    def new_request_id(self):
+        return str(next(self._numbers))
+
+    def any_mode(self):
+        return self._draw.choice(self._modes)
+
+    def deck_for(self, format):
+        return self._draw.choice(self._deck_ids) if Game(format.game) is Game.CLASH_CARDZ else ""
 
     async def join(self, player_id, practice_rate=0.05):
-        draw, mode = self._draw, self._draw.choice(self._modes)
+        draw = self._draw
         is_practice = draw.random() < practice_rate
+        format = self.any_mode().at_fee(0 if is_practice else FEE)
         request = (queue_pb2.StartPracticeRequest if is_practice else queue_pb2.JoinQueueRequest)(
-            request_id=str(next(self._numbers)),
-            format=mode.at_fee(0 if is_practice else FEE),
-            deck_id=draw.choice(self._deck_ids) if mode.game is Game.CLASH_CARDZ else "",
+            request_id=self.new_request_id(), format=format, deck_id=self.deck_for(format)
         )
         if draw.random() < 0.15:
             request = self._last_join.get(player_id, request)
         self._last_join[player_id] = request
-        await self._call("matchmaker", request, player_id)
+        await self.call("matchmaker", request, player_id)
 
     async def look(self, player_id):
         """As a new stream does. It also shows the matchmaker that the player is still there."""
-        return await self._call("matchmaker", GetActivity(), player_id)
+        return await self.call("matchmaker", GetActivity(), player_id)
 
     async def cancel(self, player_id):
         snapshot = await self.look(player_id)
         if snapshot and snapshot.ticket.id:
             request = queue_pb2.CancelQueueRequest(ticket_id=snapshot.ticket.id)
-            await self._call("matchmaker", request, player_id)
+            await self.call("matchmaker", request, player_id)
 
     async def adjust(self, player_id):
         """An operator's debit can leave a queued player unable to pay."""
         amount = self._draw.choice((-2 * FEE, -FEE, FEE))
         account, key = f"player:{player_id}", str(next(self._numbers))
-        await self._call("wallet", Adjust(key=key, account=account, amount=amount, reason="test"))
+        await self.call("wallet", Adjust(key=key, account=account, amount=amount, reason="test"))
 
     def play(self, worker, rate):
         """Each seat on this worker acts with probability `rate`. Returns whether any did."""
@@ -116,6 +125,7 @@ class Players:
             state = update.match_state
             if update.HasField("match"):
                 state = update.match.state
+                self.last_match[player_id] = update.match
                 self._seats[state.match_id, player_id] = update.match.seat
             self._states[state.match_id, player_id] = state
             if state.HasField("ending"):

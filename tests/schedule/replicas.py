@@ -12,6 +12,7 @@ from cardclash_match.hosting.intake import Intake
 from cardclash_match.hosting.journal import Journal
 from cardclash_match.hosting.store import Store
 from cardclash_match.hosting.takeovers import TakeOvers
+from cardclash_match.hosting.voids import Voids
 from cardclash_match.logs.replays import Replays
 from cardclash_match.records.follower import record_endings
 from cardclash_proto.bus.v1.events_pb2 import Pairing
@@ -88,12 +89,13 @@ class Worker(Replica):
         await wait_for("a lease", self._store.take_lease)
         intake = Intake(self.host, self._store, _ask_nobody, self.settings, self._world.draw_seed)
         self._take_overs = TakeOvers(
-            self.host, self._store, _ask_nobody, self.settings, intake.arriving
+            self.host, self.journal, self._store, _ask_nobody, self.settings, intake.arriving
         )
         self._intake = intake
         self.inbox.on(subjects.POT_OPENED, Pairing, intake.start)
         self.inbox.on(subjects.PAIRED_FREE, Pairing, intake.start)
         Locator(self.db, Replays(self.db)).answer_on(self.calls)
+        Voids(self.db).answer_on(self.calls)
         await self.start_backend()
         if self.settings.resumes:
             await wait_for("the database", partial(self._store.offer_to_resume, True))
@@ -104,7 +106,7 @@ class Worker(Replica):
     async def leave(self):
         await self._intake.close()
         await wait_for("the database", partial(self._store.offer_to_resume, False))
-        await self._take_overs.hand_over(self.journal.hurry)
+        await self._take_overs.hand_over()
         raise HandedOver
 
     async def commit(self):

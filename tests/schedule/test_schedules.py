@@ -11,16 +11,16 @@ from sqlalchemy.dialects.postgresql import insert
 from cardclash_match.hosting import journal, store
 from cardclash_match.records import store as records
 from cardclash_match.tables import workers
+from cardclash_matchmaker.lobbies import store as lobbies
 from cardclash_runtime.bus.outbox import Outbox, Transaction
 from cardclash_wallet.pots import store as pot_store
 from cardclash_wallet.pots.model import Answer
 from tests.schedule.ground import prepared
-from tests.schedule.world import FAULT_RATES, ScheduleError, run_seed
+from tests.schedule.world import FAULT_RATES, SCENES, ScheduleError, run_seed
 from tests.support.stack import Servers
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
-SEEDS = range(1, 21)
 # A search stops at its first catch, which is nearly always among the first few.
 SEEDS_TO_SEARCH = range(1, 101)
 
@@ -44,27 +44,34 @@ async def assert_caught(ground, invariant, resume=False):
     pytest.fail(f"no seed broke {invariant!r}")
 
 
-async def test_every_invariant_holds_under_every_fault(ground):
+async def assert_seen(ground, outcomes, at_least, resume=False):
+    """It goes on until it has seen them all, since any change to a service moves every seed."""
     seen = Counter()
-    for seed in SEEDS:
-        seen += (await run_seed(ground, seed)).seen
+    for seed in SEEDS_TO_SEARCH:
+        seen += (await run_seed(ground, seed, resume)).seen
+        missing = [name for name in outcomes if not seen[name]]
+        if seed >= at_least and not missing:
+            return
+    pytest.fail(f"no seed had {missing}")
+
+
+async def test_every_invariant_holds_under_every_fault(ground):
     outcomes = ["stale worker fenced", "pot refused", "ended: won", "ended: server_restarted"]
-    assert [name for name in [*FAULT_RATES, *outcomes] if not seen[name]] == []
+    outcomes += ["Invite", "CancelLobby", "lobby started", "lobby expired", "rematch started"]
+    outcomes += ["order to void", "voided with a stand-in"]
+    await assert_seen(ground, [*FAULT_RATES, *outcomes], at_least=20)
 
 
 async def test_with_resume_every_invariant_holds_and_matches_outlive_their_workers(ground):
-    seen = Counter()
-    for seed in SEEDS[:4]:
-        seen += (await run_seed(ground, seed, resume=True)).seen
     outcomes = ["worker handed over", "match whose worker died in the calm", "resumed and decided"]
-    assert [name for name in outcomes if not seen[name]] == []
+    await assert_seen(ground, outcomes, at_least=4, resume=True)
 
 
 async def test_a_worker_that_does_not_know_where_a_match_left_off_voids_it(ground, monkeypatch):
     async def know_nothing(self, match_ids):
         return {}
 
-    monkeypatch.setattr(store.Store, "left_off", know_nothing)
+    monkeypatch.setattr(store.Store, "gaps_s", know_nothing)
     await assert_caught(ground, "resumed", resume=True)
 
 
@@ -101,6 +108,7 @@ async def test_without_fencing_a_replaced_worker_goes_on(ground, monkeypatch):
         await commit(self, batch, rows, ended)
 
     monkeypatch.setattr(store.Store, "commit", commit_with_a_fresh_lease)
+    monkeypatch.setitem(SCENES, "stranding", 4)
     await assert_caught(ground, "fenced")
 
 
@@ -112,6 +120,8 @@ async def test_a_follower_that_moves_on_before_it_records_loses_endings(ground, 
         await record(sql, [], rows)
 
     monkeypatch.setattr(records, "record", move_on_then_record)
+    monkeypatch.setitem(FAULT_RATES, "reply to a commit lost", 0.2)
+    monkeypatch.setitem(SCENES, "rematch", 4)
     await assert_caught(ground, "counted once")
 
 
@@ -138,6 +148,7 @@ async def test_without_the_outbox_an_event_sent_before_its_commit_is_false(groun
             outbox.hand_over(transaction.announcements)
 
     monkeypatch.setattr(Outbox, "transaction", publish_then_commit)
+    monkeypatch.setitem(FAULT_RATES, "statement or COMMIT lost", 0.2)
     await assert_caught(ground, "one match each")
 
 
@@ -149,4 +160,31 @@ async def test_a_pick_acknowledged_before_its_commit_is_missed_in_the_log(ground
         await flush(self)
 
     monkeypatch.setattr(journal.Journal, "flush", answer_then_flush)
+    monkeypatch.setitem(FAULT_RATES, "death before a commit", 0.04)
     await assert_caught(ground, "acknowledged pick is logged")
+
+
+async def do_nothing(*_):
+    return {}
+
+
+async def test_a_lobby_that_closes_without_freeing_its_members_holds_them(ground, monkeypatch):
+    monkeypatch.setattr(lobbies, "free", do_nothing)
+    await assert_caught(ground, "one activity each")
+
+
+async def test_without_the_look_for_old_lobbies_one_stays_open(ground, monkeypatch):
+    monkeypatch.setattr(lobbies, "overdue_or_gathered", do_nothing)
+    await assert_caught(ground, "no lobby left")
+
+
+async def test_a_worker_that_looks_for_no_orders_keeps_an_unreadable_match(ground, monkeypatch):
+    void_orders = store.Store.void_orders
+
+    async def find_none(self, unreadable):
+        await void_orders(self, unreadable)
+        return {}
+
+    monkeypatch.setattr(store.Store, "void_orders", find_none)
+    monkeypatch.setitem(SCENES, "damaged log", 4)
+    await assert_caught(ground, "no match left")

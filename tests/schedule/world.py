@@ -8,16 +8,20 @@ from collections import Counter
 from contextlib import suppress
 from functools import partial
 
-from cardclash_engine.table.events import EndReason
+from cardclash_engine.table.events import EndReason, Kind
+from cardclash_log.stand_in import is_stand_in
 from cardclash_match.hosting.store import LeaseLostError
 from cardclash_proto.bus.v1.events_pb2 import Notices
+from cardclash_proto.v1.lobby_pb2 import Lobby, LobbyState
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.errors import UnavailableError
 from cardclash_stack.settings import Settings
+from tests.schedule.friends import Friends
 from tests.schedule.network import Network
 from tests.schedule.players import FEE, Players
 from tests.schedule.replicas import HandedOver, Replica, Worker
 from tests.schedule.scheduler import Process, Scheduler
+from tests.schedule.staff import Operator
 from tests.support import invariants
 
 STEPS = 250
@@ -28,6 +32,7 @@ _CHECK_EVERY = 10
 _CALM_ROUND_S = 5
 _MOST_CALM_STEPS = 500
 _ROUNDS_BEFORE_THE_KILL = 5
+_ROUNDS_TO_FINISH = 25
 
 _SETTINGS = {
     "batch_interval_s": 0,
@@ -35,6 +40,7 @@ _SETTINGS = {
     "bot_pause_s": 0,
     "cooldown_s": 0,
     "house_wait_s": 1,
+    "lobby_life_s": 8,
     # Few coins, so that players and the house run out.
     "fees": (FEE,),
     "welcome_grant": 3 * FEE,
@@ -57,11 +63,14 @@ FAULT_RATES = {
     "freeze": 0.015,
 }
 
+# How often, in about a hundred steps, the storm stages what chance alone would seldom bring.
+SCENES = {"stranding": 0.4, "rematch": 0.8, "void": 1, "damaged log": 0.3}
+
 
 class ScheduleError(AssertionError):
     def __init__(self, world):
         seed, violations = world.seed, world.violations
-        mode = " --resume" if world.settings.resumes else ""
+        mode = " --resume" if world.settings.resumes else " --no-resume"
         again = f'make schedules ARGS="--first {seed} --count 1 --trace{mode}"'
         super().__init__("\n".join([f"seed {seed} ({again}):", *violations[:10]]))
         self.world = world
@@ -102,9 +111,13 @@ class World:
         self._numbers = itertools.count(1)
         self._rates = {}
         self._must_resume = set()
+        self._damaged = set()
         self._momentum = draw.choice((0.9, 0.97, 0.99))
         self.network = Network(self.replicas, draw, self._goes_wrong)
         self.players = Players(self.network, draw, ground.deck_ids)
+        self.friends = Friends(self.players, draw, self.seen)
+        self.operator = Operator(self.network)
+        self._sociability = draw.choice((0.3, 1, 3))
 
     def draw_seed(self):
         return self._draw.randbytes(32)
@@ -120,6 +133,7 @@ class World:
             await self._start_replica(service)
         await self._run_to_rest()
         await self._start(self.outside, "sign up", self.players.sign_up)
+        await self._start(self.outside, "make friends", self.friends.make_friends)
         await self._run_to_rest()
         await self._storm()
         await self._calm()
@@ -135,7 +149,10 @@ class World:
             self._play_anywhere: 28,
             self._start_any_job: 12,
             self._resume_any: 17,
-            self._strand_a_worker: 0.4,
+            self._strand_a_worker: SCENES["stranding"],
+            self._finish_and_ask_for_a_rematch: SCENES["rematch"],
+            self._void_a_match: SCENES["void"],
+            self._lose_a_log: SCENES["damaged log"],
         }
         if self.settings.resumes:
             actions[self._drain_a_worker] = 0.8
@@ -181,9 +198,11 @@ class World:
                 await self._check()
 
     async def _act_as_player(self):
-        players = self.players
-        acts = players.join, players.look, players.cancel, players.adjust
-        [act] = self._draw.choices(acts, (24, 4, 1, 1))
+        players, friends = self.players, self.friends
+        acts = {players.join: 24, players.look: 4, players.cancel: 1, players.adjust: 2}
+        social = {friends.gather: 6, friends.rematch: 2, friends.leave_lobby: 1}
+        acts |= {act: weight * self._sociability for act, weight in social.items()}
+        [act] = self._draw.choices(list(acts), list(acts.values()))
         for number in self._draw.sample(range(len(players.ids)), self._draw.randint(1, 6)):
             job = f"{number} does {act.__name__}"
             await self._start(self.outside, job, partial(act, players.ids[number]))
@@ -237,6 +256,48 @@ class World:
                 look = self._start(successor.process, "take over", successor.jobs["take over"])
                 await self._carry_on(look)
 
+    async def _finish_and_ask_for_a_rematch(self):
+        """As soon as an ending is seen, which is often before the matchmaker has heard of it."""
+        endings = self.players.record.endings
+        before = len(endings)
+        for _ in range(_ROUNDS_TO_FINISH):
+            if len(endings) == before:
+                await self._deliver_any()
+                for worker in self._running_workers:
+                    self.players.play(worker, rate=1)
+                    await self._start(worker.process, "commit", worker.commit)
+                await self._run_to_rest()
+        if len(endings) > before:
+            rematch = partial(self.friends.rematch, endings[-1].player_id)
+            await self._carry_on(self._start(self.outside, f"rematch {len(endings)}", rematch))
+        if worker := self.network.replica_of("match"):
+            await self._start(worker.process, "record", worker.jobs["record"])
+
+    async def _void_a_match(self):
+        """One that is live, has ended, or has yet to start."""
+        open_now = await self._sql.fetch("SELECT match_id::text FROM matchmaker.pairings")
+        known = {m for (m,) in open_now} | {m.id for m in self.players.last_match.values()}
+        if not known:
+            return
+        void = partial(self.operator.void, self._draw.choice(sorted(known)))
+        await self._carry_on(self._start(self.outside, "void", void))
+        # Often, so that the order races the match's last picks and not only its worker's death.
+        if self._draw.random() < 0.5:
+            for worker in self._running_workers:
+                await self._start(worker.process, "take over", worker.jobs["take over"])
+
+    async def _lose_a_log(self):
+        """Its worker dies too, or the match would be played out from memory."""
+        if not (worker := self.network.replica_of("match")):
+            return
+        await self._replace(worker.process)
+        live = "SELECT min(match_id::text) FROM match.live WHERE worker_id = %s"
+        if match_id := await self._sql.value(live, worker.id):
+            self.trace.append(f"the log of {match_id} is damaged")
+            damage = "UPDATE match.log SET events = '' WHERE match_id = %s AND seq = 0"
+            await self._sql.execute(damage, match_id)
+            self._damaged.add(match_id)
+
     async def _drain_a_worker(self):
         if leaver := self.network.replica_of("match"):
             self.players.play(leaver, rate=0.5)
@@ -265,6 +326,10 @@ class World:
     @property
     def _workers(self):
         return [replica for replica in self.replicas if replica.service == "match"]
+
+    @property
+    def _running_workers(self):
+        return [worker for worker in self._workers if worker.serving and worker.process.runs]
 
     def _freeze(self, process, seconds):
         self.trace.append(f"{process.name} is frozen for {seconds:.1f} s")
@@ -310,6 +375,7 @@ class World:
 
     async def _check(self):
         self.violations += await invariants.broken_now(self._sql)
+        self.violations += await invariants.misplaced_players(self._sql)
         leases = {row[0] for row in await self._sql.fetch("SELECT id::text FROM match.workers")}
         for replica in self.replicas:
             if replica.service == "match" and replica.serving:
@@ -318,7 +384,10 @@ class World:
             raise ScheduleError(self)
 
     async def _calm(self):
-        """No more faults. The players finish their matches and give up their tickets."""
+        """No more faults. The players finish their matches and give up their tickets.
+
+        The operator voids what is listed as stuck. Nobody leaves a lobby: it has to expire.
+        """
         for replica in self.replicas:
             replica.process.frozen_until_s = None
         await self._check()
@@ -326,7 +395,7 @@ class World:
         if self.settings.resumes:
             await self._kill_a_worker_in_the_calm()
         until_s = self.clock.now_s() + RECOVERY_S
-        while (left := await invariants.unfinished(self._sql)) and self.clock.now_s() < until_s:
+        while (left := await self._unfinished()) and self.clock.now_s() < until_s:
             await self._pass_time(_CALM_ROUND_S)
             for player_id in self.players.ids if "nobody stuck" in str(left) else ():
                 await self._start(self.outside, "cancel", partial(self.players.cancel, player_id))
@@ -336,9 +405,14 @@ class World:
                     if replica.process.runs:
                         await self._start(replica.process, job, work)
             await self._run_to_rest()
+            await self._start(self.outside, "void what is stuck", self.operator.void_what_is_stuck)
+            await self._run_to_rest()
             await self._drain()
             await self._check()
         self.violations += left
+
+    async def _unfinished(self):
+        return await invariants.unfinished(self._sql) + await invariants.lobbies_left(self._sql)
 
     async def _drain(self):
         for _ in range(_MOST_CALM_STEPS):
@@ -359,11 +433,13 @@ class World:
         self.violations += await invariants.wrong_payments(self._sql, replays)
         self.violations += await invariants.wrong_history(self._sql, replays)
         self.violations += invariants.broken_promises(self.players.record, replays)
+        self.violations += self.operator.misled(replays)
         if self.settings.resumes:
-            self.violations += invariants.needless_voids(replays)
+            unordered = {m: one for m, one in replays.items() if m not in self.operator.asked}
+            self.violations += invariants.needless_voids(unordered)
             self.violations += [
                 f"resumed: match {match_id} was voided though another worker was up"
-                for match_id in sorted(self._must_resume & replays.keys())
+                for match_id in sorted(self._must_resume & unordered.keys())
                 if replays[match_id].table.ending.reason is EndReason.SERVER_RESTARTED
             ]
             self.seen["resumed and decided"] += sum(
@@ -378,9 +454,20 @@ class World:
         }
         for match_id, (table, _, _) in replays.items():
             self.seen[f"ended: {table.ending.reason}"] += 1
+            self.seen["match between friends"] += table.start.kind is Kind.FRIENDS
+            self.seen["voided with a stand-in"] += is_stand_in(table.start)
+            if is_stand_in(table.start) != (match_id in self._damaged):
+                self.violations.append(f"only a damaged log has a stand-in: match {match_id}")
             # No sweep repeats this event, so it shows whether the outbox alone loses none.
             if table.start.fee and match_id not in told:
                 self.violations.append(f"every commit is announced: the settlement of {match_id}")
+        for (stored,) in await self._sql.fetch("SELECT lobby FROM matchmaker.lobbies"):
+            lobby = Lobby.FromString(stored)
+            state = LobbyState.Name(lobby.state).removeprefix("LOBBY_STATE_").lower()
+            self.seen[f"{'rematch' if lobby.rematch_of else 'lobby'} {state}"] += 1
+        self.seen["order to void"] += await self._sql.value(
+            "SELECT count(*) FROM match.void_orders"
+        )
         refused = "SELECT count(refusal) FROM wallet.pots"
         self.seen["pot refused"] += await self._sql.value(refused)
         self.seen["pick acknowledged"] += len(self.players.record.moves)

@@ -10,9 +10,12 @@ from typing import NamedTuple
 from cardclash_engine.table.events import ClockStopped, EndReason, Kind, OutageCause
 from cardclash_engine.table.state import Table
 from cardclash_log import chain, codec, payments
+from cardclash_log.stand_in import is_stand_in
 from cardclash_log.verify import WrongEventError, verify_log
-from cardclash_proto.bus.v1.events_pb2 import MatchEnded
+from cardclash_match.logs.model import STAND_IN_SEQ
+from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Pairing
 from cardclash_proto.log.v1.log_pb2 import Append
+from cardclash_proto.v1.lobby_pb2 import Lobby
 from cardclash_runtime.periods import floor_ms
 from cardclash_seal import leaves
 from cardclash_seal.checkpoints import Checkpoint
@@ -68,6 +71,22 @@ _UNFINISHED = """
         TABLE wallet.outbox UNION ALL TABLE match.outbox UNION ALL TABLE matchmaker.outbox
     ) outboxes"""
 
+_PLACES = """
+    SELECT 'lobby', id::text, lobby, there
+    FROM (SELECT id, lobby FROM matchmaker.lobbies WHERE is_open) l FULL JOIN (
+        SELECT lobby_id AS id, array_agg(player_id::text) AS there FROM matchmaker.activities
+        WHERE lobby_id IS NOT NULL AND match_id IS NULL GROUP BY lobby_id
+    ) a USING (id)
+    UNION ALL
+    SELECT 'pairing', match_id::text, pairing, there FROM matchmaker.pairings FULL JOIN (
+        SELECT match_id, array_agg(player_id::text) AS there FROM matchmaker.activities
+        WHERE match_id IS NOT NULL GROUP BY match_id
+    ) a USING (match_id)"""
+
+_LOBBIES_LEFT = """
+    SELECT 'no lobby left: ' || id FROM matchmaker.lobbies WHERE is_open
+    UNION ALL SELECT 'no invitation left: ' || lobby_id FROM matchmaker.invitations WHERE pending"""
+
 
 class Replay(NamedTuple):
     """A finished match, as its log tells it when every rule is run again."""
@@ -101,12 +120,34 @@ async def unfinished(sql):
     return [line for (line,) in await sql.fetch(_UNFINISHED)]
 
 
+async def misplaced_players(sql):
+    """The people of each open lobby and pairing have it as their activity, and nobody else has."""
+    broken = []
+    for kind, place_id, stored, there in await sql.fetch(_PLACES):
+        if stored is None:
+            people = []
+        elif kind == "lobby":
+            people = Lobby.FromString(stored).members
+        else:
+            people = Pairing.FromString(stored).players
+        if (listed := sorted(p.id for p in people if p.id)) != sorted(there or ()):
+            broken.append(f"one activity each: {kind} {place_id} lists {listed}, and has {there}")
+    return broken
+
+
+async def lobbies_left(sql):
+    """Empty once the players have stopped and a lobby's life has passed."""
+    return [line for (line,) in await sql.fetch(_LOBBIES_LEFT)]
+
+
 async def replay_logs(sql):
     """Every match's Replay by id, and the logs that do not hold."""
     replays, broken = {}, []
-    rows = await sql.fetch("SELECT match_id::text, events FROM match.log ORDER BY match_id, seq")
-    for match_id, appends in groupby(rows, key=lambda row: row[0]):
-        events = [event for _, body in appends for event in Append.FromString(body).events]
+    rows = await sql.fetch("SELECT match_id::text, seq, events FROM match.log ORDER BY 1, 2")
+    for match_id, found in groupby(rows, key=lambda row: row[0]):
+        bodies = {seq: body for _, seq, body in found}
+        appends = [bodies[STAND_IN_SEQ]] if STAND_IN_SEQ in bodies else bodies.values()
+        events = [event for body in appends for event in Append.FromString(body).events]
         try:
             replays[match_id] = Replay(verify_log(events), chain.head_of(events), events)
         except WrongEventError as error:
@@ -208,7 +249,12 @@ def broken_promises(record, replays):
         for moved in replay.moves
         if moved.made_by == "player"
     }
-    broken = [f"acknowledged pick is logged: {move}" for move in record.moves if move not in logged]
+    damaged = {match_id for match_id, replay in replays.items() if is_stand_in(replay.table.start)}
+    broken = [
+        f"acknowledged pick is logged: {move}"
+        for move in record.moves
+        if move not in logged and move.match_id not in damaged
+    ]
     for seen in record.endings:
         replay = replays.get(seen.match_id)
         if replay is None or replay.head != seen.log_head:

@@ -1,4 +1,4 @@
-"""A service's own seat on a stack's bus, and a match worker whose seeds a test chooses."""
+"""A service's own seat on a stack's bus, and a match worker that a test has patched."""
 
 import asyncio
 import os
@@ -12,6 +12,7 @@ from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.ids import new_id
 from cardclash_stack.launch import setting_variables
 from cardclash_stack.settings import Settings
+from tests.stack.commands import wait_until
 
 _WORKER = """
 import pathlib, sys
@@ -48,21 +49,30 @@ async def books_balance(stack):
 def seeded_worker(stack):
     """Replaces the stack's match worker. Yields a function that sets the next matches' seed."""
     seed_file = stack.data_dir / "seed"
+    with stack.held_down("match", number=signal.SIGINT), extra_worker(stack, _WORKER, seed_file):
+        yield lambda number: seed_file.write_bytes(number.to_bytes(32))
+    stack.wait_until_ready()
+
+
+@contextmanager
+def extra_worker(stack, program, *arguments):
+    """Runs `program` as a match worker. Yields its process and its log's path."""
     settings = stack.settings | {
         "database_url": stack.database_url("match"),
         "nats_url": stack.nats_url("match"),
         "metrics_address": "127.0.0.1:0",
     }
-    with stack.held_down("match", number=signal.SIGINT):
+    log = stack.data_dir / f"worker-{new_id()}.log"
+    with log.open("wb") as stderr:
         worker = subprocess.Popen(
-            [sys.executable, "-c", _WORKER, seed_file],
+            [sys.executable, "-c", program, *arguments],
             env=os.environ | setting_variables(settings),
-            stderr=subprocess.PIPE,
+            stderr=stderr,
         )
-        try:
-            assert any(b'"ready"' in line for line in worker.stderr), "the worker did not start"
-            yield lambda number: seed_file.write_bytes(number.to_bytes(32))
-        finally:
-            worker.send_signal(signal.SIGINT)
-            worker.communicate()
-    stack.wait_until_ready()
+    try:
+        wait_until(lambda: '"ready"' in log.read_text() or worker.poll() is not None)
+        assert worker.poll() is None, log.read_text()
+        yield worker, log
+    finally:
+        worker.send_signal(signal.SIGINT)
+        worker.wait()

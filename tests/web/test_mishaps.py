@@ -2,9 +2,12 @@
 
 import json
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 from playwright.sync_api import expect
 
+from tests.audit.running import Commands
+from tests.stack.commands import wait_until
 from tests.web.network import Network
 from tests.web.wire import REVEALED, Player
 
@@ -246,3 +249,26 @@ def test_the_check_fails_when_the_end_differs_from_what_the_browser_kept(visit):
         "key => { localStorage.removeItem(key); localStorage.setItem(key + '00', true) }", entropy
     )
     assert verdicts() == [1]
+
+
+def test_a_match_whose_log_is_lost_ends_on_screen_when_it_is_voided(visit, stack):
+    visitor, host = visit().arrive("Juniper"), Player(stack.web, "Quill")
+    visitor.network_may_fail = True
+    with host.watch() as watch:
+        seat_at_a_table(visitor, host)
+        play_one_clash(visitor, host, watch)
+        [(match_id,)] = stack.admin_sql("SELECT max(match_id::text) FROM match.live")
+        with stack.held_down("match"):
+            stack.admin_sql("UPDATE match.log SET events = '' WHERE match_id = %s", match_id)
+            stack.admin_sql("DELETE FROM match.workers")  # as its lease would lapse
+        stack.wait_until_ready()
+        wait_until(lambda: "a live log cannot be read" in stack.log("match"))
+        void = "admin", "void", match_id, "--reason", "test"
+        # Playwright holds this thread's event loop.
+        with ThreadPoolExecutor() as pool:
+            pool.submit(Commands(data_dir=stack.data_dir).run, *void).result()
+    visitor.sees("A fault on our side ended the match, so it doesn’t count")
+    expect(visitor.page.locator(".balance dd")).to_have_text("100 coins")
+    visitor.page.reload()
+    visitor.sees("A fault on our side ended the match, so it doesn’t count")
+    visitor.follow("Continue")

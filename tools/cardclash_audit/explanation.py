@@ -6,6 +6,7 @@ from cardclash_audit.dates import iso
 from cardclash_audit.timeline import Timeline, seconds
 from cardclash_engine.table.events import EndReason, MatchEnded, Outcome
 from cardclash_log.payments import Ledger
+from cardclash_log.stand_in import is_stand_in
 
 # More of one seat's missed deadlines than this are counted, and not told one by one.
 _MISSED_TOLD = 3
@@ -25,7 +26,7 @@ _WHY = {
     EndReason.ABANDONED: (
         "The match is void: {away} stayed disconnected for {grace} seconds, {when_away}."
     ),
-    EndReason.SERVER_RESTARTED: "The match is void: our server restarted during play.",
+    EndReason.SERVER_RESTARTED: "The match is void: our server restarted, or we had to stop play.",
     EndReason.OUTAGE: "The match is void: an outage on our side lasted over {grace} seconds.",
     EndReason.EXPIRED: "The match is void: our server took too long to start it.",
 }
@@ -34,6 +35,12 @@ _WHY = {
 def explain(timeline: Timeline, ledger: Ledger | None) -> list[str]:
     start, ending = timeline.table.start, timeline.table.ending
     assert ending, "only a finished match can be explained"
+    if is_stand_in(start):
+        return [
+            f"Match {start.match_id} ({timeline.format}) is void: our server could not read its "
+            "record, so the play cannot be shown.",
+            _coins(timeline, ending, ledger),
+        ]
     began = iso(start.started_at_ms // 1000 * 1000).replace("T", " at ").replace("Z", " UTC")
     return [
         f"Match {start.match_id} ({timeline.format}) began on {began}.",

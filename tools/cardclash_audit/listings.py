@@ -129,3 +129,13 @@ def stuck_row(stuck: api.Stuck) -> Row:
         "match_id": stuck.match_id or None,
         "detail": stuck.detail or None,
     }
+
+
+def void_row(match: MatchSummary) -> Row:
+    return {
+        "match_id": match.id,
+        "ended_at": iso(match.ending.ended_at_ms),
+        "players": [player.id or player.name for player in match.players],
+        "refund_each": match.format.fee,
+        "log": "stand-in" if match.ending.play_missing else "whole",
+    }

@@ -16,6 +16,7 @@ from cardclash_audit.connection import Access, Admin, connect
 from cardclash_audit.match_check import Ends
 from cardclash_audit.progress import Progress, silent
 from cardclash_log.payments import Entry
+from cardclash_log.stand_in import is_stand_in
 from cardclash_proto.v1 import admin_pb2 as api
 
 HOLDERS = ("player", "house", "pot", "mint")
@@ -49,6 +50,7 @@ class Books:
     # The same for the pots, but from what the logs call for.
     logs: Counter[str] = field(default_factory=Counter)
     open_pots: list[OpenPot] = field(default_factory=list)
+    stand_ins: list[str] = field(default_factory=list)  # voided, since their logs were unreadable
     problems: list[Problem] = field(default_factory=list)
 
     @property
@@ -150,6 +152,8 @@ class _Checker:
         if opening or closing:
             state = "in doubt" if found else state
             books.open_pots.append(OpenPot(record.match_id, opening, closing, state))
+        if ends and is_stand_in(ends.start):
+            books.stand_ins.append(record.match_id)
         if ends:
             self._add_logged(ends, own, is_due=bool(found))
         elif not found:

@@ -10,6 +10,7 @@ from cardclash_audit.files import read_matches
 from cardclash_audit.progress import Progress, silent
 from cardclash_cards.textfile import InputError, display_name
 from cardclash_log.export import CutShortError
+from cardclash_log.stand_in import is_stand_in
 from cardclash_log.verify import WrongEventError, verify_exported
 
 MAX_LISTED = 1000
@@ -28,6 +29,7 @@ class Verdict:
     # Paid matches whose coins the file does not show arriving.
     unsettled: int = 0
     without_ledger: int = 0
+    stand_ins: list[str] = field(default_factory=list)
     is_pinned: bool = False
     faults: list[Fault] = field(default_factory=list)
 
@@ -42,6 +44,7 @@ class Verdict:
             "failed": self.failed,
             "unsettled": self.unsettled,
             "without_ledger": self.without_ledger,
+            "stand_ins": self.stand_ins,
             "problems": [fault._asdict() for fault in self.faults],
         }
 
@@ -61,6 +64,14 @@ class Verdict:
             yield f"Paid matches whose pot was not yet settled: {self.unsettled:,}."
         if self.without_ledger:
             yield f"Paid matches with no ledger entries to check: {self.without_ledger:,}."
+        yield from map(about_stand_in, self.stand_ins)
+
+
+def about_stand_in(match_id: str) -> str:
+    return (
+        f"Match {match_id} has only a stand-in for its log, which could not be read. "
+        "It is void and its fees went back. Its play cannot be checked."
+    )
 
 
 def read_hash(option: str, typed: str | None) -> bytes | None:
@@ -100,6 +111,8 @@ def verify_file(
             else:
                 verdict.without_ledger += bool(table.start.fee and not match.ledger)
                 verdict.unsettled += bool(match.ledger and match.ledger.head is None)
+                if is_stand_in(table.start):
+                    verdict.stand_ins.append(match.match_id)
     except CutShortError as error:
         verdict.faults.append(Fault(None, None, str(error)))
     if is_one and not verdict.matches:

@@ -19,7 +19,6 @@ MAX_COINS = 10**12
 app = typer.Typer(help="Look after players, coins and the running server.", no_args_is_help=True)
 
 Coins = Annotated[int, AS_TYPED, typer.Argument(min=1, max=MAX_COINS, metavar="COINS")]
-Reason = Annotated[str, typer.Option(help="Why. It is kept for ever, so name nobody in it.")]
 ShownReason = Annotated[
     str, typer.Option(help="Why. The player reads it. It is kept for ever, so name nobody in it.")
 ]
@@ -124,7 +123,7 @@ def debit(
 def fund_house(
     remote: Remote,
     coins: Coins,
-    reason: Reason,
+    reason: options.Reason,
     key: Key,
     withdraw: Annotated[bool, typer.Option("--withdraw", help="Take them instead.")] = False,
     as_json: options.AsJson = False,
@@ -156,7 +155,7 @@ def _adjust(
 @app.command()
 @with_remote
 def suspend(
-    remote: Remote, who: options.Player, reason: Reason, as_json: options.AsJson = False
+    remote: Remote, who: options.Player, reason: options.Reason, as_json: options.AsJson = False
 ) -> None:
     """Lock a player out, and end its open streams. A match in play goes on without it."""
     _set_suspended(remote, who, True, reason, as_json)
@@ -165,7 +164,7 @@ def suspend(
 @app.command()
 @with_remote
 def unsuspend(
-    remote: Remote, who: options.Player, reason: Reason, as_json: options.AsJson = False
+    remote: Remote, who: options.Player, reason: options.Reason, as_json: options.AsJson = False
 ) -> None:
     """Let a suspended player log in again."""
     _set_suspended(remote, who, False, reason, as_json)
@@ -191,7 +190,7 @@ def _set_suspended(remote: Remote, who: str, suspended: bool, reason: str, as_js
 def erase(
     remote: Remote,
     who: options.Player,
-    reason: Reason,
+    reason: options.Reason,
     yes: Annotated[bool, typer.Option("--yes", help="Required: it cannot be undone.")] = False,
     as_json: options.AsJson = False,
 ) -> None:

@@ -1,4 +1,4 @@
-"""`cardclash admin pause`, `resume`, `pauses`, `stuck` and `rebuild`."""
+"""`cardclash admin pause`, `resume`, `pauses`, `stuck`, `void` and `rebuild`."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
@@ -87,7 +87,7 @@ def stuck(
     ] = 60,
     as_json: options.AsJson = False,
 ) -> None:
-    """List events set aside, and old pairings and pots with no live match. Exit 1 if any."""
+    """List events set aside, unreadable matches, and overdue pairings and pots. Exit 1 if any."""
     from cardclash_audit.listings import stuck_row
     from cardclash_proto.v1.admin_pb2 import ListStuckRequest, RedriveRequest
 
@@ -110,6 +110,23 @@ def stuck(
 
 
 @with_remote
+def void(
+    remote: Remote,
+    match: Annotated[str, typer.Argument(metavar="MATCH", help="An id.")],
+    reason: options.Reason,
+    as_json: options.AsJson = False,
+) -> None:
+    """End a live match and refund its fees, even if its log cannot be read. Safe to repeat."""
+    from cardclash_audit.listings import void_row
+    from cardclash_proto.v1.admin_pb2 import VoidMatchRequest
+
+    options.require_text(reason=reason)
+    request = VoidMatchRequest(match_id=options.match_id_of(match), reason=reason)
+    voided = remote.run(lambda admin: admin.call(lambda s: s.VoidMatch, request))
+    print_fields(void_row(voided.match), as_json)
+
+
+@with_remote
 def rebuild(remote: Remote, as_json: options.AsJson = False) -> None:
     """Derive history, XP and the leaderboard from the logs again, while matches go on."""
     from cardclash_audit import progress
@@ -129,4 +146,4 @@ def rebuild(remote: Remote, as_json: options.AsJson = False) -> None:
     print_fields({"matches": remote.run(work)}, as_json)
 
 
-COMMANDS = (pause, resume, pauses, stuck, rebuild)
+COMMANDS = (pause, resume, pauses, stuck, void, rebuild)

@@ -33,6 +33,7 @@ During = Annotated[
 Game = Annotated[GameName | None, typer.Option(case_sensitive=False, help="Only this game.")]
 Fee = Annotated[int | None, AS_TYPED, typer.Option(min=0, max=MAX_FEE, help="Only this fee.")]
 Limit = Annotated[int, AS_TYPED, typer.Option(min=1, max=MAX_LIMIT, help="The most to list.")]
+Reason = Annotated[str, typer.Option(help="Why. It is kept for ever, so name nobody in it.")]
 Player = Annotated[str, typer.Argument(metavar="PLAYER", help="An id or a username.")]
 
 

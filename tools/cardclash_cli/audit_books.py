@@ -84,15 +84,20 @@ def _as_json(books: "Books") -> dict[str, Any]:
         "ledger": [balances(_HOLDERS.get(name, name), sums) for name, sums in books.ledger.items()],
         "logs": balances("pots", books.logs),
         "open_pots": [pot._asdict() for pot in books.open_pots],
+        "stand_ins": books.stand_ins,
         "problems": [problem._asdict() for problem in books.problems],
     }
 
 
 def _print_books(books: dict[str, Any]) -> None:
+    from cardclash_audit.verification import about_stand_in
+
     typer.echo(f"From {books['from']} until {books['to']}, {books['matches']:,} matches ended.\n")
     print_table([*books["ledger"], books["logs"] | {"account": "pots, by the logs"}])
     typer.echo("\nPots that were open at the start or the end")
     print_table(books["open_pots"])
+    for match_id in books["stand_ins"]:
+        typer.echo("\n" + about_stand_in(match_id))
     if books["problems"]:
         typer.echo("\nProblems")
         print_table(books["problems"])

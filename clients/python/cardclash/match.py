@@ -31,7 +31,7 @@ class Result:
     forfeited: bool
     coins: int  # from the pot: the winnings, the fee back, or 0
     xp: int
-    fairness: fairness.Fairness | None  # None if it was not checked
+    fairness: fairness.Fairness | None  # None if it was not checked, or could not be
 
 
 class FairnessError(CardClashError):
@@ -144,6 +144,9 @@ class Match(GamesMatch):
     async def result(self, *, verify: bool = True) -> Result:
         """Wait for the ending and check it. Raises FairnessError if the proof does not hold."""
         await self.wait_for(lambda: False)
+        if verify and self.state.ending.play_missing:
+            log.warning("match %s cannot be checked: the server cannot show its play", self.id)
+            verify = False
         checked = await self._check() if verify else None
         own, reason = self.state.ending.seats[self.seat], EndReason(self.state.ending.reason)
         result = Result(Outcome(own.outcome), reason, own.forfeited, own.coins, own.xp, checked)

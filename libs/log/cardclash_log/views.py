@@ -8,9 +8,10 @@ from cardclash_engine.table.events import Kind, MatchEnded, MatchStarted
 from cardclash_engine.table.state import Table, rebuild
 from cardclash_engine.table.view import view
 from cardclash_log.chain import head_of
-from cardclash_log.codec import clocks_message, decode_all, seat_endings
+from cardclash_log.codec import clocks_message, decode_all, parse, seat_endings
 from cardclash_log.enums import END_REASONS, KINDS, PHASES
 from cardclash_log.games import BY_NAME
+from cardclash_log.stand_in import is_stand_in
 from cardclash_proto.v1 import common_pb2, history_pb2, match_pb2
 
 HOUSE_NAME = "The House"
@@ -28,6 +29,11 @@ class Logged(NamedTuple):
 def read_log(events: Sequence[bytes]) -> Logged:
     decoded = list(decode_all(events))
     return Logged(rebuild(decoded), head_of(events), decoded[-1][0])
+
+
+def read_without_play(events: Sequence[bytes]) -> Logged:
+    """The table as it began, and the log as it stands. That is enough to add an ending."""
+    return Logged(rebuild(decode_all(events[:1])), head_of(events), parse(events[-1]).at_ms)
 
 
 def write_match(logged: Logged, seat: int, out: match_pb2.Match, highlight: Any = None) -> None:
@@ -63,7 +69,7 @@ def write_state(
         game = BY_NAME[start.game]
         game.write_view(seen, highlight, getattr(out, game.field))
     if seen.disclosure:
-        _write_ending(seen.disclosure.ending, start.started_at_ms + logged.at_ms, out.ending)
+        _write_ending(seen.disclosure.ending, logged, out.ending)
         out.proof.seed = seen.disclosure.seed
         out.proof.entropy.extend(seen.disclosure.entropy)
         out.proof.log_head = logged.head
@@ -77,10 +83,29 @@ def summary(logged: Logged) -> history_pb2.MatchSummary:
     assert table.ending, "only a finished match has a summary"
     out = history_pb2.MatchSummary(turns=len(table.past_moves))
     _write_header(table.start, out)
-    _write_ending(table.ending, table.start.started_at_ms + logged.at_ms, out.ending)
+    _write_ending(table.ending, logged, out.ending)
     if table.state is not None:
         out.totals.extend(table.game.totals(table.state))
     return out
+
+
+def write_ending_alone(
+    ended: history_pb2.MatchSummary, head: bytes, seat: int, out: match_pb2.Match
+) -> None:
+    """For a finished match whose play cannot be shown. It runs no game's code."""
+    out.id, out.kind, out.seat, out.started_at_ms = ended.id, ended.kind, seat, ended.started_at_ms
+    out.format.CopyFrom(ended.format)
+    out.players.extend(ended.players)
+    state = out.state
+    state.match_id, state.phase = ended.id, match_pb2.PHASE_ENDED
+    state.seats.extend(match_pb2.SeatState() for _ in ended.players)
+    state.ending.CopyFrom(ended.ending)
+    state.ending.play_missing = True
+    state.proof.log_head = head
+
+
+def bot_name(kind: Kind) -> str:
+    return PRACTICE_BOT_NAME if kind is Kind.PRACTICE else HOUSE_NAME
 
 
 def _write_header(start: MatchStarted, out: match_pb2.Match | history_pb2.MatchSummary) -> None:
@@ -91,12 +116,12 @@ def _write_header(start: MatchStarted, out: match_pb2.Match | history_pb2.MatchS
     )
     out.kind = KINDS.number[start.kind]
     out.started_at_ms = start.started_at_ms
-    bot_name = PRACTICE_BOT_NAME if start.kind is Kind.PRACTICE else HOUSE_NAME
     for player_id, bot in start.occupants:
-        out.players.add(id=player_id, bot=bot, name=bot_name if bot else "")
+        out.players.add(id=player_id, bot=bot, name=bot_name(start.kind) if bot else "")
 
 
-def _write_ending(ending: MatchEnded, ended_at_ms: int, out: match_pb2.Ending) -> None:
+def _write_ending(ending: MatchEnded, logged: Logged, out: match_pb2.Ending) -> None:
     out.reason = END_REASONS.number[ending.reason]
     out.seats.extend(seat_endings(ending))
-    out.ended_at_ms = ended_at_ms
+    out.ended_at_ms = logged.table.start.started_at_ms + logged.at_ms
+    out.play_missing = is_stand_in(logged.table.start)

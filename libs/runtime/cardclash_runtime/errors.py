@@ -37,6 +37,10 @@ class UnavailableError(ApiError):
         super().__init__("UNAVAILABLE", message, retry_after_s)
 
 
+class NotUpgradedError(UnavailableError):
+    """The replica that got a call is too old to know it."""
+
+
 def cause_of(error: ApiError) -> str:
     """For the log. A caller is told less."""
     cause = error.__cause__ or error

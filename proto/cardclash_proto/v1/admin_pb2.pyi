@@ -1114,12 +1114,13 @@ class Stuck(_message.Message):
     """The service."""
     kind: _builtins.str
     """"set_aside": an event that it could not handle. "not_started": a pairing or an open pot whose
-    match has not begun. "not_closed": one whose match has ended.
+    match has not begun. "not_closed": one whose match has ended. "unreadable": a live match whose log
+    no worker can read, which waits for VoidMatch.
     """
     match_id: _builtins.str
     """The match, if it is known."""
     detail: _builtins.str
-    """For an event that was set aside, its consumer and why it failed."""
+    """For an event that was set aside, its consumer and why it failed. For a match, what to do."""
     since_ms: _builtins.int
     """Since when."""
     def __init__(
@@ -1170,7 +1171,7 @@ class ListStuckResponse(_message.Message):
     STUCK_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def stuck(self) -> _containers.RepeatedCompositeFieldContainer[Global___Stuck]:
-        """Each service's oldest 100 events, and its oldest 100 pairings or pots."""
+        """Each service's oldest 100 events, and its oldest 100 pairings, pots or matches."""
 
     def __init__(
         self,
@@ -1351,6 +1352,56 @@ class RedriveResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RedriveResponse: _TypeAlias = RedriveResponse  # noqa: Y015
+
+@_typing.final
+class VoidMatchRequest(_message.Message):
+    """See AdminService.VoidMatch."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MATCH_ID_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    match_id: _builtins.str
+    """The match."""
+    reason: _builtins.str
+    """Required, up to 500 characters, and kept for ever in the record of calls. No player reads it."""
+    def __init__(
+        self,
+        *,
+        match_id: _builtins.str = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["match_id", b"match_id", "reason", b"reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___VoidMatchRequest: _TypeAlias = VoidMatchRequest  # noqa: Y015
+
+@_typing.final
+class VoidMatchResponse(_message.Message):
+    """See AdminService.VoidMatch."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MATCH_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def match(self) -> _history_pb2.MatchSummary:
+        """The match, with its ending. The refunds follow as after any other."""
+
+    def __init__(
+        self,
+        *,
+        match: _history_pb2.MatchSummary | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["match", b"match"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["match", b"match"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___VoidMatchResponse: _TypeAlias = VoidMatchResponse  # noqa: Y015
 
 @_typing.final
 class AdjustBalanceRequest(_message.Message):

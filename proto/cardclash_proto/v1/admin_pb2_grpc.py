@@ -109,6 +109,11 @@ class AdminServiceStub:
                 request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.RedriveRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.RedriveResponse.FromString,
                 _registered_method=True)
+        self.VoidMatch = channel.unary_unary(
+                '/cardclash.v1.AdminService/VoidMatch',
+                request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.VoidMatchRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.VoidMatchResponse.FromString,
+                _registered_method=True)
         self.AdjustBalance = channel.unary_unary(
                 '/cardclash.v1.AdminService/AdjustBalance',
                 request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.AdjustBalanceRequest.SerializeToString,
@@ -244,6 +249,15 @@ class AdminServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def VoidMatch(self, request, context):
+        """Operator. Ends a live match and refunds its fees, even if its log cannot be read. A repeat gets
+        the same answer. After UNAVAILABLE the order may stand, and is carried out by the match's next worker.
+        Errors: NO_SUCH_MATCH, MATCH_OVER.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def AdjustBalance(self, request, context):
         """Operator. Credits or debits a player or the house, against the mint.
         Errors: NO_SUCH_PLAYER, INSUFFICIENT_FUNDS, REQUEST_ID_REUSED.
@@ -355,6 +369,11 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     servicer.Redrive,
                     request_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.RedriveRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_admin__pb2.RedriveResponse.SerializeToString,
+            ),
+            'VoidMatch': grpc.unary_unary_rpc_method_handler(
+                    servicer.VoidMatch,
+                    request_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.VoidMatchRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_admin__pb2.VoidMatchResponse.SerializeToString,
             ),
             'AdjustBalance': grpc.unary_unary_rpc_method_handler(
                     servicer.AdjustBalance,
@@ -765,6 +784,33 @@ class AdminService:
             '/cardclash.v1.AdminService/Redrive',
             cardclash__proto_dot_v1_dot_admin__pb2.RedriveRequest.SerializeToString,
             cardclash__proto_dot_v1_dot_admin__pb2.RedriveResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def VoidMatch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/VoidMatch',
+            cardclash__proto_dot_v1_dot_admin__pb2.VoidMatchRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_admin__pb2.VoidMatchResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -70,6 +70,11 @@ class AdminServiceStub:
     """Operator. Pauses or resumes new matches. Those being played go on."""
     Redrive: _grpc.UnaryUnaryMultiCallable[_admin_pb2.RedriveRequest, _admin_pb2.RedriveResponse]
     """Operator. Tries the events that were set aside again."""
+    VoidMatch: _grpc.UnaryUnaryMultiCallable[_admin_pb2.VoidMatchRequest, _admin_pb2.VoidMatchResponse]
+    """Operator. Ends a live match and refunds its fees, even if its log cannot be read. A repeat gets
+    the same answer. After UNAVAILABLE the order may stand, and is carried out by the match's next worker.
+    Errors: NO_SUCH_MATCH, MATCH_OVER.
+    """
     AdjustBalance: _grpc.UnaryUnaryMultiCallable[_admin_pb2.AdjustBalanceRequest, _admin_pb2.AdjustBalanceResponse]
     """Operator. Credits or debits a player or the house, against the mint.
     Errors: NO_SUCH_PLAYER, INSUFFICIENT_FUNDS, REQUEST_ID_REUSED.
@@ -131,6 +136,11 @@ class AdminServiceAsyncStub(AdminServiceStub):
     """Operator. Pauses or resumes new matches. Those being played go on."""
     Redrive: _aio.UnaryUnaryMultiCallable[_admin_pb2.RedriveRequest, _admin_pb2.RedriveResponse]  # type: ignore[assignment]
     """Operator. Tries the events that were set aside again."""
+    VoidMatch: _aio.UnaryUnaryMultiCallable[_admin_pb2.VoidMatchRequest, _admin_pb2.VoidMatchResponse]  # type: ignore[assignment]
+    """Operator. Ends a live match and refunds its fees, even if its log cannot be read. A repeat gets
+    the same answer. After UNAVAILABLE the order may stand, and is carried out by the match's next worker.
+    Errors: NO_SUCH_MATCH, MATCH_OVER.
+    """
     AdjustBalance: _aio.UnaryUnaryMultiCallable[_admin_pb2.AdjustBalanceRequest, _admin_pb2.AdjustBalanceResponse]  # type: ignore[assignment]
     """Operator. Credits or debits a player or the house, against the mint.
     Errors: NO_SUCH_PLAYER, INSUFFICIENT_FUNDS, REQUEST_ID_REUSED.
@@ -273,6 +283,17 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_admin_pb2.RedriveResponse, _abc.Awaitable[_admin_pb2.RedriveResponse]]:
         """Operator. Tries the events that were set aside again."""
+
+    @_abc_1.abstractmethod
+    def VoidMatch(
+        self,
+        request: _admin_pb2.VoidMatchRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_admin_pb2.VoidMatchResponse, _abc.Awaitable[_admin_pb2.VoidMatchResponse]]:
+        """Operator. Ends a live match and refunds its fees, even if its log cannot be read. A repeat gets
+        the same answer. After UNAVAILABLE the order may stand, and is carried out by the match's next worker.
+        Errors: NO_SUCH_MATCH, MATCH_OVER.
+        """
 
     @_abc_1.abstractmethod
     def AdjustBalance(

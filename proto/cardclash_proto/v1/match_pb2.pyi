@@ -75,7 +75,7 @@ class _EndReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EndReason.V
     END_REASON_ABANDONED: _EndReason.ValueType  # 6
     """Void: both sides stayed away, or one did before the first reveal. The fees go back."""
     END_REASON_SERVER_RESTARTED: _EndReason.ValueType  # 7
-    """Void: the server that ran the match stopped. The fees go back."""
+    """Void: the server that ran the match stopped, or it or an operator stopped the match. The fees go back."""
     END_REASON_OUTAGE: _EndReason.ValueType  # 8
     """Void: an outage of ours lasted too long. The fees go back."""
     END_REASON_EXPIRED: _EndReason.ValueType  # 9
@@ -99,7 +99,7 @@ END_REASON_LEFT_EARLY: EndReason.ValueType  # 5
 END_REASON_ABANDONED: EndReason.ValueType  # 6
 """Void: both sides stayed away, or one did before the first reveal. The fees go back."""
 END_REASON_SERVER_RESTARTED: EndReason.ValueType  # 7
-"""Void: the server that ran the match stopped. The fees go back."""
+"""Void: the server that ran the match stopped, or it or an operator stopped the match. The fees go back."""
 END_REASON_OUTAGE: EndReason.ValueType  # 8
 """Void: an outage of ours lasted too long. The fees go back."""
 END_REASON_EXPIRED: EndReason.ValueType  # 9
@@ -319,10 +319,15 @@ class Ending(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     SEATS_FIELD_NUMBER: _builtins.int
     ENDED_AT_MS_FIELD_NUMBER: _builtins.int
+    PLAY_MISSING_FIELD_NUMBER: _builtins.int
     reason: Global___EndReason.ValueType
     """Why it ended."""
     ended_at_ms: _builtins.int
     """When it ended."""
+    play_missing: _builtins.bool
+    """A fault of ours keeps the server from showing the play. The ending and its coins hold, but the
+    state has no view, its turn is 0, and neither the fingerprint nor the proof is the match's own.
+    """
     @_builtins.property
     def seats(self) -> _containers.RepeatedCompositeFieldContainer[Global___SeatEnding]:
         """What it means for each seat."""
@@ -333,10 +338,11 @@ class Ending(_message.Message):
         reason: Global___EndReason.ValueType = ...,
         seats: _abc.Iterable[Global___SeatEnding] | None = ...,
         ended_at_ms: _builtins.int = ...,
+        play_missing: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ended_at_ms", b"ended_at_ms", "reason", b"reason", "seats", b"seats"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ended_at_ms", b"ended_at_ms", "play_missing", b"play_missing", "reason", b"reason", "seats", b"seats"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -21,6 +21,7 @@ from cardclash_match.hosting.live import LiveMatch
 from cardclash_match.hosting.store import Store
 from cardclash_match.hosting.takeovers import TakeOvers
 from cardclash_match.hosting.timekeeper import Timekeeper
+from cardclash_match.hosting.voids import Voids
 from cardclash_match.logs.replays import Replays
 from cardclash_match.records.access import CONNECTIONS, LOCK_TIMEOUT_S, Access
 from cardclash_match.records.audit.handlers import Audit
@@ -83,11 +84,12 @@ async def _host_matches(
     host = Host(matches, journal, now_s, matches_move=settings.resumes)
     timekeeper = Timekeeper(host, journal, links, settings.stall_s, lambda: service.is_overloaded)
     intake = Intake(host, store, links.ask_to_subscribe, settings, draw_seed)
-    take_overs = TakeOvers(host, store, links.ask_to_subscribe, settings, intake.arriving)
+    take_overs = TakeOvers(host, journal, store, links.ask_to_subscribe, settings, intake.arriving)
 
     service.inbox.on(subjects.POT_OPENED, events_pb2.Pairing, intake.start)
     service.inbox.on(subjects.PAIRED_FREE, events_pb2.Pairing, intake.start)
     Locator(service.db, replays).answer_on(service.calls)
+    Voids(service.db).answer_on(service.calls)
 
     metrics.start_endings_at_zero()
     metrics.LIVE.set_function(lambda: len(matches))
@@ -118,7 +120,7 @@ async def _host_matches(
     with suppress(TimeoutError):
         async with asyncio.timeout(_LAST_WRITES_S):
             if settings.resumes:
-                await take_overs.hand_over(journal.hurry)
+                await take_overs.hand_over()
             else:
                 await journal.hurry().wait()
 

@@ -12,6 +12,10 @@ ENDED = Counter("cardclash_matches_ended_total", "Matches ended.", ["game", "rea
 TAKEN_OVER = Counter(
     "cardclash_matches_taken_over_total", "Matches ended for a worker that is gone."
 )
+UNREADABLE = Gauge(
+    "cardclash_unreadable_matches", "Live matches of this worker whose logs it cannot read."
+)
+VOID_ORDERS = Counter("cardclash_void_orders_total", "Orders to void a match carried out.")
 RESUMED = Counter("cardclash_matches_resumed_total", "Matches carried on for another worker.")
 RESUME_GAP = Histogram(
     "cardclash_resume_gap_seconds",

@@ -31,7 +31,7 @@ log = Table(
     "log",
     metadata,
     Column("match_id", ID, primary_key=True),
-    Column("seq", Integer, primary_key=True),  # of the row's first event, from 0
+    Column("seq", Integer, primary_key=True),  # of the row's first event, from 0; or STAND_IN_SEQ
     Column("head", LargeBinary, nullable=False),  # the hash of its last event
     Column("events", LargeBinary, nullable=False),  # a cardclash.log.v1.Append
 )
@@ -60,7 +60,16 @@ live = Table(
     Column("hosted_at", DateTime(timezone=True), server_default=func.now()),
     # As of then. After a fail-over, its log may lack what its players have seen.
     Column("timeline", Text, server_default=text("match.timeline()")),
+    Column("unreadable_since", DateTime(timezone=True)),  # while its worker cannot read its log
     Index("live_by_player", "player_id"),
+)
+
+# Whichever worker holds the match carries the order out. The row stays, to answer a repeat.
+void_orders = Table(
+    "void_orders",
+    metadata,
+    Column("match_id", ID, primary_key=True),
+    Column("pairing", LargeBinary, nullable=False),  # a cardclash.bus.v1.Pairing, without names
 )
 
 endings = Table(

@@ -26,7 +26,7 @@ from cardclash_matchmaker.queue.tickets import return_to_queue
 from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_matchmaker.social.handlers import Friends
 from cardclash_proto.bus.v1 import calls_pb2, events_pb2
-from cardclash_proto.bus.v1.admin_pb2 import ForgetPlayer
+from cardclash_proto.bus.v1.admin_pb2 import ForgetPlayer, GetPairing
 from cardclash_proto.v1 import admin_pb2, decks_pb2, friends_pb2, lobby_pb2, queue_pb2
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.service.life_cycle import Service, run_service, wait_for
@@ -82,6 +82,7 @@ async def serve(service: Service[MatchmakerSettings]) -> None:
     answer(calls_pb2.SetPause, availability.set_pause)
     answer(calls_pb2.ListPauses, availability.list_pauses)
     answer(admin_pb2.ListStuckRequest, recovery.list_stuck)
+    answer(GetPairing, recovery.pairing, carrier=calls_pb2.ListPauses)
     answer(ForgetPlayer, Eraser(outbox).forget)
 
     async def look_again() -> None:

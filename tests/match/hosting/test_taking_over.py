@@ -7,16 +7,16 @@ from cardclash_engine.table import commands
 from cardclash_engine.table.clock import closes_at_ms, due_ms
 from cardclash_engine.table.events import EndReason, Moved, Occupant, OutageCause
 from cardclash_log.verify import verify_log
-from cardclash_match.hosting.model import LeftOff, age_ms, taking_over
+from cardclash_match.hosting.model import age_ms, taking_over
 from tests.match.plays import logged
 from tests.support.matches import CLOCKS, SEATS, Play, played
 
 
-def take_over(play, after_ms, gap_ms=None, head=None):
+def take_over(play, after_ms, gap_ms=None):
     found = logged(play)
-    left_off = LeftOff((after_ms if gap_ms is None else gap_ms) / 1000, head or found.head)
+    gap_s = (after_ms if gap_ms is None else gap_ms) / 1000
     play.now_ms += after_ms
-    for command in taking_over(found, left_off, play.now_ms):
+    for command in taking_over(found, gap_s, play.now_ms):
         play.do(command)
     return play
 
@@ -67,10 +67,6 @@ def test_an_outage_that_was_under_way_counts_towards_the_grace_period():
     assert play.table.ending.reason is EndReason.SERVER_RESTARTED
 
 
-def test_a_log_that_is_not_the_one_that_was_written_is_refunded():
-    assert take_over(Play().deal(), 1000, head=b"another").table.ending.result is None
-
-
 def test_a_match_with_a_later_versions_bot_is_refunded():
     play = Play(bots=[1], occupants=(Occupant("someone"), Occupant(bot="later/9")))
     assert take_over(play, 1000).table.ending.reason is EndReason.SERVER_RESTARTED
@@ -80,9 +76,7 @@ def test_a_match_that_its_log_has_decided_is_ended_and_not_reopened():
     play = played()
     play.log.pop()
     found = logged(play)
-    assert taking_over(found, LeftOff(1, found.head), play.now_ms + 1000) == [
-        commands.Abort(EndReason.SERVER_RESTARTED)
-    ]
+    assert taking_over(found, 1, play.now_ms + 1000) == [commands.Abort(EndReason.SERVER_RESTARTED)]
 
 
 @pytest.mark.parametrize(
@@ -96,4 +90,4 @@ def test_one_stepped_clock_does_not_age_a_match_that_is_taken_over(
     play.deal()
     found = logged(play)
     wall_ms = found.table.start.started_at_ms + found.at_ms + 11_000 + clock_ahead_ms
-    assert age_ms(found, LeftOff(gap_s, found.head), wall_ms) == found.at_ms + since_last_event_ms
+    assert age_ms(found, gap_s, wall_ms) == found.at_ms + since_last_event_ms

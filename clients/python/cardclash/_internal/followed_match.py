@@ -38,11 +38,13 @@ class FollowedMatch:
         await stream.command("Ready", request)
 
     def replace(self, info: match_pb2.Match) -> None:
-        if info.fingerprint != self.seen.fingerprint:
+        if info.fingerprint != self.seen.fingerprint and not info.state.ending.play_missing:
             self.seen.contradictions.add("the fingerprint changed during the match")
         self.update(info.state)
 
     def update(self, state: match_pb2.MatchState) -> None:
+        if state.ending.play_missing and not self.ended:
+            self._end_without_play(state)
         number = state.turn
         if self.ended or number < self.state.turn:
             return
@@ -54,6 +56,16 @@ class FollowedMatch:
             self.reveal_times_s += [time.monotonic()] * news
         self.state = state
         self.ended = state.phase == match_pb2.PHASE_ENDED
+        self.news.announce()
+
+    def _end_without_play(self, ended: match_pb2.MatchState) -> None:
+        """What has been seen of the play stays."""
+        state = match_pb2.MatchState()
+        state.CopyFrom(self.state)
+        state.phase = ended.phase
+        state.ending.CopyFrom(ended.ending)
+        state.proof.CopyFrom(ended.proof)
+        self.state, self.ended = state, True
         self.news.announce()
 
     def settle(self, settlement: Settlement) -> None:

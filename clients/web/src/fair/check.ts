@@ -25,6 +25,10 @@ function finding(holds: boolean, passed: string, failed: string, evidence?: stri
 
 export function checkMatch(match: Match, log: Log): Finding[] {
   const proof = match.state?.proof;
+  if (match.state?.ending?.playMissing) {
+    const sentence = "The server cannot show this match’s play, so it can’t be checked.";
+    return [{ verdict: "unknown", sentence }];
+  }
   if (!proof) return [{ verdict: "failed", sentence: "The server did not disclose the seed." }];
   const head = bytesToHex(log.head);
   return [

@@ -45,6 +45,9 @@ export function whyItEnded(ending: Ending, seat: number, game?: Game): string {
   const own = ending.seats[seat];
   const who = own?.forfeited ? "You" : "Your opponent";
   const measure = game === Game.CARD_CLASH ? "points" : "hp";
+  if (ending.playMissing && own?.outcome === Outcome.VOID) {
+    return "A fault on our side ended the match, so it doesn’t count.";
+  }
   switch (ending.reason) {
     case EndReason.WON:
       return `You finished with ${own?.outcome === Outcome.WIN ? "more" : game === Game.CARD_CLASH ? "fewer" : "less"} ${measure}.`;

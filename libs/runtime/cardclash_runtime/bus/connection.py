@@ -17,7 +17,7 @@ from cardclash_proto.bus.v1 import calls_pb2
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.client import Client
 from cardclash_runtime.bus.denials import Denials
-from cardclash_runtime.errors import UnavailableError, from_proto
+from cardclash_runtime.errors import NotUpgradedError, UnavailableError, from_proto
 from cardclash_runtime.settings import ServiceSettings, SettingsError, required, variable
 
 CALL_TIMEOUT_S = 4.0
@@ -149,5 +149,5 @@ class Bus:
         if reply.HasField("error"):
             raise from_proto(reply.error)
         if reply.carried != carried:
-            raise UnavailableError(f"the {service} service is being upgraded")
+            raise NotUpgradedError(f"the {service} service is being upgraded")
         return response.FromString(reply.response)

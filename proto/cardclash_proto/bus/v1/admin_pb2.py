@@ -22,10 +22,11 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from cardclash_proto.bus.v1 import events_pb2 as cardclash__proto_dot_bus_dot_v1_dot_events__pb2
 from cardclash_proto.v1 import admin_pb2 as cardclash__proto_dot_v1_dot_admin__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"cardclash_proto/bus/v1/admin.proto\x12\x10\x63\x61rdclash.bus.v1\x1a\x1e\x63\x61rdclash_proto/v1/admin.proto\"\x1c\n\x07GetPots\x12\x11\n\tmatch_ids\x18\x01 \x03(\t\"v\n\x04Pots\x12.\n\x04pots\x18\x01 \x03(\x0b\x32 .cardclash.bus.v1.Pots.PotsEntry\x1a>\n\tPotsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.cardclash.v1.Pot:\x02\x38\x01\"D\n\tDropEnded\x12\x11\n\tmatch_ids\x18\x01 \x03(\t\x12$\n\x06period\x18\x02 \x01(\x0b\x32\x14.cardclash.v1.Period\"\x1d\n\x08MatchIds\x12\x11\n\tmatch_ids\x18\x01 \x03(\t\"\x0e\n\x0c\x46orgetPlayerb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"cardclash_proto/bus/v1/admin.proto\x12\x10\x63\x61rdclash.bus.v1\x1a#cardclash_proto/bus/v1/events.proto\x1a\x1e\x63\x61rdclash_proto/v1/admin.proto\"\x1c\n\x07GetPots\x12\x11\n\tmatch_ids\x18\x01 \x03(\t\"v\n\x04Pots\x12.\n\x04pots\x18\x01 \x03(\x0b\x32 .cardclash.bus.v1.Pots.PotsEntry\x1a>\n\tPotsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.cardclash.v1.Pot:\x02\x38\x01\"D\n\tDropEnded\x12\x11\n\tmatch_ids\x18\x01 \x03(\t\x12$\n\x06period\x18\x02 \x01(\x0b\x32\x14.cardclash.v1.Period\"\x1d\n\x08MatchIds\x12\x11\n\tmatch_ids\x18\x01 \x03(\t\"\x0e\n\x0c\x46orgetPlayer\"\x1e\n\nGetPairing\x12\x10\n\x08match_id\x18\x01 \x01(\t\"I\n\tOrderVoid\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12*\n\x07pairing\x18\x02 \x01(\x0b\x32\x19.cardclash.bus.v1.Pairing\"\x10\n\x0eListUnreadableb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,16 +35,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_POTS_POTSENTRY']._loaded_options = None
   _globals['_POTS_POTSENTRY']._serialized_options = b'8\001'
-  _globals['_GETPOTS']._serialized_start=88
-  _globals['_GETPOTS']._serialized_end=116
-  _globals['_POTS']._serialized_start=118
-  _globals['_POTS']._serialized_end=236
-  _globals['_POTS_POTSENTRY']._serialized_start=174
-  _globals['_POTS_POTSENTRY']._serialized_end=236
-  _globals['_DROPENDED']._serialized_start=238
-  _globals['_DROPENDED']._serialized_end=306
-  _globals['_MATCHIDS']._serialized_start=308
-  _globals['_MATCHIDS']._serialized_end=337
-  _globals['_FORGETPLAYER']._serialized_start=339
-  _globals['_FORGETPLAYER']._serialized_end=353
+  _globals['_GETPOTS']._serialized_start=125
+  _globals['_GETPOTS']._serialized_end=153
+  _globals['_POTS']._serialized_start=155
+  _globals['_POTS']._serialized_end=273
+  _globals['_POTS_POTSENTRY']._serialized_start=211
+  _globals['_POTS_POTSENTRY']._serialized_end=273
+  _globals['_DROPENDED']._serialized_start=275
+  _globals['_DROPENDED']._serialized_end=343
+  _globals['_MATCHIDS']._serialized_start=345
+  _globals['_MATCHIDS']._serialized_end=374
+  _globals['_FORGETPLAYER']._serialized_start=376
+  _globals['_FORGETPLAYER']._serialized_end=390
+  _globals['_GETPAIRING']._serialized_start=392
+  _globals['_GETPAIRING']._serialized_end=422
+  _globals['_ORDERVOID']._serialized_start=424
+  _globals['_ORDERVOID']._serialized_end=497
+  _globals['_LISTUNREADABLE']._serialized_start=499
+  _globals['_LISTUNREADABLE']._serialized_end=515
 # @@protoc_insertion_point(module_scope)

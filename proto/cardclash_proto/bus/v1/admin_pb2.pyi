@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from cardclash_proto.bus.v1 import events_pb2 as _events_pb2
 from cardclash_proto.v1 import admin_pb2 as _admin_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
@@ -158,3 +159,70 @@ class ForgetPlayer(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ForgetPlayer: _TypeAlias = ForgetPlayer  # noqa: Y015
+
+@_typing.final
+class GetPairing(_message.Message):
+    """To the matchmaker: who plays this match? The answer is a Pairing, empty unless the match is open."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MATCH_ID_FIELD_NUMBER: _builtins.int
+    match_id: _builtins.str
+    """The match."""
+    def __init__(
+        self,
+        *,
+        match_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["match_id", b"match_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetPairing: _TypeAlias = GetPairing  # noqa: Y015
+
+@_typing.final
+class OrderVoid(_message.Message):
+    """To the match service: void this match. The answer is a cardclash.v1.VoidMatchResponse."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MATCH_ID_FIELD_NUMBER: _builtins.int
+    PAIRING_FIELD_NUMBER: _builtins.int
+    match_id: _builtins.str
+    """The match."""
+    @_builtins.property
+    def pairing(self) -> _events_pb2.Pairing:
+        """It says whom to refund if the log cannot."""
+
+    def __init__(
+        self,
+        *,
+        match_id: _builtins.str = ...,
+        pairing: _events_pb2.Pairing | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["pairing", b"pairing"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["match_id", b"match_id", "pairing", b"pairing"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___OrderVoid: _TypeAlias = OrderVoid  # noqa: Y015
+
+@_typing.final
+class ListUnreadable(_message.Message):
+    """To the match service: which live logs cannot be read? The answer is a cardclash.v1.ListStuckResponse."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListUnreadable: _TypeAlias = ListUnreadable  # noqa: Y015

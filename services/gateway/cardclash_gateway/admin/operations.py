@@ -1,14 +1,18 @@
-"""Pausing new matches, finding stuck work, and rebuilding the projections."""
+"""Pausing new matches, finding and ending stuck work, and rebuilding the projections."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
+from cardclash_gateway.admin.model import require_reason
 from cardclash_gateway.edge.clients import Client
 from cardclash_log.games import BY_API_GAME
 from cardclash_proto.bus.v1 import calls_pb2 as calls
+from cardclash_proto.bus.v1.admin_pb2 import GetPairing, ListUnreadable, OrderVoid
+from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.bus.subjects import ServiceName
-from cardclash_runtime.errors import invalid
+from cardclash_runtime.errors import NotUpgradedError, invalid
 
 _CONSUMERS: tuple[ServiceName, ...] = ("matchmaker", "match", "wallet")
 _WAITERS: tuple[ServiceName, ...] = ("matchmaker", "wallet")
@@ -56,7 +60,21 @@ class Operations:
             for waiting in (await self._bus.call(service, request, api.ListStuckResponse)).stuck:
                 waiting.service = service
                 answer.stuck.append(waiting)
+        with suppress(NotUpgradedError):
+            unreadable = await self._bus.call(
+                "match", ListUnreadable(), api.ListStuckResponse, carrier=calls.ListSetAside
+            )
+            answer.stuck.extend(unreadable.stuck)
         return answer
+
+    async def void(self, request: api.VoidMatchRequest, client: Client) -> api.VoidMatchResponse:
+        require_reason(request.reason)
+        wanted = GetPairing(match_id=request.match_id)
+        pairing = await self._bus.call("matchmaker", wanted, Pairing, carrier=calls.ListPauses)
+        order = OrderVoid(match_id=request.match_id, pairing=pairing)
+        return await self._bus.call(
+            "match", order, api.VoidMatchResponse, carrier=calls.ListSetAside
+        )
 
     async def redrive(self, request: api.RedriveRequest, client: Client) -> api.RedriveResponse:
         answer, again = api.RedriveResponse(), calls.ListSetAside(redrive=True)

@@ -45,6 +45,7 @@ def admin_routes(db: Database, bus: Bus, forward: Forwarding, revocations: Revoc
             api.ErasePlayerRequest: players.erase,
             api.SetRoleRequest: players.set_role,
             api.SetPausedRequest: operations.set_paused,
+            api.VoidMatchRequest: forward.with_names(operations.void),
             api.RedriveRequest: operations.redrive,
             api.RebuildHistoryRequest: operations.rebuild,
         },

@@ -12,6 +12,7 @@ from cardclash_match import metrics
 from cardclash_match.hosting.holds import WasBehind, hold
 from cardclash_match.hosting.journal import Journal
 from cardclash_match.hosting.live import LiveMatch
+from cardclash_match.logs.bugs import report_bug
 from cardclash_proto.bus.v1.link_pb2 import SeatRequest
 from cardclash_proto.v1.play_pb2 import AttachRequest
 from cardclash_runtime.errors import ApiError, UnavailableError
@@ -39,7 +40,18 @@ class Host:
 
     def add(self, match: LiveMatch) -> None:
         self.matches[match.id] = match
-        self._set_alarm(match)
+        try:
+            self._set_alarm(match)
+        except Exception:  # noqa: BLE001
+            self.void_for_bug(match, "setting its clock")
+
+    def void_for_bug(self, match: LiveMatch, doing: str) -> None:
+        """One match's bug ends that match alone. Call it while the exception is being handled."""
+        report_bug(match.id, doing)
+        if not match.table.ending:
+            match.void(match.at_ms(self.now_s()))
+            self._journal.changed(match, len(match.table.past_moves))
+            self._journal.hurry()
 
     def release(self) -> set[str]:
         """Let go of every match. Returns those that have not ended."""
@@ -48,6 +60,13 @@ class Host:
         return self._released
 
     def apply(self, match: LiveMatch, command: commands.Command) -> Refusal | None:
+        try:
+            return self._apply(match, command)
+        except Exception:  # noqa: BLE001
+            self.void_for_bug(match, type(command).__name__)
+            return Refusal.MATCH_OVER
+
+    def _apply(self, match: LiveMatch, command: commands.Command) -> Refusal | None:
         now_s = self.now_s()
         before = match.logged.table
         table, events, refusal = match.apply(command, now_s)
@@ -101,6 +120,13 @@ class Host:
             self._unsubscribe(match, player_id, gateway_id, request.unsubscribe_cut_off)
 
     def _command(self, match: LiveMatch, seat: int, request: AttachRequest) -> ApiError | None:
+        try:
+            return self._carry_out(match, seat, request)
+        except Exception:  # noqa: BLE001
+            self.void_for_bug(match, "reading a command")
+            return _OVER
+
+    def _carry_out(self, match: LiveMatch, seat: int, request: AttachRequest) -> ApiError | None:
         kind = request.WhichOneof("command")
         if kind == "ready":
             refusal = self.apply(match, commands.Ready(seat, request.ready.entropy))

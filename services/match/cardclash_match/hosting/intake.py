@@ -14,8 +14,11 @@ from cardclash_match import metrics
 from cardclash_match.hosting import model
 from cardclash_match.hosting.host import Host
 from cardclash_match.hosting.live import LiveMatch
-from cardclash_match.hosting.model import LogRow, PersonRow
-from cardclash_match.hosting.store import Store
+from cardclash_match.hosting.model import PersonRow
+from cardclash_match.hosting.stand_ins import as_order, can_stand_in
+from cardclash_match.hosting.store import Store, order_void
+from cardclash_match.logs.bugs import report_bug
+from cardclash_match.logs.model import LogRow
 from cardclash_match.settings import MatchSettings
 from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_proto.log.v1.log_pb2 import Append
@@ -57,13 +60,10 @@ class Intake:
             if not self._open:
                 raise UnavailableError("this worker is stopping")
             fresh = {p.match_id: p for p in pairings if p.match_id not in host.matches}
-            starts = [self._prepare(pairing) for pairing in fresh.values()]
-            for match, _ in starts:
-                if model.has_unknown_bot(match.table.start):
-                    await self._require_expired(fresh[match.id])
+            starts = [await self._prepare_or_void(pairing) for pairing in fresh.values()]
             people = [person for pairing in fresh.values() for person in model.people_in(pairing)]
             won = await self._claim([row for _, row in starts], people)
-            started = [match for match, _ in starts if match.id in won]
+            started = [match for match, _ in starts if match and match.id in won]
             for match in started:
                 self._admit(match, model.has_expired(fresh[match.id], won[match.id]))
         await self._ask_to_subscribe((player_id, m.id) for m in started for player_id in m.seat_of)
@@ -82,10 +82,24 @@ class Intake:
             is_retry = True
             await asyncio.sleep(_RETRY_S)
 
-    async def _require_expired(self, pairing: Pairing) -> None:
-        # An expired pairing is voided before any bot moves, and so still gets its refund.
-        if not model.has_expired(pairing, await database_now_ms(self._store.db)):
+    async def _prepare_or_void(self, pairing: Pairing) -> tuple[LiveMatch | None, LogRow]:
+        """What we cannot host is left to other workers until it expires, and is then refunded."""
+        try:
+            match, row = self._prepare(pairing)
+        except Exception:
+            if not can_stand_in(pairing) or not await self._has_expired(pairing):
+                raise
+            report_bug(pairing.match_id, "starting it")
+            # Its claim is an empty log, for which the next look for orders finds a stand-in.
+            await order_void(self._store.db, pairing.match_id, as_order(pairing))
+            return None, LogRow(pairing.match_id, 0, head=self._draw_seed(), events=b"")
+        # An expired pairing is voided before any bot moves.
+        if model.has_unknown_bot(match.table.start) and not await self._has_expired(pairing):
             raise ValueError("the pairing names a bot that this version does not have")
+        return match, row
+
+    async def _has_expired(self, pairing: Pairing) -> bool:
+        return model.has_expired(pairing, await database_now_ms(self._store.db))
 
     def _prepare(self, pairing: Pairing) -> tuple[LiveMatch, LogRow]:
         start = model.start_of(pairing, self._draw_seed(), self._settings.clocks, now_ms())

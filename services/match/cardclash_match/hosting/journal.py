@@ -13,8 +13,10 @@ import structlog
 
 from cardclash_match import metrics
 from cardclash_match.hosting.live import LiveMatch
-from cardclash_match.hosting.model import EndingRow, LogRow, ending_row
+from cardclash_match.hosting.model import EndingRow, ending_row
 from cardclash_match.hosting.store import Store
+from cardclash_match.logs.bugs import report_bug
+from cardclash_match.logs.model import LogRow
 from cardclash_proto.bus.v1.link_pb2 import SeatRequest, ToGateway
 from cardclash_runtime.errors import UnavailableError, cause_of
 from cardclash_runtime.tracing import commands as tracing
@@ -35,6 +37,9 @@ class _Batch:
     private: set[tuple[LiveMatch, str]] = field(default_factory=set)
     # Those who need the whole match: (match, player, gateway).
     newcomers: set[tuple[LiveMatch, str, str]] = field(default_factory=set)
+    # Those that could not be shown.
+    failed: set[LiveMatch] = field(default_factory=set)
+    stand_ins: list[tuple[LogRow, EndingRow]] = field(default_factory=list)
     mail: dict[str, ToGateway] = field(default_factory=lambda: defaultdict(ToGateway))
     revealed_at_s: list[float] = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)
@@ -91,6 +96,11 @@ class Journal:
     def trace(self, command: SeatRequest) -> None:
         self._batch.spans += tracing.at_worker(command)
 
+    def end_with(self, stand_in: LogRow, ending: EndingRow) -> None:
+        """For a match that is ours, but not in memory."""
+        self._batch.stand_ins.append((stand_in, ending))
+        self.hurry()
+
     def mail_for(self, gateway_id: str) -> ToGateway:
         self._linger()
         return self._batch.mail[gateway_id]
@@ -115,20 +125,24 @@ class Journal:
             self._lingering.cancel()
             self._lingering = None
         batch, self._batch = self._batch, _Batch()
+        _write_mail(batch)  # first, since it may void a match
         rows = [row for match in batch.changed if (row := match.take_unsaved())]
         ended = [match for match in batch.changed if match.table.ending]
-        _write_mail(batch)
+        endings = [_ending_of(match) for match in ended]
+        for stand_in, ending in batch.stand_ins:
+            rows.append(stand_in)
+            endings.append(ending)
         with tracing.committing(batch.spans, len(rows)):
-            await self._commit(rows, [ending_row(match.logged) for match in ended])
-        if ended and self._on_ended:
+            await self._commit(rows, endings)
+        if endings and self._on_ended:
             self._on_ended()
         await self._send(batch.mail)
         batch.saved.set()
         now_s = asyncio.get_running_loop().time()
         for since_s in batch.revealed_at_s:
             metrics.REVEAL.observe(now_s - since_s)
-        for match in ended:
-            self._forget(match)
+        for ending in endings:
+            self._forget(ending)
 
     async def _commit(self, rows: list[LogRow], endings: list[EndingRow]) -> None:
         self._number += 1
@@ -147,12 +161,18 @@ class Journal:
             metrics.COMMIT.observe(loop.time() - started_s)
             metrics.COMMIT_SIZE.observe(len(rows))
 
-    def _forget(self, match: LiveMatch) -> None:
-        self._matches.pop(match.id, None)  # a hand-over empties it
-        assert match.table.ending
-        reason = match.table.ending.reason.value
-        metrics.ENDED.labels(match.game.name, reason).inc()
-        log.info("match ended", match_id=match.id, reason=reason)
+    def _forget(self, ended: EndingRow) -> None:
+        self._matches.pop(ended.match_id, None)  # a hand-over empties it
+        metrics.ENDED.labels(ended.game, ended.ending).inc()
+        log.info("match ended", match_id=ended.match_id, reason=ended.ending)
+
+
+def _ending_of(match: LiveMatch) -> EndingRow:
+    try:
+        return ending_row(match.logged)
+    except Exception:  # noqa: BLE001 - the ending stands, without its totals
+        report_bug(match.id, "summing it up")
+        return ending_row(match.without_play)
 
 
 def _write_mail(batch: _Batch) -> None:
@@ -163,12 +183,41 @@ def _write_mail(batch: _Batch) -> None:
         if match not in batch.turns_known:
             _write_state(batch, match, player_id, len(match.table.past_moves))
     for match, player_id, gateway_id in batch.newcomers:
-        update = batch.mail[gateway_id].deliveries.add(player_id=player_id).update
-        match.write_match(match.seat_of[player_id], update.match)
+        _deliver(batch, match, player_id, gateway_id)
+    for match in tuple(batch.failed):
+        _end_unseen(batch, match)
 
 
 def _write_state(batch: _Batch, match: LiveMatch, player_id: str, turns_known: int) -> None:
     for gateway_id in match.subscribers.gateways[player_id]:
         if (match, player_id, gateway_id) not in batch.newcomers:
-            update = batch.mail[gateway_id].deliveries.add(player_id=player_id).update
-            match.write_state(match.seat_of[player_id], turns_known, update.match_state)
+            _deliver(batch, match, player_id, gateway_id, turns_known)
+
+
+def _deliver(
+    batch: _Batch, match: LiveMatch, player_id: str, gateway_id: str, turns_known: int | None = None
+) -> None:
+    """Without `turns_known`, the whole match."""
+    deliveries, seat = batch.mail[gateway_id].deliveries, match.seat_of[player_id]
+    update = deliveries.add(player_id=player_id).update
+    try:
+        if turns_known is None or match.play_missing:
+            match.write_match(seat, update.match)
+        else:
+            match.write_state(seat, turns_known, update.match_state)
+    except Exception:  # noqa: BLE001 - one match's bug ends that match alone
+        del deliveries[-1]
+        if match not in batch.failed:
+            report_bug(match.id, "showing it")
+            batch.failed.add(match)
+
+
+def _end_unseen(batch: _Batch, match: LiveMatch) -> None:
+    """A match that cannot be shown cannot be played. One that has just ended keeps its result."""
+    match.play_missing = True
+    if not match.table.ending:
+        match.void(match.logged.at_ms)
+        batch.changed.add(match)
+    for player_id, gateways in match.subscribers.gateways.items():
+        for gateway_id in gateways:
+            _deliver(batch, match, player_id, gateway_id)

@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 from cardclash_engine.game import Refusal
+from cardclash_engine.table import endings
 from cardclash_engine.table.commands import Command, Move, Tick
 from cardclash_engine.table.decide import Decision, check_move, decide
-from cardclash_engine.table.state import Table
+from cardclash_engine.table.events import EndReason, Event
+from cardclash_engine.table.state import Table, evolve
 from cardclash_link.skew import move_deadlines, noticeable_ms
 from cardclash_link.subscribers import Subscribers
 from cardclash_log import chain, codec, views
 from cardclash_log.games import BY_NAME
 from cardclash_log.views import Logged
-from cardclash_match.hosting.model import LogRow
+from cardclash_match.logs.model import LogRow
 from cardclash_proto.log.v1.log_pb2 import Append
 from cardclash_proto.v1 import match_pb2
 from cardclash_runtime.ids import steady_ms
@@ -41,6 +44,7 @@ class LiveMatch:
         self.wakes_at_s = math.inf
         self.held_since_ms: dict[int, int] = {}  # by turn
         self._deadlines_move_ms = noticeable_ms(steady_ms(origin_s) - start.started_at_ms)
+        self.play_missing = False  # after a bug, its players are shown only how it ended
         self._names = names
         self._length = length
         self._unsaved: list[bytes] = []
@@ -50,6 +54,11 @@ class LiveMatch:
     def table(self) -> Table:
         return self.logged.table
 
+    @property
+    def without_play(self) -> Logged:
+        """It can be summed up without the game's rules."""
+        return self.logged._replace(table=self.table._replace(state=None))
+
     def at_ms(self, now_s: float) -> int:
         return min(max(self.logged.at_ms, int((now_s - self.origin_s) * 1000)), _MAX_AT_MS)
 
@@ -57,13 +66,19 @@ class LiveMatch:
         at_ms = self.at_ms(now_s)
         decision = decide(self.logged.table, command, at_ms)
         if decision.events:
-            head = self.logged.head
-            for event in decision.events:
-                stored = codec.encode(self.game, event, at_ms)
-                self._unsaved.append(stored)
-                head = chain.link(head, stored)
-            self.logged = Logged(decision.table, head, at_ms)
+            self._append(decision.events, decision.table, at_ms)
         return decision
+
+    def void(self, at_ms: int) -> None:
+        """After a bug. It runs none of the game's code, which may fail again."""
+        ending = endings.void(self.table, EndReason.SERVER_RESTARTED)
+        self._append([ending], evolve(self.table, ending, at_ms), at_ms)
+
+    def _append(self, events: Sequence[Event], table: Table, at_ms: int) -> None:
+        # All are encoded first, so that a failure leaves the match as it was.
+        encoded = [codec.encode(self.game, event, at_ms) for event in events]
+        self._unsaved += encoded
+        self.logged = Logged(table, reduce(chain.link, encoded, self.logged.head), at_ms)
 
     def highlight(self, command: Move, order: int) -> Refusal | None:
         if refusal := check_move(self.table, command):
@@ -91,8 +106,12 @@ class LiveMatch:
         return row
 
     def write_match(self, seat: int, out: match_pb2.Match) -> None:
-        views.write_match(self.logged, seat, out, self._highlighted(seat))
-        self._move_deadlines(out.state)
+        if self.play_missing:
+            summary = views.summary(self.without_play)
+            views.write_ending_alone(summary, self.logged.head, seat, out)
+        else:
+            views.write_match(self.logged, seat, out, self._highlighted(seat))
+            self._move_deadlines(out.state)
         for player, name in zip(out.players, self._names, strict=False):
             if not player.bot:
                 player.name = name

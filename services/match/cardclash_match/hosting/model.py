@@ -17,13 +17,6 @@ from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Pairing
 _LATE_TICK_MS = 2000
 
 
-class LogRow(NamedTuple):
-    match_id: str
-    seq: int
-    head: bytes
-    events: bytes
-
-
 class PersonRow(NamedTuple):
     match_id: str
     player_id: str
@@ -54,14 +47,6 @@ class Lease:
 
     batch: int  # the last that it committed
     match_ids: Set[str]
-
-
-@dataclass(frozen=True)
-class LeftOff:
-    """Where a match stood when it lost its worker."""
-
-    gap_s: float  # since then, by the database's clock
-    head: bytes  # of its log, as that worker wrote it
 
 
 def start_of(pairing: Pairing, seed: bytes, clocks: Clocks, now_ms: int) -> MatchStarted:
@@ -101,15 +86,19 @@ def people_in(pairing: Pairing) -> list[PersonRow]:
 
 def ending_row(logged: views.Logged) -> EndingRow:
     assert logged.table.ending
-    summary, payouts = views.summary(logged), codec.payouts(logged.table.ending)
-    announced = MatchEnded(summary=summary, head=logged.head, payouts=payouts)
+    payouts = codec.payouts(logged.table.ending)
+    return row_of(MatchEnded(summary=views.summary(logged), head=logged.head, payouts=payouts))
+
+
+def row_of(announced: MatchEnded) -> EndingRow:
+    summary = announced.summary
     return EndingRow(
         match_id=summary.id,
         ended_at_ms=summary.ending.ended_at_ms,
         fee=summary.format.fee,
         game=BY_API_GAME[summary.format.game].name,
         ending=END_REASONS.member[summary.ending.reason].value,
-        winners=",".join(payout.account for payout in payouts),
+        winners=",".join(payout.account for payout in announced.payouts),
         announcement=announced.SerializeToString(),
     )
 
@@ -139,32 +128,32 @@ def lapsed_leases(
     return [silence for silence, since_s in watched_since_s.items() if now_s - since_s >= watch_s]
 
 
-def age_ms(logged: views.Logged, left_off: LeftOff | None, wall_ms: int) -> int:
+def age_ms(logged: views.Logged, gap_s: float | None, wall_ms: int) -> int:
     """How far a match's own time has got when it is taken over.
 
     Another host's clock began the log, so ours is believed only if it fits the log. Otherwise the
     database's clock tells the gap. Either may have been stepped, but hardly both.
     """
     by_our_clock_ms = wall_ms - logged.table.start.started_at_ms
-    gap_ms = max(0, round(left_off.gap_s * 1000)) if left_off else 0
+    gap_ms = max(0, round((gap_s or 0) * 1000))
     # The old worker would have acted on its next deadline.
     lost_by_ms = max(logged.at_ms, due_ms(logged.table) or 0) + _LATE_TICK_MS
-    is_too_old = left_off is not None and by_our_clock_ms > lost_by_ms + gap_ms
+    is_too_old = gap_s is not None and by_our_clock_ms > lost_by_ms + gap_ms
     return (
         logged.at_ms + gap_ms if is_too_old or by_our_clock_ms < logged.at_ms else by_our_clock_ms
     )
 
 
-def taking_over(logged: views.Logged, left_off: LeftOff | None, now_ms: int) -> list[Command]:
-    """What a match's new worker tells its table. Without `left_off` the match is not to go on.
+def taking_over(logged: views.Logged, gap_s: float | None, now_ms: int) -> list[Command]:
+    """What a match's new worker tells its table. Without `gap_s` the match is not to go on.
 
     The gap goes into the log as an outage, in events that every release can verify.
     """
     table, end = logged.table, Abort(EndReason.SERVER_RESTARTED)
     is_decided = table.state is not None and table.game.result(table.state) is not None
-    if not left_off or left_off.head != logged.head or is_decided or has_unknown_bot(table.start):
+    if gap_s is None or is_decided or has_unknown_bot(table.start):
         return [end]
-    since_ms = max(logged.at_ms, now_ms - max(0, round(left_off.gap_s * 1000)))
+    since_ms = max(logged.at_ms, now_ms - max(0, round(gap_s * 1000)))
     stop = StopClock(OutageCause.WORKER, since_ms)
     if table.stopped_since_ms is not None:
         since_ms = table.stopped_since_ms

@@ -5,7 +5,7 @@ Nothing here touches history or standings, so no lock on those can hold up a liv
 """
 
 from collections.abc import Collection, Iterable, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import (
     CTE,
@@ -35,16 +35,9 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import insert
 
-from cardclash_match.hosting.model import (
-    EndingRow,
-    Lease,
-    LeftOff,
-    LogRow,
-    PersonRow,
-    Silence,
-    has_lost_commits,
-)
-from cardclash_match.tables import endings, live, log, outbox, unrecorded, workers
+from cardclash_match.hosting.model import EndingRow, Lease, PersonRow, Silence, has_lost_commits
+from cardclash_match.logs.model import LogRow
+from cardclash_match.tables import endings, live, log, outbox, unrecorded, void_orders, workers
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.outbox import Announcement, Outbox
 from cardclash_runtime.database.clock import NOW_MS, is_before
@@ -238,15 +231,37 @@ _MATCH_IDS = any_(array("match_ids", ID))
 _CLAIMED = select(log.c.match_id, NOW_MS).where(
     log.c.match_id == _MATCH_IDS, log.c.seq == 0, log.c.head == any_(array("heads", LargeBinary))
 )
-_LEFT_OFF = select(
+_GAPS = select(
     live.c.match_id,
     func.extract("epoch", func.now() - live.c.hosted_at).cast(Float).label("gap_s"),
-    select(log.c.head)
-    .where(log.c.match_id == live.c.match_id)
-    .order_by(log.c.seq.desc())
-    .limit(1)
-    .label("head"),
 ).where(live.c.match_id == _MATCH_IDS, live.c.hosted_at.is_not(None), live.c.timeline == _TIMELINE)
+_IS_UNREADABLE = live.c.match_id == any_(array("unreadable", ID))
+_NOTE_UNREADABLE_AND_FIND_ORDERS = Precompiled(
+    select(void_orders)
+    .where(exists().where(live.c.match_id == void_orders.c.match_id, live.c.worker_id == _WORKER))
+    .order_by(void_orders.c.match_id)
+    .add_cte(
+        update(live)
+        .where(live.c.worker_id == _WORKER, live.c.unreadable_since.is_(None) == _IS_UNREADABLE)
+        .values(unreadable_since=case((_IS_UNREADABLE, func.now())))
+        .cte("noted")
+    )
+)
+_MATCH_ID = bindparam("match", type_=ID)
+_ORDER_VOID = (
+    insert(void_orders)
+    .values(match_id=_MATCH_ID, pairing=bindparam("body", type_=LargeBinary))
+    .on_conflict_do_nothing()
+)
+_VOID_ORDER = select(void_orders.c.match_id).where(void_orders.c.match_id == _MATCH_ID)
+_SINCE = func.min(live.c.unreadable_since).label("since")
+_UNREADABLE = (
+    select(live.c.match_id, _SINCE)
+    .where(live.c.unreadable_since.is_not(None))
+    .group_by(live.c.match_id)
+    .order_by(_SINCE, live.c.match_id)
+    .limit(bindparam("limit", type_=Integer))
+)
 # One statement, so that a match that ends meanwhile is found exactly once.
 _LIVE_OR_ENDED = Precompiled(
     union_all(
@@ -350,13 +365,19 @@ class Store:
             ours.setdefault(row.match_id, {})[row.player_id] = row.name
         return ours
 
-    async def left_off(self, match_ids: Iterable[str]) -> dict[str, LeftOff]:
-        """Without the matches that must never go on, since their players may know the seed.
+    async def gaps_s(self, match_ids: Iterable[str]) -> dict[str, float]:
+        """How long each has had no worker, unless its players may know the seed.
 
-        Those were restored from a backup, or have had no worker since before a fail-over.
+        Such a match was restored from a backup, or has had no worker since before a fail-over.
         """
-        rows = await self.db.fetch(_LEFT_OFF, match_ids=list(match_ids))
-        return {row.match_id: LeftOff(row.gap_s, row.head) for row in rows}
+        rows = await self.db.fetch(_GAPS, match_ids=list(match_ids))
+        return {row.match_id: row.gap_s for row in rows}
+
+    async def void_orders(self, unreadable: Iterable[str]) -> dict[str, bytes]:
+        """The pairings of our matches that are to be voided. It also notes which we cannot read."""
+        statement = _NOTE_UNREADABLE_AND_FIND_ORDERS
+        rows = await self.db.fetch(statement, worker=self._id, unreadable=list(unreadable))
+        return {row.match_id: row.pairing for row in rows}
 
     async def offer_to_resume(self, offer: bool) -> None:
         """Whether a worker that leaves may give its matches to this one."""
@@ -383,3 +404,15 @@ async def live_or_ended(
         {row.match_id: row.worker_id for row in rows if row.announcement is None},
         {row.match_id: row.announcement for row in rows if row.announcement is not None},
     )
+
+
+async def order_void(sql: Sql, match_id: str, pairing: bytes) -> None:
+    await sql.execute(_ORDER_VOID, match=match_id, body=pairing)
+
+
+async def has_void_order(sql: Sql, match_id: str) -> bool:
+    return bool(await sql.fetch(_VOID_ORDER, match=match_id))
+
+
+async def unreadable_since(sql: Sql, limit: int) -> dict[str, datetime]:
+    return {row.match_id: row.since for row in await sql.fetch(_UNREADABLE, limit=limit)}

@@ -3,6 +3,7 @@
 from cardclash_log import views
 from cardclash_match.logs import store
 from cardclash_match.logs.budget import Budget
+from cardclash_match.logs.bugs import report_bug
 from cardclash_match.logs.model import seat_in
 from cardclash_proto.v1.match_pb2 import Match
 from cardclash_runtime.database.connections import Database
@@ -34,5 +35,13 @@ class Replays:
     async def final_view(self, match_id: str, seat: int) -> Match:
         events, match = await self.events(match_id), Match()
         async with self._budget.turn():
-            views.write_match(views.read_log(events), seat, match)
+            try:
+                views.write_match(views.read_log(events), seat, match)
+            except Exception:  # noqa: BLE001 - its players must still learn how it ended
+                report_bug(match_id, "showing a finished match")
+                match.Clear()
+        if not match.state.HasField("ending"):
+            ended, match = await store.read_ending(self._db, match_id), Match()
+            assert ended, "only a finished match has a final view"
+            views.write_ending_alone(ended.summary, ended.head, seat, match)
         return match

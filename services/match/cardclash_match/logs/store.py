@@ -4,15 +4,14 @@ from collections.abc import Iterable
 
 from sqlalchemy import any_, bindparam, select
 
-from cardclash_match.logs.model import Hosted
+from cardclash_match.logs.model import Hosted, LogRow, events_in
 from cardclash_match.tables import endings, live, log
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded
-from cardclash_proto.log.v1.log_pb2 import Append
 from cardclash_runtime.database.connections import Sql
 from cardclash_runtime.database.statements import ID, Precompiled, array
 
 _LOGS = Precompiled(
-    select(log.c.match_id, log.c.events)
+    select(log)
     .where(log.c.match_id == any_(array("match_ids", ID)))
     .order_by(log.c.match_id, log.c.seq)
 )
@@ -24,12 +23,17 @@ _LIVE_MATCHES = Precompiled(
 )
 
 
-async def read_logs(sql: Sql, match_ids: Iterable[str]) -> dict[str, list[bytes]]:
-    """Each match's events, as stored. A live match's hold its secrets."""
-    logs: dict[str, list[bytes]] = {}
-    for row in await sql.fetch(_LOGS, match_ids=list(match_ids)):
-        logs.setdefault(row.match_id, []).extend(Append.FromString(row.events).events)
+async def read_rows(sql: Sql, match_ids: Iterable[str]) -> dict[str, list[LogRow]]:
+    """Each match's rows, if it has any left. A live match's hold its secrets."""
+    logs: dict[str, list[LogRow]] = {match_id: [] for match_id in match_ids}
+    for row in await sql.fetch(_LOGS, match_ids=list(logs)):
+        logs[row.match_id].append(LogRow(row.match_id, row.seq, row.head, row.events))
     return logs
+
+
+async def read_logs(sql: Sql, match_ids: Iterable[str]) -> dict[str, list[bytes]]:
+    """Each match's events, as stored."""
+    return {m: events_in(rows) for m, rows in (await read_rows(sql, match_ids)).items()}
 
 
 async def read_ending(sql: Sql, match_id: str) -> MatchEnded | None:

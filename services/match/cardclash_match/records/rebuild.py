@@ -7,7 +7,8 @@ kept waiting for long.
 import asyncio
 
 from cardclash_log import views
-from cardclash_match.logs.store import read_logs
+from cardclash_match.logs.bugs import report_bug
+from cardclash_match.logs.store import read_ending, read_logs
 from cardclash_match.records import store
 from cardclash_match.records.access import Access
 from cardclash_match.records.model import (
@@ -43,8 +44,13 @@ async def _derive_history(db: Database, after_match_id: str) -> ProgressRebuilt:
     # The follower would take rows that it finds in history to be in the standings already.
     recorded = [match.match_id for match in ended if match.is_recorded]
     rows: list[HistoryRow] = []
-    for events in (await read_logs(db, recorded)).values():
-        rows += history_rows(views.summary(views.read_log(events)))
+    for match_id, events in (await read_logs(db, recorded)).items():
+        try:
+            rows += history_rows(views.summary(views.read_log(events)))
+        except Exception:  # noqa: BLE001 - one log must not stop the others
+            report_bug(match_id, "rebuilding history")
+            if announced := await read_ending(db, match_id):
+                rows += history_rows(announced.summary)
         await asyncio.sleep(0)  # live matches may share this event loop
     await store.rewrite_history(db, rows)
     cursor = RebuildCursor("matches", ended[-1].match_id)

@@ -110,7 +110,10 @@ async def lock(sql: Sql, player_id: str) -> Activity | None:
 
 
 _LOCK_PRESENT = (
-    select(*ENTRANT).where(activities.c.player_id == any_(PLAYER_IDS), IS_PRESENT).with_for_update()
+    select(*ENTRANT)
+    .where(activities.c.player_id == any_(PLAYER_IDS), IS_PRESENT)
+    .order_by(activities.c.player_id)
+    .with_for_update()
 )
 
 

@@ -8,7 +8,9 @@ so that covers a lost PotOpened or PotRefused too.
 from cardclash_matchmaker.lifecycle import model, store
 from cardclash_matchmaker.lifecycle.handlers import announce
 from cardclash_matchmaker.lifecycle.model import Match
+from cardclash_proto.bus.v1.admin_pb2 import GetPairing
 from cardclash_proto.bus.v1.calls_pb2 import Caller
+from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_proto.v1.admin_pb2 import ListStuckRequest, ListStuckResponse
 from cardclash_runtime import metrics
 from cardclash_runtime.batcher import MAX_BATCH
@@ -57,3 +59,6 @@ class Recovery:
     async def list_stuck(self, request: ListStuckRequest, caller: Caller) -> ListStuckResponse:
         since = await store.older_than(self._outbox.db, request.older_than_s)
         return await match_status.list_stuck(self._bus, since, request.older_than_s)
+
+    async def pairing(self, request: GetPairing, caller: Caller) -> Pairing:
+        return next(iter(await store.pairings_of(self._outbox.db, [request.match_id])), Pairing())

@@ -119,7 +119,9 @@ _GATHERED = (
     .having(func.count() > ONE, func.bool_and(IS_PRESENT))
 )
 _OVERDUE_OR_GATHERED = Precompiled(
-    select(*LOBBY).where(lobbies.c.is_open, _IS_OVERDUE | lobbies.c.id.in_(_GATHERED))
+    select(*LOBBY)
+    .where(lobbies.c.is_open, _IS_OVERDUE | lobbies.c.id.in_(_GATHERED))
+    .order_by(lobbies.c.id)
 )
 
 

@@ -25,6 +25,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
+from cardclash_match.logs.model import STAND_IN_SEQ
 from cardclash_match.records.audit.model import ExportKey, Result, Search, StoredMatch
 from cardclash_match.records.model import PastMatch
 from cardclash_match.tables import endings, history, live, log
@@ -70,13 +71,15 @@ def _stored_matches() -> Select[*tuple[Any, ...]]:
     ended = select(endings).where(endings.c.match_id == _ASKED.c.match_id).limit(1).lateral()
     # Joined end to end, a log's rows are one Append. A log without an ending may hold live secrets.
     events = func.string_agg(log.c.events, aggregate_order_by(literal_column("''"), log.c.seq))
+    of_match = log.c.match_id == ended.c.match_id
+    stand_in = select(log.c.events).where(of_match, log.c.seq == STAND_IN_SEQ).scalar_subquery()
     return (
         select(
             _ASKED.c.match_id,
             *ended.c["ended_at", "game", "fee", "ending", "winners", "announcement"],
             _is_in(live).label("is_live"),
             _is_in(log).label("has_log"),
-            select(events).where(log.c.match_id == ended.c.match_id).label("log"),
+            func.coalesce(stand_in, select(events).where(of_match).scalar_subquery()).label("log"),
         )
         .outerjoin_from(_ASKED, ended, true())
         .order_by(_ASKED.c.place)

@@ -87,7 +87,7 @@ class WorkerEnd:
             return
         message.worker_id, message.number, message.sent_at_ms = self._id, link.sent + 1, wall_ms
         data = message.SerializeToString()
-        if len(data) <= _MAX_MESSAGE_BYTES:
+        if len(data) <= _MAX_MESSAGE_BYTES or len(message.deliveries) + len(message.answers) == 1:
             link.next_number()
             yield data
         else:

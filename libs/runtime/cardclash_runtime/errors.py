@@ -37,6 +37,14 @@ class UnavailableError(ApiError):
         super().__init__("UNAVAILABLE", message, retry_after_s)
 
 
+class TooLargeError(ApiError):
+    """NATS would refuse it, so trying again is of no use."""
+
+    def __init__(self, what: str, size: int, limit: int) -> None:
+        cause = f"{what} has {size:,} bytes, and the server can pass on only {limit:,}"
+        super().__init__("INTERNAL", cause)
+
+
 class NotUpgradedError(UnavailableError):
     """The replica that got a call is too old to know it."""
 

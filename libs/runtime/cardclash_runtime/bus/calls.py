@@ -13,7 +13,7 @@ from cardclash_proto.bus.v1.calls_pb2 import Call, Caller, Reply
 from cardclash_runtime import metrics
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.connection import CALL_TIMEOUT_S, Bus
-from cardclash_runtime.errors import ApiError, UnavailableError
+from cardclash_runtime.errors import ApiError, TooLargeError, UnavailableError
 from cardclash_runtime.tracing import calls as tracing
 
 M = TypeVar("M", bound=Message)
@@ -89,6 +89,10 @@ class Calls:
                 context |= tracing.for_the_log()
                 response = await handle(kind.FromString(call.request), call.caller)
             reply = Reply(response=response.SerializeToString(), carried=carried)
+            if (size := reply.ByteSize()) > (limit := self._bus.client.max_payload):
+                log.error("an answer is too large for NATS", bytes=size, **context)
+                metrics.BUGS.inc()
+                reply = Reply(error=TooLargeError("the answer", size, limit).proto)
         except ApiError as error:
             log.debug("call refused", reason=error.reason, **context)
             reply = Reply(error=error.proto)

@@ -14,10 +14,11 @@ from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
 
 from cardclash_proto.bus.v1 import calls_pb2
+from cardclash_runtime import metrics
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.client import Client
 from cardclash_runtime.bus.denials import Denials
-from cardclash_runtime.errors import NotUpgradedError, UnavailableError, from_proto
+from cardclash_runtime.errors import NotUpgradedError, TooLargeError, UnavailableError, from_proto
 from cardclash_runtime.settings import ServiceSettings, SettingsError, required, variable
 
 CALL_TIMEOUT_S = 4.0
@@ -97,8 +98,11 @@ class Bus:
             await self.client.flush(timeout=1)
 
     async def send(self, subject: str, data: bytes) -> None:
-        """At most once. While NATS is away the message is dropped."""
-        if self.client.is_connected:
+        """At most once. While NATS is away the message is dropped, as is one too large."""
+        if len(data) > self.client.max_payload:
+            log.error("a message too large for NATS was dropped", subject=subject, bytes=len(data))
+            metrics.BUGS.inc()
+        elif self.client.is_connected:
             with suppress(nats.errors.ConnectionReconnectingError):
                 await self.client.publish(subject, data)
 
@@ -141,8 +145,11 @@ class Bus:
         carried = request.DESCRIPTOR.name if carrier else ""
         call = calls_pb2.Call(caller=caller, request=request.SerializeToString(), carried=carried)
         subject = subjects.call(service, (carrier or request).DESCRIPTOR.name)
+        data, limit = call.SerializeToString(), self.client.max_payload
+        if len(data) > limit:
+            raise TooLargeError(f"the request {request.DESCRIPTOR.name}", len(data), limit)
         try:
-            answer = await self.client.request(subject, call.SerializeToString(), timeout_s)
+            answer = await self.client.request(subject, data, timeout_s)
         except nats.errors.Error as error:
             raise UnavailableError(f"the {service} service is not answering") from error
         reply = calls_pb2.Reply.FromString(answer.data)

@@ -7,12 +7,15 @@ from datetime import timedelta
 from typing import NamedTuple
 
 import nats.errors
+import structlog
 from google.protobuf.message import Message
 from sqlalchemy import Float, LargeBinary, MetaData, Text, all_, any_, delete, func, insert, select
 
+from cardclash_proto.bus.v1.events_pb2 import Notices
 from cardclash_runtime import metrics
 from cardclash_runtime.batcher import MAX_BATCH, Backlog
 from cardclash_runtime.bus.connection import Bus
+from cardclash_runtime.bus.parts import in_parts
 from cardclash_runtime.database.clock import is_before
 from cardclash_runtime.database.connections import Connection, Database
 from cardclash_runtime.database.statements import ID, Precompiled, Rows, array
@@ -26,6 +29,8 @@ _PUBLISH_TIMEOUT_S = 2.0
 _LEFT_BEHIND = timedelta(seconds=2)
 
 ANNOUNCEMENTS = Rows("announcements", id=ID, subject=Text, body=LargeBinary)
+
+log = structlog.get_logger()
 
 
 class Announcement(NamedTuple):
@@ -44,7 +49,8 @@ class Transaction(NamedTuple):
     announcements: list[Announcement]
 
     def announce(self, subject: str, event: Message) -> None:
-        self.announcements.append(announcement(subject, event))
+        for part in in_parts(event) if isinstance(event, Notices) else [event]:
+            self.announcements.append(announcement(subject, part))
 
 
 class Outbox:
@@ -113,6 +119,11 @@ class Relay:
         try:
             with tracing.announcing(row.subject, row.body):
                 await self._jetstream.publish(row.subject, row.body, timeout=_PUBLISH_TIMEOUT_S)
+        except nats.errors.MaxPayloadError:
+            # It never will go. A match is seen through by asking, and notices by a new snapshot.
+            size = len(row.body)
+            log.error("an event too large for NATS was dropped", subject=row.subject, bytes=size)
+            metrics.BUGS.inc()
         except nats.errors.Error as error:
             metrics.PUBLISH_FAILURES.inc()  # the row stays, for the sweep
             return f"cannot publish {row.subject}: {error}"

@@ -13,6 +13,7 @@ from cardclash_gateway.identity.model import RevokedSessions
 from cardclash_proto.bus.v1.calls_pb2 import DEPARTURE_LOGGED_OUT, DEPARTURE_SUSPENDED, LoggedOut
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.connection import Bus
+from cardclash_runtime.bus.parts import in_parts
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.database.session import STATEMENT_TIMEOUT_S
 
@@ -59,7 +60,8 @@ class Revocations:
 
     async def _announce(self, session_ids: list[str]) -> None:
         self._learn(session_ids)
-        await self._bus.publish(subjects.LOGGED_OUT, LoggedOut(session_ids=session_ids))
+        for part in in_parts(LoggedOut(session_ids=session_ids)):
+            await self._bus.publish(subjects.LOGGED_OUT, part)
 
     def _learn(self, session_ids: Iterable[str]) -> None:
         if news := self._revoked.learn(session_ids, time.monotonic()):

@@ -23,6 +23,7 @@ from cardclash_proto.v1.play_pb2 import Snapshot
 from cardclash_runtime.batcher import Backlog
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.connection import Bus
+from cardclash_runtime.bus.parts import in_parts
 from cardclash_runtime.errors import ApiError, UnavailableError
 
 # Short, since the call may have gone to a frozen replica while a clock runs for the player.
@@ -185,7 +186,8 @@ class OpenStreams:
             reports = await self._reports.take()
             gone = [p for report in reports for p in report.gone if p not in self._players]
             here = {p for report in reports for p in report.present if p in self._players}
-            await self._bus.publish(subjects.PRESENCE, Presence(present=here, gone=gone))
+            for part in in_parts(Presence(present=here, gone=gone)):
+                await self._bus.publish(subjects.PRESENCE, part)
 
     def beat(self) -> None:
         quiet_since_s = time.monotonic() - (self._settings.heartbeat_s - BEAT_S)

@@ -29,6 +29,8 @@ if FULL_SIZE:
 SETTINGS = {} if FULL_SIZE else PATIENT | {"sweep_s": 1, "lease_s": 600}
 REPLICAS = dict.fromkeys(SERVICES, 2) if FULL_SIZE else {}
 LOAD = Load(50, think_s=(0.5, 2.5)) if FULL_SIZE else Load(4, think_s=(0.02, 0.1))
+# Or the matches would all end together, and a payout would wait for that and not for the database.
+STAGGER_S = LOAD.match_length_s(reveal_pause_s=1.5) if FULL_SIZE else 0
 ADDRESS_MOVES_AFTER_S = 4
 
 
@@ -38,7 +40,7 @@ async def test_no_pick_coin_or_match_is_lost_with_a_synchronous_standby(route):
     with Pair() as pair:
         pair.protect()
         with Stack(SETTINGS | {"database_url": ROUTES[route](pair)}, replicas=REPLICAS) as stack:
-            async with playing(stack, LOAD, stagger_s=10 if FULL_SIZE else 0) as crowd:
+            async with playing(stack, LOAD, STAGGER_S) as crowd:
                 await crowd.until_ended(1)
                 for loss in LOSSES[route]:
                     if not pair.primary.sql("SELECT FROM pg_stat_replication"):
@@ -103,6 +105,7 @@ async def timing_recovery(pair, stack, crowd, name):
     times["all ready"] = asyncio.create_task(after(asyncio.to_thread(stack.wait_until_ready)))
     await times["all ready"]
     print(f"{name}:", ", ".join(f"{what} {task.result():.1f} s" for what, task in times.items()))
+    print(f"{crowd.tally.picks_lost_to_clock} picks lost to the clock so far")
 
 
 async def test_a_changed_password_and_then_a_burst_of_players_cost_no_match():

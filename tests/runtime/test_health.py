@@ -30,9 +30,18 @@ def test_each_outage_and_each_return_is_logged_once_whatever_the_reports(name):
             if not is_bad and in_a_row >= dependency.patience:
                 expected.append((dependency.back, "info"))
             in_a_row = in_a_row + 1 if is_bad else 0
-            health.report(name, f"cause {n}" if is_bad else "")
+            cause = f"cause {n}" if dependency.most_causes == 1 else "one cause"
+            health.report(name, cause if is_bad else "")
             assert health.is_up(name) == (in_a_row < dependency.patience)
     assert expected == [(line["event"], line["log_level"]) for line in lines] != []
+
+
+def test_a_database_that_comes_back_read_only_is_logged_again_and_only_once():
+    health = health_of("database")
+    with capture_logs() as lines:
+        for cause in ("shutting down", "shutting down", "read-only", "shutting down", "read-only"):
+            health.report("database", cause)
+    assert [line["cause"] for line in lines] == ["shutting down", "read-only"]
 
 
 def test_a_symptom_is_not_blamed_while_its_cause_lasts_or_just_after():

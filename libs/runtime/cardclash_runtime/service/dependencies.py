@@ -24,6 +24,8 @@ class Dependency(NamedTuple):
     patience: int = 1
     # While one of these is down, trouble here is only its symptom.
     explained_by: tuple[Name, ...] = ()
+    # How many different causes of one outage are logged.
+    most_causes: int = 1
 
 
 _BUS: tuple[Name, ...] = ("nats", "nats_permissions")
@@ -40,7 +42,11 @@ DEPENDENCIES: dict[Name, Dependency] = {
         patience=2,
     ),
     "database": Dependency(
-        "waiting for the database", "the database is back", "waiting for its database"
+        "waiting for the database",
+        "the database is back",
+        "waiting for its database",
+        # A server that is shut down can come back read-only, and that is what needs an operator.
+        most_causes=10,
     ),
     "grants": Dependency(
         "the database denies permission", "the database's grants are back", "lacks database grants"

@@ -16,7 +16,7 @@ log = structlog.get_logger()
 class Health:
     def __init__(self) -> None:
         self._is_up: dict[Name, Callable[[], bool]] = {}
-        self._down: set[Name] = set()
+        self._down: dict[Name, set[str]] = {}  # with the causes that have been logged
         self._bad_reports: dict[Name, int] = {}
         self._watched: dict[Name, Callable[[], str]] = {}
 
@@ -54,8 +54,10 @@ class Health:
         counts = trouble and self.has(dependency.explained_by)
         self._bad_reports[name] = self._bad_reports.get(name, 0) + 1 if counts else 0
         if name in self._down and not trouble:
-            self._down.remove(name)
+            del self._down[name]
             log.info(dependency.back)
-        elif name not in self._down and self._bad_reports[name] >= dependency.patience:
-            self._down.add(name)
-            log.warning(dependency.lost, cause=trouble)
+        elif self._bad_reports[name] >= dependency.patience:
+            logged = self._down.setdefault(name, set())
+            if trouble not in logged and len(logged) < dependency.most_causes:
+                logged.add(trouble)
+                log.warning(dependency.lost, cause=trouble)

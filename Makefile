@@ -40,7 +40,7 @@ demo: $(PRODUCT) ## Play one narrated match
 test: $(DEV) $(NPM) ## Run the tests (ARGS passes options to pytest)
 	@$(PROGRAMS) chromium docker-compose etcd grpcurl kubectl kubernetes kustomize openssl postgres
 	@$(BIN)/python -m tests.support.unpack_servers
-	$(BIN)/pytest -n $(TEST_JOBS) --dist loadfile $(ARGS)
+	$(BIN)/pytest -n $(TEST_JOBS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 bench: $(PRODUCT) ## Compare CPU and latency with Colyseus, for about half an hour (ARGS=--help)
 	@$(PROGRAMS) node22

@@ -2,6 +2,7 @@ import os
 import signal
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -10,6 +11,15 @@ from tests.support.environment import standardise
 
 DAY_S = 86_400
 LONGEST_DAILY_TEST_S = 60
+# Files that take a minute or more. Started last, one would leave the other jobs idle at the end.
+LONGEST_FIRST = (
+    "chaos/test_chaos.py",
+    "schedule/test_schedules.py",
+    "chaos/test_cases.py",
+    "ops/test_health.py",
+    "database/test_failover.py",
+    "web/test_proxies.py",
+)
 
 standardise(os.environ)
 # A shell's background job ignores SIGINT, and so would the programs that tests send Ctrl-C.
@@ -39,6 +49,12 @@ def one_day():
     """For a test of a daily limit, which midnight UTC would reset half way through."""
     while DAY_S - time.time() % DAY_S < LONGEST_DAILY_TEST_S:
         time.sleep(1)
+
+
+def pytest_collection_modifyitems(items):
+    ranks = {Path(__file__).parent / name: rank for rank, name in enumerate(LONGEST_FIRST)}
+    assert all(map(Path.exists, ranks))
+    items.sort(key=lambda item: ranks.get(item.path, len(ranks)))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -15,7 +15,7 @@ from tests.chaos.rig import running_rig
 from tests.faults.conftest import PATIENT
 from tests.faults.harness import FEE, come_back, during, until
 from tests.ops.tools import get
-from tests.support.players import WAIT_S, Crowd, play_turn
+from tests.support.players import WAIT_S, Crowd, eventually, form, outcome, play_turn
 from tests.support.stack import _run_sql
 
 HOUR_S = 3600
@@ -95,6 +95,27 @@ async def test_a_match_resumes_though_the_databases_and_the_next_workers_clocks_
             await player.feed.until(lambda: player.feed.state.phase == match_pb2.PHASE_PLAYING)  # noqa: B023
         await play_turn(*players)
         assert all(TURN_S / 2 < time_left_s(player) <= TURN_S + 1 for player in players)
+
+
+async def test_a_fee_that_is_refunded_after_midnight_is_no_gain_for_the_new_day(
+    rig, crowd, step_clocks
+):
+    player, leaver = await crowd.quick_match(FEE)
+    await step_clocks([("postgres", 1)], 24 * HOUR_S)
+    await leaver.Leave(match_id=leaver.match_id)
+    assert (await player.feed.settlement()).coins == FEE
+    days = "SELECT DISTINCT at::date FROM wallet.ledger WHERE match_id = %s"
+    assert len(_run_sql(rig.admin_url, days, [player.match_id])) == 2
+
+    await player.SetLossLimit(coins=0)
+    assert (await player.GetBalance()).loss_limit.lost_today == 0
+    assert await eventually(lambda: refusal_of_joining(player)) == "LOSS_LIMIT_REACHED"
+
+
+async def refusal_of_joining(player):
+    """None while the matchmaker has yet to hear that the last match has ended."""
+    reason = await outcome(player.JoinQueue(format=form(FEE)))
+    return None if reason == "ALREADY_ACTIVE" else reason
 
 
 @pytest.mark.parametrize("kind", ["dead connection", "split"])

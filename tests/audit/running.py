@@ -22,12 +22,15 @@ class Commands:
     def but(self, **settings):
         return Commands(**self.settings | settings)
 
-    def run(self, *arguments, code=0):
+    def invoke(self, *arguments):
         cleared = {name: None for name in os.environ if name.startswith("CARDCLASH_")}
         environment = cleared | setting_variables(self.settings)
-        result = CliRunner().invoke(
+        return CliRunner().invoke(
             _APP, [*map(str, arguments)], env=environment, catch_exceptions=False
         )
+
+    def run(self, *arguments, code=0):
+        result = self.invoke(*arguments)
         assert result.exit_code == code, result.output
         return result
 

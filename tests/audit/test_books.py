@@ -4,7 +4,6 @@ import asyncio
 import csv
 import io
 import json
-from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
@@ -20,16 +19,15 @@ from cardclash_proto.log.v1.log_pb2 import Append
 from cardclash_proto.v1.admin_pb2 import Period
 from tests.audit.running import Commands
 from tests.support.bulk import GRANT, Loader
+from tests.support.edits import planted
 from tests.support.matches import NEW_YEAR_MS, Play, played
+from tests.support.seals import assert_sealed
 from tests.support.stack import Stack
 
 HOUR_MS = 3_600_000
 NEW_YEARS_DAY = ("--during", "2026-01-01")
 # With their players' grants, enough for two pages of the ledger and of its accounts.
 MANY, PLAYERS = 1100, 2001
-EDITED = (
-    "wallet.entries wallet.accounts wallet.settlements wallet.open_pots match.log match.endings"
-)
 
 
 @pytest.fixture(scope="module")
@@ -61,24 +59,8 @@ def day(stack):
             name: loader.store(play, people, NEW_YEAR_MS + after_ms)
             for name, (play, after_ms) in plays.items()
         }
+    asyncio.run(assert_sealed(stack))
     return SimpleNamespace(people=people, **ids)
-
-
-@contextmanager
-def planted(stack, edit, **values):
-    tables = EDITED.split()
-    copies = {table: table.replace(".", "_") for table in tables}
-    stack.admin_sql(";".join(f"CREATE TABLE public.{copies[t]} AS TABLE {t}" for t in tables))
-    try:
-        stack.admin_sql("SET session_replication_role = replica;" + edit.format(**values))
-        yield
-    finally:
-        stack.admin_sql(
-            ";".join(
-                f"DELETE FROM {t}; INSERT INTO {t} TABLE public.{copy}; DROP TABLE public.{copy}"
-                for t, copy in copies.items()
-            )
-        )
 
 
 def test_a_new_stack_reconciles_with_no_options_and_gains_no_player(stack, cardclash):

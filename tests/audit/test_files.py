@@ -42,7 +42,7 @@ def test_a_pot_that_the_file_does_not_show_paid_is_pointed_out(saved):
         return found["unsettled"], found["without_ledger"], offline.text("audit", "verify", file)
 
     header = json.loads(LINES[1])
-    assert verdict(header) == (0, 0, "OK: 1 match verified.\n")
+    assert verdict(header)[:2] == (0, 0) and "Paid matches" not in verdict(header)[2]
     fees = [entry for entry in header.pop("ledger")["entries"] if entry["kind"] == "fee"]
     *counts, text = verdict(header | {"ledger": {"head": None, "entries": fees}})
     assert counts == [1, 0] and "not yet settled: 1" in text

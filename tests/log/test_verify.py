@@ -197,11 +197,13 @@ def test_an_impossible_start_is_caught(change):
 def test_the_ledger_in_an_export_must_pay_what_the_log_says():
     play = played()
     [(winner, pot)] = play.table.ending.payouts
-    fees = [Entry(1, "fee", who.account, -100, 0) for who in play.start.occupants]
-    fees += [Entry(1, "fee", f"pot:{play.id}", pot, 0)]
+    at_ms = play.start.started_at_ms
+    fees = [Entry(1, "fee", who.account, -100, at_ms) for who in play.start.occupants]
+    fees += [Entry(1, "fee", f"pot:{play.id}", pot, at_ms)]
 
     def paying(account, head=None):
-        paid = [Entry(2, "payout", f"pot:{play.id}", -pot, 1), Entry(2, "payout", account, pot, 1)]
+        paid = [Entry(2, "payout", f"pot:{play.id}", -pot, at_ms)]
+        paid += [Entry(2, "payout", account, pot, at_ms)]
         return exported(play.log, Ledger(fees + paid, head or head_of(play.stored)))
 
     verify_exported(paying(winner))

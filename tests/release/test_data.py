@@ -65,6 +65,7 @@ def legacy(release, tmp_path_factory):
         looked = players(old, "look", stack, log_ins)
         staff = seen_by_staff(old, stack, looked["seen"])
         old.run("audit", "export", "--all", "-o", folder / "export", data_dir=stack.data_dir)
+        THIS_VERSION.run("audit", "export", "--all", "-o", folder / "ours", data_dir=stack.data_dir)
         live = players(old, "walk_away", stack)
         old.run("backup", folder / "backup", data_dir=stack.data_dir)
         # A worker that was stopped in good order would void the match, and leave us nothing to do.
@@ -118,9 +119,11 @@ def assert_whole(stack, legacy):
     assert THIS_VERSION.answer("audit", "reconcile", "--deep", data_dir=stack.data_dir)["ok"]
 
 
-def test_its_export_verifies(legacy):
-    verdict = THIS_VERSION.answer("audit", "verify", legacy.folder / "export")
+@pytest.mark.parametrize("name", ["export", "ours"])
+def test_its_export_verifies_and_so_does_ours_of_its_server(legacy, name):
+    verdict = THIS_VERSION.answer("audit", "verify", legacy.folder / name)
     assert (verdict["ok"], verdict["matches"]) == (True, 5)
+    assert "no_proofs" in [one["code"] for one in verdict["unchecked"]]
 
 
 def test_its_backup_restores_whole(legacy, tmp_path):
@@ -134,7 +137,12 @@ def test_its_data_directory_opens_whole_and_its_players_play_on(legacy):
     with THIS_VERSION.up(legacy.folder / "data") as stack:
         assert_whole(stack, legacy)
         export = THIS_VERSION.run("audit", "export", "--all", data_dir=stack.data_dir)
-        assert export.startswith((legacy.folder / "export").read_text().rsplit("\n", 2)[0])
+        first, *matches, _ = (legacy.folder / "export").read_text().splitlines()
+        assert export.startswith(first.removesuffix("}"))
+        assert export.splitlines()[1 : 1 + len(matches)] == matches
+        (file := legacy.folder / "sealed").write_text(export)
+        assert THIS_VERSION.answer("audit", "verify", file)["sealed"] == 6
+        assert legacy.version.answer("audit", "verify", file)["matches"] == 6
 
         returning = players(legacy.version, "come_back", stack)
         assert {seat["reason"] for seat in returning["played"]} <= {"WON", "DRAWN"}

@@ -2,23 +2,34 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import TextIO, TypeVar
 
 from cardclash_audit.progress import Progress, silent
-from cardclash_cards.textfile import STDIN, InputError, display_name, lines_of, opened
+from cardclash_cards.textfile import STDIN, InputError, display_name, lines_of, opened, read_text
 from cardclash_log.export import CutShortError, ExportedMatch, UnreadableExportError, read_export
+from cardclash_seal.errors import MalformedError
+from cardclash_seal.notes import VerifierKey, parse_keys
+
+T = TypeVar("T")
 
 MAX_LINE_CHARS = 4_000_000
 
+_MAX_KEYS_BYTES = 2**20
 _GZIP_MARK = b"\x1f\x8b"
 _NOT_TEXT = "the file is damaged, or is not a Card Clash export"
 
 
 def read_matches(path: str, progress: Progress = silent) -> Iterator[ExportedMatch]:
     """Raises InputError, or CutShortError after the last match of a file that lacks lines."""
+    return read_with(read_export, path, progress)
+
+
+def read_with(
+    read: Callable[[Iterable[str]], Iterator[T]], path: str, progress: Progress = silent
+) -> Iterator[T]:
     name = display_name(path)
     try:
         with opened(path) as file:
@@ -26,8 +37,10 @@ def read_matches(path: str, progress: Progress = silent) -> Iterator[ExportedMat
             if file.peek(4).startswith(_GZIP_MARK):
                 raise InputError(f"{name} is compressed; unpack it, or pipe it in through gunzip")
             with lines_of(file, name, max_chars=MAX_LINE_CHARS, advice=_NOT_TEXT) as lines:
-                for count, match in enumerate(read_export(map(_whole, lines)), 1):
-                    yield match
+                count = 0
+                for part in read(map(_whole, lines)):
+                    yield part
+                    count += isinstance(part, ExportedMatch)
                     progress(f"{count:,} matches", file.tell() / size if size else None)
     except UnreadableExportError as error:
         raise InputError(f"{name}: {error}") from None
@@ -47,6 +60,17 @@ def read_one(path: str, match_id: str | None) -> ExportedMatch:
     if not found:
         raise InputError(f"{display_name(path)} holds no match {match_id or 'at all'}")
     return found[0]
+
+
+def read_keys(path: str) -> list[VerifierKey]:
+    name, advice = display_name(path), "`cardclash audit keys` prints the keys"
+    try:
+        keys = parse_keys(read_text(path, max_bytes=_MAX_KEYS_BYTES))
+    except MalformedError as error:
+        raise InputError(f"{name}: {error}; {advice}") from None
+    if not keys:
+        raise InputError(f"{name} holds no key; {advice}")
+    return keys
 
 
 def _whole(line: str) -> str:

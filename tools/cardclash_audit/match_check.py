@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cardclash_audit.dates import iso
 from cardclash_engine.table.events import MatchEnded, MatchStarted
 from cardclash_log import chain, codec
-from cardclash_log.payments import Entry, Mismatch, mismatches
+from cardclash_log.payments import Entry, Mismatch, misdated, mismatches
 from cardclash_log.verify import WrongEventError, verify_log
 from cardclash_proto.v1.admin_pb2 import MatchRecord
 
@@ -62,6 +62,7 @@ def check_finished(
     is_settling = pot.open and not pot.HasField("head") and ended_at_ms > overdue_ms
     found = list(mismatches(start, None if is_settling else ending, entries))
     yield from found
+    yield from misdated(start, ended_at_ms - start.started_at_ms, len(record.events), entries)
     if start.fee and not found and not is_settling and (pot.open or not pot.HasField("head")):
         yield Mismatch(
             "missing_settlement", "the coins moved, but the pot is not on record as settled"

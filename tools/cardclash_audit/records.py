@@ -33,9 +33,10 @@ def _ledger_of(record: api.MatchRecord) -> Ledger | None:
     return Ledger(entries_of(record.pot), record.pot.head if record.pot.HasField("head") else None)
 
 
-def lines_of(record: api.MatchRecord) -> str:
+def lines_of(record: api.MatchRecord, receipt: str = "") -> str:
     """The match as it is exported."""
-    return match_lines(record.match_id, record.events, _ledger_of(record), record.result.head)
+    ledger, head = _ledger_of(record), record.result.head
+    return match_lines(record.match_id, record.events, ledger, head, receipt)
 
 
 async def _whole(admin: Admin, record: api.MatchRecord) -> api.MatchRecord:

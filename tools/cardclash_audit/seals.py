@@ -31,5 +31,9 @@ async def receipt(admin: Admin, match_id: str) -> str:
         as_staff = GetMatchReceiptRequest(match_id=match_id)
         return (await admin.call(lambda s: s.GetMatchReceipt, as_staff)).receipt
     except PermissionDeniedError:
-        own = api.GetReceiptRequest(match_id=match_id)
-        return (await admin.client.call(SealServiceStub, lambda s: s.GetReceipt, own)).receipt
+        return await own_receipt(admin, match_id)
+
+
+async def own_receipt(admin: Admin, match_id: str) -> str:
+    request = api.GetReceiptRequest(match_id=match_id)
+    return (await admin.client.call(SealServiceStub, lambda s: s.GetReceipt, request)).receipt

@@ -1,77 +1,25 @@
-"""Verifies every match in an export."""
+"""Verifies every match in an export, and the proofs that come with them."""
 
 import base64
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from contextlib import closing
 
-from cardclash_audit.files import read_matches
+from cardclash_audit.claims import Claims
+from cardclash_audit.files import read_with
 from cardclash_audit.progress import Progress, silent
+from cardclash_audit.proof_check import ProofCheck
+from cardclash_audit.verdict import MAX_LISTED, Fault, Verdict, about_stand_in
 from cardclash_cards.textfile import InputError, display_name
-from cardclash_log.export import CutShortError
+from cardclash_engine.table.state import Table
+from cardclash_log.export import CutShortError, ExportedMatch, read_parts
+from cardclash_log.export_parts import Closing, Opening
+from cardclash_log.lateness import MAX_LATE_MS
 from cardclash_log.stand_in import is_stand_in
 from cardclash_log.verify import WrongEventError, verify_exported
+from cardclash_seal.notes import VerifierKey
 
-MAX_LISTED = 1000
-
-
-class Fault(NamedTuple):
-    match_id: str | None  # None, like `event`, when it is the file's as a whole
-    event: int | None
-    problem: str
-
-
-@dataclass
-class Verdict:
-    matches: int = 0
-    failed: int = 0
-    # Paid matches whose coins the file does not show arriving.
-    unsettled: int = 0
-    without_ledger: int = 0
-    stand_ins: list[str] = field(default_factory=list)
-    is_pinned: bool = False
-    faults: list[Fault] = field(default_factory=list)
-
-    @property
-    def ok(self) -> bool:
-        return not self.faults
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "ok": self.ok,
-            "matches": self.matches,
-            "failed": self.failed,
-            "unsettled": self.unsettled,
-            "without_ledger": self.without_ledger,
-            "stand_ins": self.stand_ins,
-            "problems": [fault._asdict() for fault in self.faults],
-        }
-
-    def lines(self) -> Iterator[str]:
-        for match_id, event, problem in self.faults:
-            yield (
-                f"FAILED: {problem}"
-                if event is None
-                else f"FAILED: match {match_id}, event {event}: {problem}"
-            )
-        counted = f"{self.matches:,} {'match' if self.matches == 1 else 'matches'}"
-        if self.ok:
-            yield f"OK: {counted} verified{', with the head that was given' * self.is_pinned}."
-        elif self.failed:
-            yield f"{self.failed:,} of {counted} failed."
-        if self.unsettled:
-            yield f"Paid matches whose pot was not yet settled: {self.unsettled:,}."
-        if self.without_ledger:
-            yield f"Paid matches with no ledger entries to check: {self.without_ledger:,}."
-        yield from map(about_stand_in, self.stand_ins)
-
-
-def about_stand_in(match_id: str) -> str:
-    return (
-        f"Match {match_id} has only a stand-in for its log, which could not be read. "
-        "It is void and its fees went back. Its play cannot be checked."
-    )
+__all__ = ["MAX_LISTED", "Fault", "Verdict", "about_stand_in", "read_hash", "verify_file"]
 
 
 def read_hash(option: str, typed: str | None) -> bytes | None:
@@ -92,29 +40,55 @@ def verify_file(
     head: bytes | None = None,
     fingerprint: bytes | None = None,
     progress: Progress = silent,
+    keys: Sequence[VerifierKey] | None = None,
+    max_late_ms: int = MAX_LATE_MS,
 ) -> Verdict:
-    verdict = Verdict(is_pinned=head is not None)
+    """With `keys`, every match must be sealed under one of them."""
+    verdict = Verdict(is_pinned=head is not None, has_own_keys=keys is not None)
     is_one = bool(match_id or head or fingerprint)
     try:
-        for match in read_matches(path, progress):
-            if match_id not in (None, match.match_id):
-                continue
-            if is_one and verdict.matches and not match_id:
-                raise InputError(f"{display_name(path)} holds several matches; choose with --match")
-            verdict.matches += 1
-            try:
-                table = verify_exported(match, head, fingerprint)
-            except WrongEventError as error:
-                verdict.failed += 1
-                if verdict.failed <= MAX_LISTED:
-                    verdict.faults.append(Fault(match.match_id, error.seq, error.problem))
-            else:
-                verdict.without_ledger += bool(table.start.fee and not match.ledger)
-                verdict.unsettled += bool(match.ledger and match.ledger.head is None)
-                if is_stand_in(table.start):
-                    verdict.stand_ins.append(match.match_id)
+        with closing(Claims()) as claims:
+            for part in read_with(read_parts, path, progress):
+                if isinstance(part, Opening):
+                    if not part.continues:
+                        claims.clear()
+                        proofs = ProofCheck(part, keys, claims, verdict)
+                elif isinstance(part, Closing):
+                    proofs.add_closing(part)
+                elif match_id not in (None, part.match_id):
+                    proofs.add_match(part, None)
+                elif is_one and verdict.matches and not match_id:
+                    name = display_name(path)
+                    raise InputError(f"{name} holds several matches; choose with --match")
+                else:
+                    proofs.add_match(part, _verify(part, head, fingerprint, max_late_ms, verdict))
     except CutShortError as error:
-        verdict.faults.append(Fault(None, None, str(error)))
+        verdict.fail(str(error))
     if is_one and not verdict.matches:
         raise InputError(f"{display_name(path)} holds no match {match_id or 'at all'}")
     return verdict
+
+
+def _verify(
+    match: ExportedMatch,
+    head: bytes | None,
+    fingerprint: bytes | None,
+    max_late_ms: int,
+    verdict: Verdict,
+) -> Table | None:
+    verdict.matches += 1
+    try:
+        table = verify_exported(match, head, fingerprint, max_late_ms)
+    except WrongEventError as error:
+        verdict.failed += 1
+        verdict.fail(error.problem, match.match_id, error.seq)
+        return None
+    verdict.without_ledger += bool(table.start.fee and not match.ledger)
+    verdict.unsettled += bool(match.ledger and match.ledger.head is None)
+    if is_stand_in(table.start):
+        verdict.stand_ins.append(match.match_id)
+    if match.notes:
+        verdict.leave(
+            "notes", "the notes beside some matches are not sealed. Only `replay` uses them"
+        )
+    return table

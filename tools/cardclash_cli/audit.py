@@ -11,6 +11,7 @@ from cardclash_cli.admin_access import Remote, reporting_bad_input, with_remote
 from cardclash_cli.admin_output import one_format, print_lines, print_rows
 from cardclash_cli.output import FAILED_CHECK, fail, print_json
 from cardclash_engine.table.events import EndReason
+from cardclash_log.lateness import MAX_LATE_MS
 from cardclash_runtime.numbers import AS_TYPED
 
 if TYPE_CHECKING:
@@ -127,11 +128,14 @@ def export(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A file.", show_default="standard output")
     ] = None,
+    no_proofs: Annotated[
+        bool, typer.Option("--no-proofs", help="Leave out what the sealed logs hold.")
+    ] = False,
 ) -> None:
     """Write a match, or a period's matches, as JSON Lines (docs/auditors/log-format.md)."""
-    from cardclash_audit import progress, records
+    from cardclash_audit import progress
+    from cardclash_audit.exporter import Exporter
     from cardclash_audit.files import writing
-    from cardclash_log.export import export_one, first_line, last_line
 
     if (match is None) != (everything or mine or (start, end, during) != (None, None, None)):
         fail("name either one match, or a period with --from, --to, --during, --mine or --all")
@@ -140,20 +144,17 @@ def export(
     match_id = None if match is None else options.match_id_of(match)
     period = options.period_of(start, end, during)
 
-    async def work(admin: "Admin") -> None:
+    async def work(admin: "Admin") -> list[str]:
         with writing(output) as out, progress.shown() as tell:
+            exporter = Exporter(admin, out, tell, with_proofs=not no_proofs)
             if match_id:
-                record = await records.finished(admin, match_id)
-                out.write(export_one(records.lines_of(record)))
-                return
-            count = 0
-            async for record in (records.own_in if mine else records.ended_in)(admin, period, tell):
-                out.write("" if count else first_line())
-                out.write(records.lines_of(record))
-                count += 1
-            out.write(("" if count else first_line()) + last_line(count))
+                await exporter.one(match_id)
+            else:
+                await (exporter.own if mine else exporter.whole)(period)
+        return exporter.warnings
 
-    remote.run(work)
+    for warning in remote.run(work):
+        typer.echo(f"Warning: {warning}.", err=True)
 
 
 @app.command()
@@ -166,15 +167,26 @@ def verify(
         str | None, typer.Option(metavar="HEX", help="The one that the player got at the start.")
     ] = None,
     match: InFile = None,
+    keys: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Require proofs, signed with these keys.")
+    ] = None,
+    allow_late: Annotated[
+        int,
+        AS_TYPED,
+        typer.Option(min=0, metavar="SECONDS", help="How late a move may have been accepted."),
+    ] = MAX_LATE_MS // 1000,
     as_json: options.AsJson = False,
 ) -> None:
-    """Check an export offline. Exit 1 names each wrong match's first wrong event."""
+    """Check an export offline. Exit 1 names what is wrong or missing."""
     from cardclash_audit import progress
+    from cardclash_audit.files import read_keys
     from cardclash_audit.verification import read_hash, verify_file
 
     with reporting_bad_input(), progress.shown() as tell:
         pins = read_hash("--head", head), read_hash("--fingerprint", fingerprint)
-        verdict = verify_file(file, match and options.match_id_of(match), *pins, tell)
+        trusted = None if keys is None else read_keys(keys)
+        match_id = match and options.match_id_of(match)
+        verdict = verify_file(file, match_id, *pins, tell, trusted, allow_late * 1000)
     if as_json:
         print_json(verdict.as_json())
     else:

@@ -4,11 +4,20 @@ import json
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cardclash_engine.randomness import fingerprint
 from cardclash_engine.table.events import MatchStarted
 from cardclash_log import chain, codec
+from cardclash_log.export_parts import (
+    Closing,
+    Note,
+    Opening,
+    read_closing,
+    read_note,
+    read_opening,
+    typed,
+)
 from cardclash_log.payments import Entry, Ledger
 from cardclash_log.readable import Json, read_both
 
@@ -49,18 +58,27 @@ class ExportedMatch:
     events: list[EventLine] = field(default_factory=list)
     chars: int = 0
     values: int = 0
+    receipt: str = ""
+    notes: list[Note] = field(default_factory=list)
 
 
-def first_line() -> str:
-    return _dump({"type": "export", "format": FORMAT, "version": VERSION}) + "\n"
+def first_line(opening: Opening | None = None) -> str:
+    more = opening.as_json() if opening else {}
+    return _dump({"type": "export", "format": FORMAT, "version": VERSION, **more}) + "\n"
 
 
-def last_line(matches: int) -> str:
-    return _dump({"type": "end", "matches": matches}) + "\n"
+def last_line(matches: int, closing: Closing | None = None) -> str:
+    more = closing.as_json() if closing else {}
+    return _dump({"type": "end", "matches": matches, **more}) + "\n"
 
 
 def match_lines(
-    match_id: str, events: Sequence[bytes], ledger: Ledger | None = None, recorded_head: bytes = b""
+    match_id: str,
+    events: Sequence[bytes],
+    ledger: Ledger | None = None,
+    recorded_head: bytes = b"",
+    receipt: str = "",
+    notes: Sequence[Note] = (),
 ) -> str:
     """A damaged log is written as it stands, for verification to find."""
     lines, head, seed = [], chain.ORIGIN, b""
@@ -87,6 +105,10 @@ def match_lines(
             "head": None if ledger.head is None else ledger.head.hex(),
             "entries": [entry._asdict() for entry in ledger.entries],
         }
+    if receipt:
+        header["receipt"] = receipt
+    if notes:
+        header["notes"] = [note._asdict() for note in notes]
     return "\n".join([_dump(header), *lines, ""])
 
 
@@ -97,9 +119,26 @@ def export_one(lines: str) -> str:
 
 def read_export(lines: Iterable[str]) -> Iterator[ExportedMatch]:
     """One match at a time. Several exports may follow each other."""
+    seen: set[str] = set()
+    for part in read_parts(lines):
+        if not isinstance(part, ExportedMatch):
+            seen.clear()
+        elif part.match_id in seen:
+            raise held_twice(part.match_id)
+        else:
+            seen.add(part.match_id)
+            yield part
+
+
+def held_twice(match_id: str) -> CutShortError:
+    return CutShortError(f"the export holds match {match_id!a:.40} twice")
+
+
+def read_parts(lines: Iterable[str]) -> Iterator[Opening | ExportedMatch | Closing]:
+    """Each export's first line, its matches and its last line. It does not look for repeats."""
     match: ExportedMatch | None = None
     count: int | None = None  # of matches since the first line; None outside an export
-    seen: set[str] = set()
+    goes_on = False
     is_empty = True
     for number, text in enumerate(lines, 1):
         if not (text := text.strip().lstrip("\ufeff")):
@@ -112,34 +151,42 @@ def read_export(lines: Iterable[str]) -> Iterator[ExportedMatch]:
                 continue
             if count is None:
                 _check_first_line(line)
-                count, seen, is_empty = 0, set(), False
-                continue
-            if kind not in ("match", "end"):
+                count, is_empty = 0, False
+                part: Opening | ExportedMatch | Closing = read_opening(line)
+            elif kind == "match":
+                part = _read_match(line)
+            elif kind == "end":
+                part, promised = read_closing(line), typed(line, "matches", int)
+            else:
                 raise UnreadableExportError(f"a line of type {kind!a:.40} does not belong here")
-            following = _read_match(line) if kind == "match" else None
-            promised = None if following else _typed(line, "matches", int)
         except UnreadableExportError as error:
             raise UnreadableExportError(f"line {number}: {error}") from None
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise UnreadableExportError(f"line {number}: {_cause(error, count)}") from None
         if match:
             yield match
-        match = following
-        if following:
-            if following.match_id in seen:
-                raise CutShortError(f"the export holds match {following.match_id!a:.40} twice")
-            seen.add(following.match_id)
-            count += 1
+        match = None
+        if isinstance(part, Opening):
+            if part.continues != goes_on:
+                raise CutShortError(f"some of the export's proofs are missing before line {number}")
+            yield part
+        elif isinstance(part, ExportedMatch):
+            if goes_on:
+                raise CutShortError(f"line {number} has a match among the export's proofs")
+            match, count = part, count + 1
         elif promised != count:
             raise CutShortError(f"the export should hold {promised} matches, but holds {count}")
         else:
-            count = None
+            count, goes_on = None, part.more
+            yield part
     if match:
         yield match
     if is_empty:
         raise UnreadableExportError("it is empty")
     if count is not None:
         raise CutShortError('the export is cut short: its "end" line is missing')
+    if goes_on:
+        raise CutShortError("the export is cut short: the last of its proofs are missing")
 
 
 def _cause(error: Exception, count: int | None) -> str:
@@ -172,23 +219,19 @@ def _add_event(match: ExportedMatch, line: Json, text: str) -> None:
 
 def _read_match(line: Json) -> ExportedMatch:
     return ExportedMatch(
-        _typed(line, "match_id", str),
+        typed(line, "match_id", str),
         bytes.fromhex(line["fingerprint"]),
         bytes.fromhex(line["head"]),
-        _typed(line, "events", int),
+        typed(line, "events", int),
         _read_ledger(line["ledger"]) if "ledger" in line else None,
+        receipt=typed(line, "receipt", str) if "receipt" in line else "",
+        notes=[read_note(note) for note in line.get("notes", ())],
     )
 
 
 def _read_ledger(ledger: Json) -> Ledger:
     entries = [
-        Entry._make(_typed(entry, name, kind) for name, kind in Entry.__annotations__.items())
+        Entry._make(typed(entry, name, kind) for name, kind in Entry.__annotations__.items())
         for entry in ledger["entries"]
     ]
     return Ledger(entries, None if ledger["head"] is None else bytes.fromhex(ledger["head"]))
-
-
-def _typed(line: Json, name: str, kind: type) -> Any:
-    if type(line[name]) is not kind:
-        raise TypeError(f"{name!r} must be {'a whole number' if kind is int else 'text'}")
-    return line[name]

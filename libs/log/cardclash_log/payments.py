@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from cardclash_engine.table.events import MatchEnded, MatchStarted
 
+# Far more than hosts' clocks differ by, or than a pairing may wait for its match to start.
+_SLACK_MS = 3_600_000
+
 
 class Entry(NamedTuple):
     """One signed row of the ledger."""
@@ -39,6 +42,25 @@ def mismatches(
         if found != right:
             detail = f"the log calls for {_tell(kind, right)}; the ledger has {_tell(kind, found)}"
             yield Mismatch(f"{_how_wrong(found, right)}_{kind}", detail)
+
+
+def misdated(
+    start: MatchStarted, lasted_ms: int, length: int, entries: Sequence[Entry]
+) -> Iterator[Mismatch]:
+    """Fees move as a match starts, and its pot at any time after it has ended."""
+    # A match that is void from its start may have been paired before an outage of any length.
+    was_played = length > 2
+    for entry in entries:
+        is_fee = entry.kind == "fee"
+        after_ms = entry.at_ms - start.started_at_ms - (0 if is_fee else lasted_ms)
+        is_early = after_ms < -_SLACK_MS and (was_played or not is_fee)
+        if is_early or (is_fee and after_ms > _SLACK_MS):
+            hours = abs(after_ms) // 3_600_000
+            gap = f"{hours // 24:,} days" if hours >= 48 else f"over {hours} h"
+            when = f"{'before' if is_early else 'after'} the match's {'start' if is_fee else 'end'}"
+            detail = f"the {entry.kind} in transfer {entry.transfer_id} is dated {gap} {when}"
+            yield Mismatch("misdated_entry", detail)
+            return
 
 
 def _owed(start: MatchStarted, ending: MatchEnded | None) -> dict[str, dict[str, int]]:

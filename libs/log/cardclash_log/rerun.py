@@ -16,13 +16,14 @@ from cardclash_engine.table import events as ev
 from cardclash_engine.table.decide import Decision, decide
 from cardclash_engine.table.state import Table, begin
 from cardclash_log import codec
+from cardclash_log.export_parts import END_OF_TIME_MS
 from cardclash_log.games import BY_NAME
+from cardclash_log.lateness import MAX_LATE_MS, is_too_late, overdue_ms
 from cardclash_log.readable import Json, first_difference, readable
 
 Timed: TypeAlias = tuple[int, ev.Event]
 
 _MAX_SHOWN_CHARS = 120
-_END_OF_TIME_MS = 10**14
 # What the rules raise on cards or moves that no server would have logged.
 _NONSENSE = (LookupError, ValueError, TypeError, AttributeError, ArithmeticError, AssertionError)
 
@@ -36,7 +37,7 @@ class WrongEventError(Exception):
         self.problem = problem
 
 
-def rerun(log: Sequence[Timed]) -> Table:
+def rerun(log: Sequence[Timed], max_late_ms: int = MAX_LATE_MS) -> Table:
     """The table at the end of a whole log. Raises WrongEventError."""
     table = _begin(log)
     seq = 1
@@ -46,12 +47,18 @@ def rerun(log: Sequence[Timed]) -> Table:
             raise WrongEventError(seq, "nothing may follow the ending")
         if at_ms < log[seq - 1][0]:
             raise WrongEventError(seq, "it is earlier than the event before it")
+        before = table
         table, events, refusal = _decide_again(table, log, seq)
         if not events:
             why = f": {refusal}" if refusal else ""
             raise WrongEventError(
                 seq, f"the rules do not allow this {_kind(table, log[seq])} here{why}"
             )
+        first = events[0]
+        is_picked = isinstance(first, ev.Moved) and first.made_by is MadeBy.PLAYER
+        if is_picked and is_too_late(before, log, seq, max_late_ms):
+            late = f"{overdue_ms(before, at_ms) / 1000:,.3f} s after its deadline"
+            raise WrongEventError(seq, f"the move was accepted {late}, with no outage on record")
         for event in events:
             if seq == len(log) or log[seq] != (at_ms, event):
                 raise WrongEventError(
@@ -79,7 +86,7 @@ def _start_problems(start: ev.MatchStarted) -> Iterator[str]:
         return
     messages = BY_NAME[start.game]
     people = [who.player_id for who in start.occupants if who.player_id]
-    if not 0 <= start.started_at_ms < _END_OF_TIME_MS:
+    if not 0 <= start.started_at_ms < END_OF_TIME_MS:
         yield "its time is not a date"
     if len(start.seed) != SEED_BYTES:
         yield f"the seed does not have {SEED_BYTES} bytes"

@@ -7,6 +7,7 @@ from cardclash_engine.table.events import MatchStarted
 from cardclash_engine.table.state import Table
 from cardclash_log import chain, codec, payments
 from cardclash_log.export import EventLine, ExportedMatch
+from cardclash_log.lateness import MAX_LATE_MS
 from cardclash_log.readable import first_difference, read_both
 from cardclash_log.rerun import Timed, WrongEventError, brief, rerun
 
@@ -34,7 +35,10 @@ def verify_log(
 
 
 def verify_exported(
-    match: ExportedMatch, head: bytes | None = None, fingerprint: bytes | None = None
+    match: ExportedMatch,
+    head: bytes | None = None,
+    fingerprint: bytes | None = None,
+    max_late_ms: int = MAX_LATE_MS,
 ) -> Table:
     """As `verify_log`, and all else that the file says must agree with the bytes."""
     log: list[Timed] = []
@@ -47,7 +51,7 @@ def verify_exported(
         raise _earliest(log, error) from None
     _check_fingerprint(log, match.fingerprint)
     _check_fingerprint(log, fingerprint)
-    table = rerun(log)
+    table = rerun(log, max_late_ms)
     if table.start.match_id != match.match_id:
         raise WrongEventError(0, f"it starts another match, {table.start.match_id!a:.40}")
     if match.length != len(log):
@@ -57,6 +61,8 @@ def verify_exported(
     if ledger := match.ledger:
         settled = table.ending if ledger.head is not None else None
         for mismatch in payments.mismatches(table.start, settled, ledger.entries):
+            raise WrongEventError(len(log) - 1, mismatch.detail)
+        for mismatch in payments.misdated(table.start, log[-1][0], len(log), ledger.entries):
             raise WrongEventError(len(log) - 1, mismatch.detail)
         _check_head(len(log), found, ledger.head, "the one that the settlement recorded")
     _check_head(len(log), found, match.head, "the one that the export states")

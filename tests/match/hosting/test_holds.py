@@ -111,3 +111,13 @@ def test_a_gateway_that_never_catches_up_voids_the_match_and_plays_for_nobody():
     assert (hosted.table.ending.reason, hosted.table.past_moves) == (EndReason.OUTAGE, ())
     assert LONGEST_HOLD_MS < hosted.link.now_s * 1000 < LONGEST_HOLD_MS + 15_000
     assert hosted.verifies()
+
+
+def test_a_worker_that_takes_a_pick_long_after_the_deadline_logs_its_stall():
+    hosted = Hosted()
+    hosted.link.now_s = due_ms(hosted.table) / 1000 + 60
+    pick = {"match_id": hosted.match.id, "clash": 1, "slot": 0}
+    hosted._ask(0, hosted.table.start.occupants[0].player_id, command={"lock_in": pick})
+    assert hosted.table.moves[0].made_by is MadeBy.PLAYER
+    hosted.host.apply(hosted.match, commands.Leave(1))
+    assert hosted.verifies()

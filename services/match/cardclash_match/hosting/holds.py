@@ -11,6 +11,7 @@ from cardclash_engine.table.clock import closes_at_ms, due_ms, forfeits_at_ms
 from cardclash_engine.table.commands import Command, ResumeClock, StopClock
 from cardclash_engine.table.events import OutageCause
 from cardclash_engine.table.state import Table
+from cardclash_log.lateness import MAX_LATE_MS, overdue_ms
 from cardclash_match.hosting.live import LiveMatch
 
 # A turn that has been held for this long counts as an outage, which voids its match.
@@ -36,6 +37,18 @@ def seats_at_stake(table: Table) -> list[int]:
             or (closes and (table.moves[number] if dealt else seat.entropy) is None)
         )
     ]
+
+
+def owning_up(table: Table, now_ms: int) -> tuple[Command, ...]:
+    """What to apply before a move that finds its turn still open long after the deadline.
+
+    The worker has stalled, and may not have noticed. A verifier takes such a move for a forgery
+    unless the log shows the stall.
+    """
+    # A second to spare, since the move is stamped after this.
+    if overdue_ms(table, now_ms) <= MAX_LATE_MS - 1000:
+        return ()
+    return StopClock(OutageCause.WORKER, now_ms), ResumeClock()
 
 
 def hold(match: LiveMatch, was_behind: WasBehind, now_s: float) -> tuple[Command, ...]:

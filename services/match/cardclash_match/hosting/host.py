@@ -9,7 +9,7 @@ from cardclash_engine.table import commands
 from cardclash_engine.table.clock import due_ms
 from cardclash_engine.table.events import Moved, MoveRefusedLate, Revealed
 from cardclash_match import metrics
-from cardclash_match.hosting.holds import WasBehind, hold
+from cardclash_match.hosting.holds import WasBehind, hold, owning_up
 from cardclash_match.hosting.journal import Journal
 from cardclash_match.hosting.live import LiveMatch
 from cardclash_match.logs.bugs import report_bug
@@ -137,6 +137,8 @@ class Host:
         elif kind == "highlight":
             refusal = match.highlight(commands.Move(seat, *move), request.highlight.order)
         else:
+            for command in owning_up(match.table, match.at_ms(self.now_s())):
+                self.apply(match, command)
             refusal = self.apply(match, commands.Move(seat, *move))
         if refusal is None:
             return None

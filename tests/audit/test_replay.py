@@ -23,7 +23,8 @@ def test_the_player_learns_why_the_clock_played_another_card():
     assert "clash 2 opens at 2.017 s, with its deadline at 7.017 s" in text
     assert "Seat 0 disconnects, and must be back by 38.617 s" in text
     assert "payout     +200  player:d76d4330" in text
-    assert text.partition("For the player\n")[2].splitlines()[2::3] == [
+    assert "Trouble on our side held the match up once" in text
+    assert text.partition("For the player\n")[2].splitlines()[3::3] == [
         "In clash 2, Seat 0 picked 7C in slot 3, but that reached us 0.230 s too late, so the "
         "clock played 3H in slot 1: the weakest card, since none was highlighted.",
         "Seat 1 won, with 85 points to 80 after clash 15.",

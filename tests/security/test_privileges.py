@@ -40,6 +40,7 @@ APPEND_ONLY = {
     "wallet.seal_leaves": "leaf",
     "wallet.seal_heads": "note",
     "gateway.admin_calls": "caller",
+    "gateway.seat_notes": "reason",
 }
 _REACHABLE = """
     SELECT c.oid::regclass::text FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace

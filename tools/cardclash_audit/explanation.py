@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cardclash_audit.dates import iso
+from cardclash_audit.seat_notes import SUSPENDED
 from cardclash_audit.timeline import Timeline, seconds
 from cardclash_engine.table.events import EndReason, MatchEnded, Outcome
 from cardclash_log.payments import Ledger
@@ -46,6 +47,8 @@ def explain(timeline: Timeline, ledger: Ledger | None) -> list[str]:
         f"Match {start.match_id} ({timeline.format}) began on {began}.",
         *_gaps(timeline),
         *_cut_offs(timeline),
+        *_closings(timeline),
+        *_refused_picks(timeline),
         *_missed_deadlines(timeline),
         *_departures(timeline),
         _why(timeline, ending),
@@ -80,10 +83,29 @@ def _why(timeline: Timeline, ending: MatchEnded) -> str:
 
 
 def _gaps(timeline: Timeline) -> Iterator[str]:
+    afresh = f"with the {timeline.narrator.turn}'s clock started afresh"
     for gap_ms in timeline.gaps_ms:
+        away = f"was away for {gap_ms / 1000:.1f} seconds" if gap_ms >= 50 else "stalled"
+        yield f"Our server {away}. The match then went on from where it stood, {afresh}."
+    if count := len(timeline.outages_ms):
+        times = "once" if count == 1 else f"{count} times"
+        yield f"Trouble on our side held the match up {times}. It then went on, {afresh}."
+
+
+def _closings(timeline: Timeline) -> Iterator[str]:
+    for note in timeline.closings:
+        who, when = timeline.name(note.seat), f"{seconds(note.at_ms)} into the match"
+        if note.reason == SUSPENDED:
+            yield f"{who} was shut out {when}, and could not come back: {note.why}."
+        else:
+            yield f"{who} had their connection closed by us {when}: {note.why}."
+
+
+def _refused_picks(timeline: Timeline) -> Iterator[str]:
+    for note, what in timeline.refused:
         yield (
-            f"Our server was away for {gap_ms / 1000:.1f} seconds. The match then went on from "
-            f"where it stood, with the {timeline.narrator.turn}'s clock started afresh."
+            f"In {timeline.narrator.turn} {note.turn}, {timeline.name(note.seat)} picked {what}, "
+            f"which did not count: {note.why}."
         )
 
 
@@ -112,10 +134,14 @@ def _missed_deadlines(timeline: Timeline) -> Iterator[str]:
             if whose == seat and one.moved.made_by in words.clock_rules
         ]
         told = [one for one in missed if one.late or len(missed) <= _MISSED_TOLD]
-        for deadline_ms, state, moved, late in told:
+        for deadline_ms, state, moved, was_away, late in told:
             # The match is over, so the cards may be named even if they were hidden.
             played = words.move(state, seat, moved.move, None)
             arrival = "had no pick reach us by the deadline"
+            if any((n.seat, n.turn) == (seat, moved.turn) for n, _ in timeline.refused):
+                arrival = "had no pick that counted by the deadline"
+            elif was_away:
+                arrival = "was not connected at the deadline"
             if late:
                 picked, late_ms = words.move(state, seat, late[1], None), late[0] - deadline_ms
                 arrival = f"picked {picked}, but that reached us {seconds(late_ms)} too late"

@@ -9,6 +9,7 @@ from cardclash_audit.dates import iso
 from cardclash_audit.progress import Progress, silent
 from cardclash_cards.textfile import InputError
 from cardclash_log.export import match_lines
+from cardclash_log.export_parts import Note
 from cardclash_log.payments import Entry, Ledger
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_proto.v1 import history_pb2
@@ -36,7 +37,8 @@ def _ledger_of(record: api.MatchRecord) -> Ledger | None:
 def lines_of(record: api.MatchRecord, receipt: str = "") -> str:
     """The match as it is exported."""
     ledger, head = _ledger_of(record), record.result.head
-    return match_lines(record.match_id, record.events, ledger, head, receipt)
+    notes = [Note(n.player_id, n.at_ms, n.reason, n.clash, n.slot, n.boost) for n in record.notes]
+    return match_lines(record.match_id, record.events, ledger, head, receipt, notes)
 
 
 async def _whole(admin: Admin, record: api.MatchRecord) -> api.MatchRecord:
@@ -78,7 +80,7 @@ async def finished(admin: Admin, match_id: str) -> api.MatchRecord:
 
 async def _own(admin: Admin, match_id: str) -> api.MatchRecord:
     log = await admin.client.history.match_log(match_id)
-    return api.MatchRecord(match_id=match_id, events=log.events)
+    return api.MatchRecord(match_id=match_id, events=log.events, notes=log.notes)
 
 
 async def own_in(

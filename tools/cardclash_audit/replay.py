@@ -82,7 +82,7 @@ def replay(
         return told
     if seat is not None and seat >= len(start.occupants):
         raise InputError(f"--as-seat {seat}: the match has seats 0 to {len(start.occupants) - 1}")
-    timeline = Timeline(start, seat, names or {})
+    timeline = Timeline(start, seat, names or {}, match.notes)
     for seq, (at_ms, event) in enumerate(log[1:], 1):
         timeline.add(seq, at_ms, event)
     told.moments, table = timeline.moments, timeline.table

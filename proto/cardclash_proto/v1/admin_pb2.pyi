@@ -512,6 +512,7 @@ class MatchRecord(_message.Message):
     EVENTS_FIELD_NUMBER: _builtins.int
     POT_FIELD_NUMBER: _builtins.int
     HAS_MORE_EVENTS_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
     match_id: _builtins.str
     """The match's id."""
     live: _builtins.bool
@@ -532,6 +533,10 @@ class MatchRecord(_message.Message):
     def pot(self) -> Global___Pot:
         """Set if the wallet knows the id."""
 
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedCompositeFieldContainer[_history_pb2.SeatNote]:
+        """Once it has ended: up to 60 for each seat, oldest first."""
+
     def __init__(
         self,
         *,
@@ -542,10 +547,11 @@ class MatchRecord(_message.Message):
         events: _abc.Iterable[_builtins.bytes] | None = ...,
         pot: Global___Pot | None = ...,
         has_more_events: _builtins.bool = ...,
+        notes: _abc.Iterable[_history_pb2.SeatNote] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["pot", b"pot", "result", b"result"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "has_log", b"has_log", "has_more_events", b"has_more_events", "live", b"live", "match_id", b"match_id", "pot", b"pot", "result", b"result"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "has_log", b"has_log", "has_more_events", b"has_more_events", "live", b"live", "match_id", b"match_id", "notes", b"notes", "pot", b"pot", "result", b"result"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

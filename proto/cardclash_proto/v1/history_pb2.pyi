@@ -252,6 +252,7 @@ class GetMatchLogResponse(_message.Message):
 
     EVENTS_FIELD_NUMBER: _builtins.int
     HEAD_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
     head: _builtins.bytes
     """The last event's hash. Each is SHA-256 of the one before, 32 zero bytes at first, followed by
     the event's bytes.
@@ -260,19 +261,66 @@ class GetMatchLogResponse(_message.Message):
     def events(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
         """Each event's stored bytes, in order: a `cardclash.log.v1.Event`."""
 
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedCompositeFieldContainer[Global___SeatNote]:
+        """The caller's own, oldest first."""
+
     def __init__(
         self,
         *,
         events: _abc.Iterable[_builtins.bytes] | None = ...,
         head: _builtins.bytes = ...,
+        notes: _abc.Iterable[Global___SeatNote] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "head", b"head"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "head", b"head", "notes", b"notes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetMatchLogResponse: _TypeAlias = GetMatchLogResponse  # noqa: Y015
+
+@_typing.final
+class SeatNote(_message.Message):
+    """Something that a gateway knew of a seat, and the match's log does not hold. It is not sealed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLAYER_ID_FIELD_NUMBER: _builtins.int
+    AT_MS_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    CLASH_FIELD_NUMBER: _builtins.int
+    SLOT_FIELD_NUMBER: _builtins.int
+    BOOST_FIELD_NUMBER: _builtins.int
+    player_id: _builtins.str
+    """The seat's player."""
+    at_ms: _builtins.int
+    """When the pick arrived or the stream was closed, by the gateway's clock."""
+    reason: _builtins.str
+    """The error reason, such as "MATCH_OVER" for a pick or "SUSPENDED" for a stream."""
+    clash: _builtins.int
+    """The clash of a pick that was refused. 0 if the note is of a stream."""
+    slot: _builtins.int
+    """The pick's slot."""
+    boost: _builtins.bool
+    """Whether the pick asked for a Boost."""
+    def __init__(
+        self,
+        *,
+        player_id: _builtins.str = ...,
+        at_ms: _builtins.int = ...,
+        reason: _builtins.str = ...,
+        clash: _builtins.int = ...,
+        slot: _builtins.int = ...,
+        boost: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at_ms", b"at_ms", "boost", b"boost", "clash", b"clash", "player_id", b"player_id", "reason", b"reason", "slot", b"slot"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SeatNote: _TypeAlias = SeatNote  # noqa: Y015
 
 @_typing.final
 class GetProgressRequest(_message.Message):

@@ -17,6 +17,7 @@ from cardclash_gateway.identity.revocations import POLL_S, Revocations
 from cardclash_gateway.identity.sessions import Sessions
 from cardclash_gateway.identity.sign_ups import SWEEP_S, SignUps
 from cardclash_gateway.identity.tokens import Tokens
+from cardclash_gateway.notes.handlers import SAVE_S, Notes
 from cardclash_gateway.play.commands import Commands
 from cardclash_gateway.play.doubts import Doubts
 from cardclash_gateway.play.links import Links
@@ -33,6 +34,7 @@ from cardclash_link.timing import BEAT_S
 from cardclash_proto.bus.v1.calls_pb2 import RollCall
 from cardclash_proto.bus.v1.events_pb2 import Notices
 from cardclash_runtime.bus import subjects
+from cardclash_runtime.errors import UnavailableError
 from cardclash_runtime.service.life_cycle import Service, run_service, wait_for
 from cardclash_runtime.settings import SettingsError, variable
 
@@ -60,14 +62,21 @@ async def serve(service: Service[GatewaySettings]) -> None:
     def is_busy() -> bool:
         return service.is_overloaded or workers.is_behind
 
-    streams = OpenStreams(bus, workers, settings, is_busy)
+    notes = Notes(db, bus)
+    streams = OpenStreams(bus, workers, settings, is_busy, notes.stream_closed)
     revocations = Revocations(db, bus, settings.access_token_s, streams.close_sessions)
     sign_ups = SignUps(db, bus, limits, settings.welcome_grants_per_address)
     sessions = Sessions(db, tokens, settings.refresh_token_days)
     accounts = Accounts(db, sign_ups, sessions, revocations, limits)
     reporter = Reporter()
     commands = Commands(
-        bus, workers, limits, reporter.command_refused, settings.max_waiting_calls, service.spawn
+        bus,
+        workers,
+        limits,
+        reporter.command_refused,
+        notes,
+        settings.max_waiting_calls,
+        service.spawn,
     )
     forward = Forwarding(
         bus,
@@ -76,9 +85,9 @@ async def serve(service: Service[GatewaySettings]) -> None:
         limits,
         lambda: is_busy() or workers.a_worker_is_overloaded,
     )
-    routes = player_routes(settings, accounts, commands, forward)
+    routes = player_routes(settings, accounts, commands, forward, notes)
     routes |= seal_routes(bus, forward)
-    routes |= admin_routes(db, bus, forward, revocations)
+    routes |= admin_routes(db, bus, forward, revocations, notes)
     addresses = Addresses(settings.trusted_proxies, settings.unlimited_addresses)
     dispatcher = Dispatcher(routes, streams, tokens, revocations, limits, addresses, reporter)
     grpc_server = GrpcServer(settings, dispatcher, commands)
@@ -108,6 +117,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
     service.spawn(watch_backends(bus, service.health, settings.sweep_s))
     service.every(BEAT_S, beat)
     service.every(BEAT_S, Doubts(bus, workers, directory).look_up)
+    service.every(SAVE_S, notes.save)
     service.every(POLL_S, revocations.poll)
     service.every(SWEEP_S, sign_ups.sweep)
     service.every(PURGE_S, accounts.purge)
@@ -120,6 +130,8 @@ async def serve(service: Service[GatewaySettings]) -> None:
     await workers.flush()
     await asyncio.wait([stopped], timeout=0.2 if service.hurried.is_set() else _LAST_CALLS_S)
     await bus.flush()
+    with suppress(UnavailableError, TimeoutError):
+        await asyncio.wait_for(notes.save(), SAVE_S)
 
 
 def main() -> None:

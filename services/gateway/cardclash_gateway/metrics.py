@@ -13,6 +13,7 @@ RPC_TIME = Histogram(
 )
 REFUSALS = Counter("cardclash_refusals_total", "Calls and commands refused.", ["reason"])
 COMMANDS = Counter("cardclash_commands_total", "Commands sent on to match workers.")
+NOTES_LOST = Counter("cardclash_notes_lost_total", "Notes for replays dropped: too many waited.")
 STREAMS = Gauge("cardclash_open_streams", "Open Watch and Attach streams.")
 WEBSOCKETS = Gauge("cardclash_open_websockets", "Open WebSocket connections.")
 WAITING_STREAMS = Gauge("cardclash_waiting_streams", "Idle players' streams waiting to be opened.")

@@ -8,6 +8,7 @@ from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.edge.route import Handle, Route, Routes, Token
 from cardclash_gateway.forwarding import Forwarding
 from cardclash_gateway.identity.handlers import Accounts
+from cardclash_gateway.notes.handlers import Notes
 from cardclash_gateway.play.commands import Commands
 from cardclash_gateway.settings import GatewaySettings
 from cardclash_log.codec import clocks_message
@@ -24,7 +25,11 @@ _TAKE_CODE = ("PreviewLobby", "JoinLobby")
 
 
 def player_routes(
-    settings: GatewaySettings, accounts: Accounts, commands: Commands, forward: Forwarding
+    settings: GatewaySettings,
+    accounts: Accounts,
+    commands: Commands,
+    forward: Forwarding,
+    notes: Notes,
 ) -> Routes:
     routes: Routes = {
         account_pb2.SignInAsGuestRequest: Route(accounts.sign_in_as_guest, Token.IGNORED),
@@ -46,6 +51,7 @@ def player_routes(
         to_match = forward.to("match", response_class(method))
         routes[request_class(method)] = Route(forward.with_names(to_match))
     routes[history_pb2.GetLeaderboardRequest] = Route(forward.with_names(forward.leaderboard))
+    routes[history_pb2.GetMatchLogRequest] = Route(notes.own_log)
     return routes
 
 

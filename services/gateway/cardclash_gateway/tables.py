@@ -104,3 +104,17 @@ admin_outcomes = Table(
     Column("id", BigInteger, primary_key=True, autoincrement=False),
     Column("outcome", Text, nullable=False),
 )
+
+# Picks that were refused, and streams that a gateway closed, for `audit replay` to tell.
+seat_notes = Table(
+    "seat_notes",
+    metadata,
+    Column("match_id", ID, primary_key=True),
+    Column("player_id", ID, primary_key=True),
+    Column("reason", Text, primary_key=True),
+    Column("occasion", BigInteger, primary_key=True, autoincrement=False),
+    Column("at_ms", BigInteger, nullable=False),
+    Column("clash", Integer, nullable=False),
+    Column("slot", BigInteger, nullable=False),
+    Column("boost", Boolean, nullable=False),
+)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from cardclash_gateway.admin.model import require_reason
 from cardclash_gateway.edge.clients import Client
+from cardclash_gateway.notes.handlers import Notes
 from cardclash_proto.bus.v1.admin_pb2 import DropEnded, GetPots, MatchIds, Pots
 from cardclash_proto.bus.v1.calls_pb2 import Adjust, Adjusted
 from cardclash_proto.v1 import admin_pb2 as api
@@ -19,7 +20,8 @@ def _attach(records: Iterable[api.MatchRecord], pots: Pots) -> None:
 
 
 class Books:
-    def __init__(self, bus: Bus) -> None:
+    def __init__(self, bus: Bus, notes: Notes) -> None:
+        self._notes = notes
         self._bus = bus
 
     async def records(
@@ -31,6 +33,7 @@ class Books:
         pots = await self._bus.call("wallet", GetPots(match_ids=request.match_ids), Pots)
         answer = await self._bus.call("match", request, api.GetMatchRecordsResponse)
         _attach(answer.records, pots)
+        await self._notes.attach(answer.records)
         return answer
 
     async def export(
@@ -39,6 +42,7 @@ class Books:
         answer = await self._bus.call("match", request, api.ExportMatchesResponse)
         match_ids = [record.match_id for record in answer.records]
         _attach(answer.records, await self._bus.call("wallet", GetPots(match_ids=match_ids), Pots))
+        await self._notes.attach(answer.records)
         return answer
 
     async def scan(self, request: api.ScanLedgerRequest, client: Client) -> api.ScanLedgerResponse:

@@ -9,6 +9,7 @@ from cardclash_gateway.identity import names
 from cardclash_gateway.identity.model import Account, no_such_player
 from cardclash_gateway.identity.revocations import Revocations
 from cardclash_gateway.identity.store import Change, account_by_id, change_account
+from cardclash_gateway.notes.handlers import Notes
 from cardclash_proto.bus.v1.admin_pb2 import ForgetPlayer
 from cardclash_proto.bus.v1.calls_pb2 import Caller, GetStanding, Nothing, Standing
 from cardclash_proto.v1 import admin_pb2 as api
@@ -17,7 +18,7 @@ from cardclash_proto.v1 import wallet_pb2 as wallet
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import ApiError, invalid
-from cardclash_runtime.ids import is_id, unix_ms
+from cardclash_runtime.ids import is_id, now_ms, unix_ms
 from cardclash_runtime.paging import Page
 
 _RECENT = 10
@@ -37,7 +38,8 @@ def _shown(account: Account) -> api.PlayerAccount:
 
 
 class Players:
-    def __init__(self, db: Database, bus: Bus, revocations: Revocations) -> None:
+    def __init__(self, db: Database, bus: Bus, revocations: Revocations, notes: Notes) -> None:
+        self._notes = notes
         self._db = db
         self._bus = bus
         self._revocations = revocations
@@ -112,7 +114,9 @@ class Players:
 
     async def _suspend(self, player_id: str) -> api.PlayerAccount:
         account = await self._change(player_id, model.suspend)
+        at_ms = now_ms()
         await self._revocations.revoke_all_of(player_id)
+        await self._notes.suspended(player_id, at_ms)
         return account
 
     async def _change(self, player_id: str, change: Change) -> api.PlayerAccount:

@@ -10,6 +10,7 @@ from cardclash_gateway.edge.route import Handle, Route, Routes, Token
 from cardclash_gateway.forwarding import Forwarding
 from cardclash_gateway.identity.model import Role
 from cardclash_gateway.identity.revocations import Revocations
+from cardclash_gateway.notes.handlers import Notes
 from cardclash_gateway.seals import to_its_log
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_runtime.bus.connection import Bus
@@ -17,9 +18,11 @@ from cardclash_runtime.database.connections import Database
 from cardclash_runtime.sealing.wire import CARRIER
 
 
-def admin_routes(db: Database, bus: Bus, forward: Forwarding, revocations: Revocations) -> Routes:
-    staff, players = Staff(db), Players(db, bus, revocations)
-    books, operations = Books(bus), Operations(bus)
+def admin_routes(
+    db: Database, bus: Bus, forward: Forwarding, revocations: Revocations, notes: Notes
+) -> Routes:
+    staff, players = Staff(db), Players(db, bus, revocations, notes)
+    books, operations = Books(bus, notes), Operations(bus)
     by_role: dict[Role, dict[type[Message], Handle]] = {
         Role.SUPPORT: {
             api.FindPlayersRequest: players.find,

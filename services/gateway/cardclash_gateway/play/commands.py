@@ -13,6 +13,7 @@ from cardclash_gateway.edge import throttle
 from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.edge.limits import Limits
 from cardclash_gateway.edge.validation import parse, validate
+from cardclash_gateway.notes.handlers import Notes
 from cardclash_gateway.play.links import Links
 from cardclash_gateway.play.streams import Stream
 from cardclash_link.gateway_end import Answer
@@ -28,6 +29,7 @@ from cardclash_runtime.errors import (
     no_such_match,
     reason_name,
 )
+from cardclash_runtime.ids import now_ms
 from cardclash_runtime.tracing.calls import Arrival, arrival
 from cardclash_runtime.tracing.commands import CommandTraces, arrival_on_stream
 
@@ -45,6 +47,7 @@ class Commands:
         links: Links,
         limits: Limits,
         log_refusal: Callable[[Client, AttachRequest | None, str], None],
+        notes: Notes,
         max_waiting: int,
         spawn: Callable[[Coroutine[Any, Any, None]], None],
     ) -> None:
@@ -55,11 +58,13 @@ class Commands:
         self._max_waiting = max_waiting
         self._spawn = spawn
         self._log_refusal = log_refusal
+        self._notes = notes
         self._traces = CommandTraces(partial(limits.may_trace, "command"))
         links.on_sending = self._traces.sending
 
     def from_stream(self, stream: Stream, data: bytes) -> Rest | None:
         request, work, arrived = None, throttle.COMMAND, arrival_on_stream()
+        at_ms = now_ms()
         try:
             try:
                 request = parse(data, AttachRequest)
@@ -67,21 +72,36 @@ class Commands:
                 self._limits.count(stream.client)
             validate(request)
             request.DiscardUnknownFields()
-            answer = partial(self._answer, stream, request)
+            answer = partial(self._answer, stream, request, at_ms)
             if not self._send(stream.client, request, answer, arrived):
                 work = throttle.CALL
         except ApiError as error:
             metrics.REFUSALS.labels(error.reason).inc()
-            self._answer(stream, request, error.proto)
+            self._answer(stream, request, at_ms, error.proto)
             if error.reason == "RATE_LIMITED":
                 paid = self.charge(stream, _work_of(data))
                 return partial(_rest_at_least, error.retry_after_s, paid)
         return self.charge(stream, max(work, _work_of(data)))
 
-    def _answer(self, stream: Stream, request: AttachRequest | None, error: Error | None) -> None:
+    def _answer(
+        self, stream: Stream, request: AttachRequest | None, at_ms: int, error: Error | None
+    ) -> None:
         if error:
             self._log_refusal(stream.client, request, reason_name(error.reason))
+            self._note(stream.client, request, at_ms, error)
         stream.answer(request.id if request else 0, error)
+
+    def _note(
+        self, client: Client, request: AttachRequest | None, at_ms: int, error: Error
+    ) -> None:
+        if request and request.HasField("lock_in"):
+            player_id, pick = client.identity.player_id, request.lock_in
+            player = self._players.get(player_id)
+            follows = player is not None and pick.match_id in (
+                *player.subscriptions,
+                player.last_ended,
+            )
+            self._notes.pick_refused(player_id, pick, reason_name(error.reason), at_ms, follows)
 
     def charge(self, stream: Stream, work: float) -> Rest | None:
         payer, heavy = throttle.for_play(stream.client.identity.player_id), self._limits.throttle
@@ -89,11 +109,13 @@ class Commands:
 
     async def unary(self, field: str, request: Message, client: Client) -> None:
         """`field` is the request's place in an AttachRequest."""
-        wrapped = AttachRequest()
+        wrapped, at_ms = AttachRequest(), now_ms()
         getattr(wrapped, field).CopyFrom(request)
         answered: asyncio.Future[Error | None] = asyncio.get_running_loop().create_future()
 
         def answer(error: Error | None) -> None:
+            if error:
+                self._note(client, wrapped, at_ms, error)
             if not answered.done():
                 answered.set_result(error)
 

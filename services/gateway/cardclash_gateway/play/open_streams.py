@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 
 import structlog
@@ -44,7 +44,9 @@ class OpenStreams:
         links: Links,
         settings: GatewaySettings,
         is_busy: Callable[[], bool] = lambda: False,
+        note_closed: Callable[[str, Iterable[str], str], None] = lambda *_: None,
     ) -> None:
+        self._note_closed = note_closed
         self.openings = Openings(links.is_seated, is_busy)
         links.on_wanted = self.openings.call_the_seated
         self._bus = bus
@@ -133,6 +135,7 @@ class OpenStreams:
         if not player.streams:
             # While we drain, a client that leaves by itself has been turned away by us too.
             is_our_fault = isinstance(reason, UnavailableError) or not self.accepting
+            self._note_closed(player.id, player.subscriptions, reason.reason)
             self._links.end.remove(player, cut_off=is_our_fault)
             self._reports.put(Presence(gone=[player.id]))
 

@@ -13,7 +13,7 @@ from cardclash_engine.table import commands, events
 from cardclash_engine.table.decide import decide
 from cardclash_engine.table.state import begin
 from cardclash_log import views
-from cardclash_proto.v1 import account_pb2, match_pb2, play_pb2
+from cardclash_proto.v1 import account_pb2, match_pb2, play_pb2, seal_pb2
 
 
 class Refusal(Exception):
@@ -62,6 +62,7 @@ class ScriptedGateway(grpc.GenericRpcHandler):
         self._answers = {}
         self._credentials = credentials
         self.will("GetServerConfig", account_pb2.GetServerConfigResponse(heartbeat_ms=60_000))
+        self.will("GetSealKeys", seal_pb2.GetSealKeysResponse())
 
     async def __aenter__(self):
         self._server = grpc.aio.server(handlers=[self])

@@ -5,7 +5,7 @@ import random
 import time
 from collections.abc import Sequence
 
-from cardclash import CardClashError, Client, FairnessError, Match, Mode, Retry, Tls, Turn
+from cardclash import CardClashError, Client, FairnessError, Match, Mode, Retry, Seals, Tls, Turn
 from cardclash_bench.load import Load
 from cardclash_bench.player import Player, Shared
 from cardclash_bench.pool import Pool, Table
@@ -21,7 +21,9 @@ class SdkPlayer(Player):
     ) -> None:
         super().__init__(mode, shared)
         retry = Retry(within_s=load.patience_s, on_retry=shared.tally.add_retry)
-        self.client = Client(addresses, tls=tls, retry=retry, unary=load.unary)
+        # Waiting for each receipt would slow the load down.
+        seals = Seals(wait_s=0)
+        self.client = Client(addresses, tls=tls, retry=retry, unary=load.unary, seals=seals)
         self._addresses = addresses
         self._tls = tls
         self._match: Match | None = None

@@ -10,6 +10,7 @@ from cardclash_cli import (
     admin_operations,
     audit,
     audit_books,
+    audit_saved,
     audit_seals,
     backup,
     bench,
@@ -52,6 +53,7 @@ def build_app() -> typer.Typer:
         audit.app.command()(command)
     for command in audit_seals.COMMANDS:
         audit.app.command()(command)
+    audit.app.command()(audit_saved.verify_receipt)
     app.add_typer(admin.app, name="admin")
     for command in admin_operations.COMMANDS:
         admin.app.command()(command)

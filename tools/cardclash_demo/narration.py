@@ -62,6 +62,8 @@ def fairness(results: Sequence[Result]) -> Iterator[str]:
     problems = sorted({problem for check in checks for problem in check.problems})
     if not all(check.entropy_in_key or not check.dealt for check in checks):
         problems.append("a player's entropy is not in the key")
+    seals = [check.seal for check in checks if check.seal]
+    problems += sorted({seal.message for seal in seals if seal.alarming} - set(problems))
     if problems:
         yield from (f"Fairness check FAILED: {problem}." for problem in problems)
     elif any(check.dealt for check in checks):
@@ -69,3 +71,5 @@ def fairness(results: Sequence[Result]) -> Iterator[str]:
         yield "the key, and every card shown follows from the shuffle."
     else:
         yield "Fairness check passed: the seed fits its fingerprint, and no card was dealt."
+    if seals and not problems:
+        yield f"Receipt: {seals[0].message}."

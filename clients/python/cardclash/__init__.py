@@ -15,6 +15,7 @@ from cardclash.enums import (
 from cardclash.errors import (
     AuthenticationError,
     CardClashError,
+    FileError,
     InvalidRequestError,
     LimitError,
     NotFoundError,
@@ -28,6 +29,7 @@ from cardclash.fairness import Fairness
 from cardclash.match import FairnessError, Match, Result, Turn
 from cardclash.paging import paged
 from cardclash.retry import Retry
+from cardclash.seals import Seal, Seals, SealState
 from cardclash.tls import Tls
 
 __all__ = [
@@ -38,6 +40,7 @@ __all__ = [
     "EndReason",
     "Fairness",
     "FairnessError",
+    "FileError",
     "Game",
     "InvalidRequestError",
     "LimitError",
@@ -52,6 +55,9 @@ __all__ = [
     "RefusedError",
     "Result",
     "Retry",
+    "Seal",
+    "SealState",
+    "Seals",
     "ServerError",
     "Ticket",
     "TicketState",

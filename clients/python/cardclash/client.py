@@ -9,6 +9,7 @@ from cardclash._internal.caller import Caller, new_request_id
 from cardclash._internal.followed_activity import FollowedTicket
 from cardclash._internal.gateways import Gateways
 from cardclash._internal.joining import begin
+from cardclash._internal.seal_check import SealChecker
 from cardclash._internal.tracker import Tracker
 from cardclash.account import Account
 from cardclash.activity import Ticket
@@ -20,7 +21,9 @@ from cardclash.friends import Friends
 from cardclash.history import History
 from cardclash.lobbies import Lobbies
 from cardclash.match import Match, match_for
+from cardclash.receipts import Receipts
 from cardclash.retry import Retry
+from cardclash.seals import Seals
 from cardclash.tls import Tls
 from cardclash.wallet import Wallet
 from cardclash_proto.v1 import queue_pb2
@@ -35,7 +38,8 @@ class Client:
     """Use it as `async with Client("HOST:PORT") as client`, on one event loop.
 
     `addresses` are gateways, tried in order. With `unary` it uses Watch and one call per command,
-    in place of Attach. `access_token` is for a token that was issued elsewhere.
+    in place of Attach. `access_token` is for a token that was issued elsewhere. `seals` says how
+    receipts are checked.
 
     `call` makes any unary call, with the token, the retries and the fail-over:
 
@@ -51,9 +55,11 @@ class Client:
         unary: bool = False,
         auto_ready: bool = True,
         access_token: str | None = None,
+        seals: Seals | None = None,
     ) -> None:
         self._caller = caller = Caller(Gateways(addresses, tls), retry or Retry())
-        self._tracker = Tracker(caller, unary=unary, auto_ready=auto_ready)
+        checker = SealChecker(caller, seals or Seals())
+        self._tracker = Tracker(caller, checker, unary=unary, auto_ready=auto_ready)
         if access_token:
             caller.use(Session(access_token=access_token))
         self.call = caller.call
@@ -63,6 +69,7 @@ class Client:
         self.decks = Decks(caller)
         self.wallet = Wallet(caller)
         self.history = History(caller)
+        self.receipts = Receipts(self._tracker)
 
     async def __aenter__(self) -> Self:
         return self

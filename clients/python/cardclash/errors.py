@@ -58,6 +58,10 @@ class ServerError(CardClashError):
     """The server has a bug, or does not know the call."""
 
 
+class FileError(CardClashError):
+    """A file that the program named cannot be read or written."""
+
+
 _Code = grpc.StatusCode
 _BY_CODE: dict[grpc.StatusCode, type[CardClashError]] = {
     _Code.INVALID_ARGUMENT: InvalidRequestError,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from cardclash._internal.games import GAMES, Evidence
 from cardclash.enums import Game
+from cardclash.seals import Seal
 from cardclash_engine.randomness import MAX_ENTROPY_BYTES, derive_key, fingerprint
 from cardclash_proto.v1.match_pb2 import Proof
 
@@ -18,11 +19,14 @@ class Fairness:
     # False also when Ready arrived after the deal, which an honest server cannot help.
     entropy_in_key: bool
     dealt: bool
+    # `Match.result` always sets it. `check` alone sees no receipt.
+    seal: Seal | None = None
 
     @property
     def ok(self) -> bool:
-        """Whether the server provably could not choose the cards."""
-        return not self.problems and (self.entropy_in_key or not self.dealt)
+        """Whether the server provably could not choose the cards, and its seal raised no alarm."""
+        alarming = self.seal is not None and self.seal.alarming
+        return not self.problems and (self.entropy_in_key or not self.dealt) and not alarming
 
 
 def check(

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakValueDictionary
 
 from cardclash import fairness
@@ -13,6 +13,7 @@ from cardclash._internal.tracker import Tracker
 from cardclash.enums import EndReason, Game, Outcome, Phase
 from cardclash.errors import CardClashError, NotFoundError, RefusedError
 from cardclash.history import History
+from cardclash.seals import SealState
 from cardclash.wallet import Wallet
 from cardclash_proto.v1 import match_pb2
 from cardclash_proto.v1.common_pb2 import Player
@@ -35,7 +36,7 @@ class Result:
 
 
 class FairnessError(CardClashError):
-    """The server's proof contradicts what it showed during the match."""
+    """The server's proof contradicts what it showed during the match, or sealed before it."""
 
     def __init__(self, problems: Sequence[str], result: Result) -> None:
         super().__init__("UNFAIR", "; ".join(problems))
@@ -74,6 +75,7 @@ class Match(GamesMatch):
         self.reveal_times_s = followed.reveal_times_s
         self._caller = tracker.caller
         self._stream = tracker.stream
+        self._seals = tracker.seals
         self._followed = followed
         self._seen = followed.seen
         self._pause_ms = info.clocks.reveal_pause_ms
@@ -142,7 +144,10 @@ class Match(GamesMatch):
                 raise
 
     async def result(self, *, verify: bool = True) -> Result:
-        """Wait for the ending and check it. Raises FairnessError if the proof does not hold."""
+        """Wait for the ending and check it. Raises FairnessError if the proof does not hold.
+
+        The check waits up to `Seals.wait_s` for the receipt, which takes about a second.
+        """
         await self.wait_for(lambda: False)
         if verify and self.state.ending.play_missing:
             log.warning("match %s cannot be checked: the server cannot show its play", self.id)
@@ -152,7 +157,7 @@ class Match(GamesMatch):
         result = Result(Outcome(own.outcome), reason, own.forfeited, own.coins, own.xp, checked)
         if checked and checked.problems:
             raise FairnessError(checked.problems, result)
-        if checked and not checked.ok:
+        if checked and checked.dealt and not checked.entropy_in_key:
             log.warning("match %s was dealt without this client's entropy", self.id)
         return result
 
@@ -169,7 +174,11 @@ class Match(GamesMatch):
         events = None
         if self._followed.game.needs_log and self._seen.dealt:
             events = (await History(self._caller).match_log(self.id)).events
-        return fairness.check(self._seen, self.state.proof, events, game=self.game)
+        proof = self.state.proof
+        checked = fairness.check(self._seen, proof, events, game=self.game)
+        seal = await self._seals.at_ending(self.id, proof.log_head, self._followed.updated_at_s)
+        broken = (seal.message,) if seal.state is SealState.BROKEN else ()
+        return replace(checked, problems=checked.problems + broken, seal=seal)
 
     async def _wait_out_pause(self, number: int) -> None:
         if self._pause_ms:

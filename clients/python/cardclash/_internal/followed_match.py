@@ -21,6 +21,7 @@ class FollowedMatch:
         self.game = GAMES[self.mode.game]
         self.state = info.state
         self.ended = False
+        self.updated_at_s = 0.0  # by time.monotonic()
         self.reveal_times_s: list[float] = []
         self.settlement: Settlement | None = None
         self.seen = Evidence(info.seat, info.fingerprint)
@@ -54,7 +55,7 @@ class FollowedMatch:
             raise LostUpdateError
         if news := finished - len(self.reveal_times_s):
             self.reveal_times_s += [time.monotonic()] * news
-        self.state = state
+        self.state, self.updated_at_s = state, time.monotonic()
         self.ended = state.phase == match_pb2.PHASE_ENDED
         self.news.announce()
 

@@ -9,6 +9,7 @@ from cardclash._internal.caller import Caller
 from cardclash._internal.followed_activity import FollowedActivity
 from cardclash._internal.followed_match import FollowedMatch
 from cardclash._internal.news import News
+from cardclash._internal.seal_check import SealChecker
 from cardclash._internal.stream import Stream
 from cardclash.errors import CardClashError
 from cardclash_proto.v1 import lobby_pb2, match_pb2, queue_pb2
@@ -25,8 +26,11 @@ _INVITATIONS_KEPT = 100
 
 
 class Tracker:
-    def __init__(self, caller: Caller, *, unary: bool, auto_ready: bool) -> None:
+    def __init__(
+        self, caller: Caller, seals: SealChecker, *, unary: bool, auto_ready: bool
+    ) -> None:
         self.caller = caller
+        self.seals = seals
         self.stream = Stream(caller, unary, self._receive, self.fail)
         self.listeners: list[Callable[[Update | CardClashError], None]] = []
         self._auto_ready = auto_ready

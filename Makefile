@@ -102,7 +102,7 @@ node:
 
 %/node_modules/.installed: %/package-lock.json | node
 	@echo 'Installing the npm packages of $*' >&2
-	@cd $* && npm ci --no-update-notifier --no-audit --no-fund --loglevel=error >/dev/null
+	@cd $* && rm -rf node_modules && npm ci --no-update-notifier --no-audit --no-fund --loglevel=error >/dev/null
 	@touch $@
 
 $(BIN)/python:

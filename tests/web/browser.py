@@ -165,8 +165,9 @@ class Visitor:
 
     def check_match(self):
         self.press("Check this match")
-        expect(self.page.locator(".findings li")).to_have_count(4)
-        return self.page.locator(".findings li").evaluate_all("all => all.map(li => li.className)")
+        findings = self.page.locator(".findings.deal li")
+        expect(findings).to_have_count(4)
+        return findings.evaluate_all("all => all.map(li => li.className)")
 
     def inspect(self, screen):
         if not self.page.evaluate("'axe' in window"):

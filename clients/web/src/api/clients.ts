@@ -8,6 +8,7 @@ import { AccountService } from "@v1/account_pb";
 import { HistoryService } from "@v1/history_pb";
 import { MatchmakingService } from "@v1/matchmaking_pb";
 import { PlayService } from "@v1/play_pb";
+import { SealService } from "@v1/seal_pb";
 import { WalletService } from "@v1/wallet_pb";
 import { failureOf } from "./errors";
 import { beginSession, endSession, session } from "./session";
@@ -92,6 +93,7 @@ export const matchmaking = client(MatchmakingService, [retrying, authorized]);
 export const unaryPlay = client(PlayService, [retrying, authorized]);
 export const wallet = client(WalletService, [retrying, authorized]);
 export const history = client(HistoryService, [retrying, authorized]);
+export const seals = client(SealService, [retrying, authorized]);
 
 export interface PageRequest {
   pageSize: number;

@@ -21,7 +21,7 @@ function attempt<T>(action: () => T): T | undefined {
   }
 }
 
-/** For what says who is logged in. Anything else here would pass from one account to the next. */
+/** For who is logged in, and what is known of the server. It passes from one account to the next. */
 export const device = {
   load<T>(key: string): T | undefined {
     return attempt(() => JSON.parse(unsaved.get(key) ?? localStorage.getItem(PREFIX + key) ?? ""));

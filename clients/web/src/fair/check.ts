@@ -6,7 +6,7 @@ import type { CardClashView } from "@v1/card_clash_pb";
 import { type ClashCardzView, EffectKind, StepKind } from "@v1/clash_cardz_pb";
 import type { Match, Proof } from "@v1/match_pb";
 import { handsThrough, UNSHUFFLED } from "../clash/deal";
-import { cardsShown, entropySent, keptOf } from "./kept";
+import { cardsShown, entropySent, headAtEnd, keptOf } from "./kept";
 import type { Log } from "./log";
 import { deriveKey, Stream } from "./randomness";
 
@@ -36,9 +36,9 @@ export function checkMatch(match: Match, log: Log): Finding[] {
     checkEntropy(match, proof),
     checkDeal(match, deriveKey(proof.seed, proof.entropy), log),
     finding(
-      head === (keptOf(match)?.logHead ?? bytesToHex(proof.logHead)),
-      "The match’s log is the one that was sealed at the end.",
-      "The match’s log is not the one that was sealed at the end.",
+      head === headAtEnd(match),
+      "The match’s log is the one that it ended with.",
+      "The match’s log is not the one that it ended with.",
       head,
     ),
   ];

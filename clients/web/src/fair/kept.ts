@@ -18,6 +18,10 @@ export interface Kept {
 
 export const keptOf = (match: Match) => load<Kept>(`kept.${match.id}.${match.seat}`);
 
+/** In hex. The server's word counts only for a match whose end this browser did not see. */
+export const headAtEnd = (match: Match) =>
+  keptOf(match)?.logHead ?? bytesToHex(match.state?.proof?.logHead ?? new Uint8Array());
+
 export function witness(match: Match): void {
   const { view, proof } = match.state ?? {};
   let kept = keptOf(match);

@@ -6,6 +6,7 @@ import { history } from "../api/clients";
 
 export interface Log {
   events: Event["kind"][];
+  stored: Uint8Array[];
   /** Worked out here from the events' bytes. */
   head: Uint8Array;
 }
@@ -14,6 +15,7 @@ export async function fetchLog(matchId: string): Promise<Log> {
   const { events } = await history.getMatchLog({ matchId });
   return {
     events: events.map((bytes) => fromBinary(EventSchema, bytes).kind),
+    stored: events,
     head: events.reduce((head, bytes) => sha256(concatBytes(head, bytes)), new Uint8Array(32)),
   };
 }

@@ -25,7 +25,7 @@ METHODS = api.DESCRIPTOR.services_by_name["AdminService"].methods
 SUPPORT = {"FindPlayers", "GetPlayer", "FindMatches", "GetMatchRecords", "GetPauses"}
 SUPPORT |= {"GetMatchReceipt"}
 AUDITOR = SUPPORT | {"ExportMatches", "ScanLedger", "CheckBalances", "ListAdminCalls", "ListStuck"}
-AUDITOR |= {"ListLeaves"}
+AUDITOR |= {"ListLeaves", "ListStrayRows"}
 WHY = ("--reason", "ticket 7")
 
 _numbers = count()

@@ -19,9 +19,8 @@ from dataclasses import replace
 import psycopg
 
 from cardclash_gateway.seals import CACHE_S
-from cardclash_runtime.sealing.model import key_of
 from cardclash_seal.checkpoints import Checkpoint, Log
-from cardclash_seal.leaves import SALT_BYTES, Beginning, Leaf, Mark, Record, adds_to_totals
+from cardclash_seal.leaves import SALT_BYTES, Beginning, Leaf, Mark, Record, adds_to_totals, key_of
 from cardclash_seal.notes import Note, Signer
 from cardclash_seal.tree import Frontier
 from cardclash_stack.directory import DataDirectory

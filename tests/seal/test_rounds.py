@@ -4,12 +4,14 @@ import asyncio
 import random
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from cardclash_match.sealing.store import ENDINGS
 from cardclash_proto.v1 import admin_pb2, seal_pb2
 from cardclash_runtime.database.connections import Database
+from cardclash_runtime.errors import UnavailableError
 from cardclash_runtime.ids import now_ms
 from cardclash_runtime.sealing.handlers import Proofs
 from cardclash_runtime.sealing.model import MARK_EVERY_MS, Round, State
@@ -22,6 +24,7 @@ from cardclash_seal.notes import Note, Signer
 from cardclash_seal.receipts import Receipt
 from cardclash_seal.tree import Frontier, verify_range
 from cardclash_wallet.sealing.store import TRANSFERS
+from tests.seal import forging
 from tests.support.admin_sql import admin_sql
 from tests.support.bulk import Loader, usual_pool
 from tests.support.invariants import broken_seals
@@ -56,7 +59,7 @@ async def db(servers):
 
 @pytest.fixture
 def proofs(db):
-    return Proofs(db, TRANSFERS.store, [OLD.key])
+    return Proofs(db, TRANSFERS, [OLD.key])
 
 
 async def catch_up(db, signers=(OLD,), source=TRANSFERS):
@@ -144,6 +147,8 @@ async def test_a_restore_begins_an_origin_that_names_the_old_one(sql, db, proofs
     await catch_up(db)
     old, _ = await checkpoint()
     await sql.execute("UPDATE wallet.seal_state SET restored = true")
+    with pytest.raises(UnavailableError):
+        await checkpoint()
     await catch_up(db)
     await catch_up(db)
     new, beginning = await checkpoint()
@@ -161,6 +166,32 @@ async def test_nothing_is_signed_on_top_of_edited_hashes(sql, db):
     with pytest.raises(ProofError):
         await catch_up(db)
     await sql.execute(flip)
+
+
+async def test_a_history_rewritten_without_the_key_is_not_signed_by_a_running_service(
+    servers, sql, db
+):
+    running = Sealer(db, TRANSFERS, [OLD])
+    await sql.execute(GRANT)
+    await running.seal()
+    keyless = SimpleNamespace(
+        admin_database_url=servers.admin_database_url,
+        data_dir=servers.data_dir,
+        settings={"wallet_seal_keys": ""},
+    )
+    with forging.forged(keyless, Log.LEDGER), pytest.raises(ProofError, match="does not extend"):
+        await running.seal()
+    # A replica that has no key yet only adds to the log.
+    await sql.execute(GRANT)
+    await catch_up(db, ())
+    await running.seal()
+    assert Note.parse((await TRANSFERS.store.head(db)).note).verify([OLD.key])
+
+
+async def test_junk_in_the_queue_holds_nothing_up(sql, db):
+    await sql.execute(f"INSERT INTO wallet.seal_queue (key) VALUES ('junk'); {GRANT}")
+    await catch_up(db)
+    assert await broken_seals(sql) == []
 
 
 @pytest.mark.parametrize(
@@ -189,7 +220,8 @@ def test_filing_times_never_go_back_nor_run_ahead_of_the_database():
 def test_release_0_1_0_takes_no_call_about_seals_for_a_redrive():
     [redrive] = CARRIER.DESCRIPTOR.fields
     methods = seal_pb2.DESCRIPTOR.services_by_name["SealService"].methods
-    staff = admin_pb2.ListLeavesRequest.DESCRIPTOR, admin_pb2.GetMatchReceiptRequest.DESCRIPTOR
+    names = "ListLeavesRequest", "ListStrayRowsRequest", "GetMatchReceiptRequest"
+    staff = [admin_pb2.DESCRIPTOR.message_types_by_name[name] for name in names]
     for request in (*staff, *(method.input_type for method in methods)):
         field = request.fields_by_number.get(redrive.number)
         assert field is None or field.type == field.TYPE_STRING

@@ -63,6 +63,15 @@ def in_order(entries: Iterable[Entry]) -> tuple[Entry, ...]:
     return tuple(sorted(entries, key=lambda entry: (entry.account, entry.amount)))
 
 
+def key_of(record: Record) -> str:
+    return record.match_id if isinstance(record, Ending) else str(record.transfer_id)
+
+
+def have_one_content(leaf: bytes, other: bytes) -> bool:
+    """Whatever their filing times and salts. Far cheaper than parsing both."""
+    return leaf.split(b"\n", 3)[::3] == other.split(b"\n", 3)[::3]
+
+
 def adds_to_totals(record: Record) -> list[tuple[str, int]]:
     if isinstance(record, Ending):
         return [("matches", 1)]

@@ -112,6 +112,7 @@ class ListLeavesRequest(_message.Message):
     MARK_MS_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
     TREE_SIZE_FIELD_NUMBER: _builtins.int
+    WITH_ROWS_FIELD_NUMBER: _builtins.int
     log: _seal_pb2.SealedLog.ValueType
     """The log."""
     start: _builtins.int
@@ -124,6 +125,8 @@ class ListLeavesRequest(_message.Message):
     """At most this many. 0, or more than 1,000, means 1,000."""
     tree_size: _builtins.int
     """The size of the tree to prove them against, so that pages can share one. 0 for the latest."""
+    with_rows: _builtins.bool
+    """Also give the rows that the leaves seal, as they are now."""
     def __init__(
         self,
         *,
@@ -133,10 +136,11 @@ class ListLeavesRequest(_message.Message):
         mark_ms: _builtins.int = ...,
         limit: _builtins.int = ...,
         tree_size: _builtins.int = ...,
+        with_rows: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["from", b"from", "from_ms", b"from_ms", "mark_ms", b"mark_ms", "start", b"start"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["from", b"from", "from_ms", b"from_ms", "limit", b"limit", "log", b"log", "mark_ms", b"mark_ms", "start", b"start", "tree_size", b"tree_size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["from", b"from", "from_ms", b"from_ms", "limit", b"limit", "log", b"log", "mark_ms", b"mark_ms", "start", b"start", "tree_size", b"tree_size", "with_rows", b"with_rows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_from: _TypeAlias = _typing.Literal["start", "from_ms", "mark_ms"]  # noqa: Y015
     _WhichOneofArgType_from: _TypeAlias = _typing.Literal["from", b"from"]  # noqa: Y015
@@ -157,6 +161,7 @@ class ListLeavesResponse(_message.Message):
     TREE_SIZE_FIELD_NUMBER: _builtins.int
     CHECKPOINT_FIELD_NUMBER: _builtins.int
     ORIGIN_FIELD_NUMBER: _builtins.int
+    ROWS_FIELD_NUMBER: _builtins.int
     start: _builtins.int
     """The first leaf's index."""
     tree_size: _builtins.int
@@ -177,6 +182,10 @@ class ListLeavesResponse(_message.Message):
     def after(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
         """The consistency proof from the tree that ends with these leaves to that of `tree_size`."""
 
+    @_builtins.property
+    def rows(self) -> _containers.RepeatedCompositeFieldContainer[Global___SealedRow]:
+        """If asked for, one for each leaf."""
+
     def __init__(
         self,
         *,
@@ -187,14 +196,128 @@ class ListLeavesResponse(_message.Message):
         tree_size: _builtins.int = ...,
         checkpoint: _builtins.str = ...,
         origin: _builtins.str = ...,
+        rows: _abc.Iterable[Global___SealedRow] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "checkpoint", b"checkpoint", "leaves", b"leaves", "origin", b"origin", "start", b"start", "tree_size", b"tree_size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "checkpoint", b"checkpoint", "leaves", b"leaves", "origin", b"origin", "rows", b"rows", "start", b"start", "tree_size", b"tree_size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListLeavesResponse: _TypeAlias = ListLeavesResponse  # noqa: Y015
+
+@_typing.final
+class SealedRow(_message.Message):
+    """An ending or a transfer, as its table has it now."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: _builtins.int
+    CONTENT_FIELD_NUMBER: _builtins.int
+    INDEX_FIELD_NUMBER: _builtins.int
+    WAITING_FIELD_NUMBER: _builtins.int
+    key: _builtins.str
+    """The match's or the transfer's id. Beside a leaf, the id under which that leaf is stored."""
+    content: _builtins.bytes
+    """Written as a leaf with no salt, filed at 0. Empty if there is no such row."""
+    index: _builtins.int
+    """Of a stray row: its leaf's index, if it has one."""
+    waiting: _builtins.bool
+    """Of a stray row: it has no leaf, and the service is going to seal it."""
+    def __init__(
+        self,
+        *,
+        key: _builtins.str = ...,
+        content: _builtins.bytes = ...,
+        index: _builtins.int | None = ...,
+        waiting: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_index", b"_index", "index", b"index"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_index", b"_index", "content", b"content", "index", b"index", "key", b"key", "waiting", b"waiting"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__index: _TypeAlias = _typing.Literal["index"]  # noqa: Y015
+    _WhichOneofArgType__index: _TypeAlias = _typing.Literal["_index", b"_index"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__index) -> _WhichOneofReturnType__index | None: ...
+
+Global___SealedRow: _TypeAlias = SealedRow  # noqa: Y015
+
+@_typing.final
+class ListStrayRowsRequest(_message.Message):
+    """See AdminService.ListStrayRows."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LOG_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
+    STOP_FIELD_NUMBER: _builtins.int
+    LOW_FIELD_NUMBER: _builtins.int
+    HIGH_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    log: _seal_pb2.SealedLog.ValueType
+    """The log."""
+    start: _builtins.int
+    """The index of the stretch's first leaf."""
+    stop: _builtins.int
+    """The index after its last."""
+    low: _builtins.int
+    """Look at the transfers from this id on, or the matches that ended from this time on."""
+    high: _builtins.int
+    """And only before this id or time."""
+    page_token: _builtins.str
+    """From the previous page."""
+    def __init__(
+        self,
+        *,
+        log: _seal_pb2.SealedLog.ValueType = ...,
+        start: _builtins.int = ...,
+        stop: _builtins.int = ...,
+        low: _builtins.int | None = ...,
+        high: _builtins.int | None = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_high", b"_high", "_low", b"_low", "high", b"high", "low", b"low"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_high", b"_high", "_low", b"_low", "high", b"high", "log", b"log", "low", b"low", "page_token", b"page_token", "start", b"start", "stop", b"stop"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__high: _TypeAlias = _typing.Literal["high"]  # noqa: Y015
+    _WhichOneofArgType__high: _TypeAlias = _typing.Literal["_high", b"_high"]  # noqa: Y015
+    _WhichOneofReturnType__low: _TypeAlias = _typing.Literal["low"]  # noqa: Y015
+    _WhichOneofArgType__low: _TypeAlias = _typing.Literal["_low", b"_low"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__high) -> _WhichOneofReturnType__high | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__low) -> _WhichOneofReturnType__low | None: ...
+
+Global___ListStrayRowsRequest: _TypeAlias = ListStrayRowsRequest  # noqa: Y015
+
+@_typing.final
+class ListStrayRowsResponse(_message.Message):
+    """See AdminService.ListStrayRows."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROWS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def rows(self) -> _containers.RepeatedCompositeFieldContainer[Global___SealedRow]:
+        """Those whose leaves are elsewhere, or that have none. A page that is not the last may be empty."""
+
+    def __init__(
+        self,
+        *,
+        rows: _abc.Iterable[Global___SealedRow] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "rows", b"rows"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListStrayRowsResponse: _TypeAlias = ListStrayRowsResponse  # noqa: Y015
 
 @_typing.final
 class Period(_message.Message):
@@ -801,8 +924,14 @@ class ScanLedgerRequest(_message.Message):
 
     PERIOD_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    AFTER_TRANSFER_ID_FIELD_NUMBER: _builtins.int
+    THROUGH_TRANSFER_ID_FIELD_NUMBER: _builtins.int
     page_token: _builtins.str
     """From the previous page."""
+    after_transfer_id: _builtins.int
+    """The transfers up to this id may be left out. Sums from before the period then mean nothing."""
+    through_transfer_id: _builtins.int
+    """So may those after this id."""
     @_builtins.property
     def period(self) -> Global___Period:
         """With a page token, send the period that the first page gave."""
@@ -812,12 +941,21 @@ class ScanLedgerRequest(_message.Message):
         *,
         period: Global___Period | None = ...,
         page_token: _builtins.str = ...,
+        after_transfer_id: _builtins.int | None = ...,
+        through_transfer_id: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["period", b"period"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_after_transfer_id", b"_after_transfer_id", "_through_transfer_id", b"_through_transfer_id", "after_transfer_id", b"after_transfer_id", "period", b"period", "through_transfer_id", b"through_transfer_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_token", b"page_token", "period", b"period"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_after_transfer_id", b"_after_transfer_id", "_through_transfer_id", b"_through_transfer_id", "after_transfer_id", b"after_transfer_id", "page_token", b"page_token", "period", b"period", "through_transfer_id", b"through_transfer_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__after_transfer_id: _TypeAlias = _typing.Literal["after_transfer_id"]  # noqa: Y015
+    _WhichOneofArgType__after_transfer_id: _TypeAlias = _typing.Literal["_after_transfer_id", b"_after_transfer_id"]  # noqa: Y015
+    _WhichOneofReturnType__through_transfer_id: _TypeAlias = _typing.Literal["through_transfer_id"]  # noqa: Y015
+    _WhichOneofArgType__through_transfer_id: _TypeAlias = _typing.Literal["_through_transfer_id", b"_through_transfer_id"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__after_transfer_id) -> _WhichOneofReturnType__after_transfer_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__through_transfer_id) -> _WhichOneofReturnType__through_transfer_id | None: ...
 
 Global___ScanLedgerRequest: _TypeAlias = ScanLedgerRequest  # noqa: Y015
 
@@ -979,7 +1117,9 @@ class CheckBalancesResponse(_message.Message):
     """Empty on the last page."""
     @_builtins.property
     def flaws(self) -> _containers.RepeatedCompositeFieldContainer[Global___LedgerFlaw]:
-        """The accounts whose balance is not the one after their last entry."""
+        """The accounts whose balance is not the one after their last entry. The first page also says if
+        the balances do not add up to the sealed log's totals.
+        """
 
     def __init__(
         self,
@@ -1013,7 +1153,7 @@ class AdminCall(_message.Message):
     at_ms: _builtins.int
     """When it was made."""
     caller: _builtins.str
-    """The caller's player id, or "admin-key"."""
+    """The caller's player id, "admin-key", or "restore" for the record of a restore."""
     role: Global___Role.ValueType
     """The caller's role at the time."""
     method: _builtins.str
@@ -1051,12 +1191,15 @@ class ListAdminCallsRequest(_message.Message):
     CHANGES_ONLY_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    METHOD_FIELD_NUMBER: _builtins.int
     changes_only: _builtins.bool
     """Leave out the calls that only read."""
     page_size: _builtins.int
     """Default 20, at most 100."""
     page_token: _builtins.str
     """From the previous page."""
+    method: _builtins.str
+    """Only the calls with this name. Release 0.1.0 ignores it."""
     @_builtins.property
     def period(self) -> Global___Period:
         """When the calls were made."""
@@ -1068,10 +1211,11 @@ class ListAdminCallsRequest(_message.Message):
         changes_only: _builtins.bool = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        method: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["period", b"period"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes_only", b"changes_only", "page_size", b"page_size", "page_token", b"page_token", "period", b"period"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes_only", b"changes_only", "method", b"method", "page_size", b"page_size", "page_token", b"page_token", "period", b"period"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

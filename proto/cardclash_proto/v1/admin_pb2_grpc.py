@@ -84,6 +84,11 @@ class AdminServiceStub:
                 request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.ListLeavesRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.ListLeavesResponse.FromString,
                 _registered_method=True)
+        self.ListStrayRows = channel.unary_unary(
+                '/cardclash.v1.AdminService/ListStrayRows',
+                request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.ListStrayRowsRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.ListStrayRowsResponse.FromString,
+                _registered_method=True)
         self.ListAdminCalls = channel.unary_unary(
                 '/cardclash.v1.AdminService/ListAdminCalls',
                 request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.ListAdminCallsRequest.SerializeToString,
@@ -209,6 +214,13 @@ class AdminServiceServicer:
 
     def ListLeaves(self, request, context):
         """Auditor. A stretch of a sealed log, in order, with proof that it is whole.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListStrayRows(self, request, context):
+        """Auditor. The rows that a stretch of a sealed log does not account for, some at a time.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -344,6 +356,11 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     servicer.ListLeaves,
                     request_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.ListLeavesRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_admin__pb2.ListLeavesResponse.SerializeToString,
+            ),
+            'ListStrayRows': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListStrayRows,
+                    request_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.ListStrayRowsRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_admin__pb2.ListStrayRowsResponse.SerializeToString,
             ),
             'ListAdminCalls': grpc.unary_unary_rpc_method_handler(
                     servicer.ListAdminCalls,
@@ -649,6 +666,33 @@ class AdminService:
             '/cardclash.v1.AdminService/ListLeaves',
             cardclash__proto_dot_v1_dot_admin__pb2.ListLeavesRequest.SerializeToString,
             cardclash__proto_dot_v1_dot_admin__pb2.ListLeavesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListStrayRows(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/ListStrayRows',
+            cardclash__proto_dot_v1_dot_admin__pb2.ListStrayRowsRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_admin__pb2.ListStrayRowsResponse.FromString,
             options,
             channel_credentials,
             insecure,

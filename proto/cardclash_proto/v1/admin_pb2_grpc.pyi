@@ -60,6 +60,8 @@ class AdminServiceStub:
     """
     ListLeaves: _grpc.UnaryUnaryMultiCallable[_admin_pb2.ListLeavesRequest, _admin_pb2.ListLeavesResponse]
     """Auditor. A stretch of a sealed log, in order, with proof that it is whole."""
+    ListStrayRows: _grpc.UnaryUnaryMultiCallable[_admin_pb2.ListStrayRowsRequest, _admin_pb2.ListStrayRowsResponse]
+    """Auditor. The rows that a stretch of a sealed log does not account for, some at a time."""
     ListAdminCalls: _grpc.UnaryUnaryMultiCallable[_admin_pb2.ListAdminCallsRequest, _admin_pb2.ListAdminCallsResponse]
     """Auditor. The record of calls to this service, newest first."""
     ListStuck: _grpc.UnaryUnaryMultiCallable[_admin_pb2.ListStuckRequest, _admin_pb2.ListStuckResponse]
@@ -126,6 +128,8 @@ class AdminServiceAsyncStub(AdminServiceStub):
     """
     ListLeaves: _aio.UnaryUnaryMultiCallable[_admin_pb2.ListLeavesRequest, _admin_pb2.ListLeavesResponse]  # type: ignore[assignment]
     """Auditor. A stretch of a sealed log, in order, with proof that it is whole."""
+    ListStrayRows: _aio.UnaryUnaryMultiCallable[_admin_pb2.ListStrayRowsRequest, _admin_pb2.ListStrayRowsResponse]  # type: ignore[assignment]
+    """Auditor. The rows that a stretch of a sealed log does not account for, some at a time."""
     ListAdminCalls: _aio.UnaryUnaryMultiCallable[_admin_pb2.ListAdminCallsRequest, _admin_pb2.ListAdminCallsResponse]  # type: ignore[assignment]
     """Auditor. The record of calls to this service, newest first."""
     ListStuck: _aio.UnaryUnaryMultiCallable[_admin_pb2.ListStuckRequest, _admin_pb2.ListStuckResponse]  # type: ignore[assignment]
@@ -243,6 +247,14 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_admin_pb2.ListLeavesResponse, _abc.Awaitable[_admin_pb2.ListLeavesResponse]]:
         """Auditor. A stretch of a sealed log, in order, with proof that it is whole."""
+
+    @_abc_1.abstractmethod
+    def ListStrayRows(
+        self,
+        request: _admin_pb2.ListStrayRowsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_admin_pb2.ListStrayRowsResponse, _abc.Awaitable[_admin_pb2.ListStrayRowsResponse]]:
+        """Auditor. The rows that a stretch of a sealed log does not account for, some at a time."""
 
     @_abc_1.abstractmethod
     def ListAdminCalls(

@@ -2,19 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from cardclash_seal.checkpoints import Checkpoint, Log
+from cardclash_seal.errors import SealError
 from cardclash_seal.leaves import (
     SALT_BYTES,
     Beginning,
     Content,
-    Ending,
     Leaf,
     Mark,
     Record,
     adds_to_totals,
+    key_of,
 )
 from cardclash_seal.notes import Note, Signer
 from cardclash_seal.tree import Frontier
@@ -51,8 +53,17 @@ class StoredLeaf(NamedTuple):
     nodes: bytes
 
 
-def key_of(record: Record) -> str:
-    return record.match_id if isinstance(record, Ending) else str(record.transfer_id)
+class Bounds(NamedTuple):
+    """Half open. Ids for transfers, and times for endings."""
+
+    low: int | None = None
+    high: int | None = None
+
+
+class Stray(NamedTuple):
+    key: str
+    position: int | None
+    is_waiting: bool
 
 
 def hour_of(at_ms: int) -> int:
@@ -65,6 +76,13 @@ def needs_upkeep(head: Head | None, state: State, signers: Sequence[Signer]) -> 
         return True
     mark_is_due = hour_of(state.now_ms - _MARK_AFTER_MS) > head.filed_ms
     return mark_is_due or bool(_yet_to_sign(head.note, signers))
+
+
+def is_signed_by(head: Head, signers: Sequence[Signer]) -> bool:
+    with suppress(SealError):
+        note = Note.parse(head.note)
+        return note.text == head.checkpoint.text and bool(note.verify(s.key for s in signers))
+    return False
 
 
 def _yet_to_sign(note: str, signers: Sequence[Signer]) -> list[Signer]:

@@ -16,10 +16,11 @@ from cardclash_runtime.database.connections import Connection, Database, Sql
 from cardclash_runtime.errors import UnavailableError
 from cardclash_runtime.sealing import metrics, model
 from cardclash_runtime.sealing.store import Store
-from cardclash_seal.checkpoints import Log
+from cardclash_seal.checkpoints import Checkpoint, Log
 from cardclash_seal.errors import ProofError, SealError
 from cardclash_seal.leaves import Record
 from cardclash_seal.notes import Signer
+from cardclash_seal.tree import consistency_spans
 
 # Small, since a round's hashing holds up the event loop.
 BATCH = 200
@@ -41,7 +42,9 @@ class Source:
     # The records of these keys, in the order in which to seal them.
     read: Callable[[Sql, Sequence[str]], Awaitable[Sequence[Record]]]
     # So many keys, oldest first, after this one or from "".
-    keys_after: Callable[[Sql, str, int], Awaitable[list[str]]]
+    keys_after: Callable[[Sql, str, int, model.Bounds], Awaitable[list[str]]]
+    # Whether a text has the form of a key. The two above are given no others.
+    is_key: Callable[[str], bool]
 
 
 class Sealer:
@@ -50,6 +53,7 @@ class Sealer:
         self._source = source
         self._store = source.store
         self._signers = signers
+        self._seen: Checkpoint | None = None  # the latest that is known to be committed
 
     async def run(self) -> None:
         while True:
@@ -69,6 +73,8 @@ class Sealer:
         state = await self._store.state(self._db)
         metrics.LAG.labels(self._source.log).set(state.waited_s or 0)
         head = await self._store.head(self._db)
+        if head and not self._seen:
+            self._seen = head.checkpoint
         metrics.SIZE.labels(self._source.log).set(head.checkpoint.size if head else 0)
         # Negative if the database's clock has been set back.
         has_rows = state.waited_s is not None and not 0 <= state.waited_s < _GATHER_S
@@ -84,7 +90,9 @@ class Sealer:
             tree = await store.frontier(sql, last.checkpoint.size if last else 0)
             if last and tree.root != last.checkpoint.root:
                 raise ProofError("the stored hashes do not lead to the last checkpoint's root")
+            await self._refuse_if_rewritten(sql, last)
             keys, has_more = await self._next_keys(sql, state)
+            keys = list(filter(self._source.is_key, keys))
             sealed = await store.positions(sql, keys)
             this = model.Round(self._source.log, last, tree, state, secrets.token_bytes)
             for record in await self._source.read(sql, list(set(keys) - sealed.keys())):
@@ -93,12 +101,25 @@ class Sealer:
                 this.close_past_hours()
             if head := this.head(self._signers):
                 await store.save(sql, this.leaves, head)
+        if latest := head or last:
+            self._seen = latest.checkpoint
         return has_more
+
+    async def _refuse_if_rewritten(self, sql: Connection, last: model.Head | None) -> None:
+        """Or whoever has only the database could rebuild the tree, and have it signed here."""
+        seen = self._seen
+        if not self._signers or seen is None:
+            return
+        if last is None:
+            raise ProofError("the log has been emptied")
+        if last.checkpoint != seen and not model.is_signed_by(last, self._signers):
+            spans = consistency_spans(seen.size, last.checkpoint.size)
+            last.checkpoint.verify_extends(seen, await self._store.hashes(sql, spans))
 
     async def _next_keys(self, sql: Connection, state: model.State) -> tuple[list[str], bool]:
         """The backlog comes first, so that old rows are filed under their own times."""
         if state.backlog_after is not None:
-            keys = await self._source.keys_after(sql, state.backlog_after, BATCH)
+            keys = await self._source.keys_after(sql, state.backlog_after, BATCH, model.Bounds())
             await self._store.move_on(sql, keys[-1] if len(keys) == BATCH else None)
             return keys, True
         if state.restored:

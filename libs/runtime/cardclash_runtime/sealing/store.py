@@ -14,6 +14,7 @@ from sqlalchemy import (
     delete,
     func,
     insert,
+    or_,
     select,
     update,
 )
@@ -21,7 +22,7 @@ from sqlalchemy import (
 from cardclash_runtime.database.clock import NOW_MS
 from cardclash_runtime.database.connections import Connection, Sql
 from cardclash_runtime.database.statements import Precompiled, Rows, array
-from cardclash_runtime.sealing.model import Head, State, StoredLeaf
+from cardclash_runtime.sealing.model import Head, State, StoredLeaf, Stray
 from cardclash_runtime.sealing.tables import SealTables
 from cardclash_seal import tree
 from cardclash_seal.checkpoints import Checkpoint
@@ -71,7 +72,7 @@ class Store:
         self._save = Precompiled(insert(heads).values(head).add_cte(added))
 
         self._leaves = Precompiled(
-            select(leaves.c.leaf)
+            select(leaves.c.position, leaves.c.key, leaves.c.leaf)
             .where(leaves.c.position >= bindparam("start"), leaves.c.position < bindparam("stop"))
             .order_by(leaves.c.position)
         )
@@ -81,6 +82,19 @@ class Store:
             .order_by(leaves.c.filed_ms.desc(), leaves.c.position.desc())
             .limit(1)
         )
+
+        keys = array("keys", Text)
+        queued = select(queue.c.key).where(queue.c.key == any_(keys))
+        asked = func.unnest(keys).table_valued("key").render_derived(name="asked")
+        position = select(leaves.c.position).where(leaves.c.key == asked.c.key).scalar_subquery()
+        in_backlog = select(state.c.backlog_after.is_not(None)).scalar_subquery()
+        # One statement, or a row that is sealed meanwhile would be neither here nor there.
+        self._whereabouts = Precompiled(
+            select(asked.c.key, position, or_(in_backlog, asked.c.key.in_(queued)))
+        )
+        size = latest.with_only_columns(heads.c.size).scalar_subquery()
+        ends = select(func.min(leaves.c.position), func.max(leaves.c.position), size)
+        self._ends = Precompiled(ends)
 
     async def state(self, sql: Sql) -> State:
         [row] = await sql.fetch(self._state)
@@ -137,11 +151,25 @@ class Store:
         spans = [range(last + 1 - (1 << level), last + 1) for last, level in nodes]
         return tree.Frontier(size, await self.hashes(sql, spans))
 
-    async def leaves(self, sql: Sql, span: range) -> list[bytes]:
+    async def leaves(self, sql: Sql, span: range) -> list[tuple[str | None, bytes]]:
+        """Each with the key that it is stored under."""
         rows = await sql.fetch(self._leaves, start=span.start, stop=span.stop)
         if len(rows) != len(span):
-            raise ProofError(f"a leaf from {span.start} to {span.stop - 1} is gone")
-        return [row.leaf for row in rows]
+            raise ProofError(f"leaf {min(set(span) - {row.position for row in rows})} is gone")
+        return [(row.key, row.leaf) for row in rows]
+
+    async def strays(self, sql: Sql, keys: Sequence[str], span: range) -> list[Stray]:
+        """Those of `keys` that have no leaf in `span`."""
+        return [
+            Stray(key, position, position is None and is_due)
+            for key, position, is_due in await sql.fetch(self._whereabouts, keys=list(keys))
+            if position is None or position not in span
+        ]
+
+    async def refuse_leaves_outside_the_tree(self, sql: Sql) -> None:
+        [(first, last, size)] = await sql.fetch(self._ends)
+        if first is not None and (first < 0 or last >= (size or 0)):
+            raise ProofError(f"leaf {first if first < 0 else last} is in no checkpoint")
 
     async def last_filed_before(self, sql: Sql, at_ms: int) -> tuple[int, int]:
         """Its index and time. Leaf 0 if there is none."""

@@ -8,6 +8,9 @@ from cardclash_runtime.bus.subjects import ServiceName
 # as `redrive`, so no request that it carries may have one.
 CARRIER = ListSetAside
 
+# How the message of an INTERNAL error starts when the stored tree is at fault.
+DAMAGED = "the sealed log is damaged"
+
 KEEPERS: dict[int, ServiceName] = {
     seal_pb2.SEALED_LOG_MATCHES: "match",
     seal_pb2.SEALED_LOG_LEDGER: "wallet",

@@ -39,6 +39,7 @@ def admin_routes(
             api.ScanLedgerRequest: books.scan,
             api.CheckBalancesRequest: forward.to("wallet", api.CheckBalancesResponse),
             api.ListLeavesRequest: to_its_log(bus, api.ListLeavesResponse),
+            api.ListStrayRowsRequest: to_its_log(bus, api.ListStrayRowsResponse),
             api.ListAdminCallsRequest: staff.list_calls,
             api.ListStuckRequest: operations.stuck,
         },

@@ -57,7 +57,7 @@ class Staff:
         page = Page(request)
         since, until = bounds(request.period)
         found = await store.recorded_calls(
-            self._db, since, until, page, changes_only=request.changes_only
+            self._db, since, until, page, changes_only=request.changes_only, method=request.method
         )
         shown, token = page.cut(found, lambda recorded: (recorded.id, ""))
         answer = api.ListAdminCallsResponse(next_page_token=token)

@@ -59,6 +59,7 @@ _FIND_ACCOUNTS = (
 
 _RECORD_CALL = insert(admin_calls).returning(admin_calls.c.id)
 _RECORD_OUTCOME = insert(admin_outcomes)
+_METHOD = bindparam("method", type_=Text)
 _RECORDED_CALLS = (
     select(admin_calls, admin_outcomes.c.outcome)
     .outerjoin(admin_outcomes, admin_outcomes.c.id == admin_calls.c.id)
@@ -67,6 +68,7 @@ _RECORDED_CALLS = (
         admin_calls.c.at >= bindparam("since"),
         admin_calls.c.at < bindparam("until"),
         or_(admin_calls.c.changes, not_(bindparam("changes_only", type_=Boolean))),
+        or_(admin_calls.c.method == _METHOD, _METHOD == ""),
     )
     .order_by(admin_calls.c.id.desc())
     .limit(bindparam("limit"))
@@ -97,7 +99,7 @@ async def record_outcome(sql: Sql, call_id: int, outcome: str) -> None:
 
 
 async def recorded_calls(
-    sql: Sql, since: datetime, until: datetime, page: Page, *, changes_only: bool
+    sql: Sql, since: datetime, until: datetime, page: Page, *, changes_only: bool, method: str
 ) -> list[RecordedCall]:
     """Newest first."""
     rows = await sql.fetch(
@@ -106,6 +108,7 @@ async def recorded_calls(
         since=since,
         until=until,
         changes_only=changes_only,
+        method=method,
         limit=page.limit,
     )
     return [

@@ -1,6 +1,7 @@
 """Reads endings as they are sealed."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 from google.protobuf.message import DecodeError
 from sqlalchemy import any_, bindparam, select, tuple_
@@ -9,17 +10,26 @@ from cardclash_match.tables import endings, seals
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded
 from cardclash_runtime.database.connections import Row, Sql
 from cardclash_runtime.database.statements import ID, Precompiled, array
-from cardclash_runtime.periods import floor_ms
+from cardclash_runtime.ids import is_id
+from cardclash_runtime.paging import MAX_KEY
+from cardclash_runtime.periods import floor_ms, moment
+from cardclash_runtime.sealing.model import Bounds
 from cardclash_runtime.sealing.sealer import Source
 from cardclash_runtime.sealing.store import Store
 from cardclash_seal.checkpoints import Log
 from cardclash_seal.leaves import Ending
 
+_EARLIEST, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 _ORDER = endings.c.ended_at, endings.c.match_id
 _READ = Precompiled(
     select(endings).where(endings.c.match_id == any_(array("match_ids", ID))).order_by(*_ORDER)
 )
-_FIRST = select(endings.c.match_id).order_by(*_ORDER).limit(bindparam("limit"))
+_FIRST = (
+    select(endings.c.match_id)
+    .where(endings.c.ended_at >= bindparam("low"), endings.c.ended_at < bindparam("high"))
+    .order_by(*_ORDER)
+    .limit(bindparam("limit"))
+)
 _last = endings.alias("last")
 _last_id = bindparam("after", type_=ID)
 _last_at = select(_last.c.ended_at).where(_last.c.match_id == _last_id).scalar_subquery()
@@ -39,11 +49,15 @@ def _ending(row: Row) -> Ending:
     return Ending(row.match_id, floor_ms(row.ended_at), head, *result)
 
 
-async def _ids_after(sql: Sql, after: str, limit: int) -> list[str]:
-    rows = await (
-        sql.fetch(_NEXT, after=after, limit=limit) if after else sql.fetch(_FIRST, limit=limit)
-    )
+def _moment(at_ms: int | None, otherwise: datetime) -> datetime:
+    return otherwise if at_ms is None else moment(min(max(at_ms, 0), MAX_KEY))
+
+
+async def _ids_after(sql: Sql, after: str, limit: int, within: Bounds) -> list[str]:
+    low, high = _moment(within.low, _EARLIEST), _moment(within.high, _LATEST)
+    binds = {"low": low, "high": high, "limit": limit}
+    rows = await (sql.fetch(_NEXT, after=after, **binds) if after else sql.fetch(_FIRST, **binds))
     return [row.match_id for row in rows]
 
 
-ENDINGS = Source(Log.MATCHES, Store(seals), read_endings, _ids_after)
+ENDINGS = Source(Log.MATCHES, Store(seals), read_endings, _ids_after, is_id)

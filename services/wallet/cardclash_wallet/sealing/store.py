@@ -1,5 +1,6 @@
 """Reads transfers as they are sealed."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -8,6 +9,7 @@ from sqlalchemy import BigInteger, any_, bindparam, select
 from cardclash_runtime.database.connections import Row, Sql
 from cardclash_runtime.database.statements import Precompiled, array
 from cardclash_runtime.periods import floor_ms
+from cardclash_runtime.sealing.model import Bounds
 from cardclash_runtime.sealing.sealer import Source
 from cardclash_runtime.sealing.store import Store
 from cardclash_seal.checkpoints import Log
@@ -19,8 +21,15 @@ _ID = entries.c.transfer_id
 _READ = Precompiled(
     select(entries).where(entries.c.transfer_id == any_(array("ids", BigInteger))).order_by(_ID)
 )
-_AFTER = bindparam("after", type_=BigInteger)
-_NEXT = select(_ID).distinct().where(_ID > _AFTER).order_by(_ID).limit(bindparam("limit"))
+_LOW, _HIGH = (bindparam(name, type_=BigInteger) for name in ("low", "high"))
+_NEXT = (
+    select(_ID).distinct().where(_ID.between(_LOW, _HIGH)).order_by(_ID).limit(bindparam("limit"))
+)
+_LARGEST = 2**63 - 1
+
+
+def _is_id(key: str) -> bool:
+    return bool(re.fullmatch("-?[0-9]{1,19}", key)) and -_LARGEST - 1 <= int(key) <= _LARGEST
 
 
 async def read_transfers(sql: Sql, ids: Sequence[str]) -> list[Transfer]:
@@ -36,9 +45,12 @@ def _transfer(rows: list[Row]) -> Transfer:
     return Transfer(rows[0].transfer_id, at_ms, kind, match_id, parts)
 
 
-async def _ids_after(sql: Sql, after: str, limit: int) -> list[str]:
-    rows = await sql.fetch(_NEXT, after=int(after or -(2**63)), limit=limit)
+async def _ids_after(sql: Sql, after: str, limit: int, within: Bounds) -> list[str]:
+    low = -_LARGEST - 1 if within.low is None else within.low
+    low = max(low, int(after) + 1) if after else low
+    high = _LARGEST if within.high is None else within.high - 1
+    rows = await sql.fetch(_NEXT, low=low, high=high, limit=limit) if low <= high else []
     return [str(row.transfer_id) for row in rows]
 
 
-TRANSFERS = Source(Log.LEDGER, Store(seals), read_transfers, _ids_after)
+TRANSFERS = Source(Log.LEDGER, Store(seals), read_transfers, _ids_after, _is_id)

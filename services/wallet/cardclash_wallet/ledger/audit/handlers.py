@@ -37,13 +37,16 @@ class Audit:
         """`other_match_ids` still has the matches that ended in the period."""
         from_ms, to_ms = bounds_ms(request.period)
         after = _read_token(request.page_token)
+        if request.HasField("after_transfer_id"):
+            after = max(after, request.after_transfer_id)
         if not request.page_token:
             to_ms = min(to_ms, floor_ms(await self._settled_moment()))
             from_ms = min(from_ms, to_ms)
         answer = api.ScanLedgerResponse(period=api.Period(from_ms=from_ms, to_ms=to_ms), done=1)
         answer.server_time_ms = now_ms()
-        through = _LAST_TRANSFER
-        if end := await store.page_end(self._db, after):
+        is_bounded = request.HasField("through_transfer_id")
+        through = request.through_transfer_id if is_bounded else _LAST_TRANSFER
+        if (end := await store.page_end(self._db, after)) and end.transfer_id < through:
             through = end.transfer_id
             answer.next_page_token = str(through)
             answer.done = through / max(1, end.newest_transfer_id)
@@ -84,6 +87,13 @@ class Audit:
             if coins != entered:
                 detail = f"the balance is {coins}, but its last entry leaves {entered}"
                 answer.flaws.add(code="wrong_balance", account=balance.account, detail=detail)
+        supply = None if request.page_token else await store.supply(self._db)
+        if supply and supply.held != supply.sealed:
+            detail = (
+                f"the players and the house hold {supply.held:,} coins, "
+                f"but the sealed transfers leave them {supply.sealed:,}"
+            )
+            answer.flaws.add(code="wrong_supply", detail=detail)
         return answer
 
 

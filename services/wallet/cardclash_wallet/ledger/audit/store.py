@@ -1,4 +1,4 @@
-"""Reads the ledger for staff. No statement reads more than a page of it."""
+"""Reads the ledger for staff. No statement reads more than a page of its entries."""
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -263,3 +263,38 @@ async def balances(sql: Sql, after: str) -> list[Balance]:
     """A page of the accounts, by name."""
     rows = await sql.fetch(_BALANCES, after=after)
     return [Balance(row.account, row.balance, row.entered or 0) for row in rows]
+
+
+@dataclass(frozen=True, slots=True)
+class Supply:
+    """The coins of the players and the house."""
+
+    held: int
+    sealed: int  # with the transfers that are queued for sealing
+
+
+# One statement, and so one snapshot of the balances, the sealed totals and the queue.
+_SUPPLY = text(f"""
+    SELECT (SELECT coalesce(sum(balance), 0) FROM wallet.accounts) AS held,
+        coalesce((totals::json ->> 'player')::numeric, 0)
+        + coalesce((totals::json ->> 'house')::numeric, 0)
+        + (
+            SELECT coalesce(sum(amount), 0) FROM (
+                SELECT DISTINCT key FROM wallet.seal_queue queued
+                WHERE key ~ '^-?[0-9]{{1,18}}$' AND (
+                    SELECT true FROM wallet.seal_leaves WHERE key = queued.key COLLATE "C"
+                ) IS NULL
+            ) waiting, LATERAL (
+                SELECT amount FROM wallet.entries
+                WHERE transfer_id = key::bigint AND balance IS NOT NULL OFFSET 0
+            ) entry
+        ) AS sealed
+    FROM wallet.seal_state, (SELECT totals FROM wallet.seal_heads ORDER BY number DESC LIMIT 1) head
+    WHERE backlog_after IS NULL
+        AND NOT EXISTS (SELECT FROM wallet.seal_queue OFFSET {_ENTRIES_PER_PAGE})""")
+
+
+async def supply(sql: Sql) -> Supply | None:
+    """None while sealing is far behind."""
+    row = await sql.fetch_one(_SUPPLY)
+    return None if row is None else Supply(int(row.held), int(row.sealed))

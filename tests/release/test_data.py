@@ -46,8 +46,9 @@ def seen_by_staff(version, stack, seen_by_players):
         return version.answer(*arguments, data_dir=stack.data_dir)
 
     history = seen_by_players["ana"]["history"]
+    changes = answer("audit", "calls", "--changes")["calls"]
     return {
-        "changes": answer("audit", "calls", "--changes"),
+        "changes": [call for call in changes if call["method"] != "Restore"],
         "pauses": answer("admin", "pauses"),
         "matches": answer("audit", "find", "--player=ana"),
         # One of each game.

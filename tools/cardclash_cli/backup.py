@@ -1,6 +1,8 @@
 """`cardclash backup` and `cardclash restore`."""
 
+from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -71,15 +73,40 @@ def restore(
             own = credentials.nats_urls[RESTORER]
             nats_url = settings.nats_url.get_secret_value() if settings.nats_url else own
         pg_restore = _pg_dump(settings, urls["match"]).with_name("pg_restore")
-        under_way = restoring.restore(
-            folder, urls, nats_url, pg_restore, nats_ca_file=settings.nats_ca_file, replace=replace
+        under_way, lost = restoring.restore(
+            folder,
+            manifest.taken_at,
+            urls,
+            nats_url,
+            pg_restore,
+            nats_ca_file=settings.nats_ca_file,
+            replace=replace,
         )
     if as_json:
-        print_json({"taken_at": manifest.taken_at.isoformat(), "matches_under_way": under_way})
+        print_json(
+            {
+                "taken_at": manifest.taken_at.isoformat(),
+                "matches_under_way": under_way,
+                "lost": asdict(lost),
+            }
+        )
     else:
         typer.echo(f"Restored the backup of {manifest.taken_at:%Y-%m-%d %H:%M:%S} UTC.")
         typer.echo(f"Matches under way then: {under_way}. Those undecided will be refunded.")
+        typer.echo(f"Lost: {losses_in_words(asdict(lost))}.")
+        if lost.staff_changes:
+            since = f"{manifest.taken_at:%Y-%m-%dT%H:%M:%SZ}"
+            typer.echo(
+                f"`cardclash audit calls --changes --from {since}` lists those to make again."
+            )
+        if None in (lost.matches, lost.transfers):
+            typer.echo("`cardclash audit witness` tells how much of what it had seen is gone.")
         typer.echo("Start the services, then run `cardclash audit reconcile`.")
+
+
+def losses_in_words(lost: Mapping[str, int | None]) -> str:
+    counts = {name.replace("_", " "): "unknown" if n is None else n for name, n in lost.items()}
+    return ", ".join(f"{name} {count}" for name, count in counts.items()) or "unknown"
 
 
 def _start_servers(settings: "Settings", servers: ExitStack) -> "Credentials":

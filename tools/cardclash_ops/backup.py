@@ -7,7 +7,6 @@ pairing and the ledger still for the moment that it takes to open four snapshots
 dumps run unlocked, and a backup that dies cannot leave anything paused.
 """
 
-import os
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -18,7 +17,7 @@ import psycopg
 
 from cardclash_ops.archive import MANIFEST, Dump, Manifest, digest, dump_file, run_client
 from cardclash_stack.database import connected, require_sessions, usable_schema
-from cardclash_stack.directory import write_private
+from cardclash_stack.directory import sync_folder, write_private
 from cardclash_stack.errors import StackError
 
 # Whatever moves coins or opens an account first locks a row of wallet.accounts.
@@ -69,11 +68,7 @@ def _write(urls: Mapping[str, str], folder: Path, pg_dump: Path) -> Manifest:
             )
     manifest = Manifest(taken_at=taken_at, paused_ms=round(1000 * paused_s), dumps=dumps)
     write_private(folder / MANIFEST, manifest.model_dump_json(indent=2) + "\n")
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    sync_folder(folder)
     return manifest
 
 

@@ -5,13 +5,16 @@ import os
 import ssl
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import nats.errors
 import psycopg
 from nats.js.errors import NotFoundError
 from psycopg import sql
 
+from cardclash_ops import losses
 from cardclash_ops.archive import dump_file, run_client
 from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_runtime.bus import subjects
@@ -32,16 +35,22 @@ _PAIRINGS = {"matchmaker": "matchmaker.pairings", "wallet": "wallet.open_pots"}
 _PAIRING_SUBJECTS = [subjects.PAIRED, subjects.PAIRED_FREE, subjects.POT_OPENED]
 
 
+class Restored(NamedTuple):
+    matches_under_way: int
+    lost: losses.Lost
+
+
 def restore(
     folder: Path,
+    taken_at: datetime,
     urls: Mapping[str, str],
     nats_url: str,
     pg_restore: Path,
     *,
     nats_ca_file: Path | None = None,
     replace: bool = False,
-) -> int:
-    """Restore a backup that `read_backup` has passed. Returns how many matches were under way."""
+) -> Restored:
+    """Restore a backup that `read_backup` has passed."""
     require_sessions(urls.values())
     for service, url in urls.items():
         with connected(url) as connection:
@@ -54,7 +63,8 @@ def restore(
     asyncio.run(_empty_nats(nats_url, nats_ca_file))
     # All go before any comes back, so that a failure cannot leave old and new side by side.
     for service, url in urls.items():
-        with connected(url) as connection:
+        with connected(url) as connection, connection.transaction():
+            losses.set_aside(connection, service)
             drop = sql.SQL("DROP SCHEMA IF EXISTS {} CASCADE").format(sql.Identifier(service))
             connection.execute(drop)
             connection.execute(create_roles(service))
@@ -66,11 +76,12 @@ def restore(
         with connected(url) as connection:
             with connection.transaction():
                 under_way |= _abandon_matches(connection, service)
+                losses.skip_used_ids(connection, service, taken_at)
                 if service in ("match", "wallet"):
                     # Under its old origin, the log would contradict checkpoints since the backup.
                     connection.execute(f"UPDATE {service}.seal_state SET restored = true")
             connection.execute("ANALYZE")
-    return len(under_way)
+    return Restored(len(under_way), losses.record(urls, taken_at))
 
 
 def _refuse_if_in_use(connection: psycopg.Connection, service: str, replace: bool) -> None:

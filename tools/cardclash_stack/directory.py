@@ -94,11 +94,22 @@ class DataDirectory:
 def write_private(file: Path, text: str) -> None:
     """Replace `file` in one step, readable by its owner alone."""
     draft = file.with_name(f".{file.name}.draft")
-    with open(draft, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:
+    with open(
+        draft, "w", encoding="utf-8", opener=lambda path, flags: os.open(path, flags, 0o600)
+    ) as out:
         out.write(text)
         out.flush()
         os.fsync(out.fileno())
     draft.replace(file)
+
+
+def sync_folder(folder: Path) -> None:
+    """So that its new names outlive a power cut."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def is_alive(pid: int) -> bool:

@@ -17,6 +17,7 @@ from cardclash_log.chain import head_of
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded
 from cardclash_proto.log.v1.log_pb2 import Append
 from cardclash_proto.v1.admin_pb2 import Period
+from tests.audit.planting import planted
 from tests.audit.running import Commands
 from tests.support.bulk import GRANT, Loader
 from tests.support.edits import planted
@@ -188,14 +189,14 @@ def test_a_log_rewritten_to_another_legal_one_is_caught_by_the_settlements_head(
 
 
 @pytest.mark.parametrize(
-    ("code", "edit"),
+    ("codes", "edit"),
     [
         (
-            "wrong_balance",
+            ["wrong_balance"],
             "UPDATE wallet.accounts SET balance = balance + 5 WHERE account = '{who}'",
         ),
         (
-            "unexplained_transfer",
+            ["unexplained_transfer", "unsealed_transfer"],
             "UPDATE wallet.accounts SET balance = balance + 5 WHERE account = '{who}';"
             "INSERT INTO wallet.entries (transfer_id, kind, account, amount, balance) "
             "SELECT 999, 'grant', account, 5, balance FROM wallet.accounts WHERE account = '{who}' "
@@ -204,11 +205,11 @@ def test_a_log_rewritten_to_another_legal_one_is_caught_by_the_settlements_head(
     ],
     ids=["balance", "grant"],
 )
-def test_coins_from_nowhere_are_named_with_their_account(stack, day, code, edit):
+def test_coins_from_nowhere_are_named_with_their_account(stack, day, codes, edit):
     who = f"player:{day.people[0]}"
     with planted(stack, edit, who=who):
         assert [(p.code, p.account) for p in reconcile_stack(stack.data_dir).problems] == [
-            (code, who)
+            (code, who) for code in codes
         ]
 
 
@@ -277,6 +278,7 @@ def test_many_pages_lose_and_repeat_nothing(stack, cardclash, day):
         loader.store_many(150, [played("expired")], players=4, every_ms=0)
     books = reconcile_stack(stack.data_dir)
     assert (books.problems, books.matches) == ([], 7 + MANY + 150)
+    assert books.seals[0].leaves + books.seals[0].waiting >= books.matches
     lines = cardclash.text("audit", "export", "--all").splitlines()
     exported = [
         json.loads(line)["match_id"] for line in lines if line.startswith('{"type":"match"')

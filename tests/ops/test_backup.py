@@ -7,16 +7,21 @@ import shutil
 import pytest
 
 from cardclash_bench import Crowd, Load
+from cardclash_ops import losses
 from cardclash_ops.archive import read_backup
+from cardclash_runtime.paging import MAX_KEY
 from cardclash_stack.errors import StackError
+from tests.audit.running import Commands
 from tests.ops.tools import answer
 from tests.stack.commands import refusal, wait_until
+from tests.support.seals import assert_sealed
 from tests.support.stack import Stack
 
 LOAD = Load(concurrency=4, think_s=(2, 3))
 BALANCES = (
     "SELECT account, sum(amount) FROM wallet.ledger WHERE account NOT LIKE 'pot:%' GROUP BY 1"
 )
+FUND = "admin", "fund-house", "5", "--reason=a test", "--key=after the backup"
 
 
 @pytest.fixture(scope="module")
@@ -83,16 +88,70 @@ def test_a_restore_refuses_to_run_under_the_services(stack, backup):
     assert "stop all four services" in refusal("restore", str(backup[0]), "--replace", **urls)
 
 
-def test_a_restore_needs_leave_to_discard_data_and_then_refunds_the_live_matches(stack, backup):
+def test_a_restore_needs_leave_to_discard_data_and_then_refunds_the_live_matches(
+    stack, backup, tmp_path
+):
     folder, balances = backup
+    cardclash = Commands(data_dir=stack.data_dir)
+    stack.assert_books_balance()
+    lost_id = cardclash.json(*FUND)["transfer_id"]
+    asyncio.run(assert_sealed(stack))
+    [(size,)] = stack.admin_sql("SELECT count(*) FROM wallet.seal_leaves")
+    wait_until(lambda: cardclash.json("audit", "witness", tmp_path)["logs"][1]["size"] >= size)
     stack.stop()
     assert "--replace discards" in refusal("restore", str(folder), data_dir=stack.data_dir)
     restored = answer("restore", str(folder), "--replace", data_dir=stack.data_dir)
     assert restored["matches_under_way"] == LOAD.concurrency
+    # Each match's payout, and the house's coins.
+    lost = {"matches": LOAD.concurrency, "transfers": LOAD.concurrency + 1, "staff_changes": 1}
+    assert restored["lost"] == lost
     # Even so: their players may since have seen how they ended, and the seed.
     stack.settings["after_crash"] = "resume"
     stack.start()
     wait_until(lambda: dict(stack.sql(BALANCES)) == balances)
     voided = stack.sql("SELECT 1 FROM match.results WHERE ending = 'server_restarted'")
     assert len(voided) == LOAD.concurrency
-    assert answer("audit", "reconcile", "--deep", data_dir=stack.data_dir)["ok"]
+    books = cardclash.json("audit", "reconcile", "--deep")
+    assert (books["ok"], [one["lost"] for one in books["restores"]]) == (True, [lost])
+    assert sum("was restored from a backup" in line for line in books["warnings"]) == 2
+
+    [(first_id,)] = stack.sql(
+        "SELECT min(transfer_id) FROM wallet.ledger JOIN match.results USING (match_id)"
+        " WHERE kind = 'refund' AND ending = 'server_restarted'"
+    )
+    assert first_id > lost_id
+    calls = cardclash.json("audit", "calls", "--changes")["calls"]
+    assert [(call["method"], call["outcome"]) for call in calls] == [
+        ("Restore", "OK"),
+        ("AdjustBalance", "OK"),
+    ]
+    matches, ledger = cardclash.json("audit", "witness", tmp_path, code=4)["logs"]
+    assert (matches["status"], ledger["status"]) == ("restored", "restored")
+    assert ledger["lost"] >= lost["transfers"]
+    assert cardclash.json("audit", "witness", tmp_path)["ok"]
+
+
+def test_no_id_is_used_twice_on_an_empty_server_nor_from_one_backup(
+    stack, backup, servers, monkeypatch
+):
+    urls = {"database_url": servers.admin_database_url, "nats_url": servers.nats_url("restorer")}
+    restore = "restore", backup[0], "--replace"
+    next_ids = "SELECT nextval('wallet.transfer_ids'), nextval('gateway.admin_calls_id_seq')"
+    used = [*stack.admin_sql(next_ids)]
+
+    assert set(Commands(**urls).json(*restore)["lost"].values()) == {None}
+    used += servers.admin_sql(next_ids)
+    with monkeypatch.context() as midway:
+        midway.setattr(losses, "record", failing)
+        assert "a power cut" in Commands(**urls).refusal(*restore)
+    assert "Lost: matches 0, transfers 0, staff changes 0." in Commands(**urls).text(*restore)
+    used += servers.admin_sql(next_ids)
+
+    for ids in zip(*used, strict=True):
+        assert ids[0] < ids[1] < ids[2] < MAX_KEY
+    assert servers.admin_sql("SELECT method FROM gateway.admin_calls") == [("Restore",)] * 2
+    assert servers.admin_sql("SELECT FROM pg_namespace WHERE nspname = 'restoring'") == []
+
+
+def failing(*arguments):
+    raise StackError("a power cut")

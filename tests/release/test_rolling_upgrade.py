@@ -19,6 +19,7 @@ from cardclash_runtime.bus.subjects import GATEWAY_ALIVE, SERVICES
 from cardclash_runtime.errors import UnavailableError
 from cardclash_runtime.ids import new_id
 from cardclash_stack.ports import Ports
+from tests.audit.running import Commands
 from tests.ops.tools import get
 from tests.release.versions import SETTINGS, THIS_VERSION, Version, installed
 from tests.stack.commands import environment, wait_until
@@ -163,6 +164,14 @@ async def test_a_call_that_the_release_lacks_is_an_outage_to_be_retried_and_no_b
     async with bus_of(deployment.servers, "gateway") as bus:
         with pytest.raises(UnavailableError, match="being upgraded"):
             await bus.call("matchmaker", request, ChooseDeckResponse, caller, carrier=ListPauses)
+
+
+def test_todays_audit_says_that_the_release_runs_unsealed(deployment, tmp_path):
+    cardclash = Commands(server=deployment.gateways[deployment.old], token=ADMIN_KEY)
+    books = cardclash.json("audit", "reconcile", "--from", "1h ago")
+    assert (books["ok"], books["sealed"]) == (True, False)
+    logs = cardclash.json("audit", "witness", tmp_path, code=1)["logs"]
+    assert [log["status"] for log in logs] == ["unsealed"] * 2
 
 
 def test_a_rolling_upgrade_voids_no_match_and_counts_each_once(deployment, tmp_path):

@@ -93,6 +93,9 @@ async def test_with_no_key_a_log_says_so_and_still_has_its_order(stack):
     told = await asyncio.to_thread(run, "audit", "checkpoint", "--log=ledger", code=1)
     assert "unsealed" in told.stderr
     await assert_sealed(stack)
+    told = await asyncio.to_thread(run, "audit", "reconcile", "--from", "1m ago")
+    assert "The log of ledger is unsealed" in told.stdout
+    assert told.stdout.endswith("OK: the logs and the ledger agree. They are unsealed.\n")
     async with connect(Access.local(stack.data_dir)) as admin:
         request = ListLeavesRequest(log=seal_pb2.SEALED_LOG_LEDGER)
         page = await admin.call(lambda stub: stub.ListLeaves, request)

@@ -1,34 +1,35 @@
-"""Holds the match logs against the ledger, through the Admin API.
+"""Holds the match logs against the ledger, and both against their seals, through the Admin API.
 
-The wallet first fixes the period's end, so that no entry can still be added to it. The ledger is
-then added up, which also finds the pots of matches that did not end in the period. Last, every
-match that did is read. Only findings and pots that straddle a boundary stay in memory.
+The wallet first fixes the period's end, so that no entry can still be added to it. The sealed logs
+are compared with their rows, which gives the opening balances. The ledger is then added up, which
+also finds the pots of matches that did not end in the period. Last, every match that did is read.
+Only findings and pots that straddle a boundary stay in memory.
 """
 
 import asyncio
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from cardclash_audit import match_check, records
+from cardclash_audit import match_check, records, restores, sealed_rows
 from cardclash_audit.connection import Access, Admin, connect
 from cardclash_audit.match_check import Ends
+from cardclash_audit.problems import Problem
 from cardclash_audit.progress import Progress, silent
+from cardclash_audit.restores import Restore
+from cardclash_audit.sealed_rows import Findings, SealedStart
 from cardclash_log.payments import Entry
 from cardclash_log.stand_in import is_stand_in
 from cardclash_proto.v1 import admin_pb2 as api
+from cardclash_seal.checkpoints import Log
+from cardclash_seal.notes import VerifierKey
 
 HOLDERS = ("player", "house", "pot", "mint")
 KINDS = ("grant", "adjustment", "fee", "payout", "refund")
 PATIENCE_S = 60
-
-
-class Problem(NamedTuple):
-    code: str
-    match_id: str
-    account: str
-    detail: str
+_LAST_TRANSFER = 2**63 - 1
 
 
 class OpenPot(NamedTuple):
@@ -52,6 +53,10 @@ class Books:
     open_pots: list[OpenPot] = field(default_factory=list)
     stand_ins: list[str] = field(default_factory=list)  # voided, since their logs were unreadable
     problems: list[Problem] = field(default_factory=list)
+    seals: list[Findings] = field(default_factory=list)
+    # The time of the sealed balance that the opening ones start from, if they do.
+    opened_from_ms: int | None = None
+    restores: list[Restore] = field(default_factory=list)  # that lost a part of the period
 
     @property
     def ok(self) -> bool:
@@ -75,35 +80,75 @@ async def reconcile(
     deep: bool = False,
     patience_s: float = PATIENCE_S,
     progress: Progress = silent,
+    keys: Sequence[VerifierKey] | None = None,
 ) -> Books:
-    """`deep` also verifies each log. A pot may lag behind its match by `patience_s`."""
-    books = Books()
-    others, now_ms = await _scan_ledger(admin, period or api.Period(), books, progress)
-    checker = _Checker(books, deep, overdue_ms=now_ms - round(patience_s * 1000))
-    async for record in records.by_id(admin, sorted(others)):
-        checker.check(record)
-    fixed = api.Period(from_ms=books.from_ms, to_ms=books.to_ms)
-    async for record in records.ended_in(admin, fixed, progress):
-        books.matches += 1
-        if record.match_id not in others:
-            checker.check(record)
-    await _check_balances(admin, books)
+    """`deep` also verifies each log of the period, and every seal there is.
+
+    A pot may lag behind its match by `patience_s`. With no `keys`, the server's own are believed.
+    """
+    empty = api.ScanLedgerRequest(period=period, after_transfer_id=_LAST_TRANSFER)
+    fixed = (await admin.call(lambda stub: stub.ScanLedger, empty)).period
+    seals = {
+        log: await sealed_rows.compare(admin, log, None if deep else fixed, keys, progress)
+        for log in Log
+    }
+    start = seals[Log.LEDGER].start
+    books = await _add_up(admin, fixed, start, deep, patience_s, progress)
+    if start and books.ok and books.logs != books.ledger["pot"]:
+        # A pot has been open since before the sealed balance. Only the whole ledger can name it.
+        books = await _add_up(admin, fixed, None, deep, patience_s, progress)
+    flaws = await _check_balances(admin)
+    books.seals = list(seals.values())
+    books.problems += [flaw for flaw in flaws if flaw.code != "wrong_supply"]
+    books.problems += [problem for found in books.seals for problem in found.problems]
+    # These two name nothing, so they stand only if nothing else explains them.
+    if books.ok:
+        books.problems += flaws
     if books.ok and books.logs != books.ledger["pot"]:
         detail = "the pots' totals in the ledger are not those that the logs call for"
         books.problems.append(Problem("wrong_totals", "", "", detail))
+    books.restores = await restores.touching(admin, fixed)
+    return books
+
+
+async def _add_up(
+    admin: Admin,
+    period: api.Period,
+    start: SealedStart | None,
+    deep: bool,
+    patience_s: float,
+    progress: Progress,
+) -> Books:
+    books = Books(period.from_ms, period.to_ms)
+    others, now_ms = await _scan_ledger(admin, period, start, books, progress)
+    checker = _Checker(books, deep, overdue_ms=now_ms - round(patience_s * 1000))
+    async for record in records.by_id(admin, sorted(others)):
+        checker.check(record)
+    async for record in records.ended_in(admin, period, progress):
+        books.matches += 1
+        if record.match_id not in others:
+            checker.check(record)
     return books
 
 
 async def _scan_ledger(
-    admin: Admin, period: api.Period, books: Books, progress: Progress
+    admin: Admin, period: api.Period, start: SealedStart | None, books: Books, progress: Progress
 ) -> tuple[set[str], int]:
     """The matches with a part in the period that did not end in it, and the server's time."""
     others: set[str] = set()
     request = api.ScanLedgerRequest(period=period)
+    if start:
+        request = api.ScanLedgerRequest(
+            period=period, after_transfer_id=start.after_id, through_transfer_id=start.through_id
+        )
+        books.opened_from_ms = start.mark_ms
+        for holder in HOLDERS:
+            books.ledger[holder]["opening"] = start.opening[holder]
     while True:
         page = await admin.call(lambda stub: stub.ScanLedger, request)
-        books.from_ms, books.to_ms = page.period.from_ms, page.period.to_ms
         for part in page.sums:
+            if start and not part.in_period:
+                continue
             column = records.KIND_NAMES[part.kind] if part.in_period else "opening"
             books.ledger.setdefault(part.holder, Counter())[column] += part.amount
         books.problems += map(_problem, page.flaws)
@@ -111,16 +156,17 @@ async def _scan_ledger(
         progress("adding up the ledger", page.done)
         if not page.next_page_token:
             return others, page.server_time_ms
-        request = api.ScanLedgerRequest(period=page.period, page_token=page.next_page_token)
+        request.page_token = page.next_page_token
 
 
-async def _check_balances(admin: Admin, books: Books) -> None:
+async def _check_balances(admin: Admin) -> list[Problem]:
+    flaws: list[Problem] = []
     request = api.CheckBalancesRequest()
     while True:
         page = await admin.call(lambda stub: stub.CheckBalances, request)
-        books.problems += map(_problem, page.flaws)
+        flaws += map(_problem, page.flaws)
         if not page.next_page_token:
-            return
+            return flaws
         request = api.CheckBalancesRequest(page_token=page.next_page_token)
 
 

@@ -1,6 +1,6 @@
 """Fetches keys, checkpoints and receipts through the API. It verifies none of them."""
 
-from cardclash import PermissionDeniedError
+from cardclash import CardClashError, PermissionDeniedError
 from cardclash_audit.connection import Admin
 from cardclash_proto.v1 import seal_pb2 as api
 from cardclash_proto.v1.admin_pb2 import GetMatchReceiptRequest
@@ -10,19 +10,34 @@ from cardclash_seal.checkpoints import Log
 API_LOGS = {Log.MATCHES: api.SEALED_LOG_MATCHES, Log.LEDGER: api.SEALED_LOG_LEDGER}
 
 
-async def keys(admin: Admin) -> list[str]:
-    request = api.GetSealKeysRequest()
+def is_from_before_sealing(error: CardClashError) -> bool:
+    """Whether release 0.1.0 answered: its gateway, or its service behind a later gateway."""
+    return error.reason == "UNIMPLEMENTED" or error.message.endswith("service is being upgraded")
+
+
+async def keys(admin: Admin, log: Log | None = None) -> list[str]:
+    request = api.GetSealKeysRequest(log=API_LOGS[log] if log else api.SEALED_LOG_UNSPECIFIED)
     answer = await admin.client.call(
         SealServiceStub, lambda s: s.GetSealKeys, request, authenticated=False
     )
     return list(answer.keys)
 
 
-async def checkpoint(admin: Admin, log: Log) -> api.GetCheckpointResponse:
-    request = api.GetCheckpointRequest(log=API_LOGS[log])
+async def checkpoint(admin: Admin, log: Log, origin: str = "") -> api.GetCheckpointResponse:
+    request = api.GetCheckpointRequest(log=API_LOGS[log], origin=origin)
     return await admin.client.call(
         SealServiceStub, lambda s: s.GetCheckpoint, request, authenticated=False
     )
+
+
+async def consistency(admin: Admin, log: Log, old_size: int, new_size: int) -> list[bytes]:
+    request = api.GetConsistencyProofRequest(
+        log=API_LOGS[log], old_size=old_size, new_size=new_size
+    )
+    answer = await admin.client.call(
+        SealServiceStub, lambda s: s.GetConsistencyProof, request, authenticated=False
+    )
+    return list(answer.hashes)
 
 
 async def receipt(admin: Admin, match_id: str) -> str:

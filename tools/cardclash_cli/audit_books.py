@@ -1,14 +1,17 @@
 """`cardclash audit reconcile`, `report` and `calls`: the checks over many matches."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from cardclash_cli import admin_options as options
 from cardclash_cli.admin_access import Remote, reporting_bad_input, with_remote
-from cardclash_cli.admin_output import one_format, print_csv, print_rows, print_table
-from cardclash_cli.output import FAILED_CHECK, fail, print_json
+from cardclash_cli.admin_output import one_format, print_csv, print_lines, print_rows, print_table
+from cardclash_cli.audit_seals import KeysOption, read_keys
+from cardclash_cli.backup import losses_in_words
+from cardclash_cli.output import FAILED_CHECK, fail, print_json, printable
 from cardclash_runtime.numbers import AS_TYPED
 
 if TYPE_CHECKING:
@@ -36,7 +39,10 @@ def reconcile(
     start: options.From = None,
     end: options.To = None,
     during: options.During = None,
-    deep: Annotated[bool, typer.Option("--deep", help="Also verify every log.")] = False,
+    deep: Annotated[
+        bool, typer.Option("--deep", help="Also verify every log, and the seals of all time.")
+    ] = False,
+    keys: KeysOption = None,
     patience: Annotated[
         int,
         AS_TYPED,
@@ -45,31 +51,34 @@ def reconcile(
     as_json: options.AsJson = False,
     as_csv: options.AsCsv = False,
 ) -> None:
-    """Hold the match logs against the ledger. Exit 1 if they disagree."""
+    """Hold the match logs, the ledger and their seals together. Exit 1 if they disagree."""
     from cardclash_audit import progress
     from cardclash_audit import reconcile as reconciling
 
     one_format(as_json, as_csv)
     period = options.period_of(start, end, during)
+    trusted = read_keys(keys)
 
     async def work(admin: "Admin") -> "Books":
         with progress.shown() as tell:
             return await reconciling.reconcile(
-                admin, period, deep=deep, patience_s=patience, progress=tell
+                admin, period, deep=deep, patience_s=patience, progress=tell, keys=trusted
             )
 
-    books = _as_json(remote.run(work))
+    books = _as_json(remote.run(work), keys_given=trusted is not None)
     if as_json:
         print_json(books)
     elif as_csv:
         _print_books_as_csv(books)
+        for warning in books["warnings"]:
+            typer.echo(printable(warning), err=True)
     else:
         _print_books(books)
     if not books["ok"]:
         raise typer.Exit(FAILED_CHECK)
 
 
-def _as_json(books: "Books") -> dict[str, Any]:
+def _as_json(books: "Books", keys_given: bool) -> dict[str, Any]:
     from cardclash_audit.dates import iso
 
     def balances(account: str, sums: Counter[str]) -> dict[str, Any]:
@@ -86,7 +95,49 @@ def _as_json(books: "Books") -> dict[str, Any]:
         "open_pots": [pot._asdict() for pot in books.open_pots],
         "stand_ins": books.stand_ins,
         "problems": [problem._asdict() for problem in books.problems],
+        "sealed": all(found.checkpoint for found in books.seals),
+        "seals": [
+            {
+                "log": found.log,
+                "origin": found.checkpoint and found.checkpoint.origin,
+                "size": found.checkpoint and found.checkpoint.size,
+                "compared": found.leaves,
+                "waiting": found.waiting,
+                "late": found.late,
+            }
+            for found in books.seals
+        ],
+        "opened_from": None if books.opened_from_ms is None else iso(books.opened_from_ms),
+        "restores": [
+            {"at": iso(one.at_ms), "backup_at": iso(one.backup_at_ms), "lost": one.lost}
+            for one in books.restores
+        ],
+        "warnings": list(_warnings(books, keys_given)),
     }
+
+
+def _warnings(books: "Books", keys_given: bool) -> Iterator[str]:
+    """What the verdict does not cover."""
+    from cardclash_audit.dates import iso
+
+    for one in books.restores:
+        yield (
+            f"A restore at {iso(one.at_ms)} went back to {iso(one.backup_at_ms)}. "
+            f"Lost: {losses_in_words(one.lost)}."
+        )
+    for found in books.seals:
+        name = f"The log of {found.log}"
+        if not found.checkpoint and not found.problems:
+            yield f"{name} is unsealed, so an edit that is consistent would not show."
+        for leaf in found.restores:
+            yield f"{name} was restored from a backup whose last leaf is of {iso(leaf.filed_ms)}."
+        if found.waiting:
+            yield f"{name} has yet to seal some rows: {found.waiting:,}."
+        if found.late:
+            yield f"{name} sealed some rows long after their dates: {found.late:,}. For instance:"
+            yield from (f"  {example}" for example in found.late_examples)
+    if not keys_given and any(found.checkpoint for found in books.seals):
+        yield "The keys came from the server itself. Give --keys FILE to use your own."
 
 
 def _print_books(books: dict[str, Any]) -> None:
@@ -98,11 +149,21 @@ def _print_books(books: dict[str, Any]) -> None:
     print_table(books["open_pots"])
     for match_id in books["stand_ins"]:
         typer.echo("\n" + about_stand_in(match_id))
+    if any(found["compared"] for found in books["seals"]):
+        typer.echo("\nSealed logs")
+        print_table(books["seals"])
+    if books["opened_from"]:
+        typer.echo(f"The opening balances start from those sealed at {books['opened_from']}.")
+    if books["warnings"]:
+        print_lines(["", *books["warnings"]])
     if books["problems"]:
         typer.echo("\nProblems")
         print_table(books["problems"])
     found = f"FAILED: problems found: {len(books['problems']):,}."
-    typer.echo("\n" + ("OK: the logs and the ledger agree." if books["ok"] else found))
+    agree = "OK: the logs and the ledger agree." + (
+        "" if books["sealed"] else " They are unsealed."
+    )
+    typer.echo("\n" + (agree if books["ok"] else found))
 
 
 def _print_books_as_csv(books: dict[str, Any]) -> None:

@@ -1,12 +1,44 @@
-"""`cardclash audit keys`, `checkpoint` and `receipt`: what the sealed logs publish."""
+"""`cardclash audit keys`, `checkpoint`, `receipt` and `witness`: what the sealed logs publish."""
 
-from typing import Annotated, Literal
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from cardclash_cli import admin_options as options
-from cardclash_cli.admin_access import Remote, with_remote
-from cardclash_cli.output import FAILED_CHECK, fail
+from cardclash_cli.admin_access import Remote, reporting_bad_input, with_remote
+from cardclash_cli.admin_output import print_lines
+from cardclash_cli.output import FAILED_CHECK, fail, print_json
+
+if TYPE_CHECKING:
+    from cardclash_audit.witness import Verdict
+    from cardclash_seal.notes import VerifierKey
+
+NOT_CHECKED = 3
+LOST_IN_RESTORE = 4
+_MAX_KEYS_BYTES = 1_000_000
+
+KeysOption = Annotated[
+    str | None,
+    typer.Option("--keys", metavar="FILE", help="Trust only these public keys, one a line."),
+]
+
+
+def read_keys(file: str | None) -> "list[VerifierKey] | None":
+    from cardclash_cards.textfile import read_text
+    from cardclash_seal.errors import SealError
+    from cardclash_seal.notes import parse_keys
+
+    if file is None:
+        return None
+    try:
+        with reporting_bad_input():
+            return parse_keys(read_text(file, max_bytes=_MAX_KEYS_BYTES)) or fail(
+                f"{file} has no key"
+            )
+    except SealError as error:
+        fail(f"{file}: {error}")
 
 
 @with_remote
@@ -40,6 +72,53 @@ def receipt(
     _print_exactly(remote.run(lambda admin: seals.receipt(admin, match_id)))
 
 
+@with_remote
+def witness(
+    remote: Remote,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Made on the first run.")],
+    keys: KeysOption = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Check that both sealed logs extend what DIR holds, and save them there.
+
+    Exit 1 on a fork or another failed check, 3 with no answer, and 4 if a restore lost leaves.
+    """
+    from cardclash_audit import witness as witnessing
+    from cardclash_audit.witness_folder import BusyError, locked
+
+    trusted = read_keys(keys)
+    try:
+        with reporting_bad_input(), locked(folder) as held:
+            verdicts = remote.run(
+                lambda admin: witnessing.witness(admin, held, trusted), public=True
+            )
+    except BusyError as error:
+        fail(str(error), NOT_CHECKED)
+    code = _exit_code(verdicts)
+    if as_json:
+        print_json({"ok": not code, "logs": [asdict(verdict) for verdict in verdicts]})
+    else:
+        for one in verdicts:
+            status = one.status if one.status in witnessing.SOUND else one.status.upper()
+            print_lines([f"{one.log}: {status}: {one.detail}"])
+            print_lines(f"  pinned {key}" for key in one.keys if one.status == "first")
+            print_lines(f"  the server has a key that is not pinned: {key}" for key in one.new_keys)
+            print_lines([f"  evidence: {one.evidence}"] if one.evidence else [])
+    raise typer.Exit(code)
+
+
+def _exit_code(verdicts: "list[Verdict]") -> int:
+    from cardclash_audit.witness import SOUND, Status
+
+    unsound = {verdict.status for verdict in verdicts} - set(SOUND)
+    if unsound - {Status.UNREACHABLE}:
+        return FAILED_CHECK
+    # Ahead of no answer, since a loss is told only once.
+    if any(verdict.lost for verdict in verdicts):
+        return LOST_IN_RESTORE
+    return NOT_CHECKED if unsound else 0
+
+
 def _print_exactly(text: str) -> None:
     if not text:
         fail("the server runs unsealed: it has no key to sign with", FAILED_CHECK)
@@ -47,4 +126,4 @@ def _print_exactly(text: str) -> None:
     typer.echo(text.encode(), nl=False)
 
 
-COMMANDS = (keys, checkpoint, receipt)
+COMMANDS = (keys, checkpoint, receipt, witness)

@@ -300,6 +300,6 @@ def test_given_keys_are_the_only_ones_believed(world, tmp_path):
     assert world.cardclash.json("audit", "reconcile", "--keys", keys)["ok"]
     keys.write_text(str(Signer.from_secret(Log.LEDGER.key_name, "another").key))
     assert [p["code"] for p in problems(world, "--keys", keys)] == ["wrong_signature"] * 2
-    for text, said in (("", "has no key"), ("junk", "NAME+ID+BASE64")):
+    for text, said in (("", "holds no key"), ("junk", "NAME+ID+BASE64")):
         keys.write_text(text)
         assert said in world.cardclash.refusal("audit", "reconcile", "--keys", keys)

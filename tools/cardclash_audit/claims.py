@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from cardclash_seal.checkpoints import Log
-from cardclash_seal.leaves import Ending, Record
 
 
 class Claim(NamedTuple):
@@ -18,10 +17,6 @@ class Claim(NamedTuple):
     match_id: str
     at_ms: int
     facts: dict[str, Any] | None = None  # what its leaf must say; None if that is not judged
-
-
-def key_of(record: Record) -> str:
-    return record.match_id if isinstance(record, Ending) else str(record.transfer_id)
 
 
 class Claims:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cardclash_audit.claims import Claim, Claims, key_of
+from cardclash_audit.claims import Claim, Claims
 from cardclash_audit.sealed_facts import difference, ending_of, facts_of, transfer_claims, when
 from cardclash_audit.spans import Span
 from cardclash_audit.verdict import Coverage, Verdict
@@ -12,7 +12,7 @@ from cardclash_log.export_parts import FILING_SLACK_MS, Closing, Opening, Stretc
 from cardclash_seal import tree
 from cardclash_seal.checkpoints import Checkpoint, Log, open_checkpoint
 from cardclash_seal.errors import MalformedError, ProofError, SealError
-from cardclash_seal.leaves import Ending, Leaf, Record, Transfer
+from cardclash_seal.leaves import Ending, Leaf, Record, Transfer, key_of
 from cardclash_seal.notes import VerifierKey
 from cardclash_seal.receipts import Receipt
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from cardclash_audit.claims import key_of
 from cardclash_audit.sealed_facts import when
 from cardclash_audit.verdict import Unchecked
 from cardclash_log.export_parts import FILING_SLACK_MS, Period
 from cardclash_seal.checkpoints import Log
 from cardclash_seal.errors import ProofError
-from cardclash_seal.leaves import Beginning, Ending, Leaf, Mark, Transfer
+from cardclash_seal.leaves import Beginning, Ending, Leaf, Mark, Transfer, key_of
 
 
 class Span:

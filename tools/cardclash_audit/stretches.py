@@ -5,14 +5,14 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 
-from cardclash_audit.claims import Claims, key_of
+from cardclash_audit.claims import Claims
 from cardclash_audit.connection import Admin
 from cardclash_audit.seals import API_LOGS
 from cardclash_log.export_parts import FILING_SLACK_MS, Period, Stretch
 from cardclash_proto.v1.admin_pb2 import ListLeavesRequest, ListLeavesResponse
 from cardclash_seal.checkpoints import Log
 from cardclash_seal.errors import MalformedError
-from cardclash_seal.leaves import Ending, Leaf, Record, Transfer
+from cardclash_seal.leaves import Ending, Leaf, Record, Transfer, key_of
 
 _SEALING_WAIT_S = 20
 _POLL_S = 0.3

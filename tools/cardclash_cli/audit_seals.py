@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 NOT_CHECKED = 3
 LOST_IN_RESTORE = 4
-_MAX_KEYS_BYTES = 1_000_000
 
 KeysOption = Annotated[
     str | None,
@@ -26,19 +25,10 @@ KeysOption = Annotated[
 
 
 def read_keys(file: str | None) -> "list[VerifierKey] | None":
-    from cardclash_cards.textfile import read_text
-    from cardclash_seal.errors import SealError
-    from cardclash_seal.notes import parse_keys
+    from cardclash_audit import files
 
-    if file is None:
-        return None
-    try:
-        with reporting_bad_input():
-            return parse_keys(read_text(file, max_bytes=_MAX_KEYS_BYTES)) or fail(
-                f"{file} has no key"
-            )
-    except SealError as error:
-        fail(f"{file}: {error}")
+    with reporting_bad_input():
+        return None if file is None else files.read_keys(file)
 
 
 @with_remote

@@ -17,7 +17,6 @@ from cardclash_log.chain import head_of
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded
 from cardclash_proto.log.v1.log_pb2 import Append
 from cardclash_proto.v1.admin_pb2 import Period
-from tests.audit.planting import planted
 from tests.audit.running import Commands
 from tests.support.bulk import GRANT, Loader
 from tests.support.edits import planted

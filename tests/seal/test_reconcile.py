@@ -16,10 +16,10 @@ from cardclash_proto.log.v1.log_pb2 import Append
 from cardclash_seal.checkpoints import Log
 from cardclash_seal.notes import Signer
 from cardclash_stack.plan import Plan
-from tests.audit.planting import planted, sealing_held
 from tests.audit.running import Commands
 from tests.seal import forging
 from tests.support.bulk import Loader, Template
+from tests.support.edits import planted, sealing_held
 from tests.support.matches import NEW_YEAR_MS, played
 from tests.support.seals import assert_sealed
 from tests.support.stack import Servers

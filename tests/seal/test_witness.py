@@ -15,10 +15,10 @@ from cardclash_audit.witness_folder import Kept, Sighting, locked
 from cardclash_seal.checkpoints import Checkpoint, Log, open_checkpoint
 from cardclash_seal.leaves import Beginning, Leaf
 from cardclash_seal.notes import Note, Signer, parse_keys
-from tests.audit.planting import sealing_held
 from tests.audit.running import Commands
 from tests.seal import forging
 from tests.stack.commands import wait_until
+from tests.support.edits import sealing_held
 from tests.support.seals import assert_sealed
 from tests.support.stack import Stack
 

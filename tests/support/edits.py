@@ -1,24 +1,32 @@
-"""A superuser's edits of a test's own stack, which are undone afterwards."""
+"""A superuser's edits to a test's own stack, which are undone afterwards."""
 
 from contextlib import contextmanager
 
-EDITED = (
-    "wallet.entries wallet.accounts wallet.settlements wallet.open_pots match.log match.endings"
+import psycopg
+
+_EDITED = (
+    *("wallet.entries", "wallet.accounts", "wallet.credits", "wallet.settlements"),
+    *("wallet.open_pots", "wallet.seal_leaves", "match.log", "match.endings", "match.seal_leaves"),
 )
 
 
 @contextmanager
-def planted(stack, edit, **values):
-    tables = EDITED.split()
-    copies = {table: table.replace(".", "_") for table in tables}
-    stack.admin_sql(";".join(f"CREATE TABLE public.{copies[t]} AS TABLE {t}" for t in tables))
-    try:
-        stack.admin_sql("SET session_replication_role = replica;" + edit.format(**values))
+def sealing_held(stack):
+    with psycopg.connect(stack.admin_database_url) as sql:
+        sql.execute("SELECT FROM match.seal_state, wallet.seal_state FOR UPDATE")
         yield
-    finally:
-        stack.admin_sql(
-            ";".join(
-                f"DELETE FROM {t}; INSERT INTO {t} TABLE public.{copy}; DROP TABLE public.{copy}"
-                for t, copy in copies.items()
-            )
-        )
+
+
+@contextmanager
+def planted(stack, edit, **values):
+    """With no trigger, so that nothing is queued for sealing."""
+    copies = {table: table.replace(".", "_") for table in _EDITED}
+    with sealing_held(stack), psycopg.connect(stack.admin_database_url, autocommit=True) as sql:
+        sql.execute("SET session_replication_role = replica; SET synchronous_commit = off")
+        sql.execute(";".join(f"CREATE TEMP TABLE {c} AS TABLE {t}" for t, c in copies.items()))
+        try:
+            sql.execute(edit.format(**values))
+            yield
+        finally:
+            undo = (f"DELETE FROM {t}; INSERT INTO {t} TABLE {c}" for t, c in copies.items())
+            sql.execute(";".join(undo))

@@ -27,6 +27,10 @@ def test_a_socket_that_has_just_closed_is_an_outage_and_no_crash():
             await bus.send(subjects.GATEWAY_ALIVE, b"")
             with pytest.raises(UnavailableError):
                 await bus.call("match", GetFates(), Fates)
+            # As a consumer does when it has just failed to reach JetStream.
+            bypass = await client.subscribe(subjects.POT_SETTLED)
+            await bus.flush()
+            await bypass.unsubscribe()
             client._pending_data_size = 0  # so that closing writes nothing
 
     with Servers() as servers:

@@ -10,11 +10,14 @@ from urllib.parse import ParseResult, unquote
 
 import nats.aio.client
 import nats.errors
+from nats.aio.subscription import Subscription
 from nats.aio.transport import TcpTransport
 
 Address: TypeAlias = tuple[str | None, int | None]
 
 _NOT_AT_ALL = struct.pack("ii", 1, 0)
+# Until nats-py notices that its socket is gone it writes to it, and uvloop raises.
+_SOCKET_GONE = RuntimeError, OSError
 
 
 class Client(nats.aio.client.Client):
@@ -48,15 +51,27 @@ class Client(nats.aio.client.Client):
     ) -> None:
         try:
             await super().publish(subject, payload, reply, headers)
-        except (RuntimeError, OSError) as error:
-            # Until nats-py notices that its socket is gone it writes to it, and uvloop raises.
+        except _SOCKET_GONE as error:
             raise nats.errors.ConnectionReconnectingError from error
+
+    async def flush(self, timeout: int = nats.aio.client.DEFAULT_FLUSH_TIMEOUT) -> None:
+        try:
+            await super().flush(timeout)
+        except _SOCKET_GONE as error:
+            raise nats.errors.ConnectionReconnectingError from error
+
+    async def _send_subscribe(self, sub: Subscription) -> None:
+        with suppress(*_SOCKET_GONE):  # the next connection is told of every subscription
+            await super()._send_subscribe(sub)
+
+    async def _send_unsubscribe(self, sid: int, limit: int = 0) -> None:
+        with suppress(*_SOCKET_GONE):
+            await super()._send_unsubscribe(sid, limit)
 
     async def subscribe_again(self) -> None:
         """nats-py keeps a subscription that the server has denied. The server ignores repeats."""
         for subscription in list(self._subs.values()):
-            with suppress(RuntimeError, OSError):
-                await self._send_subscribe(subscription)
+            await self._send_subscribe(subscription)
 
     async def _attempt_reconnect(self) -> None:
         # nats-py would first wait for a dead server to take what is unsent, and to end its TLS.

@@ -16,7 +16,7 @@ from cardclash_match.hosting.host import Host
 from cardclash_match.hosting.live import LiveMatch
 from cardclash_match.hosting.model import PersonRow
 from cardclash_match.hosting.stand_ins import as_order, can_stand_in
-from cardclash_match.hosting.store import Store, order_void
+from cardclash_match.hosting.store import Store, live_or_ended, order_void
 from cardclash_match.logs.bugs import report_bug
 from cardclash_match.logs.model import LogRow
 from cardclash_match.settings import MatchSettings
@@ -89,9 +89,11 @@ class Intake:
         except Exception:
             if not can_stand_in(pairing) or not await self._has_expired(pairing):
                 raise
-            report_bug(pairing.match_id, "starting it")
-            # Its claim is an empty log, for which the next look for orders finds a stand-in.
-            await order_void(self._store.db, pairing.match_id, as_order(pairing))
+            # This may be a late copy, of a pairing that another worker has started.
+            if not any(await live_or_ended(self._store.db, [pairing.match_id])):
+                report_bug(pairing.match_id, "starting it")
+                # Its claim is an empty log, for which the next look for orders finds a stand-in.
+                await order_void(self._store.db, pairing.match_id, as_order(pairing))
             return None, LogRow(pairing.match_id, 0, head=self._draw_seed(), events=b"")
         # An expired pairing is voided before any bot moves.
         if model.has_unknown_bot(match.table.start) and not await self._has_expired(pairing):

@@ -25,7 +25,7 @@ patches:
 configMapGenerator:
   # So that a rollout fits PostgreSQL's default of 100 connections. settings.env can override it.
   - name: defaults
-    literals: [CARDCLASH_DATABASE_CONNECTIONS=3]
+    literals: [CARDCLASH_DATABASE_CONNECTIONS=2]
   - name: settings
     envs: [settings.env]
     literals: [CARDCLASH_NATS_STREAM_REPLICAS=3]

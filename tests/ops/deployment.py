@@ -28,7 +28,7 @@ DOCKERFILE = (DEPLOY / "Dockerfile").read_text()
 TUNING = {
     "CARDCLASH_REVEAL_PAUSE_S": "0",
     "CARDCLASH_SWEEP_S": "1",
-    "CARDCLASH_DATABASE_CONNECTIONS": "3",  # as on Kubernetes
+    "CARDCLASH_DATABASE_CONNECTIONS": "2",  # as on Kubernetes
     "CARDCLASH_UNLIMITED_ADDRESSES": "127.0.0.1",
 }
 

@@ -119,10 +119,12 @@ def test_a_rollout_fits_the_connections_that_the_manual_asks_for():
         for source in container["envFrom"]:
             settings |= maps[source["configMapRef"]["name"]]["data"]
         each[name] = int(settings["CARDCLASH_DATABASE_CONNECTIONS"])
-    each["match"] += _WRITERS + CONNECTIONS
+    for_sealing = 2
+    each["match"] += _WRITERS + CONNECTIONS + for_sealing
+    each["wallet"] += for_sealing
     code = [*ROOT.glob("services/**/*.py"), *ROOT.glob("libs/**/*.py")]
     pools = sum(len(re.findall(r"(?<!class )\bDatabase\(", file.read_text())) for file in code)
-    assert pools == 3, "count the new pool's connections here"
+    assert pools == 4, "count the new pool's connections here"
     # PostgreSQL's reserve, a migration, and a backup's readers, lockers and pg_dump.
     others = 3 + 1 + len(SERVICES) + len(_LOCKS) + 1
 

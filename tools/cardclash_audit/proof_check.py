@@ -34,6 +34,7 @@ class ProofCheck:
         self._heads: dict[Log, tuple[int, str]] = {}  # the size and checkpoint of its stretches
         self._broken: set[Log] = set()  # whose proofs failed, so that nothing follows from them
         self._is_continued = False
+        self._has_unchecked_match = False
         own_keys = []
         try:
             own_keys = [VerifierKey.parse(key) for key in opening.keys]
@@ -52,6 +53,7 @@ class ProofCheck:
         if not self._claims.add(claim):
             raise held_twice(match_id)
         if not table:
+            self._has_unchecked_match = True
             return
         if self._period and not self._period.holds(claim.at_ms):
             self._fail(match_id, f"it ended at {when(claim.at_ms)}, outside the export's period")
@@ -109,10 +111,15 @@ class ProofCheck:
                 which = f"leaves {start} to {start + len(leaves) - 1}"
                 raise ProofError(f"{which} are not those that were signed") from None
             self._note_signed(signed, stretch.checkpoint)
+        span = self._spans.get(log)
         for index, leaf in enumerate(map(Leaf.parse, leaves), start):
-            if stretch.spans_period:
-                self._spans[log].add(index, leaf)
+            if span and stretch.spans_period:
+                span.add(index, leaf)
+            elif span and span.has(index):
+                continue
             if isinstance(leaf.content, Ending if log is Log.MATCHES else Transfer):
+                if span:
+                    span.note_filing(leaf.content, leaf.filed_ms)
                 self._add_record(log, leaf.content, stretch)
 
     def _add_record(self, log: Log, record: Record, stretch: Stretch) -> None:
@@ -139,12 +146,14 @@ class ProofCheck:
             self._fail(match_id, f"{what} was sealed, but the export lacks it")
 
     def _meet(self, claim: Claim, record: Record, is_signed: bool) -> None:
-        if not self._claims.meet(claim.log, claim.key) or not claim.facts:
+        # A later leaf is compared too, or one log could give two people different receipts.
+        is_first = self._claims.meet(claim.log, claim.key)
+        if not claim.facts:
             return
         if found := difference(claim.facts, record):
             where = "" if claim.log is Log.MATCHES else f"for transfer {claim.key}, "
             self._fail(claim.match_id, where + found)
-        elif claim.log is Log.MATCHES:
+        elif is_first and claim.log is Log.MATCHES:
             self._verdict.sealed += is_signed
 
     def _note_signed(self, checkpoint: Checkpoint, note: str) -> None:
@@ -170,6 +179,7 @@ class ProofCheck:
         verdict.periods.append(self._coverage)
         self._coverage.is_complete = (
             len(verdict.faults) + verdict.unlisted == self._faults_before
+            and not self._has_unchecked_match
             and all(self._heads.get(log, (0, ""))[1] for log in Log)
             and all(span.is_closed and not span.restores for span in self._spans.values())
         )

@@ -15,8 +15,6 @@ from cardclash_seal.notes import Note, VerifierKey, parse_keys
 from cardclash_seal.receipts import Receipt
 from cardclash_seal.saved import MAX_SAVED_CHARS, SavedMatch
 
-_MIB = 1 << 20
-
 
 @dataclass
 class Verdict:
@@ -38,13 +36,6 @@ class Verdict:
 def read_saved(path: str) -> SavedMatch:
     try:
         return SavedMatch.parse(read_text(path, max_bytes=MAX_SAVED_CHARS))
-    except SealError as error:
-        raise InputError(f"{display_name(path)}: {error}") from None
-
-
-def read_keys(path: str) -> list[VerifierKey]:
-    try:
-        return parse_keys(read_text(path, max_bytes=_MIB))
     except SealError as error:
         raise InputError(f"{display_name(path)}: {error}") from None
 

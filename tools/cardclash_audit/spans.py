@@ -1,5 +1,6 @@
 """Follows one log's leaves across an export's period, to see that they leave nothing out."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from cardclash_audit.sealed_facts import when
@@ -7,7 +8,12 @@ from cardclash_audit.verdict import Unchecked
 from cardclash_log.export_parts import FILING_SLACK_MS, Period
 from cardclash_seal.checkpoints import Log
 from cardclash_seal.errors import ProofError
-from cardclash_seal.leaves import Beginning, Ending, Leaf, Mark, Transfer, key_of
+from cardclash_seal.leaves import Beginning, Leaf, Mark, Record, key_of
+
+_MISFILED = {
+    "filed_late": "long after their dates, by an outage or by backdating",
+    "dated_ahead": "long before their dates, so they may be in no period's export",
+}
 
 
 class Span:
@@ -16,10 +22,14 @@ class Span:
         self.restores: list[int] = []  # when the last leaf that each kept was filed
         self._log = log
         self._period = period
+        self._first = 0
         self._next: int | None = None
         self._filed_ms = 0
-        self._late = 0
-        self._first_late = ""
+        self._misfiled: Counter[str] = Counter()
+        self._first_misfiled: dict[str, str] = {}
+
+    def has(self, index: int) -> bool:
+        return self._next is not None and self._first <= index < self._next
 
     def add(self, index: int, leaf: Leaf) -> None:
         period, content = self._period, leaf.content
@@ -27,20 +37,24 @@ class Span:
             raise ProofError(f"its leaves begin at {when(leaf.filed_ms)}, too late for the period")
         if self._next not in (None, index):
             raise ProofError(f"leaf {index} stands where leaf {self._next} should")
+        if self._next is None:
+            self._first = index
         self._next, self._filed_ms = index + 1, leaf.filed_ms
         slack_ms = 0 if isinstance(content, Mark) else FILING_SLACK_MS
         self.is_closed |= leaf.filed_ms >= period.to_ms + slack_ms
         if isinstance(content, Beginning) and content.continues and leaf.filed_ms < period.to_ms:
             self.restores.append(leaf.filed_ms)
-        if isinstance(content, Ending | Transfer) and period.holds(leaf.filed_ms):
-            self._note_if_late(content, leaf.filed_ms)
 
-    def _note_if_late(self, record: Ending | Transfer, filed_ms: int) -> None:
-        if filed_ms - record.at_ms > FILING_SLACK_MS:
-            self._late += 1
-            self._first_late = self._first_late or (
+    def note_filing(self, record: Record, filed_ms: int) -> None:
+        """For any leaf of the export, in the span or not."""
+        is_of_period = self._period.holds(filed_ms) or self._period.holds(record.at_ms)
+        if is_of_period and abs(filed_ms - record.at_ms) > FILING_SLACK_MS:
+            code = "filed_late" if filed_ms > record.at_ms else "dated_ahead"
+            self._misfiled[code] += 1
+            self._first_misfiled.setdefault(
+                code,
                 f"{'match' if self._log is Log.MATCHES else 'transfer'} {key_of(record)}, "
-                f"dated {when(record.at_ms)} and filed at {when(filed_ms)}"
+                f"dated {when(record.at_ms)} and filed at {when(filed_ms)}",
             )
 
     def finish(self, size: int) -> None:
@@ -64,9 +78,9 @@ class Span:
                 f"{log} was restored from a backup that ends at {when(filed_ms)}. "
                 "Whatever was sealed from then until the restore is lost",
             )
-        if self._late:
+        for code, count in self._misfiled.items():
             yield Unchecked(
-                "filed_late",
-                f"{log} has {self._late:,} rows that were sealed long after their dates, by an "
-                f"outage or by backdating. The first is {self._first_late}",
+                code,
+                f"{log} has {count:,} rows that were sealed {_MISFILED[code]}. "
+                f"The first is {self._first_misfiled[code]}",
             )

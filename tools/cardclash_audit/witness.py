@@ -152,7 +152,8 @@ class _Visit:
         if now == old and now_ms() - last.at_ms > STALLED_AFTER_MS:
             raise _AlarmError(Status.STALLED, f"nothing has been sealed since {iso(last.at_ms)}")
         self._verdict.status = Status.EXTENDS
-        self._verdict.detail = f"it has grown from {old.size:,} to {now.size:,} leaves"
+        change = "it still has" if now.size == old.size else f"it has grown from {old.size:,} to"
+        self._verdict.detail = f"{change} {now.size:,} leaves"
 
     async def _follow_restore(self, kept: Kept, beginning: str, now: Checkpoint) -> Kept:
         last, known = kept.latest, kept.ends

@@ -8,14 +8,13 @@ import typer
 from cardclash_cli import admin_options as options
 from cardclash_cli.admin_access import reporting_bad_input
 from cardclash_cli.admin_output import print_lines
+from cardclash_cli.audit_seals import KeysOption, read_keys
 from cardclash_cli.output import FAILED_CHECK, print_json
 
 
 def verify_receipt(
     file: Annotated[str, typer.Argument(metavar="FILE", help="From the page or the SDK.")],
-    keys: Annotated[
-        str | None, typer.Option(metavar="FILE", help="The server's, from `audit keys`.")
-    ] = None,
+    keys: KeysOption = None,
     export: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the log, for `audit replay`.")
     ] = None,
@@ -28,8 +27,7 @@ def verify_receipt(
 
     with reporting_bad_input():
         saved = saved_match.read_saved(file)
-        trusted = None if keys is None else saved_match.read_keys(keys)
-        verdict = saved_match.check_saved(saved, trusted)
+        verdict = saved_match.check_saved(saved, read_keys(keys))
         if export:
             with writing(export) as out:
                 out.write(export_one(match_lines(saved.match_id, saved.events)))

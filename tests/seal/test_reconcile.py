@@ -278,6 +278,19 @@ def test_a_row_that_was_backdated_under_a_new_signature_is_pointed_out(world):
     assert f"transfer {world.credit} is dated 2026-01-01T00:00:00Z, but was sealed at" in told
 
 
+def test_a_credit_that_is_dated_out_of_every_period_is_named(world):
+    """The sealer takes such a row as it comes, so adding one needs no key."""
+    edit = "UPDATE wallet.entries SET at = '2100-01-01Z' WHERE transfer_id = {credit}"
+    postdating = forging.changing(world.credit, at_ms=4_102_444_800_000)
+    with (
+        forging.forged(world.stack, Log.LEDGER, postdating),
+        planted(world.stack, edit, credit=world.credit),
+    ):
+        [problem] = problems(world)
+    assert problem["code"] == "postdated_transfer"
+    assert f"transfer {world.credit} is dated 2100-01-01T00:00:00Z" in problem["detail"]
+
+
 def test_a_mark_whose_totals_are_not_its_leaves_is_named(world, monkeypatch):
     monkeypatch.setattr(forging, "adds_to_totals", lambda record: [("matches", 2)])
     with forging.forged(world.stack, Log.MATCHES, list):

@@ -197,8 +197,10 @@ class _Comparison:
         elif filed_ms - sealed.at_ms > MARGIN_MS:
             found.late += 1
             if found.late <= _LATE_EXAMPLES:
-                times = f"is dated {iso(sealed.at_ms)}, but was sealed at {iso(filed_ms)}"
-                found.late_examples.append(f"{name_of(sealed)} {times}")
+                found.late_examples.append(f"{name_of(sealed)} {_times(sealed, filed_ms)}")
+        elif isinstance(sealed, Transfer) and sealed.at_ms - filed_ms > MARGIN_MS:
+            # One clock gives both times, and its coins would be in no period's sums until then.
+            found.problems.append(about("postdated", sealed, _times(sealed, filed_ms)))
 
     async def _transfer_before(self, index: int) -> int | None:
         while index:
@@ -245,6 +247,10 @@ class _Comparison:
 
     def _damaged(self, cause: str) -> None:
         self._found.problems.append(_of_log("damaged_seal", self._stretch.log, cause))
+
+
+def _times(record: Record, filed_ms: int) -> str:
+    return f"is dated {iso(record.at_ms)}, but was sealed at {iso(filed_ms)}"
 
 
 def _record(data: bytes) -> Ending | Transfer | None:

@@ -8,6 +8,7 @@ from cardclash_audit.replay import replay
 from cardclash_engine.card_clash.model import Pick
 from cardclash_engine.table.commands import Disconnect, Move
 from cardclash_log.export_parts import Note
+from cardclash_proto.v1.play_pb2 import AttachRequest
 from tests.audit.running import Commands
 from tests.log.forgery import exported
 from tests.support.matches import NEW_YEAR_MS, Play
@@ -50,7 +51,7 @@ async def test_refused_picks_are_told_and_a_player_gets_only_its_own(stack):
                 await ana.LockIn(match_id=match_id, clash=clash, slot=0)
 
         text = await told(stack, match_id, notes=3)
-        assert "slot 1, which did not count: another pick was locked in already." in text
+        assert "slot 1, which did not count: they had made another pick already." in text
         assert "slot 0, which did not count: the match had ended." in text
         assert text.count("did not count") == 2
         assert "did not count" not in await told(stack, match_id, "--as-seat", 1 - seat, notes=3)
@@ -80,6 +81,10 @@ async def test_a_suspension_is_not_told_as_the_players_own_disconnect(stack, tmp
     assert "notes" in [one["code"] for one in verdict["unchecked"]]
 
 
+def lock_in(clash):
+    return AttachRequest(lock_in={"clash": clash, "slot": 2}).SerializeToString().hex()
+
+
 def explained(play, *notes):
     match, player_id = exported(play.log), play.start.occupants[0].player_id
     match.notes = [Note(player_id, NEW_YEAR_MS + at_ms, *rest) for at_ms, *rest in notes]
@@ -89,14 +94,15 @@ def explained(play, *notes):
 def test_a_late_pick_in_the_last_clash_is_told_like_any_other():
     play = Play().deal().finish(idle=[0])
     last = len(play.table.past_moves)
-    text = explained(play, (play.now_ms + 230, "MATCH_OVER", last, 2, False))
+    text = explained(play, (play.now_ms + 230, "MATCH_OVER", lock_in(last)))
     assert f"in slot 2 for clash {last}, 0.230 s after its deadline" in text
     assert f"In clash {last}, Seat 0 picked" in text and "reached us 0.230 s too late" in text
 
 
 def test_a_late_pick_that_the_log_has_is_told_once():
     play = Play().deal().turn(idle=[0]).do(Move(0, 1, Pick(2)), 230)
-    note = play.now_ms, "CLASH_CLOSED", 1, 2, False
+    note = play.now_ms, "CLASH_CLOSED", lock_in(1)
+    )
     assert explained(play.finish(), note).count("Refused") == 1
 
 
@@ -105,6 +111,6 @@ def test_a_late_pick_that_the_log_has_is_told_once():
 )
 def test_a_stream_that_the_server_closed_is_told_with_its_reason(reason, why):
     play = Play().deal().turn().do(Disconnect(0))
-    note = play.now_ms - 5, reason, 0, 0, False
+    note = play.now_ms - 5, reason, ""
     text = explained(play.finish(idle=[0]), note)
     assert text.count(why) == 2 and "Seat 0 disconnects" not in text

@@ -116,7 +116,8 @@ async def test_the_system_s_authorities_and_channel_binding_can_be_required(
 ):
     monkeypatch.setenv("SSL_CERT_FILE", str(ours[0]))
     options = "sslrootcert=system&channel_binding=require&connect_timeout=60&keepalives=1"
-    db = Database(f"{servers.database_url('wallet')}?{options}", "wallet", 1)
+    # As the administrator, since another test's stack gives the services' roles new passwords.
+    db = Database(f"{servers.admin_database_url}?{options}", "wallet", 1)
     assert await db.value(select(1)) == 1
     await db.close()
 

@@ -37,7 +37,7 @@ def _ledger_of(record: api.MatchRecord) -> Ledger | None:
 def lines_of(record: api.MatchRecord, receipt: str = "") -> str:
     """The match as it is exported."""
     ledger, head = _ledger_of(record), record.result.head
-    notes = [Note(n.player_id, n.at_ms, n.reason, n.clash, n.slot, n.boost) for n in record.notes]
+    notes = [Note(n.player_id, n.at_ms, n.reason, n.command.hex()) for n in record.notes]
     return match_lines(record.match_id, record.events, ledger, head, receipt, notes)
 
 

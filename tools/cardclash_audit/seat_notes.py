@@ -1,12 +1,12 @@
 """The gateways' notes on a match, by seat and by the match's clock, and their reasons in words."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from cardclash_engine.card_clash.model import Pick
 from cardclash_engine.game import Refusal
 from cardclash_engine.table.events import MatchStarted
 from cardclash_log.export_parts import Note
+from cardclash_log.games import BY_NAME
 
 SUSPENDED = "SUSPENDED"
 TOO_LATE = (Refusal.TURN_CLOSED, Refusal.MATCH_OVER)
@@ -19,14 +19,13 @@ _CLOSINGS = {
     "SLOW_READER": "the app had stopped reading what we sent",
 }
 _REFUSALS = {
+    **{refusal.value: refusal.message for refusal in Refusal},
     Refusal.MATCH_OVER: "the match had ended",
-    Refusal.TURN_CLOSED: "the clash was over",
-    Refusal.TURN_NOT_OPEN: "the clash had not opened yet",
-    Refusal.ALREADY_LOCKED: "another pick was locked in already",
+    Refusal.TURN_CLOSED: "that turn was over",
+    Refusal.TURN_NOT_OPEN: "that turn had not opened yet",
+    Refusal.ALREADY_LOCKED: "they had made another pick already",
     Refusal.SEAT_LEFT: "they had left the match",
     Refusal.NO_SUCH_CARD: "that slot held no card",
-    Refusal.NO_BOOSTS_LEFT: "they had no Boost left",
-    Refusal.BOOST_NOT_OFFERED: "that card takes no Boost",
     "RATE_LIMITED": "the app was sending too much",
     "UNAVAILABLE": "our server could not take it",
     "INVALID_ARGUMENT": "the app sent it in a wrong form",
@@ -37,8 +36,8 @@ class SeatNote(NamedTuple):
     seat: int
     at_ms: int  # since the match started
     reason: str
-    turn: int
-    pick: Pick
+    turn: int  # 0 for a stream
+    pick: Any
 
     @property
     def why(self) -> str:
@@ -53,11 +52,12 @@ class SeatNote(NamedTuple):
 
 def by_seat(start: MatchStarted, notes: Iterable[Note]) -> Iterator[SeatNote]:
     seats = {who.player_id: n for n, who in enumerate(start.occupants) if not who.bot}
-    seated = [
-        SeatNote(seats[player_id], at_ms - start.started_at_ms, reason, turn, Pick(slot, boost))
-        for player_id, at_ms, reason, turn, slot, boost in notes
-        if player_id in seats
-    ]
+    seated = []
+    for given in notes:
+        move = BY_NAME[start.game].read_command(given.request())
+        if given.player_id in seats and (move or not given.command):
+            at_ms = given.at_ms - start.started_at_ms
+            seated.append(SeatNote(seats[given.player_id], at_ms, given.reason, *move or (0, None)))
     suspensions = [note for note in seated if note.reason == SUSPENDED]
     for note in seated:
         # A suspension ends the player's log-ins, which is all that the stream's gateway sees.

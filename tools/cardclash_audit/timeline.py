@@ -205,7 +205,7 @@ class Timeline:
         )
 
     def _refused_picks(self) -> Iterator[str]:
-        """Those that the log lacks, such as a late one for the last clash."""
+        """Those that the log lacks, such as a late one for the last turn."""
         made = (*self.table.past_moves, self.table.moves)
         for note in self._picks:
             seat, turn = note.seat, note.turn
@@ -220,8 +220,7 @@ class Timeline:
                     at_ms = max(note.at_ms, missed.deadline_ms + 1)
                     yield self._late(ev.MoveRefusedLate(seat, turn, note.pick), at_ms)
                 continue
-            unseen = f"slot {note.pick.slot}"
-            named = self.narrator.move(state, seat, note.pick, None) if state else unseen
+            named = self.narrator.move(state, seat, note.pick, None) if state else "a move"
             self.refused.append(Refused(note, named))
             yield (
                 f"Refused at {seconds(note.at_ms)}: seat {seat} sent {named} "

@@ -7,7 +7,10 @@ from binascii import a2b_base64, b2a_base64
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from google.protobuf.message import DecodeError
+
 from cardclash_log.readable import Json
+from cardclash_proto.v1.play_pb2 import AttachRequest
 
 END_OF_TIME_MS = 10**14
 # How far a leaf's filing may be from its own time, by a slow commit or by the hosts' clocks.
@@ -30,9 +33,14 @@ class Note(NamedTuple):
     player_id: str
     at_ms: int  # Unix time
     reason: str
-    turn: int  # of a pick that was refused. It is 0 for a stream that the server closed
-    slot: int
-    boost: bool
+    # A refused pick, as an AttachRequest in hex. Empty for a stream that the server closed.
+    command: str
+
+    def request(self) -> AttachRequest:
+        try:
+            return AttachRequest.FromString(bytes.fromhex(self.command))
+        except (ValueError, DecodeError):
+            raise ValueError("a note's command is damaged") from None
 
 
 class Opening(NamedTuple):
@@ -130,4 +138,5 @@ def read_note(fields: Json) -> Note:
     note = Note._make(typed(fields, name, kind) for name, kind in Note.__annotations__.items())
     if not 0 <= note.at_ms < END_OF_TIME_MS:
         raise ValueError("a note's time is not a date")
+    note.request()
     return note

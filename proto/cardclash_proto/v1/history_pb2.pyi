@@ -289,34 +289,26 @@ class SeatNote(_message.Message):
     PLAYER_ID_FIELD_NUMBER: _builtins.int
     AT_MS_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
-    CLASH_FIELD_NUMBER: _builtins.int
-    SLOT_FIELD_NUMBER: _builtins.int
-    BOOST_FIELD_NUMBER: _builtins.int
+    COMMAND_FIELD_NUMBER: _builtins.int
     player_id: _builtins.str
     """The seat's player."""
     at_ms: _builtins.int
     """When the pick arrived or the stream was closed, by the gateway's clock."""
     reason: _builtins.str
     """The error reason, such as "MATCH_OVER" for a pick or "SUSPENDED" for a stream."""
-    clash: _builtins.int
-    """The clash of a pick that was refused. 0 if the note is of a stream."""
-    slot: _builtins.int
-    """The pick's slot."""
-    boost: _builtins.bool
-    """Whether the pick asked for a Boost."""
+    command: _builtins.bytes
+    """The move that was refused, as a serialised AttachRequest. Empty if the note is of a stream."""
     def __init__(
         self,
         *,
         player_id: _builtins.str = ...,
         at_ms: _builtins.int = ...,
         reason: _builtins.str = ...,
-        clash: _builtins.int = ...,
-        slot: _builtins.int = ...,
-        boost: _builtins.bool = ...,
+        command: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["at_ms", b"at_ms", "boost", b"boost", "clash", b"clash", "player_id", b"player_id", "reason", b"reason", "slot", b"slot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at_ms", b"at_ms", "command", b"command", "player_id", b"player_id", "reason", b"reason"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -114,7 +114,5 @@ seat_notes = Table(
     Column("reason", Text, primary_key=True),
     Column("occasion", BigInteger, primary_key=True, autoincrement=False),
     Column("at_ms", BigInteger, nullable=False),
-    Column("clash", Integer, nullable=False),
-    Column("slot", BigInteger, nullable=False),
-    Column("boost", Boolean, nullable=False),
+    Column("command", LargeBinary, nullable=False),
 )

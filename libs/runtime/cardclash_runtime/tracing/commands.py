@@ -39,7 +39,7 @@ class Command:
         self.answer(error)
         whole, now_ns = self.whole, time.time_ns()
         if error:
-            # The other reasons can tell of the pick, such as that it was boosted.
+            # The other reasons can tell what the move was.
             is_outage = error.reason == errors_pb2.ERROR_REASON_UNAVAILABLE
             whole.refuse("UNAVAILABLE" if is_outage else "REFUSED")
         Span("gateway", "INTERNAL", whole.place, {}, whole.start_ns).end(self.sent_ns or now_ns)

@@ -13,9 +13,7 @@ CREATE TABLE gateway.seat_notes (
     reason text NOT NULL,
     occasion bigint NOT NULL,
     at_ms bigint NOT NULL,
-    clash integer NOT NULL,
-    slot bigint NOT NULL,
-    boost boolean NOT NULL,
+    command bytea NOT NULL,
     PRIMARY KEY (match_id, player_id, reason, occasion)
 );
 

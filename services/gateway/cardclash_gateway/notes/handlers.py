@@ -1,6 +1,6 @@
 """Takes notes without holding up play, and hands them out once their match has ended.
 
-They stay out of the match's log, which is closed by the time a pick for its last clash comes late.
+They stay out of the match's log, which is closed by the time a pick for its last turn comes late.
 """
 
 from collections.abc import Iterable
@@ -9,11 +9,11 @@ from contextlib import suppress
 from cardclash_gateway import metrics
 from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.notes import store
-from cardclash_gateway.notes.model import CLOSINGS, Detail, Key, is_worth_a_note
+from cardclash_gateway.notes.model import CLOSINGS, Detail, Key, is_worth_a_note, turn_of_pick
 from cardclash_proto.bus.v1.calls_pb2 import Caller, Locate, Location
 from cardclash_proto.v1.admin_pb2 import MatchRecord
 from cardclash_proto.v1.history_pb2 import GetMatchLogRequest, GetMatchLogResponse
-from cardclash_proto.v1.play_pb2 import LockInRequest
+from cardclash_proto.v1.play_pb2 import AttachRequest
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import UnavailableError
@@ -29,12 +29,24 @@ class Notes:
         self._bus = bus
         self._unsaved: dict[Key, Detail] = {}
 
-    def pick_refused(
-        self, player_id: str, pick: LockInRequest, reason: str, at_ms: int, follows_match: bool
+    def command_refused(
+        self,
+        player_id: str,
+        request: AttachRequest,
+        reason: str,
+        at_ms: int,
+        follows: Iterable[str],
     ) -> None:
-        if is_worth_a_note(pick.clash, reason, follows_match) and is_id(pick.match_id):
-            detail = Detail(at_ms, pick.clash, pick.slot, pick.boost)
-            self._take(Key(pick.match_id, player_id, reason, pick.clash), detail)
+        """`follows` are the matches that the player's streams here are, or lately were, told of."""
+        kind = request.WhichOneof("command")
+        if not kind or not (turn := turn_of_pick(request)):
+            return
+        pick = AttachRequest(**{kind: getattr(request, kind)})
+        pick.DiscardUnknownFields()
+        match_id = getattr(pick, kind).match_id
+        if is_worth_a_note(turn, reason, match_id in follows) and is_id(match_id):
+            detail = Detail(at_ms, pick.SerializeToString())
+            self._take(Key(match_id, player_id, reason, turn), detail)
 
     def stream_closed(self, player_id: str, match_ids: Iterable[str], reason: str) -> None:
         if reason in CLOSINGS:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from sqlalchemy import BigInteger, Boolean, Integer, Text, any_, func, select
+from sqlalchemy import BigInteger, LargeBinary, Text, any_, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from cardclash_gateway.notes.model import Detail, Key
@@ -22,9 +22,7 @@ _NEW = Rows(
     reason=Text,
     occasion=BigInteger,
     at_ms=BigInteger,
-    clash=Integer,
-    slot=BigInteger,
-    boost=Boolean,
+    command=LargeBinary,
 )
 _ADD = (
     insert(seat_notes).from_select(seat_notes.c.keys(), select(_NEW.table)).on_conflict_do_nothing()
@@ -50,7 +48,8 @@ async def add(sql: Sql, notes: Mapping[Key, Detail]) -> None:
 async def of_matches(sql: Sql, match_ids: Sequence[str]) -> Mapping[str, list[SeatNote]]:
     found = defaultdict(list)
     for row in await sql.fetch(_READ, match_ids=list(match_ids)):
-        pick = {"clash": row.clash, "slot": row.slot, "boost": row.boost}
-        note = SeatNote(player_id=row.player_id, at_ms=row.at_ms, reason=row.reason, **pick)
+        note = SeatNote(
+            player_id=row.player_id, at_ms=row.at_ms, reason=row.reason, command=row.command
+        )
         found[row.match_id].append(note)
     return found

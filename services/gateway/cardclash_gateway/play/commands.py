@@ -94,14 +94,11 @@ class Commands:
     def _note(
         self, client: Client, request: AttachRequest | None, at_ms: int, error: Error
     ) -> None:
-        if request and request.HasField("lock_in"):
-            player_id, pick = client.identity.player_id, request.lock_in
+        if request:
+            player_id, reason = client.identity.player_id, reason_name(error.reason)
             player = self._players.get(player_id)
-            follows = player is not None and pick.match_id in (
-                *player.subscriptions,
-                player.last_ended,
-            )
-            self._notes.pick_refused(player_id, pick, reason_name(error.reason), at_ms, follows)
+            follows = (*player.subscriptions, player.last_ended) if player else ()
+            self._notes.command_refused(player_id, request, reason, at_ms, follows)
 
     def charge(self, stream: Stream, work: float) -> Rest | None:
         payer, heavy = throttle.for_play(stream.client.identity.player_id), self._limits.throttle

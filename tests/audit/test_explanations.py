@@ -102,7 +102,6 @@ def test_a_late_pick_in_the_last_clash_is_told_like_any_other():
 def test_a_late_pick_that_the_log_has_is_told_once():
     play = Play().deal().turn(idle=[0]).do(Move(0, 1, Pick(2)), 230)
     note = play.now_ms, "CLASH_CLOSED", lock_in(1)
-    )
     assert explained(play.finish(), note).count("Refused") == 1
 
 

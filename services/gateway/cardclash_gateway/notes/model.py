@@ -10,7 +10,7 @@ from cardclash_proto.v1.play_pb2 import AttachRequest
 # The log has the rest: a fault of ours as a cut-off, and a client that went as a disconnect.
 CLOSINGS = ("SUSPENDED", "TOKEN_INVALID", "SLOW_READER")
 # More than any game has.
-_MAX_TURN = 100
+_MAX_TURN = 60
 _BY_THE_RULES = frozenset(refusal.value for refusal in Refusal)
 
 

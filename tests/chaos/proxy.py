@@ -75,7 +75,7 @@ class Session:
 
 
 async def _pump(reader, writer, passing):
-    with suppress(OSError):
+    with suppress(OSError, RuntimeError):  # uvloop's, for a socket that has closed
         while chunk := await reader.read(_CHUNK_BYTES):
             writer.write(passing(chunk))
             await writer.drain()

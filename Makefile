@@ -18,7 +18,8 @@ PRODUCT := .venv/.product-installed
 DEV := .venv/.dev-installed
 WEB := clients/web
 WEB_BUILT := services/gateway/cardclash_gateway/transport/http/static
-NPM := $(WEB)/node_modules/.installed examples/typescript/node_modules/.installed
+NPM := $(WEB)/node_modules/.installed examples/typescript/node_modules/.installed \
+	examples/portal/provider/node_modules/.installed
 
 # First, because a program is only put there if the machine's own is missing or too old.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)

@@ -6,7 +6,6 @@ from itertools import count
 
 import psycopg
 import pytest
-from google.protobuf.message_factory import GetMessageClass
 
 from cardclash import CardClashError, Client, Mode, Retry
 from cardclash_audit import records
@@ -21,11 +20,6 @@ from tests.audit.running import Commands
 from tests.support.stack import Stack
 
 PASSWORD = "correct horse battery"
-METHODS = api.DESCRIPTOR.services_by_name["AdminService"].methods
-SUPPORT = {"FindPlayers", "GetPlayer", "FindMatches", "GetMatchRecords", "GetPauses"}
-SUPPORT |= {"GetMatchReceipt"}
-AUDITOR = SUPPORT | {"ExportMatches", "ScanLedger", "CheckBalances", "ListAdminCalls", "ListStuck"}
-AUDITOR |= {"ListLeaves", "ListStrayRows"}
 WHY = ("--reason", "ticket 7")
 
 _numbers = count()
@@ -84,28 +78,6 @@ async def reason_of(call):
 
 def operator(stack):
     return connect(Access.local(stack.data_dir))
-
-
-async def test_each_role_may_make_only_its_own_calls(stack):
-    async with Client(stack.grpc) as client, operator(stack) as admin:
-        await register(client)
-        own = {"player_id": client.player.id}
-        for role, allowed in (
-            ("SUPPORT", SUPPORT),
-            ("AUDITOR", AUDITOR),
-            ("OPERATOR", {m.name for m in METHODS}),
-            ("PLAYER", set()),
-        ):
-            await admin.call(lambda s: s.SetRole, api.SetRoleRequest(role=f"ROLE_{role}", **own))
-            passed = set()
-            for method in METHODS:
-                kind = GetMessageClass(method.input_type)
-                ids = (own | {"match_id": new_id()}).items()
-                request = kind(**{f: v for f, v in ids if f in method.input_type.fields_by_name})
-                call = Admin(client).call(lambda s, name=method.name: getattr(s, name), request)
-                if await reason_of(call) != "FORBIDDEN":
-                    passed.add(method.name)
-            assert passed == allowed
 
 
 async def test_the_admin_key_opens_the_admin_api_and_nothing_else(stack):

@@ -52,7 +52,7 @@ class Fuzzer:
             self._random.shuffle(early)
             for name in [*early, *(n for n in (*_ENDINGS, "LogOut") for _ in range(calls_each))]:
                 method = METHODS[name]
-                is_staff = method.containing_service is api.ADMIN and self._random.random() < 0.9
+                is_staff = method.containing_service in api.GUARDED and self._random.random() < 0.9
                 await self._call(method, operator if is_staff else self._random.choice(players))
                 await asyncio.sleep(self._pause_s)
             for scope in (await operator.GetPauses()).pauses:

@@ -39,6 +39,7 @@ APPEND_ONLY = {
     "match.seal_heads": "note",
     "wallet.seal_leaves": "leaf",
     "wallet.seal_heads": "note",
+    "wallet.filled_orders": "order_id",
     "gateway.admin_calls": "caller",
     "gateway.seat_notes": "reason",
 }
@@ -63,9 +64,9 @@ def test_no_service_can_touch_another_s_tables(stack):
     assert [reachable(stack, *pair) for pair in permutations(SERVICES, 2)] == [[]] * 12
 
 
-def test_auditors_can_only_read_the_two_views(stack):
+def test_auditors_can_only_read_their_views(stack):
     views = [name for schema in SERVICES for name in reachable(stack, "auditor", schema)]
-    assert views == ["match.results", "wallet.ledger"]
+    assert views == ["match.results", "wallet.ledger", "wallet.orders"]
     assert_denied(stack.status().database_url, "DELETE FROM match.results")
 
 

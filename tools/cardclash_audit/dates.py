@@ -39,6 +39,11 @@ def read_period(start: str | None, end: str | None, during: str | None = None) -
     return period
 
 
+def read_moment_ms(typed: str, option: str) -> int:
+    """A day or a month stands for its start."""
+    return _ms(read_span(typed, datetime.now(UTC), option).start)
+
+
 def read_span(typed: str, now: datetime, option: str) -> Span:
     if len(typed) > MAX_DATE_CHARS:
         raise InputError(f"{option}: a date may have at most {MAX_DATE_CHARS} characters")

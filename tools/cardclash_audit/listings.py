@@ -11,7 +11,9 @@ from cardclash_log.games import BY_API_GAME
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_proto.v1.admin_pb2_grpc import AdminServiceStub
 from cardclash_proto.v1.history_pb2 import MatchSummary
+from cardclash_proto.v1.keys_pb2 import ApiKey, Scope
 from cardclash_proto.v1.match_pb2 import OUTCOME_WIN
+from cardclash_proto.v1.wallet_pb2 import OrderKind
 from cardclash_runtime.paging import MAX_PAGE_SIZE
 
 Row: TypeAlias = dict[str, Any]
@@ -43,6 +45,10 @@ def _time(at_ms: int) -> str | None:
 
 def _role(role: "api.Role.ValueType") -> str:
     return api.Role.Name(role).removeprefix("ROLE_").lower()
+
+
+def _order_kind(kind: "OrderKind.ValueType") -> str:
+    return OrderKind.Name(kind).removeprefix("ORDER_KIND_").lower()
 
 
 def match_row(match: MatchSummary) -> Row:
@@ -93,10 +99,13 @@ def player_row(player: api.GetPlayerResponse) -> Row:
             {
                 "at": iso(entry.at_ms),
                 "transfer_id": entry.transfer_id,
-                "kind": KIND_NAMES[entry.kind],
+                "kind": _order_kind(entry.order_kind)
+                if entry.order_kind
+                else KIND_NAMES[entry.kind],
                 "amount": entry.amount,
                 "balance": entry.balance,
                 "match_id": entry.match_id or None,
+                "order_id": entry.order_id or None,
             }
             for entry in player.recent_entries
         ],
@@ -107,10 +116,30 @@ def call_row(call: api.AdminCall) -> Row:
     return {
         "at": iso(call.at_ms),
         "caller": call.caller,
-        "role": _role(call.role),
+        "role": _role(call.role) if call.role else None,
         "method": call.method,
         "outcome": call.outcome or None,
         "request": call.request,
+    }
+
+
+def key_row(key: ApiKey) -> Row:
+    return {
+        "name": key.name,
+        "state": "live" if key.is_live else "revoked" if key.revoked_at_ms else "expired",
+        "scopes": [Scope.Name(scope).removeprefix("SCOPE_").lower() for scope in key.scopes],
+        "daily_coins": key.daily_coins or None,
+        "created_at": iso(key.created_at_ms),
+        "expires_at": iso(key.expires_at_ms),
+        "revoked_at": _time(key.revoked_at_ms),
+    }
+
+
+def key_usage_row(key: ApiKey) -> Row:
+    is_known = key.HasField("credited_today")
+    return {
+        "credited_today": key.credited_today if is_known else None,
+        "debited_today": key.debited_today if is_known else None,
     }
 
 

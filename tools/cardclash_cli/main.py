@@ -7,6 +7,7 @@ import typer
 
 from cardclash_cli import (
     admin,
+    admin_keys,
     admin_operations,
     audit,
     audit_books,
@@ -55,6 +56,7 @@ def build_app() -> typer.Typer:
         audit.app.command()(command)
     audit.app.command()(audit_saved.verify_receipt)
     app.add_typer(admin.app, name="admin")
+    admin.app.add_typer(admin_keys.app, name="keys")
     for command in admin_operations.COMMANDS:
         admin.app.command()(command)
     return app

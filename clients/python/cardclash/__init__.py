@@ -28,6 +28,7 @@ from cardclash.errors import (
 from cardclash.fairness import Fairness
 from cardclash.match import FairnessError, Match, Result, Turn
 from cardclash.paging import paged
+from cardclash.portal import Portal
 from cardclash.retry import Retry
 from cardclash.seals import Seal, Seals, SealState
 from cardclash.tls import Tls
@@ -52,6 +53,7 @@ __all__ = [
     "Outcome",
     "PermissionDeniedError",
     "Phase",
+    "Portal",
     "RefusedError",
     "Result",
     "Retry",

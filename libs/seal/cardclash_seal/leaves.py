@@ -38,6 +38,7 @@ class Transfer:
     kind: str
     match_id: str | None
     entries: tuple[Entry, ...]  # `in_order`
+    order_id: str | None = None  # a portal's, on an adjustment
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +124,8 @@ def _lines(content: Content) -> Iterator[tuple[object, ...]]:
             yield "kind", content.kind
             if content.match_id:
                 yield "match", content.match_id
+            if content.order_id is not None:
+                yield "order", content.order_id
             for entry in content.entries:
                 yield "entry", *(part for part in entry if part is not None)
         case Beginning():
@@ -150,7 +153,9 @@ def _content(kind: str, fields: defaultdict[str, list[list[str]]]) -> Content:
                 for account, amount, *balance in fields["entry"]
             )
             match_id = one("match") if fields["match"] else None
-            return Transfer(int(one("transfer")), int(one("at")), one("kind"), match_id, entries)
+            order_id = one("order") if fields["order"] else None
+            what = int(one("transfer")), int(one("at")), one("kind")
+            return Transfer(*what, match_id, entries, order_id)
         case "cardclash/beginning/v1":
             old = (Checkpoint(o, int(n), bytes.fromhex(r)) for o, n, r in fields["continues"])
             return Beginning(one("origin"), next(old, None))

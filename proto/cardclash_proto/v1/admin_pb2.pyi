@@ -1137,7 +1137,7 @@ Global___CheckBalancesResponse: _TypeAlias = CheckBalancesResponse  # noqa: Y015
 
 @_typing.final
 class AdminCall(_message.Message):
-    """One call to this service by a member of staff."""
+    """One call to this service or to PortalService, by a member of staff or an API key."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -1153,13 +1153,13 @@ class AdminCall(_message.Message):
     at_ms: _builtins.int
     """When it was made."""
     caller: _builtins.str
-    """The caller's player id, "admin-key", or "restore" for the record of a restore."""
+    """The caller's player id, "admin-key", "key:NAME", or "restore" for the record of a restore."""
     role: Global___Role.ValueType
-    """The caller's role at the time."""
+    """The caller's role at the time. An API key has none."""
     method: _builtins.str
     """The call's name."""
     request: _builtins.str
-    """The request as JSON, without any name that was searched for."""
+    """The request as JSON, without any secret, or any name that was searched for."""
     outcome: _builtins.str
     """"OK" or an error reason. Empty if the gateway stopped before it knew."""
     def __init__(

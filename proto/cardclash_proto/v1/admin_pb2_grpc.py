@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from cardclash_proto.v1 import admin_pb2 as cardclash__proto_dot_v1_dot_admin__pb2
+from cardclash_proto.v1 import keys_pb2 as cardclash__proto_dot_v1_dot_keys__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
 GRPC_VERSION = grpc.__version__
@@ -30,7 +31,7 @@ class AdminServiceStub:
     Every call is recorded before it is carried out. None returns anything of a live match's log.
 
     The bearer token is a staff member's access token, or the server's admin key, which acts as an
-    operator.
+    operator. No API key can make any of these calls.
     """
 
     def __init__(self, channel):
@@ -139,6 +140,21 @@ class AdminServiceStub:
                 request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.SetRoleRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.SetRoleResponse.FromString,
                 _registered_method=True)
+        self.CreateKey = channel.unary_unary(
+                '/cardclash.v1.AdminService/CreateKey',
+                request_serializer=cardclash__proto_dot_v1_dot_keys__pb2.CreateKeyRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_keys__pb2.CreateKeyResponse.FromString,
+                _registered_method=True)
+        self.ListKeys = channel.unary_unary(
+                '/cardclash.v1.AdminService/ListKeys',
+                request_serializer=cardclash__proto_dot_v1_dot_keys__pb2.ListKeysRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_keys__pb2.ListKeysResponse.FromString,
+                _registered_method=True)
+        self.RevokeKey = channel.unary_unary(
+                '/cardclash.v1.AdminService/RevokeKey',
+                request_serializer=cardclash__proto_dot_v1_dot_keys__pb2.RevokeKeyRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_keys__pb2.RevokeKeyResponse.FromString,
+                _registered_method=True)
         self.RebuildHistory = channel.unary_unary(
                 '/cardclash.v1.AdminService/RebuildHistory',
                 request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.RebuildHistoryRequest.SerializeToString,
@@ -151,7 +167,7 @@ class AdminServiceServicer:
     Every call is recorded before it is carried out. None returns anything of a live match's log.
 
     The bearer token is a staff member's access token, or the server's admin key, which acts as an
-    operator.
+    operator. No API key can make any of these calls.
     """
 
     def FindPlayers(self, request, context):
@@ -272,7 +288,7 @@ class AdminServiceServicer:
 
     def AdjustBalance(self, request, context):
         """Operator. Credits or debits a player or the house, against the mint.
-        Errors: NO_SUCH_PLAYER, INSUFFICIENT_FUNDS, REQUEST_ID_REUSED.
+        Errors: NO_SUCH_PLAYER, ACCOUNT_ERASED, INSUFFICIENT_FUNDS, REQUEST_ID_REUSED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -297,6 +313,29 @@ class AdminServiceServicer:
     def SetRole(self, request, context):
         """Operator. Gives a registered account a role, or takes it away.
         Errors: NO_SUCH_PLAYER.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateKey(self, request, context):
+        """Operator. Makes an API key for a portal's backend.
+        Errors: KEY_NAME_TAKEN, LIMIT_REACHED.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListKeys(self, request, context):
+        """Auditor. Every API key that there has been.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RevokeKey(self, request, context):
+        """Operator. Ends an API key for good, at once, on every gateway. A repeat gets the same answer.
+        Errors: NO_SUCH_KEY.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -412,6 +451,21 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     request_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.SetRoleRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_admin__pb2.SetRoleResponse.SerializeToString,
             ),
+            'CreateKey': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateKey,
+                    request_deserializer=cardclash__proto_dot_v1_dot_keys__pb2.CreateKeyRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_keys__pb2.CreateKeyResponse.SerializeToString,
+            ),
+            'ListKeys': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListKeys,
+                    request_deserializer=cardclash__proto_dot_v1_dot_keys__pb2.ListKeysRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_keys__pb2.ListKeysResponse.SerializeToString,
+            ),
+            'RevokeKey': grpc.unary_unary_rpc_method_handler(
+                    servicer.RevokeKey,
+                    request_deserializer=cardclash__proto_dot_v1_dot_keys__pb2.RevokeKeyRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_keys__pb2.RevokeKeyResponse.SerializeToString,
+            ),
             'RebuildHistory': grpc.unary_unary_rpc_method_handler(
                     servicer.RebuildHistory,
                     request_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.RebuildHistoryRequest.FromString,
@@ -430,7 +484,7 @@ class AdminService:
     Every call is recorded before it is carried out. None returns anything of a live match's log.
 
     The bearer token is a staff member's access token, or the server's admin key, which acts as an
-    operator.
+    operator. No API key can make any of these calls.
     """
 
     @staticmethod
@@ -963,6 +1017,87 @@ class AdminService:
             '/cardclash.v1.AdminService/SetRole',
             cardclash__proto_dot_v1_dot_admin__pb2.SetRoleRequest.SerializeToString,
             cardclash__proto_dot_v1_dot_admin__pb2.SetRoleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateKey(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/CreateKey',
+            cardclash__proto_dot_v1_dot_keys__pb2.CreateKeyRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_keys__pb2.CreateKeyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListKeys(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/ListKeys',
+            cardclash__proto_dot_v1_dot_keys__pb2.ListKeysRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_keys__pb2.ListKeysResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RevokeKey(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/RevokeKey',
+            cardclash__proto_dot_v1_dot_keys__pb2.RevokeKeyRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_keys__pb2.RevokeKeyResponse.FromString,
             options,
             channel_credentials,
             insecure,

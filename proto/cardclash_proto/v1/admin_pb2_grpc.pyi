@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from cardclash_proto.v1 import admin_pb2 as _admin_pb2
+from cardclash_proto.v1 import keys_pb2 as _keys_pb2
 from collections import abc as _abc
 from grpc import aio as _aio
 import abc as _abc_1
@@ -31,7 +32,7 @@ class AdminServiceStub:
     Every call is recorded before it is carried out. None returns anything of a live match's log.
 
     The bearer token is a staff member's access token, or the server's admin key, which acts as an
-    operator.
+    operator. No API key can make any of these calls.
     """
 
     @_typing.overload
@@ -79,7 +80,7 @@ class AdminServiceStub:
     """
     AdjustBalance: _grpc.UnaryUnaryMultiCallable[_admin_pb2.AdjustBalanceRequest, _admin_pb2.AdjustBalanceResponse]
     """Operator. Credits or debits a player or the house, against the mint.
-    Errors: NO_SUCH_PLAYER, INSUFFICIENT_FUNDS, REQUEST_ID_REUSED.
+    Errors: NO_SUCH_PLAYER, ACCOUNT_ERASED, INSUFFICIENT_FUNDS, REQUEST_ID_REUSED.
     """
     SetSuspended: _grpc.UnaryUnaryMultiCallable[_admin_pb2.SetSuspendedRequest, _admin_pb2.SetSuspendedResponse]
     """Operator. Suspends an account, which ends its log-ins and streams, or lets it back in.
@@ -93,6 +94,16 @@ class AdminServiceStub:
     """Operator. Gives a registered account a role, or takes it away.
     Errors: NO_SUCH_PLAYER.
     """
+    CreateKey: _grpc.UnaryUnaryMultiCallable[_keys_pb2.CreateKeyRequest, _keys_pb2.CreateKeyResponse]
+    """Operator. Makes an API key for a portal's backend.
+    Errors: KEY_NAME_TAKEN, LIMIT_REACHED.
+    """
+    ListKeys: _grpc.UnaryUnaryMultiCallable[_keys_pb2.ListKeysRequest, _keys_pb2.ListKeysResponse]
+    """Auditor. Every API key that there has been."""
+    RevokeKey: _grpc.UnaryUnaryMultiCallable[_keys_pb2.RevokeKeyRequest, _keys_pb2.RevokeKeyResponse]
+    """Operator. Ends an API key for good, at once, on every gateway. A repeat gets the same answer.
+    Errors: NO_SUCH_KEY.
+    """
     RebuildHistory: _grpc.UnaryUnaryMultiCallable[_admin_pb2.RebuildHistoryRequest, _admin_pb2.RebuildHistoryResponse]
     """Operator. Derives history, XP and records from the logs again, some matches at a time."""
 
@@ -102,7 +113,7 @@ class AdminServiceAsyncStub(AdminServiceStub):
     Every call is recorded before it is carried out. None returns anything of a live match's log.
 
     The bearer token is a staff member's access token, or the server's admin key, which acts as an
-    operator.
+    operator. No API key can make any of these calls.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -147,7 +158,7 @@ class AdminServiceAsyncStub(AdminServiceStub):
     """
     AdjustBalance: _aio.UnaryUnaryMultiCallable[_admin_pb2.AdjustBalanceRequest, _admin_pb2.AdjustBalanceResponse]  # type: ignore[assignment]
     """Operator. Credits or debits a player or the house, against the mint.
-    Errors: NO_SUCH_PLAYER, INSUFFICIENT_FUNDS, REQUEST_ID_REUSED.
+    Errors: NO_SUCH_PLAYER, ACCOUNT_ERASED, INSUFFICIENT_FUNDS, REQUEST_ID_REUSED.
     """
     SetSuspended: _aio.UnaryUnaryMultiCallable[_admin_pb2.SetSuspendedRequest, _admin_pb2.SetSuspendedResponse]  # type: ignore[assignment]
     """Operator. Suspends an account, which ends its log-ins and streams, or lets it back in.
@@ -161,6 +172,16 @@ class AdminServiceAsyncStub(AdminServiceStub):
     """Operator. Gives a registered account a role, or takes it away.
     Errors: NO_SUCH_PLAYER.
     """
+    CreateKey: _aio.UnaryUnaryMultiCallable[_keys_pb2.CreateKeyRequest, _keys_pb2.CreateKeyResponse]  # type: ignore[assignment]
+    """Operator. Makes an API key for a portal's backend.
+    Errors: KEY_NAME_TAKEN, LIMIT_REACHED.
+    """
+    ListKeys: _aio.UnaryUnaryMultiCallable[_keys_pb2.ListKeysRequest, _keys_pb2.ListKeysResponse]  # type: ignore[assignment]
+    """Auditor. Every API key that there has been."""
+    RevokeKey: _aio.UnaryUnaryMultiCallable[_keys_pb2.RevokeKeyRequest, _keys_pb2.RevokeKeyResponse]  # type: ignore[assignment]
+    """Operator. Ends an API key for good, at once, on every gateway. A repeat gets the same answer.
+    Errors: NO_SUCH_KEY.
+    """
     RebuildHistory: _aio.UnaryUnaryMultiCallable[_admin_pb2.RebuildHistoryRequest, _admin_pb2.RebuildHistoryResponse]  # type: ignore[assignment]
     """Operator. Derives history, XP and records from the logs again, some matches at a time."""
 
@@ -169,7 +190,7 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
     Every call is recorded before it is carried out. None returns anything of a live match's log.
 
     The bearer token is a staff member's access token, or the server's admin key, which acts as an
-    operator.
+    operator. No API key can make any of these calls.
     """
 
     @_abc_1.abstractmethod
@@ -314,7 +335,7 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_admin_pb2.AdjustBalanceResponse, _abc.Awaitable[_admin_pb2.AdjustBalanceResponse]]:
         """Operator. Credits or debits a player or the house, against the mint.
-        Errors: NO_SUCH_PLAYER, INSUFFICIENT_FUNDS, REQUEST_ID_REUSED.
+        Errors: NO_SUCH_PLAYER, ACCOUNT_ERASED, INSUFFICIENT_FUNDS, REQUEST_ID_REUSED.
         """
 
     @_abc_1.abstractmethod
@@ -345,6 +366,34 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_admin_pb2.SetRoleResponse, _abc.Awaitable[_admin_pb2.SetRoleResponse]]:
         """Operator. Gives a registered account a role, or takes it away.
         Errors: NO_SUCH_PLAYER.
+        """
+
+    @_abc_1.abstractmethod
+    def CreateKey(
+        self,
+        request: _keys_pb2.CreateKeyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_keys_pb2.CreateKeyResponse, _abc.Awaitable[_keys_pb2.CreateKeyResponse]]:
+        """Operator. Makes an API key for a portal's backend.
+        Errors: KEY_NAME_TAKEN, LIMIT_REACHED.
+        """
+
+    @_abc_1.abstractmethod
+    def ListKeys(
+        self,
+        request: _keys_pb2.ListKeysRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_keys_pb2.ListKeysResponse, _abc.Awaitable[_keys_pb2.ListKeysResponse]]:
+        """Auditor. Every API key that there has been."""
+
+    @_abc_1.abstractmethod
+    def RevokeKey(
+        self,
+        request: _keys_pb2.RevokeKeyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_keys_pb2.RevokeKeyResponse, _abc.Awaitable[_keys_pb2.RevokeKeyResponse]]:
+        """Operator. Ends an API key for good, at once, on every gateway. A repeat gets the same answer.
+        Errors: NO_SUCH_KEY.
         """
 
     @_abc_1.abstractmethod

@@ -40,15 +40,17 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     ERROR_REASON_TOKEN_MISSING: _ErrorReason.ValueType  # 6
     """UNAUTHENTICATED. The call has no bearer token."""
     ERROR_REASON_TOKEN_INVALID: _ErrorReason.ValueType  # 7
-    """UNAUTHENTICATED. The token is forged, logged out or past refreshing. Sign in again."""
+    """UNAUTHENTICATED. The token is forged, logged out or past refreshing. Sign in again.
+    Or the API key is unknown or revoked.
+    """
     ERROR_REASON_TOKEN_EXPIRED: _ErrorReason.ValueType  # 8
-    """UNAUTHENTICATED. The access token has expired. Call Refresh."""
+    """UNAUTHENTICATED. The access token has expired. Call Refresh. Or the API key has expired."""
     ERROR_REASON_WRONG_CREDENTIALS: _ErrorReason.ValueType  # 9
     """UNAUTHENTICATED. No account has this username and password."""
     ERROR_REASON_SUSPENDED: _ErrorReason.ValueType  # 10
     """PERMISSION_DENIED. An operator has suspended the account."""
     ERROR_REASON_FORBIDDEN: _ErrorReason.ValueType  # 11
-    """PERMISSION_DENIED. The caller's role does not allow this."""
+    """PERMISSION_DENIED. The caller's role, or its API key's scopes, do not allow this."""
     ERROR_REASON_INVALID_NAME: _ErrorReason.ValueType  # 12
     """INVALID_ARGUMENT. The name or username breaks a rule. The message names it."""
     ERROR_REASON_INVALID_PASSWORD: _ErrorReason.ValueType  # 13
@@ -149,6 +151,16 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     """
     ERROR_REASON_INTERNAL: _ErrorReason.ValueType  # 55
     """INTERNAL. The server has a bug."""
+    ERROR_REASON_NO_SUCH_KEY: _ErrorReason.ValueType  # 70
+    """NOT_FOUND. No API key has this name."""
+    ERROR_REASON_KEY_NAME_TAKEN: _ErrorReason.ValueType  # 71
+    """ALREADY_EXISTS. An API key that is not revoked has this name."""
+    ERROR_REASON_ORDER_ID_REUSED: _ErrorReason.ValueType  # 72
+    """ALREADY_EXISTS. This order id has been filled for another player, sum or direction."""
+    ERROR_REASON_DAILY_CAP_REACHED: _ErrorReason.ValueType  # 73
+    """RESOURCE_EXHAUSTED. The order would pass the API key's cap for this UTC day."""
+    ERROR_REASON_ACCOUNT_ERASED: _ErrorReason.ValueType  # 74
+    """FAILED_PRECONDITION. The account has been erased, and takes no coins."""
 
 class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
     """Why a call failed. Each comment starts with the gRPC status code.
@@ -178,15 +190,17 @@ ERROR_REASON_REQUEST_ID_REUSED: ErrorReason.ValueType  # 5
 ERROR_REASON_TOKEN_MISSING: ErrorReason.ValueType  # 6
 """UNAUTHENTICATED. The call has no bearer token."""
 ERROR_REASON_TOKEN_INVALID: ErrorReason.ValueType  # 7
-"""UNAUTHENTICATED. The token is forged, logged out or past refreshing. Sign in again."""
+"""UNAUTHENTICATED. The token is forged, logged out or past refreshing. Sign in again.
+Or the API key is unknown or revoked.
+"""
 ERROR_REASON_TOKEN_EXPIRED: ErrorReason.ValueType  # 8
-"""UNAUTHENTICATED. The access token has expired. Call Refresh."""
+"""UNAUTHENTICATED. The access token has expired. Call Refresh. Or the API key has expired."""
 ERROR_REASON_WRONG_CREDENTIALS: ErrorReason.ValueType  # 9
 """UNAUTHENTICATED. No account has this username and password."""
 ERROR_REASON_SUSPENDED: ErrorReason.ValueType  # 10
 """PERMISSION_DENIED. An operator has suspended the account."""
 ERROR_REASON_FORBIDDEN: ErrorReason.ValueType  # 11
-"""PERMISSION_DENIED. The caller's role does not allow this."""
+"""PERMISSION_DENIED. The caller's role, or its API key's scopes, do not allow this."""
 ERROR_REASON_INVALID_NAME: ErrorReason.ValueType  # 12
 """INVALID_ARGUMENT. The name or username breaks a rule. The message names it."""
 ERROR_REASON_INVALID_PASSWORD: ErrorReason.ValueType  # 13
@@ -287,6 +301,16 @@ top-up.
 """
 ERROR_REASON_INTERNAL: ErrorReason.ValueType  # 55
 """INTERNAL. The server has a bug."""
+ERROR_REASON_NO_SUCH_KEY: ErrorReason.ValueType  # 70
+"""NOT_FOUND. No API key has this name."""
+ERROR_REASON_KEY_NAME_TAKEN: ErrorReason.ValueType  # 71
+"""ALREADY_EXISTS. An API key that is not revoked has this name."""
+ERROR_REASON_ORDER_ID_REUSED: ErrorReason.ValueType  # 72
+"""ALREADY_EXISTS. This order id has been filled for another player, sum or direction."""
+ERROR_REASON_DAILY_CAP_REACHED: ErrorReason.ValueType  # 73
+"""RESOURCE_EXHAUSTED. The order would pass the API key's cap for this UTC day."""
+ERROR_REASON_ACCOUNT_ERASED: ErrorReason.ValueType  # 74
+"""FAILED_PRECONDITION. The account has been erased, and takes no coins."""
 Global___ErrorReason: _TypeAlias = ErrorReason  # noqa: Y015
 
 @_typing.final

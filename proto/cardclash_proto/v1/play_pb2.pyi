@@ -106,6 +106,7 @@ class Update(_message.Message):
     INVITATION_FIELD_NUMBER: _builtins.int
     FRIEND_FIELD_NUMBER: _builtins.int
     CHANGED_FIELD_NUMBER: _builtins.int
+    ORDER_FIELD_NUMBER: _builtins.int
     changed: Global___Change.ValueType
     """Something that the stream does not carry has changed. A client that shows it reads it again."""
     @_builtins.property
@@ -140,6 +141,10 @@ class Update(_message.Message):
     def friend(self) -> _friends_pb2.Friend:
         """Another player has asked to be friends, accepted, or ended it."""
 
+    @_builtins.property
+    def order(self) -> _wallet_pb2.Order:
+        """The player has bought coins at the portal, or taken some out. CHANGE_COINS follows it."""
+
     def __init__(
         self,
         *,
@@ -152,12 +157,13 @@ class Update(_message.Message):
         invitation: _lobby_pb2.Invitation | None = ...,
         friend: _friends_pb2.Friend | None = ...,
         changed: Global___Change.ValueType = ...,
+        order: _wallet_pb2.Order | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "friend", b"friend", "invitation", b"invitation", "kind", b"kind", "lobby", b"lobby", "match", b"match", "match_state", b"match_state", "settlement", b"settlement", "snapshot", b"snapshot", "ticket", b"ticket"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "friend", b"friend", "invitation", b"invitation", "kind", b"kind", "lobby", b"lobby", "match", b"match", "match_state", b"match_state", "order", b"order", "settlement", b"settlement", "snapshot", b"snapshot", "ticket", b"ticket"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "friend", b"friend", "invitation", b"invitation", "kind", b"kind", "lobby", b"lobby", "match", b"match", "match_state", b"match_state", "settlement", b"settlement", "snapshot", b"snapshot", "ticket", b"ticket"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "friend", b"friend", "invitation", b"invitation", "kind", b"kind", "lobby", b"lobby", "match", b"match", "match_state", b"match_state", "order", b"order", "settlement", b"settlement", "snapshot", b"snapshot", "ticket", b"ticket"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["snapshot", "match", "match_state", "settlement", "ticket", "lobby", "invitation", "friend", "changed"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["snapshot", "match", "match_state", "settlement", "ticket", "lobby", "invitation", "friend", "changed", "order"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 

@@ -30,7 +30,7 @@ class _TransferKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Transfer
     TRANSFER_KIND_GRANT: _TransferKind.ValueType  # 1
     """The welcome grant or a daily top-up."""
     TRANSFER_KIND_ADJUSTMENT: _TransferKind.ValueType  # 2
-    """An operator's credit or debit."""
+    """An operator's credit or debit, or a portal's order."""
     TRANSFER_KIND_FEE: _TransferKind.ValueType  # 3
     """A match's fee."""
     TRANSFER_KIND_PAYOUT: _TransferKind.ValueType  # 4
@@ -46,7 +46,7 @@ TRANSFER_KIND_UNSPECIFIED: TransferKind.ValueType  # 0
 TRANSFER_KIND_GRANT: TransferKind.ValueType  # 1
 """The welcome grant or a daily top-up."""
 TRANSFER_KIND_ADJUSTMENT: TransferKind.ValueType  # 2
-"""An operator's credit or debit."""
+"""An operator's credit or debit, or a portal's order."""
 TRANSFER_KIND_FEE: TransferKind.ValueType  # 3
 """A match's fee."""
 TRANSFER_KIND_PAYOUT: TransferKind.ValueType  # 4
@@ -54,6 +54,30 @@ TRANSFER_KIND_PAYOUT: TransferKind.ValueType  # 4
 TRANSFER_KIND_REFUND: TransferKind.ValueType  # 5
 """A fee handed back."""
 Global___TransferKind: _TypeAlias = TransferKind  # noqa: Y015
+
+class _OrderKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _OrderKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_OrderKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    ORDER_KIND_UNSPECIFIED: _OrderKind.ValueType  # 0
+    """The entry is no order."""
+    ORDER_KIND_PURCHASE: _OrderKind.ValueType  # 1
+    """The player has bought coins."""
+    ORDER_KIND_WITHDRAWAL: _OrderKind.ValueType  # 2
+    """Coins have been taken out."""
+
+class OrderKind(_OrderKind, metaclass=_OrderKindEnumTypeWrapper):
+    """Which way a portal has moved coins."""
+
+ORDER_KIND_UNSPECIFIED: OrderKind.ValueType  # 0
+"""The entry is no order."""
+ORDER_KIND_PURCHASE: OrderKind.ValueType  # 1
+"""The player has bought coins."""
+ORDER_KIND_WITHDRAWAL: OrderKind.ValueType  # 2
+"""Coins have been taken out."""
+Global___OrderKind: _TypeAlias = OrderKind  # noqa: Y015
 
 class _GrantKind:
     ValueType = _typing.NewType("ValueType", _builtins.int)
@@ -130,6 +154,8 @@ class StatementEntry(_message.Message):
     AT_MS_FIELD_NUMBER: _builtins.int
     GRANT_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
+    ORDER_KIND_FIELD_NUMBER: _builtins.int
+    ORDER_ID_FIELD_NUMBER: _builtins.int
     transfer_id: _builtins.int
     """The transfer's id in the ledger."""
     kind: Global___TransferKind.ValueType
@@ -148,6 +174,10 @@ class StatementEntry(_message.Message):
     """Set for an adjustment made since version 0.2.0: why, in the operator's words.
     Show it as text, never as markup.
     """
+    order_kind: Global___OrderKind.ValueType
+    """Set if the adjustment is a portal's order. Show the entry as this, in place of its kind."""
+    order_id: _builtins.str
+    """The portal's id for that order. Show it as text, never as markup."""
     def __init__(
         self,
         *,
@@ -159,14 +189,58 @@ class StatementEntry(_message.Message):
         at_ms: _builtins.int = ...,
         grant: Global___GrantKind.ValueType = ...,
         reason: _builtins.str = ...,
+        order_kind: Global___OrderKind.ValueType = ...,
+        order_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "at_ms", b"at_ms", "balance", b"balance", "grant", b"grant", "kind", b"kind", "match_id", b"match_id", "reason", b"reason", "transfer_id", b"transfer_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "at_ms", b"at_ms", "balance", b"balance", "grant", b"grant", "kind", b"kind", "match_id", b"match_id", "order_id", b"order_id", "order_kind", b"order_kind", "reason", b"reason", "transfer_id", b"transfer_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___StatementEntry: _TypeAlias = StatementEntry  # noqa: Y015
+
+@_typing.final
+class Order(_message.Message):
+    """A portal's order that has been filled. On a stream it may be delivered twice."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    PLAYER_ID_FIELD_NUMBER: _builtins.int
+    COINS_FIELD_NUMBER: _builtins.int
+    TRANSFER_ID_FIELD_NUMBER: _builtins.int
+    BALANCE_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The portal's id for it. Show it as text, never as markup."""
+    kind: Global___OrderKind.ValueType
+    """Which way the coins went."""
+    player_id: _builtins.str
+    """The player."""
+    coins: _builtins.int
+    """Above zero, either way."""
+    transfer_id: _builtins.int
+    """Its transfer in the ledger."""
+    balance: _builtins.int
+    """The player's balance when this was sent."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        kind: Global___OrderKind.ValueType = ...,
+        player_id: _builtins.str = ...,
+        coins: _builtins.int = ...,
+        transfer_id: _builtins.int = ...,
+        balance: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["balance", b"balance", "coins", b"coins", "id", b"id", "kind", b"kind", "player_id", b"player_id", "transfer_id", b"transfer_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Order: _TypeAlias = Order  # noqa: Y015
 
 @_typing.final
 class Settlement(_message.Message):

@@ -10,6 +10,7 @@ from cardclash_proto.v1 import (
     history_pb2,
     matchmaking_pb2,
     play_pb2,
+    portal_pb2,
     seal_pb2,
     wallet_pb2,
 )
@@ -21,8 +22,11 @@ WALLET = wallet_pb2.DESCRIPTOR.services_by_name["WalletService"]
 HISTORY = history_pb2.DESCRIPTOR.services_by_name["HistoryService"]
 SEAL = seal_pb2.DESCRIPTOR.services_by_name["SealService"]
 ADMIN = admin_pb2.DESCRIPTOR.services_by_name["AdminService"]
+PORTAL = portal_pb2.DESCRIPTOR.services_by_name["PortalService"]
 
-SERVICES = (ACCOUNT, MATCHMAKING, PLAY, WALLET, HISTORY, SEAL, ADMIN)
+# Every call of these needs a role or a scope.
+GUARDED = (ADMIN, PORTAL)
+SERVICES = (ACCOUNT, MATCHMAKING, PLAY, WALLET, HISTORY, SEAL, *GUARDED)
 
 
 def request_class(method: MethodDescriptor) -> type[Message]:

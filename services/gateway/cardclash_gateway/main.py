@@ -7,9 +7,11 @@ from contextlib import suppress
 
 from cardclash_gateway import metrics
 from cardclash_gateway.admin.routes import admin_routes
+from cardclash_gateway.admin.staff import Staff
 from cardclash_gateway.backends import watch_backends
 from cardclash_gateway.edge.clients import Addresses
 from cardclash_gateway.edge.limits import Limits
+from cardclash_gateway.edge.route import StreamRoutes
 from cardclash_gateway.forwarding import Forwarding
 from cardclash_gateway.identity.directory import Directory
 from cardclash_gateway.identity.handlers import PURGE_S, Accounts
@@ -17,6 +19,8 @@ from cardclash_gateway.identity.revocations import POLL_S, Revocations
 from cardclash_gateway.identity.sessions import Sessions
 from cardclash_gateway.identity.sign_ups import SWEEP_S, SignUps
 from cardclash_gateway.identity.tokens import Tokens
+from cardclash_gateway.keys.handlers import Keys
+from cardclash_gateway.keys.keyring import REFRESH_S, Keyring
 from cardclash_gateway.notes.handlers import SAVE_S, Notes
 from cardclash_gateway.play.commands import Commands
 from cardclash_gateway.play.doubts import Doubts
@@ -85,11 +89,16 @@ async def serve(service: Service[GatewaySettings]) -> None:
         limits,
         lambda: is_busy() or workers.a_worker_is_overloaded,
     )
+    keyring, keys = Keyring(db), Keys(db, bus, settings.token_keys[0].get_secret_value())
+    staff = Staff(db, keyring, revocations)
     routes = player_routes(settings, accounts, commands, forward, notes)
     routes |= seal_routes(bus, forward)
-    routes |= admin_routes(db, bus, forward, revocations, notes)
+    routes |= admin_routes(db, bus, forward, revocations, notes, staff, keys)
+    stream_routes: StreamRoutes = staff.stream_routes({})
     addresses = Addresses(settings.trusted_proxies, settings.unlimited_addresses)
-    dispatcher = Dispatcher(routes, streams, tokens, revocations, limits, addresses, reporter)
+    dispatcher = Dispatcher(
+        routes, stream_routes, streams, tokens, keyring, revocations, limits, addresses, reporter
+    )
     grpc_server = GrpcServer(settings, dispatcher, commands)
     service.hidden_lag_s = grpc_server.write_lag.take_s
 
@@ -119,6 +128,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
     service.every(BEAT_S, Doubts(bus, workers, directory).look_up)
     service.every(SAVE_S, notes.save)
     service.every(POLL_S, revocations.poll)
+    service.every(REFRESH_S, keyring.refresh)
     service.every(SWEEP_S, sign_ups.sweep)
     service.every(PURGE_S, accounts.purge)
     service.every(_FORGET_LIMITS_S, limits.forget_idle)

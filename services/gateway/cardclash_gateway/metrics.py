@@ -19,3 +19,13 @@ WEBSOCKETS = Gauge("cardclash_open_websockets", "Open WebSocket connections.")
 WAITING_STREAMS = Gauge("cardclash_waiting_streams", "Idle players' streams waiting to be opened.")
 THROTTLED = Counter("cardclash_throttled_total", "Requests that took turns with heavy callers'.")
 BEHIND = Gauge("cardclash_gateway_behind", "1 while its players' clocks are held for its delays.")
+KEY_CALLS = Counter("cardclash_key_calls_total", "Calls with a live API key.", ["key"])
+KEY_EXPIRY = Gauge(
+    "cardclash_key_expiry_timestamp_seconds", "When each API key that is not revoked ends.", ["key"]
+)
+ACCESS_CHANGES = Counter(
+    "cardclash_access_changes_total", "Roles changed, and API keys made.", ["what"]
+)
+# A series that began with its first count would show no increase.
+ACCESS_CHANGES.labels("role")
+ACCESS_CHANGES.labels("key")

@@ -77,6 +77,9 @@ class GatewaySettings(ServiceSettings, MatchClocks, Offer):
         100, "Calls and commands per player, on each gateway, with bursts of 5 s."
     )
     address_calls_per_second: Count = setting(1000, "The same, per address.")
+    key_calls_per_second: Count = setting(
+        500, "The same, per [API key](../portals/keys.md). No other limit counts its calls."
+    )
     unlimited_addresses: Networks = setting((), "Networks that the per-address limits skip.")
     max_message_bytes: Annotated[int, Field(ge=1024, le=512 * 1024)] = setting(
         65_536, "The largest request."

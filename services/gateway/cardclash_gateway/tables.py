@@ -116,3 +116,17 @@ seat_notes = Table(
     Column("at_ms", BigInteger, nullable=False),
     Column("command", LargeBinary, nullable=False),
 )
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("id", ID, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("digest", LargeBinary, nullable=False, unique=True),  # of the token
+    Column("scopes", ARRAY(Text), nullable=False),
+    Column("daily_coins", BigInteger, nullable=False),
+    Column("created_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+    Column("expires_at", DateTime(timezone=True), nullable=False),
+    Column("revoked_at", DateTime(timezone=True)),
+    Index("api_keys_by_name", "name", unique=True, postgresql_where=text("revoked_at IS NULL")),
+)

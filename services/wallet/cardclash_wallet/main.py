@@ -7,6 +7,7 @@ from cardclash_runtime.service.life_cycle import Service, run_service, wait_for
 from cardclash_wallet.accounts.handlers import Accounts
 from cardclash_wallet.ledger.audit.handlers import Audit
 from cardclash_wallet.ledger.check.handlers import LedgerCheck
+from cardclash_wallet.orders.handlers import Orders
 from cardclash_wallet.pots.backstop import Backstop
 from cardclash_wallet.pots.handlers import Pots
 from cardclash_wallet.sealing.handlers import seal_transfers
@@ -23,6 +24,7 @@ async def serve(service: Service[WalletSettings]) -> None:
     service.inbox.on(subjects.MATCH_ENDED, events_pb2.MatchEnded, pots.settle)
     calls.answer(admin_pb2.ListStuckRequest, backstop.list_stuck)
     accounts.answer_on(calls)
+    Orders(service.outbox).answer_on(calls)
     Audit(service.db).answer_on(calls)
     seal_transfers(service)
 

@@ -1,5 +1,7 @@
 """The wallet's metrics."""
 
+from typing import Literal, TypeAlias, get_args
+
 from prometheus_client import Counter, Gauge
 
 TRANSFERS = Counter("cardclash_transfers_total", "Transfers written to the ledger.", ["kind"])
@@ -12,3 +14,24 @@ HOUSE_BALANCE = Gauge("cardclash_house_coins", "The house's balance.")
 LEDGER_FAULTS = Gauge("cardclash_ledger_faults", "Transfers and accounts that fail the check.")
 LEDGER_CHECKS = Counter("cardclash_ledger_checks_total", "Runs of the ledger check.")
 LEDGER_CHECK_AGE = Gauge("cardclash_ledger_check_age_seconds", "Since that check last finished.")
+ORDERS = Counter(
+    "cardclash_orders_total", "A portal's orders, by what became of them.", ["outcome"]
+)
+MINTED = Counter("cardclash_minted_coins_total", "Coins that came from the mint.", ["source"])
+UNMINTED = Counter(
+    "cardclash_unminted_coins_total", "Coins that went back to the mint.", ["source"]
+)
+
+Source: TypeAlias = Literal["grant", "adjustment", "order"]
+
+# A series that began with its first count would show no increase, and so raise no alert.
+for _source in get_args(Source):
+    MINTED.labels(_source)
+    UNMINTED.labels(_source)
+for _outcome in ("purchase", "withdrawal", "repeat", "over_cap"):
+    ORDERS.labels(_outcome)
+
+
+def count_mint(source: Source, amount: int) -> None:
+    """Once it is committed. `amount` is negative for coins that went back."""
+    (MINTED if amount > 0 else UNMINTED).labels(source).inc(abs(amount))

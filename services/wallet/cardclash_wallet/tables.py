@@ -1,4 +1,4 @@
-"""The wallet's tables. The migrations add the checks, the triggers and the auditors' view."""
+"""The wallet's tables. The migrations add the checks, the triggers and the auditors' views."""
 
 from datetime import datetime
 
@@ -81,6 +81,25 @@ credits = Table(
     Column("amount", BigInteger, nullable=False),
     Column("note", Text, nullable=False),
     Column("note_is_shown", Boolean, nullable=False, server_default=false()),
+)
+
+# The credits that are a portal's orders.
+filled_orders = Table(
+    "filled_orders",
+    metadata,
+    Column("order_id", Text, primary_key=True),
+    Column("transfer_id", BigInteger, nullable=False, unique=True),
+    Column("placed_by", Text, nullable=False),  # as the record of staff calls names the caller
+)
+
+# What each API key has moved in a day, each way.
+key_days = Table(
+    "key_days",
+    metadata,
+    Column("key_id", ID, primary_key=True),
+    Column("day", Date, primary_key=True, server_default=func.current_date()),
+    Column("kind", Text, primary_key=True),
+    Column("coins", BigInteger, nullable=False),
 )
 
 # The wallet's first answer to a match id, which is permanent.

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cardclash_gateway.admin import model
+from cardclash_gateway.admin.model import Need
 from cardclash_gateway.identity.model import Account, Role, register
 from cardclash_runtime.errors import ApiError
 from cardclash_runtime.ids import LAST_ID
@@ -31,14 +32,16 @@ def test_only_players_stay_out_of_the_record():
 
 
 def test_a_call_is_a_change_if_it_needs_an_operator():
-    calls = {needed: model.admin_call("ann", Role.OPERATOR, needed, "M", {}) for needed in Role}
+    calls = {
+        needed: model.admin_call("ann", Role.OPERATOR, Need(needed), "M", {}) for needed in Role
+    }
     assert [needed for needed, call in calls.items() if call.changes] == [Role.OPERATOR]
 
 
 @pytest.mark.parametrize(("query", "recorded"), [("Ann", "(a name)"), (LAST_ID, LAST_ID), ("", "")])
 def test_the_record_holds_no_name_that_was_searched_for(query, recorded):
     fields = {"query": query, "page_size": 5}
-    call = model.admin_call("ann", Role.SUPPORT, Role.SUPPORT, "FindPlayers", fields)
+    call = model.admin_call("ann", Role.SUPPORT, Need(Role.SUPPORT), "FindPlayers", fields)
     assert json.loads(call.request) == {"query": recorded, "page_size": 5}
 
 

@@ -340,6 +340,7 @@ class Adjust(_message.Message):
     ACCOUNT_FIELD_NUMBER: _builtins.int
     AMOUNT_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
+    IS_ERASED_FIELD_NUMBER: _builtins.int
     key: _builtins.str
     """Repeating a key changes nothing, and repeating it with other contents is an error."""
     account: _builtins.str
@@ -348,6 +349,8 @@ class Adjust(_message.Message):
     """Negative for a debit."""
     reason: _builtins.str
     """Why, in the operator's words."""
+    is_erased: _builtins.bool
+    """Whether the account has been erased."""
     def __init__(
         self,
         *,
@@ -355,10 +358,11 @@ class Adjust(_message.Message):
         account: _builtins.str = ...,
         amount: _builtins.int = ...,
         reason: _builtins.str = ...,
+        is_erased: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["account", b"account", "amount", b"amount", "key", b"key", "reason", b"reason"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["account", b"account", "amount", b"amount", "is_erased", b"is_erased", "key", b"key", "reason", b"reason"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

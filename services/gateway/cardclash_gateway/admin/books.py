@@ -4,11 +4,13 @@ from collections.abc import Iterable
 
 from cardclash_gateway.admin.model import require_reason
 from cardclash_gateway.edge.clients import Client
+from cardclash_gateway.identity.store import account_by_id
 from cardclash_gateway.notes.handlers import Notes
 from cardclash_proto.bus.v1.admin_pb2 import DropEnded, GetPots, MatchIds, Pots
 from cardclash_proto.bus.v1.calls_pb2 import Adjust, Adjusted
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_runtime.bus.connection import Bus
+from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import invalid
 from cardclash_runtime.ids import is_id
 
@@ -20,7 +22,8 @@ def _attach(records: Iterable[api.MatchRecord], pots: Pots) -> None:
 
 
 class Books:
-    def __init__(self, bus: Bus, notes: Notes) -> None:
+    def __init__(self, db: Database, bus: Bus, notes: Notes) -> None:
+        self._db = db
         self._notes = notes
         self._bus = bus
 
@@ -58,5 +61,8 @@ class Books:
         adjust = Adjust(
             key=request.key, account=request.account, amount=request.amount, reason=request.reason
         )
+        player_id = request.account.removeprefix("player:")
+        if is_id(player_id) and (account := await account_by_id(self._db, player_id)):
+            adjust.is_erased = account.erased_at is not None
         done = await self._bus.call("wallet", adjust, Adjusted)
         return api.AdjustBalanceResponse(transfer_id=done.transfer_id, balance=done.balance)

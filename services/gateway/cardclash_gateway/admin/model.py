@@ -1,12 +1,13 @@
 """What staff may do, what is recorded of it, and what it does to an account."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from cardclash_gateway.identity.model import Account, Role
-from cardclash_runtime.errors import invalid
+from cardclash_gateway.keys.model import Scope, without_tokens
+from cardclash_runtime.errors import ApiError, invalid
 from cardclash_runtime.ids import is_id
 
 ERASED_NAME = "Erased player"
@@ -15,9 +16,19 @@ _TRUST = {role: rank for rank, role in enumerate(Role)}
 
 
 @dataclass(frozen=True, slots=True)
+class Need:
+    """What a call asks of its caller."""
+
+    role: Role  # or any above it
+    scope: Scope | None = None  # with which an API key may make it
+    # Secrets and personal data: the record is never edited, so they would outlive an erasure.
+    unrecorded: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class AdminCall:
     caller: str
-    role: Role
+    role: Role  # PLAYER for an API key, since release 0.1.0 fails on a role that it does not know
     method: str
     changes: bool
     request: str
@@ -48,19 +59,31 @@ def may_call(role: Role, needed: Role) -> bool:
     return _TRUST[role] >= _TRUST[needed]
 
 
+def why_forbidden(need: Need, role: Role, scopes: Collection[str] | None) -> ApiError | None:
+    """`scopes` is None unless the caller is an API key."""
+    if scopes is None:
+        cause = "" if may_call(role, need.role) else f"this needs the {need.role} role"
+    elif need.scope is None:
+        cause = f"no API key can do this: it needs the {need.role} role"
+    else:
+        cause = "" if need.scope in scopes else f"this needs a key with the {need.scope} scope"
+    return ApiError("FORBIDDEN", cause) if cause else None
+
+
 def is_recorded(role: Role) -> bool:
     # Players' attempts stay out of the record, which anybody could otherwise fill.
     return role is not Role.PLAYER
 
 
 def admin_call(
-    caller: str, role: Role, needed: Role, method: str, fields: Mapping[str, object]
+    caller: str, role: Role, need: Need, method: str, fields: Mapping[str, object]
 ) -> AdminCall:
     # The record is never edited, so a name in it would outlive its account's erasure.
     if (query := fields.get("query")) and not is_id(str(query)):
         fields = {**fields, "query": "(a name)"}
-    changes = needed is Role.OPERATOR  # the other roles only read
-    return AdminCall(caller, role, method, changes, json.dumps(fields))
+    fields = {**fields, **{name: "(left out)" for name in need.unrecorded if fields.get(name)}}
+    changes = need.role is Role.OPERATOR  # the other roles only read
+    return AdminCall(caller, role, method, changes, without_tokens(json.dumps(fields)))
 
 
 def require_reason(reason: str) -> None:

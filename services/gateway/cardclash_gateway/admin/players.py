@@ -2,6 +2,7 @@
 
 import asyncio
 
+from cardclash_gateway import metrics
 from cardclash_gateway.admin import model, store
 from cardclash_gateway.admin.staff import API_ROLES
 from cardclash_gateway.edge.clients import Client
@@ -110,6 +111,7 @@ class Players:
         if (role := _ROLES.get(request.role)) is None:
             raise invalid("role is required")
         account = await self._change(request.player_id, lambda a, _: model.give_role(a, role))
+        metrics.ACCESS_CHANGES.labels("role").inc()
         return api.SetRoleResponse(account=account)
 
     async def _suspend(self, player_id: str) -> api.PlayerAccount:

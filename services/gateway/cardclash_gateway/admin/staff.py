@@ -1,12 +1,21 @@
-"""Checks the caller's role, and records every call that staff make."""
+"""Checks the caller's role or scope, and records every call of staff and of API keys."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from functools import partial
 
 from google.protobuf.message import Message
 
 from cardclash_gateway.admin import model, store
+from cardclash_gateway.admin.access import NEEDS
+from cardclash_gateway.admin.model import Need
 from cardclash_gateway.edge.clients import ADMIN_KEY, Client
-from cardclash_gateway.edge.route import Handle
-from cardclash_gateway.identity.model import Role
+from cardclash_gateway.edge.route import Handle, Route, Routes, StreamHandle, StreamRoutes, Token
+from cardclash_gateway.identity.model import Role, token_invalid
+from cardclash_gateway.identity.revocations import Revocations
 from cardclash_gateway.identity.store import account_by_id
+from cardclash_gateway.keys.keyring import Keyring
 from cardclash_log.readable import readable
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_runtime.database.connections import Database
@@ -16,37 +25,92 @@ from cardclash_runtime.periods import bounds, floor_ms
 
 API_ROLES = {role: api.Role.Value(f"ROLE_{role.name}") for role in Role}
 
+_RECHECK_S = 1.0
+
+
+def _method_of(kind: type[Message]) -> str:
+    return kind.DESCRIPTOR.name.removesuffix("Request")
+
 
 class Staff:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, keyring: Keyring, revocations: Revocations) -> None:
         self._db = db
+        self._keyring = keyring
+        self._revocations = revocations
 
-    def only(self, needed: Role, handle: Handle) -> Handle:
-        """`handle` for this role and those above it. A call that cannot be recorded is not made."""
+    def routes(self, handles: Mapping[type[Message], Handle]) -> Routes:
+        """Each for those whom `access.NEEDS` allows."""
+        return {
+            kind: Route(partial(self._call, NEEDS[_method_of(kind)], handle), Token.REQUIRED_OR_KEY)
+            for kind, handle in handles.items()
+        }
 
-        async def guarded(request: Message, client: Client) -> Message:
-            role = await self._role_of(client)
-            forbidden = ApiError("FORBIDDEN", f"this needs the {needed} role")
-            if not model.is_recorded(role):
+    def stream_routes(self, handles: Mapping[type[Message], StreamHandle]) -> StreamRoutes:
+        """The same for streams. One sends nothing more once its caller has lost the right."""
+        return {
+            kind: partial(self._stream, NEEDS[_method_of(kind)], handle)
+            for kind, handle in handles.items()
+        }
+
+    async def _call(self, need: Need, handle: Handle, request: Message, client: Client) -> Message:
+        async with self._recorded(need, request, client):
+            return await handle(request, client)
+
+    async def _stream(
+        self, need: Need, handle: StreamHandle, request: Message, client: Client
+    ) -> AsyncGenerator[Message, None]:
+        async with AsyncExitStack() as exits:
+            async with self._recorded(need, request, client):
+                stream = await exits.enter_async_context(aclosing(handle(request, client)))
+            while (message := await self._while_allowed(need, client, stream)) is not None:
+                yield message
+
+    async def _while_allowed(
+        self, need: Need, client: Client, stream: AsyncGenerator[Message, None]
+    ) -> Message | None:
+        """The stream's next message, or None at its end."""
+        coming = asyncio.ensure_future(anext(stream, None))
+        try:
+            while True:
+                done, _ = await asyncio.wait([coming], timeout=_RECHECK_S)
+                await self._check_again(need, client)
+                if done:
+                    return coming.result()
+        finally:
+            coming.cancel()
+            await asyncio.gather(coming, return_exceptions=True)
+
+    async def _check_again(self, need: Need, client: Client) -> None:
+        if client.key:
+            await self._keyring.rights_of(client.key.digest)
+        elif client.identity.session_id in self._revocations:
+            raise token_invalid()
+        elif forbidden := model.why_forbidden(need, await self._role_of(client), None):
+            raise forbidden
+
+    @asynccontextmanager
+    async def _recorded(self, need: Need, request: Message, client: Client) -> AsyncIterator[None]:
+        """Refuses a caller without the right. A call that cannot be recorded is not made."""
+        role = await self._role_of(client)
+        forbidden = model.why_forbidden(need, role, client.key.scopes if client.key else None)
+        if forbidden and not (client.key or model.is_recorded(role)):
+            raise forbidden
+        caller, method = client.identity.player_id, _method_of(type(request))
+        call = model.admin_call(caller, role, need, method, readable(request))
+        call_id = await store.record_call(self._db, call)
+        try:
+            if forbidden:
                 raise forbidden
-            caller = client.identity.player_id
-            method = request.DESCRIPTOR.name.removesuffix("Request")
-            call = model.admin_call(caller, role, needed, method, readable(request))
-            call_id = await store.record_call(self._db, call)
-            try:
-                if not model.may_call(role, needed):
-                    raise forbidden
-                response = await handle(request, client)
-            except ApiError as error:
-                await store.record_outcome(self._db, call_id, error.reason)
-                raise
-            await store.record_outcome(self._db, call_id, "OK")
-            return response
-
-        return guarded
+            yield
+        except ApiError as error:
+            await store.record_outcome(self._db, call_id, error.reason)
+            raise
+        await store.record_outcome(self._db, call_id, "OK")
 
     async def _role_of(self, client: Client) -> Role:
         """Read for every call, so that taking a role away holds at once."""
+        if client.key:
+            return Role.PLAYER
         if client.identity is ADMIN_KEY:
             return Role.OPERATOR
         return model.acting_role(await account_by_id(self._db, client.identity.player_id))
@@ -62,11 +126,12 @@ class Staff:
         shown, token = page.cut(found, lambda recorded: (recorded.id, ""))
         answer = api.ListAdminCallsResponse(next_page_token=token)
         for recorded in shown:
+            role = recorded.call.role
             answer.calls.add(
                 id=recorded.id,
                 at_ms=floor_ms(recorded.at),
                 caller=recorded.call.caller,
-                role=API_ROLES[recorded.call.role],
+                role=api.ROLE_UNSPECIFIED if role is Role.PLAYER else API_ROLES[role],
                 method=recorded.call.method,
                 request=recorded.call.request,
                 outcome=recorded.outcome,

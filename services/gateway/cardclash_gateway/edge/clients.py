@@ -27,11 +27,26 @@ NOBODY = Identity("", "", "")
 ADMIN_KEY = Identity("admin-key", "", "")
 
 
+class KeyRights(NamedTuple):
+    """What a caller has by its API key."""
+
+    id: str
+    name: str
+    scopes: frozenset[str]
+    daily_coins: int
+    digest: bytes
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(f"key:{self.name}", "", "")
+
+
 class Client(NamedTuple):
     identity: Identity
     address: str | None  # what per-address limits count by, or None if it is exempt from them
     request_id: str
     transport: str = ""
+    key: KeyRights | None = None
 
     def as_caller(self, connected: bool = False) -> Caller:
         player_id, _, name = self.identity

@@ -34,11 +34,17 @@ class Rate:
     def wait_or_spend_s(self, key: str) -> float:
         """Spends one and gives 0, or else gives the time until there is one."""
         now_s = self._now_s()
-        debt_s = max(self._paid_off_at_s.get(key, 0) - now_s, 0) + self._cost_s
+        debt_s = self._debt_after_one_s(key, now_s)
         if (wait_s := debt_s - self._period_s) > 1e-6:
             return wait_s
         self._paid_off_at_s[key] = now_s + debt_s
         return 0
+
+    def has_room(self, key: str) -> bool:
+        return self._debt_after_one_s(key, self._now_s()) - self._period_s <= 1e-6
+
+    def _debt_after_one_s(self, key: str, now_s: float) -> float:
+        return max(self._paid_off_at_s.get(key, 0) - now_s, 0) + self._cost_s
 
     def give_back(self, key: str | None) -> None:
         if key in self._paid_off_at_s:
@@ -93,6 +99,9 @@ class Limits:
         self.new_streams = rate(settings.streams_per_minute, 60, "new streams")
         self._traced = rate(settings.traced_calls_per_second * _BURST_S, _BURST_S, "spans")
         self._calls = rate(settings.calls_per_second * _BURST_S, _BURST_S, "calls")
+        self.key_calls = rate(
+            settings.key_calls_per_second * _BURST_S, _BURST_S, "calls with this API key"
+        )
         self._address_calls = rate(
             settings.address_calls_per_second * _BURST_S, _BURST_S, "calls from this address"
         )

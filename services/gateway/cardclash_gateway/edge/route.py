@@ -1,6 +1,6 @@
-"""The route of a unary call: what handles it, and which token it needs."""
+"""The route of a call: what handles it, and which token it needs."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from enum import Enum
 from typing import Any, NamedTuple, TypeAlias
 
@@ -9,13 +9,14 @@ from google.protobuf.message import Message
 from cardclash_gateway.edge.clients import Client
 
 Handle: TypeAlias = Callable[[Any, Client], Awaitable[Message]]
+StreamHandle: TypeAlias = Callable[[Any, Client], AsyncGenerator[Message, None]]
 
 
 class Token(Enum):
     """What a call needs in its `authorization` header."""
 
     REQUIRED = "required"
-    REQUIRED_OR_ADMIN_KEY = "required or admin key"
+    REQUIRED_OR_KEY = "required, or an admin key or an API key"
     OPTIONAL = "optional"
     IGNORED = "ignored"
 
@@ -27,3 +28,5 @@ class Route(NamedTuple):
 
 # By the type of the request.
 Routes: TypeAlias = dict[type[Message], Route]
+# The server streams of staff and portals. A player's are in `play/`.
+StreamRoutes: TypeAlias = dict[type[Message], StreamHandle]

@@ -5,10 +5,11 @@ A transport first waits for `take_turn`. A request is parsed only once its call 
 
 import secrets
 import time
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import (
     AbstractContextManager,
     AsyncExitStack,
+    aclosing,
     asynccontextmanager,
     nullcontext,
     suppress,
@@ -23,11 +24,13 @@ from cardclash_gateway import api, metrics
 from cardclash_gateway.edge import throttle
 from cardclash_gateway.edge.clients import ADMIN_KEY, NOBODY, Addresses, Client
 from cardclash_gateway.edge.limits import Limits
-from cardclash_gateway.edge.route import Routes, Token
+from cardclash_gateway.edge.route import Routes, StreamRoutes, Token
 from cardclash_gateway.edge.validation import validate
 from cardclash_gateway.identity.model import token_invalid
 from cardclash_gateway.identity.revocations import Revocations
 from cardclash_gateway.identity.tokens import Tokens
+from cardclash_gateway.keys.keyring import Keyring
+from cardclash_gateway.keys.model import offered_digest
 from cardclash_gateway.play.open_streams import OpenStreams
 from cardclash_gateway.play.streams import Stream
 from cardclash_gateway.transport.reporting import Call, Reporter
@@ -55,14 +58,18 @@ class Dispatcher:
     def __init__(
         self,
         routes: Routes,
+        stream_routes: StreamRoutes,
         streams: OpenStreams,
         tokens: Tokens,
+        keyring: Keyring,
         revocations: Revocations,
         limits: Limits,
         addresses: Addresses,
         reporter: Reporter,
     ) -> None:
         self._routes = routes
+        self._stream_routes = stream_routes
+        self._keyring = keyring
         self._streams = streams
         self._tokens = tokens
         self._revocations = revocations
@@ -77,7 +84,7 @@ class Dispatcher:
         authorization, player_id = peer.headers.get("authorization", ""), ""
         payer, work = self._address(peer) or f"{peer.host} {peer.port}", throttle.CALL
         if method and authorization:
-            if method.containing_service is api.ADMIN and self._tokens.is_admin_key(authorization):
+            if method.containing_service in api.GUARDED and self._is_unthrottled(authorization):
                 return _free
             with suppress(ApiError):
                 identity = self._tokens.identify(authorization)
@@ -94,6 +101,13 @@ class Dispatcher:
                 self._reporter.log_refusal(_call_of(peer, method, player_id), error.reason)
             raise
 
+    def _is_unthrottled(self, authorization: str) -> bool:
+        """An API key is, for as long as it keeps within its own rate."""
+        digest = offered_digest(authorization)
+        if digest and (key_id := self._keyring.last_known_id(digest)):
+            return self._limits.key_calls.has_room(key_id)
+        return self._tokens.is_admin_key(authorization)
+
     async def unary(
         self, peer: Peer, method: MethodDescriptor, parse: Callable[[type[Message]], Message]
     ) -> Message:
@@ -103,17 +117,25 @@ class Dispatcher:
                 with self._reporter.call(call):
                     kind = api.request_class(method)
                     route = self._routes[kind]
-                    client = self._admit(peer, route.token, call)
-                    request = parse(kind)
-                    call.note_request(request)
-                    validate(request)
-                    request.DiscardUnknownFields()
-                    response = await route.handle(request, client)
+                    client = await self._admit(peer, route.token, call)
+                    response = await route.handle(_checked(parse(kind), call), client)
                     tracing.note_response(response)
                     return response
             finally:
                 tracing.note_subject(call.player_id, call.match_id)
                 metrics.RPC_TIME.labels(method.name).observe(time.perf_counter() - started_s)
+
+    async def guarded_stream(
+        self, peer: Peer, method: MethodDescriptor, parse: Callable[[type[Message]], Message]
+    ) -> AsyncGenerator[Message, None]:
+        """A server stream of staff or of a portal. Close it with `aclosing`."""
+        call, kind = _call_of(peer, method), api.request_class(method)
+        with self._reporter.call(call):
+            client = await self._admit(peer, Token.REQUIRED_OR_KEY, call)
+            stream = self._stream_routes[kind](_checked(parse(kind), call), client)
+            async with aclosing(stream):
+                async for message in stream:
+                    yield message
 
     def _traced(self, peer: Peer, method: MethodDescriptor) -> AbstractContextManager[None]:
         if method.containing_service is api.PLAY:  # a command belongs to its match's trace
@@ -125,7 +147,7 @@ class Dispatcher:
     async def open_stream(self, peer: Peer, method: MethodDescriptor) -> AsyncIterator[Stream]:
         call, started_s = _call_of(peer, method), time.perf_counter()
         with self._reporter.call(call):
-            client = self._admit(peer, Token.REQUIRED, call)
+            client = await self._admit(peer, Token.REQUIRED, call)
             self._limits.new_streams.spend(client.identity.player_id)
             try:
                 async with AsyncExitStack() as exits:
@@ -147,19 +169,35 @@ class Dispatcher:
         forwarded_for = peer.headers.get("x-forwarded-for", "")[-_MAX_FORWARDED_CHARS:]
         return self._addresses.of(peer.host, forwarded_for)
 
-    def _admit(self, peer: Peer, token: Token, call: Call) -> Client:
-        address = self._address(peer)
+    async def _admit(self, peer: Peer, token: Token, call: Call) -> Client:
+        address, authorization = self._address(peer), peer.headers.get("authorization", "")
+        digest = offered_digest(authorization)
+        if digest and token is Token.REQUIRED_OR_KEY:
+            return await self._admit_key(digest, address, call)
         self._limits.count_address(address)
-        authorization = peer.headers.get("authorization", "")
         if token is Token.IGNORED or (token is Token.OPTIONAL and not authorization):
             return Client(NOBODY, address, call.request_id, peer.transport)
-        if token is Token.REQUIRED_OR_ADMIN_KEY and self._tokens.is_admin_key(authorization):
+        if token is Token.REQUIRED_OR_KEY and self._tokens.is_admin_key(authorization):
             return Client(ADMIN_KEY, address, call.request_id, peer.transport)
+        if digest:
+            raise ApiError("FORBIDDEN", "an API key cannot make a player's calls")
         identity = self._tokens.identify(authorization)
         call.player_id = identity.player_id
         self._refuse_if_revoked(identity.session_id)
         self._limits.count_player(identity.player_id)
         return Client(identity, address, call.request_id, peer.transport)
+
+    async def _admit_key(self, digest: bytes, address: str | None, call: Call) -> Client:
+        # Counted before the query, so that neither a key nor a guess can flood the database.
+        if key_id := self._keyring.last_known_id(digest):
+            self._limits.key_calls.spend(key_id)
+        else:
+            self._limits.count_address(address)
+        key = await self._keyring.rights_of(digest)
+        call.player_id = key.identity.player_id
+        metrics.KEY_CALLS.labels(key.name).inc()
+        # All of a portal's users come from its one address, so that counts for nothing.
+        return Client(key.identity, None, call.request_id, call.transport, key)
 
     def _refuse_if_revoked(self, session_id: str) -> None:
         if session_id in self._revocations:
@@ -167,8 +205,15 @@ class Dispatcher:
 
 
 def response_work(method: MethodDescriptor, size_bytes: int) -> float:
-    """Only staff get the Admin API's responses, and an export must not crawl."""
-    return 0 if method.containing_service is api.ADMIN else size_bytes * throttle.BYTE
+    """Only staff and portals get a guarded call's response, and an export must not crawl."""
+    return 0 if method.containing_service in api.GUARDED else size_bytes * throttle.BYTE
+
+
+def _checked(request: Message, call: Call) -> Message:
+    call.note_request(request)
+    validate(request)
+    request.DiscardUnknownFields()
+    return request
 
 
 def _free(work: float) -> None:

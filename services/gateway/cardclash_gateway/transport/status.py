@@ -23,7 +23,13 @@ _REASONS = {
         "NO_SUCH_CARD",
     ),
     code_pb2.UNAVAILABLE: ("UNAVAILABLE", "MATCHMAKING_PAUSED"),
-    code_pb2.RESOURCE_EXHAUSTED: ("RATE_LIMITED", "OVERLOADED", "LIMIT_REACHED", "SLOW_READER"),
+    code_pb2.RESOURCE_EXHAUSTED: (
+        "RATE_LIMITED",
+        "OVERLOADED",
+        "LIMIT_REACHED",
+        "SLOW_READER",
+        "DAILY_CAP_REACHED",
+    ),
     code_pb2.UNAUTHENTICATED: (
         "TOKEN_MISSING",
         "TOKEN_INVALID",
@@ -31,7 +37,7 @@ _REASONS = {
         "WRONG_CREDENTIALS",
     ),
     code_pb2.PERMISSION_DENIED: ("SUSPENDED", "FORBIDDEN", "NOT_HOST"),
-    code_pb2.ALREADY_EXISTS: ("USERNAME_TAKEN",),
+    code_pb2.ALREADY_EXISTS: ("USERNAME_TAKEN", "KEY_NAME_TAKEN", "ORDER_ID_REUSED"),
     code_pb2.NOT_FOUND: (
         "NO_SUCH_PLAYER",
         "NO_SUCH_TICKET",
@@ -39,6 +45,7 @@ _REASONS = {
         "NO_SUCH_DECK",
         "NO_SUCH_MATCH",
         "NOT_SETTLED",
+        "NO_SUCH_KEY",
     ),
     code_pb2.INTERNAL: ("INTERNAL",),
 }

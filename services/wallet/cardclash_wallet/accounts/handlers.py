@@ -27,6 +27,7 @@ from cardclash_runtime.errors import ApiError, UnavailableError, invalid, reason
 from cardclash_runtime.ids import new_id, unix_ms
 from cardclash_runtime.paging import MAX_KEY, Page
 from cardclash_runtime.settings import MAX_COINS
+from cardclash_wallet import metrics
 from cardclash_wallet.accounts import model, store
 from cardclash_wallet.accounts.model import Credit, Refusal, TopUpOffer
 from cardclash_wallet.ledger import store as ledger
@@ -59,11 +60,12 @@ class Accounts:
 
     async def open_accounts(self, request: OpenAccounts, caller: Caller) -> Nothing:
         coins, welcome = self._settings.welcome_grant, request.welcome
-        await self._open({player_account(p): coins if welcome[p] else 0 for p in welcome})
+        granted = await self._open({player_account(p): coins if welcome[p] else 0 for p in welcome})
+        metrics.count_mint("grant", granted)
         return Nothing()
 
-    async def _open(self, coins: Mapping[str, int]) -> None:
-        """Only the call that makes an account gives its grant."""
+    async def _open(self, coins: Mapping[str, int]) -> int:
+        """Only the call that makes an account gives its grant. Returns the coins given."""
         days = {name: model.days_to_first_top_up(coins[name]) for name in coins}
         async with self._db.transaction() as sql:
             made = await store.create(sql, days)
@@ -71,6 +73,7 @@ class Accounts:
                 # Nobody else can see these accounts yet, but the audit waits on this lock.
                 books = await ledger.lock(sql, [grant.account for grant in grants])
                 await store.save(sql, model.grant(books, grants), grants)
+        return sum(grant.amount for grant in grants)
 
     async def check_funds(self, request: CheckFunds, caller: Caller) -> FundsChecked:
         accounts = await ledger.read_accounts(self._db, map(player_account, request.fees))
@@ -84,7 +87,7 @@ class Accounts:
         self, request: api.GetBalanceRequest, caller: Caller
     ) -> api.GetBalanceResponse:
         name = player_account(caller.player_id)
-        account = _opened(await ledger.read_accounts(self._db, [name]), name)
+        account = opened(await ledger.read_accounts(self._db, [name]), name)
         top_up_at = model.next_top_up_at(account)
         return api.GetBalanceResponse(
             balance=account.balance,
@@ -113,6 +116,8 @@ class Accounts:
                 at_ms=unix_ms(line.at),
                 grant=_grant_kind(line),
                 reason=line.note,
+                order_kind=_order_kind(line),
+                order_id=line.order_id,
             )
         return answer
 
@@ -137,7 +142,7 @@ class Accounts:
         name = player_account(caller.player_id)
         async with self._changing(name) as sql:
             books = await ledger.lock(sql, [name])
-            account = model.set_loss_limit(_opened(books.accounts, name), limit)
+            account = model.set_loss_limit(opened(books.accounts, name), limit)
             await store.save(sql, books.with_account(account))
         return api.SetLossLimitResponse(loss_limit=_loss_limit(account))
 
@@ -148,11 +153,12 @@ class Accounts:
         key = f"top-up:{caller.player_id}:{request.request_id or new_id()}"
         async with self._changing(name) as sql:
             books = await ledger.lock(sql, [name])
-            account = _opened(books.accounts, name)
+            account = opened(books.accounts, name)
             if earlier := await store.find_credit(sql, key):
                 return api.ClaimTopUpResponse(coins=earlier.credit.amount, balance=account.balance)
-            books = _unless_refused(model.top_up(books, name, self._top_up))
+            books = unless_refused(model.top_up(books, name, self._top_up))
             await store.save(sql, books, [Credit(key, name, coins)])
+        metrics.count_mint("grant", coins)
         return api.ClaimTopUpResponse(coins=coins, balance=books.accounts[name].balance)
 
     async def adjust(self, request: Adjust, caller: Caller) -> Adjusted:
@@ -166,14 +172,17 @@ class Accounts:
             async with self._changing(name) as sql:
                 books = await ledger.lock(sql, [name])
                 earlier = await store.find_credit(sql, credit.key)
-                outcome = model.adjust(books, credit, earlier.credit if earlier else None)
-                books = _unless_refused(outcome)
+                outcome = model.adjust(
+                    books, credit, earlier.credit if earlier else None, is_erased=request.is_erased
+                )
+                books = unless_refused(outcome)
                 balance = books.accounts[name].balance
                 if earlier:
                     return Adjusted(transfer_id=earlier.transfer_id, balance=balance)
                 [transfer_id] = await store.save(sql, books, [credit])
         except UniqueViolation as error:
             raise UnavailableError("another adjustment has just taken that key") from error
+        metrics.count_mint("adjustment", credit.amount)
         log.info("adjusted", account=name, amount=credit.amount, transfer=transfer_id)
         return Adjusted(transfer_id=transfer_id, balance=balance)
 
@@ -195,13 +204,19 @@ def _grant_kind(line: store.StatementLine) -> api.GrantKind.ValueType:
     return api.GRANT_KIND_WELCOME if model.is_welcome_grant(line.key) else api.GRANT_KIND_TOP_UP
 
 
-def _opened(accounts: Mapping[str, Account], name: str) -> Account:
+def _order_kind(line: store.StatementLine) -> api.OrderKind.ValueType:
+    if line.order_id is None:
+        return api.ORDER_KIND_UNSPECIFIED
+    return api.ORDER_KIND_PURCHASE if line.amount > 0 else api.ORDER_KIND_WITHDRAWAL
+
+
+def opened(accounts: Mapping[str, Account], name: str) -> Account:
     if name not in accounts:
         raise UnavailableError("the account is still being opened")
     return accounts[name]
 
 
-def _unless_refused(outcome: Books | Refusal) -> Books:
+def unless_refused(outcome: Books | Refusal) -> Books:
     if isinstance(outcome, Refusal):
         raise ApiError(outcome.reason, outcome.message)
     return outcome

@@ -94,8 +94,10 @@ def top_up(books: Books, name: str, offer: TopUpOffer) -> Books | Refusal:
     return transfer(books, TransferKind.GRANT, {name: offer.coins})
 
 
-def adjust(books: Books, credit: Credit, earlier: Credit | None) -> Books | Refusal:
-    """An operator's credit or debit. `earlier` is what its key has been used for, if anything."""
+def adjust(
+    books: Books, credit: Credit, earlier: Credit | None, *, is_erased: bool = False
+) -> Books | Refusal:
+    """A credit or a debit. `earlier` is what its key has been used for, if anything."""
     account = books.accounts.get(credit.account)
     if account is None:
         return Refusal("NO_SUCH_PLAYER", "the wallet has no such account")
@@ -103,6 +105,8 @@ def adjust(books: Books, credit: Credit, earlier: Credit | None) -> Books | Refu
         return books
     if earlier:
         return Refusal("REQUEST_ID_REUSED", "that key is another adjustment's")
+    if is_erased and credit.amount > 0:
+        return Refusal("ACCOUNT_ERASED", "the account has been erased, and takes no coins")
     if account.balance + credit.amount < 0:
         return Refusal("INSUFFICIENT_FUNDS", f"the balance is only {account.balance}")
     return transfer(books, TransferKind.ADJUSTMENT, {credit.account: credit.amount})

@@ -12,7 +12,7 @@ from cardclash_runtime.database.statements import Precompiled, Rows
 from cardclash_wallet.accounts.model import Credit
 from cardclash_wallet.ledger.model import Books, TransferKind
 from cardclash_wallet.ledger.store import SAVED, Save
-from cardclash_wallet.tables import accounts, credits, entries, pots, settlements
+from cardclash_wallet.tables import accounts, credits, entries, filled_orders, pots, settlements
 
 _NEW = Rows("new_accounts", name=Text, days_to_top_up=Integer)
 _CREATE = Precompiled(
@@ -79,11 +79,14 @@ class StatementLine:
     # Of a grant or an adjustment.
     key: str | None
     note: str | None
+    order_id: str | None
 
 
 _STATEMENT = (
     select(entries, credits.c.key, case((credits.c.note_is_shown, credits.c.note)).label("note"))
     .outerjoin(credits, credits.c.transfer_id == entries.c.transfer_id)
+    .add_columns(filled_orders.c.order_id)
+    .outerjoin(filled_orders, filled_orders.c.transfer_id == entries.c.transfer_id)
     .where(
         entries.c.account == bindparam("name"),
         entries.c.balance.is_not(None),
@@ -106,6 +109,7 @@ async def statement(sql: Sql, name: str, before: int, limit: int) -> list[Statem
             r.at,
             r.key,
             r.note,
+            r.order_id,
         )
         for r in await sql.fetch(_STATEMENT, name=name, before=before, limit=limit)
     ]

@@ -14,12 +14,15 @@ from cardclash_runtime.sealing.sealer import Source
 from cardclash_runtime.sealing.store import Store
 from cardclash_seal.checkpoints import Log
 from cardclash_seal.leaves import Entry, Transfer, in_order
-from cardclash_wallet.tables import entries, seals
+from cardclash_wallet.tables import entries, filled_orders, seals
 
 _ID = entries.c.transfer_id
+_ORDER_ID = select(filled_orders.c.order_id).where(filled_orders.c.transfer_id == _ID)
 # An id is drawn under its accounts' locks, so this is the order of each account's balances.
 _READ = Precompiled(
-    select(entries).where(entries.c.transfer_id == any_(array("ids", BigInteger))).order_by(_ID)
+    select(entries, _ORDER_ID.scalar_subquery().label("order_id"))
+    .where(entries.c.transfer_id == any_(array("ids", BigInteger)))
+    .order_by(_ID)
 )
 _LOW, _HIGH = (bindparam(name, type_=BigInteger) for name in ("low", "high"))
 _NEXT = (
@@ -42,7 +45,7 @@ def _transfer(rows: list[Row]) -> Transfer:
     # Only an edit by hand makes them differ, and no one entry may then speak for the others.
     at_ms, kind, match_id = told.pop() if len(told) == 1 else (0, "mixed", None)
     parts = in_order(Entry(row.account, row.amount, row.balance) for row in rows)
-    return Transfer(rows[0].transfer_id, at_ms, kind, match_id, parts)
+    return Transfer(rows[0].transfer_id, at_ms, kind, match_id, parts, rows[0].order_id)
 
 
 async def _ids_after(sql: Sql, after: str, limit: int, within: Bounds) -> list[str]:

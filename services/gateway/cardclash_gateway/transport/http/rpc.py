@@ -1,6 +1,7 @@
 """The Connect and gRPC-Web transport. Like gRPC's, it only carries calls to the dispatcher."""
 
 from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeAlias
@@ -90,6 +91,14 @@ def _endpoint(method: MethodDescriptor, dispatcher: Dispatcher) -> Endpoint[Any,
         except ApiError as error:
             raise _refusal(error) from None
 
+    async def guarded_stream(request: Unparsed, context: Context) -> AsyncIterator[Message]:
+        try:
+            async with aclosing(dispatcher.guarded_stream(PEER.get(), method, request)) as stream:
+                async for message in stream:
+                    yield message
+        except ApiError as error:
+            raise _refusal(error) from None
+
     def attach(requests: AsyncIterator[Message], context: Context) -> AsyncIterator[Message]:
         advice = "use Watch and the unary commands, a WebSocket at this path, or the gRPC port"
         raise ConnectError(Code.UNIMPLEMENTED, f"HTTP/1.1 cannot carry {method.name}: {advice}")
@@ -97,7 +106,8 @@ def _endpoint(method: MethodDescriptor, dispatcher: Dispatcher) -> Endpoint[Any,
     if method.client_streaming:
         return Endpoint.bidi_stream(_info(method, StreamType.BIDI_STREAM), attach)
     if method.server_streaming:
-        return Endpoint.server_stream(_info(method, StreamType.SERVER_STREAM), watch)
+        serve = guarded_stream if method.containing_service in api.GUARDED else watch
+        return Endpoint.server_stream(_info(method, StreamType.SERVER_STREAM), serve)
     return Endpoint.unary(_info(method, StreamType.UNARY), unary)
 
 

@@ -1,0 +1,38 @@
+"""Who may make each call of AdminService and PortalService. A call that is not here has no route."""
+
+from cardclash_gateway.admin.model import Need
+from cardclash_gateway.identity.model import Role
+from cardclash_gateway.keys.model import Scope
+
+_SUPPORT, _AUDITOR, _OPERATOR = Need(Role.SUPPORT), Need(Role.AUDITOR), Need(Role.OPERATOR)
+
+NEEDS: dict[str, Need] = {
+    # AdminService. No scope opens any of these.
+    "FindPlayers": _SUPPORT,
+    "GetPlayer": _SUPPORT,
+    "FindMatches": _SUPPORT,
+    "GetMatchRecords": _SUPPORT,
+    "GetMatchReceipt": _SUPPORT,
+    "GetPauses": _SUPPORT,
+    "ExportMatches": _AUDITOR,
+    "ScanLedger": _AUDITOR,
+    "CheckBalances": _AUDITOR,
+    "ListLeaves": _AUDITOR,
+    "ListStrayRows": _AUDITOR,
+    "ListAdminCalls": _AUDITOR,
+    "ListStuck": _AUDITOR,
+    "AdjustBalance": _OPERATOR,
+    "SetSuspended": _OPERATOR,
+    "ErasePlayer": _OPERATOR,
+    "SetRole": _OPERATOR,
+    "SetPaused": _OPERATOR,
+    "VoidMatch": _OPERATOR,
+    "Redrive": _OPERATOR,
+    "RebuildHistory": _OPERATOR,
+    "CreateKey": Need(Role.OPERATOR, unrecorded=("request_id",)),
+    "ListKeys": _AUDITOR,
+    "RevokeKey": _OPERATOR,
+    # PortalService
+    "Credit": Need(Role.OPERATOR, Scope.COINS),
+    "Debit": Need(Role.OPERATOR, Scope.COINS),
+}

@@ -1,0 +1,1 @@
+"""API keys, with which a portal's backend calls."""

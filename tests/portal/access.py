@@ -1,0 +1,38 @@
+"""Who should get through to each call of AdminService and PortalService.
+
+It is written apart from the gateway's table, so that a slip in either one shows.
+"""
+
+OPERATORS = {"operator", "admin key"}
+AUDITORS = {"auditor", *OPERATORS}
+STAFF = {"support", *AUDITORS}
+
+# A key is named by its scope.
+ALLOWED = {
+    "FindPlayers": STAFF,
+    "GetPlayer": STAFF,
+    "FindMatches": STAFF,
+    "GetMatchRecords": STAFF,
+    "GetMatchReceipt": STAFF,
+    "GetPauses": STAFF,
+    "ExportMatches": AUDITORS,
+    "ScanLedger": AUDITORS,
+    "CheckBalances": AUDITORS,
+    "ListLeaves": AUDITORS,
+    "ListStrayRows": AUDITORS,
+    "ListAdminCalls": AUDITORS,
+    "ListStuck": AUDITORS,
+    "AdjustBalance": OPERATORS,
+    "SetSuspended": OPERATORS,
+    "ErasePlayer": OPERATORS,
+    "SetRole": OPERATORS,
+    "SetPaused": OPERATORS,
+    "VoidMatch": OPERATORS,
+    "Redrive": OPERATORS,
+    "RebuildHistory": OPERATORS,
+    "CreateKey": OPERATORS,
+    "ListKeys": AUDITORS,
+    "RevokeKey": OPERATORS,
+    "Credit": {"coins", *OPERATORS},
+    "Debit": {"coins", *OPERATORS},
+}

@@ -1,6 +1,5 @@
 """API keys and orders, as a portal's engineer and an operator reach them, on two gateways."""
 
-import asyncio
 from itertools import count
 
 import grpc

@@ -151,15 +151,15 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     """
     ERROR_REASON_INTERNAL: _ErrorReason.ValueType  # 55
     """INTERNAL. The server has a bug."""
-    ERROR_REASON_NO_SUCH_KEY: _ErrorReason.ValueType  # 70
+    ERROR_REASON_NO_SUCH_KEY: _ErrorReason.ValueType  # 56
     """NOT_FOUND. No API key has this name."""
-    ERROR_REASON_KEY_NAME_TAKEN: _ErrorReason.ValueType  # 71
+    ERROR_REASON_KEY_NAME_TAKEN: _ErrorReason.ValueType  # 57
     """ALREADY_EXISTS. An API key that is not revoked has this name."""
-    ERROR_REASON_ORDER_ID_REUSED: _ErrorReason.ValueType  # 72
+    ERROR_REASON_ORDER_ID_REUSED: _ErrorReason.ValueType  # 58
     """ALREADY_EXISTS. This order id has been filled for another player, sum or direction."""
-    ERROR_REASON_DAILY_CAP_REACHED: _ErrorReason.ValueType  # 73
+    ERROR_REASON_DAILY_CAP_REACHED: _ErrorReason.ValueType  # 59
     """RESOURCE_EXHAUSTED. The order would pass the API key's cap for this UTC day."""
-    ERROR_REASON_ACCOUNT_ERASED: _ErrorReason.ValueType  # 74
+    ERROR_REASON_ACCOUNT_ERASED: _ErrorReason.ValueType  # 60
     """FAILED_PRECONDITION. The account has been erased, and takes no coins."""
 
 class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
@@ -301,15 +301,15 @@ top-up.
 """
 ERROR_REASON_INTERNAL: ErrorReason.ValueType  # 55
 """INTERNAL. The server has a bug."""
-ERROR_REASON_NO_SUCH_KEY: ErrorReason.ValueType  # 70
+ERROR_REASON_NO_SUCH_KEY: ErrorReason.ValueType  # 56
 """NOT_FOUND. No API key has this name."""
-ERROR_REASON_KEY_NAME_TAKEN: ErrorReason.ValueType  # 71
+ERROR_REASON_KEY_NAME_TAKEN: ErrorReason.ValueType  # 57
 """ALREADY_EXISTS. An API key that is not revoked has this name."""
-ERROR_REASON_ORDER_ID_REUSED: ErrorReason.ValueType  # 72
+ERROR_REASON_ORDER_ID_REUSED: ErrorReason.ValueType  # 58
 """ALREADY_EXISTS. This order id has been filled for another player, sum or direction."""
-ERROR_REASON_DAILY_CAP_REACHED: ErrorReason.ValueType  # 73
+ERROR_REASON_DAILY_CAP_REACHED: ErrorReason.ValueType  # 59
 """RESOURCE_EXHAUSTED. The order would pass the API key's cap for this UTC day."""
-ERROR_REASON_ACCOUNT_ERASED: ErrorReason.ValueType  # 74
+ERROR_REASON_ACCOUNT_ERASED: ErrorReason.ValueType  # 60
 """FAILED_PRECONDITION. The account has been erased, and takes no coins."""
 Global___ErrorReason: _TypeAlias = ErrorReason  # noqa: Y015
 

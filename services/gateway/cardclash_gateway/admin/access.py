@@ -1,4 +1,4 @@
-"""Who may make each call of AdminService and PortalService. A call that is not here has no route."""
+"""Who may make each call of AdminService and PortalService. A route needs its line here."""
 
 from cardclash_gateway.admin.model import Need
 from cardclash_gateway.identity.model import Role

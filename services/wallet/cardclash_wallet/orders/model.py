@@ -1,6 +1,6 @@
 """The rules of an order.
 
-In the ledger an order is an adjustment, since release 0.1.0 fails on any kind that it does not know.
+In the ledger an order is an adjustment, since release 0.1.0 fails on a kind that it does not know.
 """
 
 import re

@@ -9,12 +9,10 @@ from cardclash_cli import admin_options as options
 from cardclash_cli.admin_access import Remote, with_remote
 from cardclash_cli.admin_output import one_format, print_fields, print_rows, print_table
 from cardclash_cli.output import fail, print_json
-from cardclash_runtime.numbers import AS_TYPED
+from cardclash_runtime.numbers import AS_TYPED, MAX_COINS
 
 if TYPE_CHECKING:
     from cardclash_audit.connection import Admin
-
-MAX_COINS = 10**12
 
 app = typer.Typer(help="Look after players, coins and the running server.", no_args_is_help=True)
 

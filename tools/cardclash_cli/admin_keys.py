@@ -6,10 +6,9 @@ from typing import Annotated
 import typer
 
 from cardclash_cli import admin_options as options
-from cardclash_cli.admin import MAX_COINS
 from cardclash_cli.admin_access import Remote, reporting_bad_input, with_remote
 from cardclash_cli.admin_output import one_format, print_fields, print_rows
-from cardclash_runtime.numbers import AS_TYPED
+from cardclash_runtime.numbers import AS_TYPED, MAX_COINS
 
 app = typer.Typer(help="Make, list and revoke a portal's API keys.", no_args_is_help=True)
 

@@ -6,6 +6,8 @@ import unicodedata
 from pydantic import BeforeValidator
 from pydantic_core import PydanticCustomError
 
+MAX_COINS = 10**12
+
 _MAX_CHARS = 100
 _PLAIN = re.compile(r"(?P<digits>[+-]?\d+(?:_\d+)*)(?:\.0+)?")
 _GROUPED = re.compile(

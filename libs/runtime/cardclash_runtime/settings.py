@@ -19,10 +19,9 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from cardclash_engine.table.events import Clocks
-from cardclash_runtime.numbers import AS_TYPED
+from cardclash_runtime.numbers import AS_TYPED, MAX_COINS
 
 PREFIX = "CARDCLASH_"
-MAX_COINS = 10**12
 MIN_KEY_CHARS = 32
 
 

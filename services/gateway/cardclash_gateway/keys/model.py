@@ -12,7 +12,7 @@ from enum import StrEnum
 from cardclash_gateway.identity.model import MIN_REQUEST_ID_CHARS
 from cardclash_runtime.errors import ApiError, invalid
 from cardclash_runtime.ids import unix_ms
-from cardclash_runtime.settings import MAX_COINS
+from cardclash_runtime.numbers import MAX_COINS
 
 DEFAULT_DAILY_COINS = 1_000_000
 DEFAULT_LIFE = timedelta(days=365)

@@ -25,8 +25,8 @@ from cardclash_runtime.bus.outbox import Outbox
 from cardclash_runtime.database.connections import Connection
 from cardclash_runtime.errors import ApiError, UnavailableError, invalid, reason_number
 from cardclash_runtime.ids import new_id, unix_ms
+from cardclash_runtime.numbers import MAX_COINS
 from cardclash_runtime.paging import MAX_KEY, Page
-from cardclash_runtime.settings import MAX_COINS
 from cardclash_wallet import metrics
 from cardclash_wallet.accounts import model, store
 from cardclash_wallet.accounts.model import Credit, Refusal, TopUpOffer

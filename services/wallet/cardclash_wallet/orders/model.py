@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-from cardclash_runtime.settings import MAX_COINS
+from cardclash_runtime.numbers import MAX_COINS
 from cardclash_wallet.accounts.model import Credit, Refusal, adjust
 from cardclash_wallet.ledger.model import Books
 

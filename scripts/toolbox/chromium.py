@@ -1,4 +1,7 @@
-"""Chromium: Debian's package, or Playwright's build where the distribution has none."""
+"""Chromium: Debian's package, or Playwright's build where the distribution has none.
+
+Both are the headless shell, which opens a page for a quarter of the whole browser's CPU.
+"""
 
 import os
 import platform
@@ -37,8 +40,8 @@ def install() -> None:
         apt.unpack(HOME, [FONTS], say, LIBRARIES)
         program = _download_playwrights()
     else:
-        apt.unpack(HOME, ["chromium", "chromium-common", FONTS], say)
-        program = HOME / "usr/lib/chromium/chromium"
+        apt.unpack(HOME, ["chromium-headless-shell", "chromium-common", FONTS], say)
+        program = HOME / "usr/lib/chromium/chromium-headless-shell"
     write_launcher("chromium", _unpacked_environment(), str(program))
 
 

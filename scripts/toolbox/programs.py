@@ -47,7 +47,7 @@ def _run(*command: str) -> str:
 
 def _check_chromium() -> None:
     # The browser tests take the first of these. On Ubuntu it may be a stub that asks for a snap.
-    names = ("chromium", "chromium-browser", "google-chrome")
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     _run(next(filter(shutil.which, names), names[0]), "--version")
 
 

@@ -16,6 +16,7 @@ from tests.web.wire import PATIENCE_S, Player
 
 ROOT = Path(__file__).parents[2]
 AXE = ROOT / "clients/web/node_modules/axe-core/axe.min.js"
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 PHONE = {"width": 390, "height": 844}
 DESKTOP = {"width": 1280, "height": 800}
 
@@ -44,7 +45,7 @@ expect.set_options(timeout=PATIENCE_S * 1000)
 
 
 def launch(playwright):
-    programs = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
+    programs = map(shutil.which, BROWSERS)
     program = next(filter(None, programs), None)
     assert program, "Chromium is missing: run scripts/install-programs chromium"
     return playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])

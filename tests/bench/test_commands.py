@@ -4,7 +4,6 @@ import json
 import os
 import re
 import socket
-import subprocess
 import sys
 
 import pytest
@@ -13,6 +12,7 @@ from typer.testing import CliRunner
 from cardclash import Mode
 from cardclash_cli.main import build_app
 from cardclash_cli.play_options import parse_modes
+from tests.support import warm
 from tests.support.stack import Stack
 
 PROCESSES = {"gateway", "matchmaker", "match", "wallet", "nats", "postgres"}
@@ -26,11 +26,8 @@ def stack():
 
 
 def run(environment, command):
-    return subprocess.run(
-        [sys.executable, "-m", "cardclash_cli", *command.split()],
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
+    return warm.run(
+        [sys.executable, "-m", "cardclash_cli", *command.split()], env=os.environ | environment
     )
 
 

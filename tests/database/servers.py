@@ -22,6 +22,7 @@ from cardclash_stack.programs import POSTGRES, environment_for
 from tests.faults.harness import FULL_SIZE
 from tests.ops.tools import HAPROXY, PGBOUNCER, ROOT, packaged, run
 from tests.stack.commands import environment, family, wait_until
+from tests.support import warm
 from tests.support.stack import prepare_data_dir
 
 MANUAL = ROOT / "docs/operators/database.md"
@@ -65,7 +66,7 @@ def replica(stack, service, database_url, metrics_port=0):
     command = [sys.executable, "-m", f"cardclash_{service}"]
     with (
         file.open("w") as log,
-        subprocess.Popen(command, env=variables, stderr=log) as process,
+        warm.Popen(command, env=variables, stderr=log) as process,
     ):
         try:
             wait_until(lambda: '"event": "ready"' in file.read_text())

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 import sys
 from contextlib import contextmanager
 from urllib.parse import urlsplit
@@ -13,6 +12,7 @@ from cardclash_stack.launch import setting_variables
 from cardclash_stack.ports import Ports
 from tests.faults.harness import FEE, come_back, until
 from tests.sdk.proxy import Proxy
+from tests.support import warm
 from tests.support.players import Player, play_turn
 
 SETTINGS = {}
@@ -32,7 +32,7 @@ def another_gateway(stack, nats_address, log_file):
         }
         command = [sys.executable, "-m", "cardclash_gateway"]
         environment = os.environ | setting_variables(settings)
-        with subprocess.Popen(command, env=environment, stderr=log) as gateway:
+        with warm.Popen(command, env=environment, stderr=log) as gateway:
             try:
                 yield settings["grpc_address"]
             finally:

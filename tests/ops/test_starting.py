@@ -3,7 +3,6 @@
 import json
 import signal
 import socket
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from unittest import mock
@@ -18,6 +17,7 @@ from cardclash_stack.ports import Ports
 from cardclash_stack.settings import load_settings
 from tests.ops.tools import get
 from tests.stack.commands import CARDCLASH, cardclash, environment, refusal, wait_until
+from tests.support import warm
 
 SECRET = "hunter2hunter2"
 
@@ -52,7 +52,7 @@ def wallet(servers, folder, **settings):
         variables = environment(
             **wallet_settings(servers) | settings | {"metrics_address": address}
         )
-        with subprocess.Popen([*CARDCLASH, "serve", "wallet"], env=variables, stderr=log) as ps:
+        with warm.Popen([*CARDCLASH, "serve", "wallet"], env=variables, stderr=log) as ps:
             try:
                 yield Wallet(ps, address, folder / "log")
             finally:

@@ -1,13 +1,13 @@
 """Runs the `cardclash` command as a user would, and watches the processes that it starts."""
 
 import os
-import subprocess
 import sys
 import time
 
 import psutil
 
 from cardclash_stack.launch import setting_variables
+from tests.support import warm
 
 CARDCLASH = [sys.executable, "-m", "cardclash_cli"]
 
@@ -18,14 +18,7 @@ def environment(**settings):
 
 
 def cardclash(*arguments, **settings):
-    return subprocess.run(
-        [*CARDCLASH, *arguments],
-        env=environment(**settings),
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
+    return warm.run([*CARDCLASH, *arguments], env=environment(**settings), timeout=120)
 
 
 def refusal(*arguments, **settings):

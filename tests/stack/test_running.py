@@ -17,12 +17,12 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from cardclash_runtime.bus.subjects import SERVICES
 from tests.stack.commands import cardclash, refusal, wait_until
-from tests.support.stack import Stack
+from tests.support.stack import ColdStack
 
 
 @pytest.fixture(scope="module")
 def stack():
-    with Stack({"reveal_pause_s": 0}, replicas={"gateway": 2}) as stack:
+    with ColdStack({"reveal_pause_s": 0}, replicas={"gateway": 2}) as stack:
         yield stack
 
 

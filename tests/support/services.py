@@ -3,7 +3,6 @@
 import asyncio
 import os
 import signal
-import subprocess
 import sys
 from contextlib import asynccontextmanager, contextmanager
 
@@ -13,6 +12,7 @@ from cardclash_runtime.ids import new_id
 from cardclash_stack.launch import setting_variables
 from cardclash_stack.settings import Settings
 from tests.stack.commands import wait_until
+from tests.support import warm
 
 _WORKER = """
 import pathlib, sys
@@ -64,7 +64,7 @@ def extra_worker(stack, program, *arguments):
     }
     log = stack.data_dir / f"worker-{new_id()}.log"
     with log.open("wb") as stderr:
-        worker = subprocess.Popen(
+        worker = warm.Popen(
             [sys.executable, "-c", program, *arguments],
             env=os.environ | setting_variables(settings),
             stderr=stderr,

@@ -14,6 +14,7 @@ it through `asyncio.to_thread`.
 import atexit
 import functools
 import shutil
+import subprocess
 import tempfile
 from collections import namedtuple
 from contextlib import ExitStack
@@ -25,6 +26,7 @@ from cardclash_stack.control import RunningStack
 from cardclash_stack.database import wait_for_settlement
 from cardclash_stack.launch import launched_stack, setting_variables
 from cardclash_stack.plan import Plan
+from tests.support import warm
 
 SETTLEMENT_TIMEOUT_S = 60
 LOG_LINES_ON_FAILURE = 40
@@ -37,7 +39,7 @@ open_stacks = []
 def _migrated_data_dir():
     data_dir = Path(tempfile.mkdtemp(prefix="cardclash-template-"))
     atexit.register(shutil.rmtree, data_dir)
-    with launched_stack(data_dir, Plan(servers_only=True)):
+    with launched_stack(data_dir, Plan(servers_only=True), popen=warm.Popen):
         return data_dir
 
 
@@ -49,6 +51,8 @@ def prepare_data_dir(data_dir):
 
 class Stack(RunningStack):
     """`settings` are named as in Settings: {"reveal_pause_s": 0} sets CARDCLASH_REVEAL_PAUSE_S."""
+
+    popen = warm.Popen
 
     def __init__(self, settings=None, *, replicas=None, nats_nodes=1, monitoring=False, disk=None):
         # Several stacks share the machine, which would make each refuse matches now and then.
@@ -79,7 +83,7 @@ class Stack(RunningStack):
 
     def start(self):
         """After `stop`, this starts it again with the same data, on other ports."""
-        self._up.enter_context(launched_stack(self.data_dir, self.plan, self.settings))
+        self._up.enter_context(launched_stack(self.data_dir, self.plan, self.settings, self.popen))
 
     def stop(self):
         self._up.close()
@@ -137,6 +141,12 @@ class Stack(RunningStack):
             " WHERE account <> 'mint' GROUP BY 1 HAVING sum(amount) < 0"
         )
         assert overdrawn == [], f"these accounts are below zero: {overdrawn}"
+
+
+class ColdStack(Stack):
+    """Every process is a new interpreter, as it is for a user. See tests/support/warm.py."""
+
+    popen = subprocess.Popen
 
 
 class Servers(Stack):

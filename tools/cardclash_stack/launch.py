@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -39,7 +39,10 @@ def throwaway_stack(
 
 @contextmanager
 def launched_stack(
-    data_dir: Path, plan: Plan | None = None, settings: Mapping[str, object] | None = None
+    data_dir: Path,
+    plan: Plan | None = None,
+    settings: Mapping[str, object] | None = None,
+    popen: Callable[..., subprocess.Popen[bytes]] = subprocess.Popen,
 ) -> Iterator[RunningStack]:
     """Run `cardclash up` on `data_dir`. `settings` is like `{"reveal_pause_s": 0}`.
 
@@ -50,7 +53,7 @@ def launched_stack(
     command = [sys.executable, "-P", "-m", "cardclash_cli", "up", *_options(plan or Plan())]
     with (
         tempfile.TemporaryFile("w+", errors="replace") as output,
-        subprocess.Popen(
+        popen(
             command,
             env=environment,
             stdin=subprocess.PIPE,

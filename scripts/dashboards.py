@@ -146,6 +146,9 @@ def play() -> dict[str, list[Panel]]:
             graph("Throttled", "reqps", {"requests": rate("throttled_total")}),
             graph("Commands", "ops", {"commands": rate("commands_total")}),
             graph("Refusals", "reqps", split("refusals_total", "reason")),
+            graph("Sign-ins", "ops", split("sign_ins_total", "method")),
+            graph("ID tokens refused", "ops", split("id_tokens_refused_total", "cause")),
+            graph("Provider up", "short", {label("instance"): "cardclash_oidc_provider_up"}),
         ],
         "Matchmaking": [
             graph("Players waiting", "short", waiting),

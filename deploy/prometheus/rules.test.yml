@@ -535,6 +535,24 @@ tests:
               runbook: docs/operators/runbook.md#sealinglagging
       - { alertname: SealingLagging, eval_time: 18m }
 
+  - name: a provider that stays away pages
+    interval: 1m
+    input_series:
+      - series: cardclash_oidc_provider_up{instance="a"}
+        values: 1 0 0 1 0x7 1x3
+      - series: cardclash_oidc_provider_up{instance="b"}
+        values: 1x15
+    alert_rule_test:
+      - { alertname: SignInProviderDown, eval_time: 7m }
+      - alertname: SignInProviderDown
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: page }
+            exp_annotations:
+              summary: "Gateways that cannot read the OpenID provider's keys: 1."
+              runbook: docs/operators/runbook.md#signinproviderdown
+      - { alertname: SignInProviderDown, eval_time: 13m }
+
   - name: slow reveals page
     interval: 1m
     input_series:

@@ -169,6 +169,22 @@ groups:
           summary: Players are waiting, and a match is {{ $value | humanizeDuration }} overdue for {{ $labels.stage }}.
           runbook: docs/operators/runbook.md#nomatchstarts
 
+      - alert: SignInProviderDown
+        expr: count(cardclash_oidc_provider_up == 0) > 0
+        for: 5m
+        labels: { severity: page }
+        annotations:
+          summary: "Gateways that cannot read the OpenID provider's keys: {{ $value }}."
+          runbook: docs/operators/runbook.md#signinproviderdown
+
+      - alert: SignInProviderDown
+        expr: count(cardclash_oidc_provider_up == 0) > 0
+        for: 5m
+        labels: { severity: page }
+        annotations:
+          summary: "Gateways that cannot read the OpenID provider's keys: {{ $value }}."
+          runbook: docs/operators/runbook.md#signinproviderdown
+
       - alert: ServiceNotReady
         expr: max by (job) (cardclash_ready) == 0 and min by (job) (cardclash_dependency_up) == 1
         for: 2m

@@ -9,6 +9,8 @@ import urllib.request
 from pathlib import Path
 from urllib.parse import parse_qs, urlencode, urlsplit
 
+from cardclash_stack.ports import Ports
+
 SCRIPT = Path(__file__).parents[2] / "examples/portal/provider/provider.mjs"
 CLIENT_ID = "cardclash"
 OTHER_CLIENT_ID = "another-game"
@@ -26,24 +28,24 @@ class _StopAtTheClient(urllib.request.HTTPRedirectHandler):
 class Provider:
     """`start` after `stop` keeps the issuer, and has a new signing key."""
 
-    issuer = ""
-
     def __enter__(self):
+        self._ports = Ports()
+        self._port = str(self._ports.reserve())
         self.start()
         return self
 
     def __exit__(self, *exception):
         self.stop()
+        self._ports.close()
 
     @property
     def settings(self):
         return {"oidc_issuer": self.issuer, "oidc_client_id": CLIENT_ID}
 
     def start(self):
-        port = str(urlsplit(self.issuer).port or 0)
         clients = ["--client", CLIENT_ID, "--client", OTHER_CLIENT_ID]
         self._process = subprocess.Popen(
-            ["node", SCRIPT, "--port", port, *clients], stdout=subprocess.PIPE, text=True
+            ["node", SCRIPT, "--port", self._port, *clients], stdout=subprocess.PIPE, text=True
         )
         self.issuer = self._process.stdout.readline().strip()
         assert self.issuer.startswith("http://"), "the provider did not start"

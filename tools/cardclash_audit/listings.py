@@ -75,6 +75,7 @@ def account_row(account: api.PlayerAccount) -> Row:
         "created_at": iso(account.created_at_ms),
         "suspended_at": _time(account.suspended_at_ms),
         "erased_at": _time(account.erased_at_ms),
+        "subject": account.subject or None,
         "name": account.name,
     }
 

@@ -39,6 +39,16 @@ class Account:
         answer = await self._call(Stub, lambda s: s.LogIn, request, authenticated=False)
         return await self._use(answer.session)
 
+    async def sign_in_with_id_token(self, id_token: str) -> api.Profile:
+        """As the OpenID provider's user. The first time, a signed-in guest keeps all it has."""
+        request = api.SignInWithIdTokenRequest(request_id=new_request_id(), id_token=id_token)
+        session = self._caller.session
+        is_guest = bool(session and not (session.profile.username or session.profile.linked))
+        answer = await self._call(
+            Stub, lambda s: s.SignInWithIdToken, request, authenticated=is_guest
+        )
+        return await self._use(answer.session)
+
     async def resume(self, refresh_token: str) -> api.Profile:
         """Go on with an earlier log-in."""
         request = api.RefreshRequest(refresh_token=refresh_token)
@@ -56,7 +66,7 @@ class Account:
         return (await self._call(Stub, lambda s: s.GetProfile, api.GetProfileRequest())).profile
 
     async def server_config(self) -> api.GetServerConfigResponse:
-        """The fees, clocks and limits. It needs no log-in."""
+        """The fees, clocks, limits and ways to sign in. It needs no log-in."""
         request = api.GetServerConfigRequest()
         return await self._call(Stub, lambda s: s.GetServerConfig, request, authenticated=False)
 

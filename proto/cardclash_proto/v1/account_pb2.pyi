@@ -28,10 +28,13 @@ class Profile(_message.Message):
     PLAYER_FIELD_NUMBER: _builtins.int
     USERNAME_FIELD_NUMBER: _builtins.int
     CREATED_AT_MS_FIELD_NUMBER: _builtins.int
+    LINKED_FIELD_NUMBER: _builtins.int
     username: _builtins.str
-    """Empty for a guest."""
+    """Empty for a guest, and for a linked account."""
     created_at_ms: _builtins.int
     """When the account was made."""
+    linked: _builtins.bool
+    """Whether it belongs to a user of the OpenID provider or of the portal. Then it is no guest."""
     @_builtins.property
     def player(self) -> _common_pb2.Player:
         """The id and name that others see."""
@@ -42,10 +45,11 @@ class Profile(_message.Message):
         player: _common_pb2.Player | None = ...,
         username: _builtins.str = ...,
         created_at_ms: _builtins.int = ...,
+        linked: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["player", b"player"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_at_ms", b"created_at_ms", "player", b"player", "username", b"username"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_at_ms", b"created_at_ms", "linked", b"linked", "player", b"player", "username", b"username"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -244,6 +248,56 @@ class LogInResponse(_message.Message):
 Global___LogInResponse: _TypeAlias = LogInResponse  # noqa: Y015
 
 @_typing.final
+class SignInWithIdTokenRequest(_message.Message):
+    """See AccountService.SignInWithIdToken."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    ID_TOKEN_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    """Optional. It names this sign-in in the gateway's log. Any repeat finds the same account."""
+    id_token: _builtins.str
+    """From the provider in GetServerConfig, for its client_id. Up to 16,384 characters."""
+    def __init__(
+        self,
+        *,
+        request_id: _builtins.str = ...,
+        id_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id_token", b"id_token", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SignInWithIdTokenRequest: _TypeAlias = SignInWithIdTokenRequest  # noqa: Y015
+
+@_typing.final
+class SignInWithIdTokenResponse(_message.Message):
+    """See AccountService.SignInWithIdToken."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def session(self) -> Global___Session:
+        """The new log-in."""
+
+    def __init__(
+        self,
+        *,
+        session: Global___Session | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["session", b"session"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["session", b"session"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SignInWithIdTokenResponse: _TypeAlias = SignInWithIdTokenResponse  # noqa: Y015
+
+@_typing.final
 class RefreshRequest(_message.Message):
     """See AccountService.Refresh."""
 
@@ -396,6 +450,7 @@ class GetServerConfigResponse(_message.Message):
     MAX_STREAMS_FIELD_NUMBER: _builtins.int
     MAX_MESSAGE_BYTES_FIELD_NUMBER: _builtins.int
     SERVER_TIME_MS_FIELD_NUMBER: _builtins.int
+    SIGN_IN_FIELD_NUMBER: _builtins.int
     house_wait_ms: _builtins.int
     """How long a ticket waits for a person before the house takes the seat."""
     welcome_grant: _builtins.int
@@ -418,6 +473,10 @@ class GetServerConfigResponse(_message.Message):
     def clocks(self) -> _common_pb2.Clocks:
         """The clocks that new matches get."""
 
+    @_builtins.property
+    def sign_in(self) -> Global___SignInOptions:
+        """How players may sign in. A server that leaves it out has guests and passwords."""
+
     def __init__(
         self,
         *,
@@ -430,11 +489,82 @@ class GetServerConfigResponse(_message.Message):
         max_streams: _builtins.int = ...,
         max_message_bytes: _builtins.int = ...,
         server_time_ms: _builtins.int = ...,
+        sign_in: Global___SignInOptions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["clocks", b"clocks"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["clocks", b"clocks", "sign_in", b"sign_in"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clocks", b"clocks", "daily_top_up", b"daily_top_up", "fees", b"fees", "heartbeat_ms", b"heartbeat_ms", "house_wait_ms", b"house_wait_ms", "max_message_bytes", b"max_message_bytes", "max_streams", b"max_streams", "server_time_ms", b"server_time_ms", "welcome_grant", b"welcome_grant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clocks", b"clocks", "daily_top_up", b"daily_top_up", "fees", b"fees", "heartbeat_ms", b"heartbeat_ms", "house_wait_ms", b"house_wait_ms", "max_message_bytes", b"max_message_bytes", "max_streams", b"max_streams", "server_time_ms", b"server_time_ms", "sign_in", b"sign_in", "welcome_grant", b"welcome_grant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetServerConfigResponse: _TypeAlias = GetServerConfigResponse  # noqa: Y015
+
+@_typing.final
+class SignInOptions(_message.Message):
+    """The ways to sign in that a server offers."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GUESTS_FIELD_NUMBER: _builtins.int
+    PASSWORDS_FIELD_NUMBER: _builtins.int
+    PROVIDER_FIELD_NUMBER: _builtins.int
+    guests: _builtins.bool
+    """Whether SignInAsGuest works."""
+    passwords: _builtins.bool
+    """Whether Register works, and LogIn for those who are not staff."""
+    @_builtins.property
+    def provider(self) -> Global___OpenIdProvider:
+        """Set if SignInWithIdToken works."""
+
+    def __init__(
+        self,
+        *,
+        guests: _builtins.bool = ...,
+        passwords: _builtins.bool = ...,
+        provider: Global___OpenIdProvider | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["provider", b"provider"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["guests", b"guests", "passwords", b"passwords", "provider", b"provider"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SignInOptions: _TypeAlias = SignInOptions  # noqa: Y015
+
+@_typing.final
+class OpenIdProvider(_message.Message):
+    """Where to get an ID token, by the authorization code flow with PKCE."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ISSUER_FIELD_NUMBER: _builtins.int
+    CLIENT_ID_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    AUTHORIZATION_ENDPOINT_FIELD_NUMBER: _builtins.int
+    TOKEN_ENDPOINT_FIELD_NUMBER: _builtins.int
+    issuer: _builtins.str
+    """As its tokens name it."""
+    client_id: _builtins.str
+    """The audience that a token must have."""
+    name: _builtins.str
+    """What players know it as."""
+    authorization_endpoint: _builtins.str
+    """Empty until the gateway has reached the provider."""
+    token_endpoint: _builtins.str
+    """Empty until then too."""
+    def __init__(
+        self,
+        *,
+        issuer: _builtins.str = ...,
+        client_id: _builtins.str = ...,
+        name: _builtins.str = ...,
+        authorization_endpoint: _builtins.str = ...,
+        token_endpoint: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["authorization_endpoint", b"authorization_endpoint", "client_id", b"client_id", "issuer", b"issuer", "name", b"name", "token_endpoint", b"token_endpoint"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___OpenIdProvider: _TypeAlias = OpenIdProvider  # noqa: Y015

@@ -50,6 +50,11 @@ class AccountServiceStub:
                 request_serializer=cardclash__proto_dot_v1_dot_account__pb2.LogInRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_account__pb2.LogInResponse.FromString,
                 _registered_method=True)
+        self.SignInWithIdToken = channel.unary_unary(
+                '/cardclash.v1.AccountService/SignInWithIdToken',
+                request_serializer=cardclash__proto_dot_v1_dot_account__pb2.SignInWithIdTokenRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_account__pb2.SignInWithIdTokenResponse.FromString,
+                _registered_method=True)
         self.Refresh = channel.unary_unary(
                 '/cardclash.v1.AccountService/Refresh',
                 request_serializer=cardclash__proto_dot_v1_dot_account__pb2.RefreshRequest.SerializeToString,
@@ -79,7 +84,7 @@ class AccountServiceServicer:
     def SignInAsGuest(self, request, context):
         """Makes a new account with no password, and gives it the welcome grant. Needs no token.
         The refresh token is a guest's only way back in, so keep it.
-        Errors: INVALID_NAME.
+        Errors: INVALID_NAME, SIGN_IN_DISABLED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -88,15 +93,25 @@ class AccountServiceServicer:
     def Register(self, request, context):
         """With a guest's token, gives that account a username and password, and it keeps everything.
         With no token, makes a new account. Repeating it with the same password logs in.
-        Errors: INVALID_NAME, INVALID_PASSWORD, USERNAME_TAKEN, ALREADY_REGISTERED.
+        Errors: INVALID_NAME, INVALID_PASSWORD, USERNAME_TAKEN, ALREADY_REGISTERED, SIGN_IN_DISABLED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def LogIn(self, request, context):
-        """Logs in to a registered account. Needs no token.
-        Errors: WRONG_CREDENTIALS, SUSPENDED.
+        """Logs in to a registered account. Needs no token. Where passwords are off, only staff can.
+        Errors: WRONG_CREDENTIALS, SUSPENDED, SIGN_IN_DISABLED.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SignInWithIdToken(self, request, context):
+        """Logs in to the account of the OpenID provider's user, found by issuer and subject. Needs no
+        token. The first time, it makes the account, or with a guest's token links that guest's, which
+        keeps everything.
+        Errors: ID_TOKEN_INVALID, SUSPENDED, SIGN_IN_DISABLED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -126,7 +141,7 @@ class AccountServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetServerConfig(self, request, context):
-        """The server's fees, clocks and limits. Needs no token.
+        """The server's fees, clocks, limits and ways to sign in. Needs no token.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -149,6 +164,11 @@ def add_AccountServiceServicer_to_server(servicer, server):
                     servicer.LogIn,
                     request_deserializer=cardclash__proto_dot_v1_dot_account__pb2.LogInRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_account__pb2.LogInResponse.SerializeToString,
+            ),
+            'SignInWithIdToken': grpc.unary_unary_rpc_method_handler(
+                    servicer.SignInWithIdToken,
+                    request_deserializer=cardclash__proto_dot_v1_dot_account__pb2.SignInWithIdTokenRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_account__pb2.SignInWithIdTokenResponse.SerializeToString,
             ),
             'Refresh': grpc.unary_unary_rpc_method_handler(
                     servicer.Refresh,
@@ -253,6 +273,33 @@ class AccountService:
             '/cardclash.v1.AccountService/LogIn',
             cardclash__proto_dot_v1_dot_account__pb2.LogInRequest.SerializeToString,
             cardclash__proto_dot_v1_dot_account__pb2.LogInResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SignInWithIdToken(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AccountService/SignInWithIdToken',
+            cardclash__proto_dot_v1_dot_account__pb2.SignInWithIdTokenRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_account__pb2.SignInWithIdTokenResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -36,16 +36,22 @@ class AccountServiceStub:
     SignInAsGuest: _grpc.UnaryUnaryMultiCallable[_account_pb2.SignInAsGuestRequest, _account_pb2.SignInAsGuestResponse]
     """Makes a new account with no password, and gives it the welcome grant. Needs no token.
     The refresh token is a guest's only way back in, so keep it.
-    Errors: INVALID_NAME.
+    Errors: INVALID_NAME, SIGN_IN_DISABLED.
     """
     Register: _grpc.UnaryUnaryMultiCallable[_account_pb2.RegisterRequest, _account_pb2.RegisterResponse]
     """With a guest's token, gives that account a username and password, and it keeps everything.
     With no token, makes a new account. Repeating it with the same password logs in.
-    Errors: INVALID_NAME, INVALID_PASSWORD, USERNAME_TAKEN, ALREADY_REGISTERED.
+    Errors: INVALID_NAME, INVALID_PASSWORD, USERNAME_TAKEN, ALREADY_REGISTERED, SIGN_IN_DISABLED.
     """
     LogIn: _grpc.UnaryUnaryMultiCallable[_account_pb2.LogInRequest, _account_pb2.LogInResponse]
-    """Logs in to a registered account. Needs no token.
-    Errors: WRONG_CREDENTIALS, SUSPENDED.
+    """Logs in to a registered account. Needs no token. Where passwords are off, only staff can.
+    Errors: WRONG_CREDENTIALS, SUSPENDED, SIGN_IN_DISABLED.
+    """
+    SignInWithIdToken: _grpc.UnaryUnaryMultiCallable[_account_pb2.SignInWithIdTokenRequest, _account_pb2.SignInWithIdTokenResponse]
+    """Logs in to the account of the OpenID provider's user, found by issuer and subject. Needs no
+    token. The first time, it makes the account, or with a guest's token links that guest's, which
+    keeps everything.
+    Errors: ID_TOKEN_INVALID, SUSPENDED, SIGN_IN_DISABLED.
     """
     Refresh: _grpc.UnaryUnaryMultiCallable[_account_pb2.RefreshRequest, _account_pb2.RefreshResponse]
     """Gives a new access token, and extends the refresh token's life. Needs no token.
@@ -58,7 +64,7 @@ class AccountServiceStub:
     GetProfile: _grpc.UnaryUnaryMultiCallable[_account_pb2.GetProfileRequest, _account_pb2.GetProfileResponse]
     """The caller's own account."""
     GetServerConfig: _grpc.UnaryUnaryMultiCallable[_account_pb2.GetServerConfigRequest, _account_pb2.GetServerConfigResponse]
-    """The server's fees, clocks and limits. Needs no token."""
+    """The server's fees, clocks, limits and ways to sign in. Needs no token."""
 
 @_typing.type_check_only
 class AccountServiceAsyncStub(AccountServiceStub):
@@ -68,16 +74,22 @@ class AccountServiceAsyncStub(AccountServiceStub):
     SignInAsGuest: _aio.UnaryUnaryMultiCallable[_account_pb2.SignInAsGuestRequest, _account_pb2.SignInAsGuestResponse]  # type: ignore[assignment]
     """Makes a new account with no password, and gives it the welcome grant. Needs no token.
     The refresh token is a guest's only way back in, so keep it.
-    Errors: INVALID_NAME.
+    Errors: INVALID_NAME, SIGN_IN_DISABLED.
     """
     Register: _aio.UnaryUnaryMultiCallable[_account_pb2.RegisterRequest, _account_pb2.RegisterResponse]  # type: ignore[assignment]
     """With a guest's token, gives that account a username and password, and it keeps everything.
     With no token, makes a new account. Repeating it with the same password logs in.
-    Errors: INVALID_NAME, INVALID_PASSWORD, USERNAME_TAKEN, ALREADY_REGISTERED.
+    Errors: INVALID_NAME, INVALID_PASSWORD, USERNAME_TAKEN, ALREADY_REGISTERED, SIGN_IN_DISABLED.
     """
     LogIn: _aio.UnaryUnaryMultiCallable[_account_pb2.LogInRequest, _account_pb2.LogInResponse]  # type: ignore[assignment]
-    """Logs in to a registered account. Needs no token.
-    Errors: WRONG_CREDENTIALS, SUSPENDED.
+    """Logs in to a registered account. Needs no token. Where passwords are off, only staff can.
+    Errors: WRONG_CREDENTIALS, SUSPENDED, SIGN_IN_DISABLED.
+    """
+    SignInWithIdToken: _aio.UnaryUnaryMultiCallable[_account_pb2.SignInWithIdTokenRequest, _account_pb2.SignInWithIdTokenResponse]  # type: ignore[assignment]
+    """Logs in to the account of the OpenID provider's user, found by issuer and subject. Needs no
+    token. The first time, it makes the account, or with a guest's token links that guest's, which
+    keeps everything.
+    Errors: ID_TOKEN_INVALID, SUSPENDED, SIGN_IN_DISABLED.
     """
     Refresh: _aio.UnaryUnaryMultiCallable[_account_pb2.RefreshRequest, _account_pb2.RefreshResponse]  # type: ignore[assignment]
     """Gives a new access token, and extends the refresh token's life. Needs no token.
@@ -90,7 +102,7 @@ class AccountServiceAsyncStub(AccountServiceStub):
     GetProfile: _aio.UnaryUnaryMultiCallable[_account_pb2.GetProfileRequest, _account_pb2.GetProfileResponse]  # type: ignore[assignment]
     """The caller's own account."""
     GetServerConfig: _aio.UnaryUnaryMultiCallable[_account_pb2.GetServerConfigRequest, _account_pb2.GetServerConfigResponse]  # type: ignore[assignment]
-    """The server's fees, clocks and limits. Needs no token."""
+    """The server's fees, clocks, limits and ways to sign in. Needs no token."""
 
 class AccountServiceServicer(metaclass=_abc_1.ABCMeta):
     """Accounts and log-ins."""
@@ -103,7 +115,7 @@ class AccountServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_account_pb2.SignInAsGuestResponse, _abc.Awaitable[_account_pb2.SignInAsGuestResponse]]:
         """Makes a new account with no password, and gives it the welcome grant. Needs no token.
         The refresh token is a guest's only way back in, so keep it.
-        Errors: INVALID_NAME.
+        Errors: INVALID_NAME, SIGN_IN_DISABLED.
         """
 
     @_abc_1.abstractmethod
@@ -114,7 +126,7 @@ class AccountServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_account_pb2.RegisterResponse, _abc.Awaitable[_account_pb2.RegisterResponse]]:
         """With a guest's token, gives that account a username and password, and it keeps everything.
         With no token, makes a new account. Repeating it with the same password logs in.
-        Errors: INVALID_NAME, INVALID_PASSWORD, USERNAME_TAKEN, ALREADY_REGISTERED.
+        Errors: INVALID_NAME, INVALID_PASSWORD, USERNAME_TAKEN, ALREADY_REGISTERED, SIGN_IN_DISABLED.
         """
 
     @_abc_1.abstractmethod
@@ -123,8 +135,20 @@ class AccountServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _account_pb2.LogInRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_account_pb2.LogInResponse, _abc.Awaitable[_account_pb2.LogInResponse]]:
-        """Logs in to a registered account. Needs no token.
-        Errors: WRONG_CREDENTIALS, SUSPENDED.
+        """Logs in to a registered account. Needs no token. Where passwords are off, only staff can.
+        Errors: WRONG_CREDENTIALS, SUSPENDED, SIGN_IN_DISABLED.
+        """
+
+    @_abc_1.abstractmethod
+    def SignInWithIdToken(
+        self,
+        request: _account_pb2.SignInWithIdTokenRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_account_pb2.SignInWithIdTokenResponse, _abc.Awaitable[_account_pb2.SignInWithIdTokenResponse]]:
+        """Logs in to the account of the OpenID provider's user, found by issuer and subject. Needs no
+        token. The first time, it makes the account, or with a guest's token links that guest's, which
+        keeps everything.
+        Errors: ID_TOKEN_INVALID, SUSPENDED, SIGN_IN_DISABLED.
         """
 
     @_abc_1.abstractmethod
@@ -161,6 +185,6 @@ class AccountServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _account_pb2.GetServerConfigRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_account_pb2.GetServerConfigResponse, _abc.Awaitable[_account_pb2.GetServerConfigResponse]]:
-        """The server's fees, clocks and limits. Needs no token."""
+        """The server's fees, clocks, limits and ways to sign in. Needs no token."""
 
 def add_AccountServiceServicer_to_server(servicer: AccountServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -360,6 +360,8 @@ class PlayerAccount(_message.Message):
     CREATED_AT_MS_FIELD_NUMBER: _builtins.int
     SUSPENDED_AT_MS_FIELD_NUMBER: _builtins.int
     ERASED_AT_MS_FIELD_NUMBER: _builtins.int
+    ISSUER_FIELD_NUMBER: _builtins.int
+    SUBJECT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The player's id."""
     name: _builtins.str
@@ -374,6 +376,10 @@ class PlayerAccount(_message.Message):
     """When it was suspended, or 0."""
     erased_at_ms: _builtins.int
     """When it was erased, or 0."""
+    issuer: _builtins.str
+    """For a linked account: the OpenID provider's issuer, or "portal"."""
+    subject: _builtins.str
+    """For a linked account: the provider's subject, or the portal's user id."""
     def __init__(
         self,
         *,
@@ -384,10 +390,12 @@ class PlayerAccount(_message.Message):
         created_at_ms: _builtins.int = ...,
         suspended_at_ms: _builtins.int = ...,
         erased_at_ms: _builtins.int = ...,
+        issuer: _builtins.str = ...,
+        subject: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_at_ms", b"created_at_ms", "erased_at_ms", b"erased_at_ms", "id", b"id", "name", b"name", "role", b"role", "suspended_at_ms", b"suspended_at_ms", "username", b"username"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_at_ms", b"created_at_ms", "erased_at_ms", b"erased_at_ms", "id", b"id", "issuer", b"issuer", "name", b"name", "role", b"role", "subject", b"subject", "suspended_at_ms", b"suspended_at_ms", "username", b"username"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -403,7 +411,9 @@ class FindPlayersRequest(_message.Message):
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     query: _builtins.str
-    """An id, a username or a whole name, in either case. Empty lists the staff."""
+    """An id, a username or a whole name, in either case, or a linked account's exact subject.
+    Empty lists the staff.
+    """
     page_size: _builtins.int
     """Default 20, at most 100."""
     page_token: _builtins.str

@@ -58,7 +58,7 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     ERROR_REASON_USERNAME_TAKEN: _ErrorReason.ValueType  # 14
     """ALREADY_EXISTS. Another account has this username."""
     ERROR_REASON_ALREADY_REGISTERED: _ErrorReason.ValueType  # 15
-    """FAILED_PRECONDITION. The account already has a username."""
+    """FAILED_PRECONDITION. The account already has a username, or is linked."""
     ERROR_REASON_NO_SUCH_PLAYER: _ErrorReason.ValueType  # 16
     """NOT_FOUND. No account has this id or username."""
     ERROR_REASON_INVALID_FORMAT: _ErrorReason.ValueType  # 17
@@ -161,6 +161,10 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     """RESOURCE_EXHAUSTED. The order would pass the API key's cap for this UTC day."""
     ERROR_REASON_ACCOUNT_ERASED: _ErrorReason.ValueType  # 60
     """FAILED_PRECONDITION. The account has been erased, and takes no coins."""
+    ERROR_REASON_ID_TOKEN_INVALID: _ErrorReason.ValueType  # 61
+    """UNAUTHENTICATED. The OpenID provider's token was refused. The message names the cause."""
+    ERROR_REASON_SIGN_IN_DISABLED: _ErrorReason.ValueType  # 62
+    """FAILED_PRECONDITION. This server does not offer that way to sign in."""
 
 class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
     """Why a call failed. Each comment starts with the gRPC status code.
@@ -208,7 +212,7 @@ ERROR_REASON_INVALID_PASSWORD: ErrorReason.ValueType  # 13
 ERROR_REASON_USERNAME_TAKEN: ErrorReason.ValueType  # 14
 """ALREADY_EXISTS. Another account has this username."""
 ERROR_REASON_ALREADY_REGISTERED: ErrorReason.ValueType  # 15
-"""FAILED_PRECONDITION. The account already has a username."""
+"""FAILED_PRECONDITION. The account already has a username, or is linked."""
 ERROR_REASON_NO_SUCH_PLAYER: ErrorReason.ValueType  # 16
 """NOT_FOUND. No account has this id or username."""
 ERROR_REASON_INVALID_FORMAT: ErrorReason.ValueType  # 17
@@ -311,6 +315,10 @@ ERROR_REASON_DAILY_CAP_REACHED: ErrorReason.ValueType  # 59
 """RESOURCE_EXHAUSTED. The order would pass the API key's cap for this UTC day."""
 ERROR_REASON_ACCOUNT_ERASED: ErrorReason.ValueType  # 60
 """FAILED_PRECONDITION. The account has been erased, and takes no coins."""
+ERROR_REASON_ID_TOKEN_INVALID: ErrorReason.ValueType  # 61
+"""UNAUTHENTICATED. The OpenID provider's token was refused. The message names the cause."""
+ERROR_REASON_SIGN_IN_DISABLED: ErrorReason.ValueType  # 62
+"""FAILED_PRECONDITION. This server does not offer that way to sign in."""
 Global___ErrorReason: _TypeAlias = ErrorReason  # noqa: Y015
 
 @_typing.final

@@ -15,6 +15,9 @@ from cardclash_gateway.edge.route import StreamRoutes
 from cardclash_gateway.forwarding import Forwarding
 from cardclash_gateway.identity.directory import Directory
 from cardclash_gateway.identity.handlers import PURGE_S, Accounts
+from cardclash_gateway.identity.linked import LinkedAccounts
+from cardclash_gateway.identity.oidc.provider import DUE_CHECK_S
+from cardclash_gateway.identity.options import SignInOptions
 from cardclash_gateway.identity.revocations import POLL_S, Revocations
 from cardclash_gateway.identity.sessions import Sessions
 from cardclash_gateway.identity.sign_ups import SWEEP_S, SignUps
@@ -71,7 +74,9 @@ async def serve(service: Service[GatewaySettings]) -> None:
     revocations = Revocations(db, bus, settings.access_token_s, streams.close_sessions)
     sign_ups = SignUps(db, bus, limits, settings.welcome_grants_per_address)
     sessions = Sessions(db, tokens, settings.refresh_token_days)
-    accounts = Accounts(db, sign_ups, sessions, revocations, limits)
+    options = SignInOptions(settings)
+    accounts = Accounts(db, sign_ups, sessions, revocations, limits, options)
+    linked = LinkedAccounts(db, sign_ups, sessions, options.provider)
     reporter = Reporter()
     commands = Commands(
         bus,
@@ -91,7 +96,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
     )
     keyring, keys = Keyring(db), Keys(db, bus, settings.token_keys[0].get_secret_value())
     staff = Staff(db, keyring, revocations)
-    routes = player_routes(settings, accounts, commands, forward, notes)
+    routes = player_routes(settings, options, accounts, linked, commands, forward, notes)
     routes |= seal_routes(bus, forward)
     routes |= admin_routes(db, bus, forward, revocations, notes, staff, keys)
     stream_routes: StreamRoutes = staff.stream_routes({})
@@ -115,6 +120,8 @@ async def serve(service: Service[GatewaySettings]) -> None:
         await workers.beat(streams.can_seat_players)
         await grpc_server.report_health(service.is_ready)
 
+    if options.provider:
+        service.every(DUE_CHECK_S, options.provider.keep_current)
     await wait_for("the database", revocations.poll)
     await grpc_server.start()
     web_server = WebServer(settings, dispatcher, commands, workers.note_delay)

@@ -8,6 +8,8 @@ from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.edge.route import Handle, Route, Routes, Token
 from cardclash_gateway.forwarding import Forwarding
 from cardclash_gateway.identity.handlers import Accounts
+from cardclash_gateway.identity.linked import LinkedAccounts
+from cardclash_gateway.identity.options import SignInOptions
 from cardclash_gateway.notes.handlers import Notes
 from cardclash_gateway.play.commands import Commands
 from cardclash_gateway.settings import GatewaySettings
@@ -26,7 +28,9 @@ _TAKE_CODE = ("PreviewLobby", "JoinLobby")
 
 def player_routes(
     settings: GatewaySettings,
+    options: SignInOptions,
     accounts: Accounts,
+    linked: LinkedAccounts,
     commands: Commands,
     forward: Forwarding,
     notes: Notes,
@@ -35,10 +39,11 @@ def player_routes(
         account_pb2.SignInAsGuestRequest: Route(accounts.sign_in_as_guest, Token.IGNORED),
         account_pb2.RegisterRequest: Route(accounts.register, Token.OPTIONAL),
         account_pb2.LogInRequest: Route(accounts.log_in, Token.IGNORED),
+        account_pb2.SignInWithIdTokenRequest: Route(linked.sign_in_with_id_token, Token.OPTIONAL),
         account_pb2.RefreshRequest: Route(accounts.refresh, Token.IGNORED),
         account_pb2.LogOutRequest: Route(accounts.log_out),
         account_pb2.GetProfileRequest: Route(accounts.profile),
-        account_pb2.GetServerConfigRequest: Route(_server_config(settings), Token.IGNORED),
+        account_pb2.GetServerConfigRequest: Route(_server_config(settings, options), Token.IGNORED),
     }
     for method in MATCHMAKING.methods:
         routes[request_class(method)] = Route(_matchmaking(method, forward))
@@ -82,7 +87,7 @@ def _command(method: MethodDescriptor, commands: Commands) -> Handle:
     return send
 
 
-def _server_config(settings: GatewaySettings) -> Handle:
+def _server_config(settings: GatewaySettings, options: SignInOptions) -> Handle:
     async def tell(request: Message, client: Client) -> Message:
         return account_pb2.GetServerConfigResponse(
             fees=sorted(settings.fees),
@@ -94,6 +99,7 @@ def _server_config(settings: GatewaySettings) -> Handle:
             max_streams=settings.max_streams_per_player,
             max_message_bytes=settings.max_message_bytes,
             server_time_ms=now_ms(),
+            sign_in=options.as_message(),
         )
 
     return tell

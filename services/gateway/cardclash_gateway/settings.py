@@ -22,6 +22,8 @@ from cardclash_runtime.settings import (
     setting,
 )
 
+_MAX_URL_CHARS = 500
+
 
 def _as_origin(text: str) -> str:
     """As a browser sends it: lower case, with no path and no default port."""
@@ -31,6 +33,20 @@ def _as_origin(text: str) -> str:
     return re.sub(r"^(http://.+):80$|^(https://.+):443$", r"\1\2", found[0])
 
 
+def is_provider_url(url: str) -> bool:
+    """With TLS unless it is on loopback, and with nothing that could break out of a header."""
+    host = r"https://[A-Za-z0-9.-]+|http://(?:localhost|127\.0\.0\.1)"
+    shape = rf"(?:{host})(?::[0-9]{{1,5}})?(?:/[\w.~%:@+=/-]*)?(?:\?[\w.~%:@+=/&-]*)?"
+    return len(url) <= _MAX_URL_CHARS and bool(re.fullmatch(shape, url, re.ASCII))
+
+
+def _is_issuer(url: str) -> str:
+    if not is_provider_url(url) or "?" in url:
+        raise ValueError("expected an https:// URL with no query, or http:// on 127.0.0.1")
+    return url
+
+
+Label = Annotated[str, Field(min_length=1, max_length=255)]
 Origin = Annotated[str, AfterValidator(_as_origin)]
 Networks = Annotated[tuple[IPvAnyNetwork, ...], NoDecode, COMMAS]
 
@@ -55,6 +71,20 @@ class GatewaySettings(ServiceSettings, MatchClocks, Offer):
     )
     admin_keys: Keys = setting(
         (), "Secrets of 32+ characters, each a bearer token that acts as an operator."
+    )
+    oidc_issuer: Annotated[str, AfterValidator(_is_issuer)] | None = setting(
+        None, "The OpenID provider whose users may [sign in](../portals/sign-in.md)."
+    )
+    oidc_client_id: Label | None = setting(None, "The game's client id at that provider.")
+    oidc_name: Label | None = setting(
+        None, "What the sign-in button calls that provider. Without it, the issuer's host."
+    )
+    oidc_ca_file: Path | None = setting(
+        None, "The authority to trust for that provider's TLS, in place of the system's."
+    )
+    allow_guests: bool = setting(True, "Whether new guests may sign in.")
+    allow_passwords: bool = setting(
+        True, "Whether players may register and log in with a password. Staff can always log in."
     )
     access_token_s: Annotated[int, Field(ge=1, le=86_400)] = setting(900, "An access token's life.")
     refresh_token_days: Annotated[int, Field(ge=1, le=3650)] = setting(
@@ -100,4 +130,10 @@ class GatewaySettings(ServiceSettings, MatchClocks, Offer):
     def _tls_has_both_files(self) -> Self:
         if (self.tls_cert_file is None) != (self.tls_key_file is None):
             raise ValueError(f"{PREFIX}TLS_CERT_FILE and {PREFIX}TLS_KEY_FILE go together")
+        return self
+
+    @model_validator(mode="after")
+    def _provider_has_a_client(self) -> Self:
+        if (self.oidc_issuer is None) != (self.oidc_client_id is None):
+            raise ValueError(f"{PREFIX}OIDC_ISSUER and {PREFIX}OIDC_CLIENT_ID go together")
         return self

@@ -43,7 +43,17 @@ accounts = Table(
     Column("welcome", Boolean),
     # What the username looks like. Null until a gateway fills it in, if an older version made it.
     Column("username_skeletons", ARRAY(Text)),
+    # Who it is to the OpenID provider, or to the portal. A trigger clears both on erasure.
+    Column("issuer", Text),
+    Column("subject", Text),
     CheckConstraint("role IN ('player', 'support', 'auditor', 'operator')", "accounts_role_check"),
+    Index(
+        "accounts_by_link",
+        "subject",
+        "issuer",
+        unique=True,
+        postgresql_where=text("subject IS NOT NULL"),
+    ),
     Index("accounts_awaiting_wallet", "id", postgresql_where=text("welcome IS NOT NULL")),
     # Not IS NOT NULL: after a quiet day the planner would look up each key by reading all of this.
     Index(
@@ -103,6 +113,7 @@ admin_outcomes = Table(
     metadata,
     Column("id", BigInteger, primary_key=True, autoincrement=False),
     Column("outcome", Text, nullable=False),
+    Column("player_id", ID),  # whose session the call gave
 )
 
 # Picks that were refused, and streams that a gateway closed, for `audit replay` to tell.

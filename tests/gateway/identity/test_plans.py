@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from cardclash_gateway.identity import store
+from cardclash_gateway.identity.model import Link
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.ids import LAST_ID
 
@@ -43,6 +44,7 @@ async def plans_of(url, mode, run):
 
 READERS = {
     "accounts_sign_in_key_key": lambda sql: store.account_by_sign_in_key(sql, b"key"),
+    "accounts_by_link": lambda sql: store.account_by_link(sql, Link("portal", "ana")),
     "accounts_with_sign_in_key": store.purge,
     "accounts_awaiting_wallet": store.awaited_wallets,
     "accounts_with_stale_skeletons": lambda sql: sql.fetch(store._STALE),

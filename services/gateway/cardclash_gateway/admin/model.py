@@ -49,7 +49,8 @@ class FoundAccount:
 
 
 def acting_role(account: Account | None) -> Role:
-    if account is None or account.suspended_at:
+    # The portal can get a linked account's session, so no role counts on one, whoever gave it.
+    if account is None or account.suspended_at or account.link:
         return Role.PLAYER
     return account.role
 

@@ -35,6 +35,8 @@ def _shown(account: Account) -> api.PlayerAccount:
         created_at_ms=unix_ms(account.created_at),
         suspended_at_ms=unix_ms(account.suspended_at) if account.suspended_at else 0,
         erased_at_ms=unix_ms(account.erased_at) if account.erased_at else 0,
+        issuer=account.link.issuer if account.link else "",
+        subject=account.link.subject if account.link else "",
     )
 
 
@@ -49,9 +51,9 @@ class Players:
         self, request: api.FindPlayersRequest, client: Client
     ) -> api.FindPlayersResponse:
         page, query = Page(request), " ".join(request.query.split())
-        if is_id(query.lower()):
-            account = await account_by_id(self._db, query.lower())
-            return api.FindPlayersResponse(players=[_shown(account)] if account else [])
+        # A UUID that is no account's id may still be a subject.
+        if is_id(query.lower()) and (account := await account_by_id(self._db, query.lower())):
+            return api.FindPlayersResponse(players=[_shown(account)])
         found = await store.find_accounts(self._db, query, names.username_key(query), page)
         shown, token = page.cut(found, lambda one: (one.rank, one.account.id))
         players = [_shown(one.account) for one in shown]

@@ -47,6 +47,7 @@ _FIND_ACCOUNTS = (
         or_(
             _HAS_USERNAME,
             LOOKS_ALIKE,
+            accounts.c.subject == _NAME,
             _searchable(accounts.c.name) == select(_searchable(_NAME)).scalar_subquery(),
             and_(_NAME == "", accounts.c.role != Role.PLAYER.value),
         ),
@@ -76,7 +77,7 @@ _RECORDED_CALLS = (
 
 
 async def find_accounts(sql: Sql, name: str, username_key: str, page: Page) -> list[FoundAccount]:
-    """Those with that name or username, or a look-alike of it. An empty name finds the staff."""
+    """Those with that name, subject or username, or a look-alike. An empty name finds the staff."""
     rows = await sql.fetch(
         _FIND_ACCOUNTS,
         name=name,

@@ -4,6 +4,7 @@ from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.edge.limits import Limits
 from cardclash_gateway.identity import model, names, store
 from cardclash_gateway.identity.model import Account, Credentials, NewAccount
+from cardclash_gateway.identity.options import SignInOptions
 from cardclash_gateway.identity.passwords import Passwords
 from cardclash_gateway.identity.revocations import Revocations
 from cardclash_gateway.identity.sessions import Sessions, profile_of
@@ -23,17 +24,21 @@ class Accounts:
         sessions: Sessions,
         revocations: Revocations,
         limits: Limits,
+        options: SignInOptions,
     ) -> None:
         self._db = db
         self._sign_ups = sign_ups
         self._sessions = sessions
         self._revocations = revocations
         self._limits = limits
+        self._options = options
         self._passwords = Passwords()
 
     async def sign_in_as_guest(
         self, request: api.SignInAsGuestRequest, client: Client
     ) -> api.SignInAsGuestResponse:
+        if not self._options.guests:
+            raise model.disabled("this server takes no new guests")
         guest = model.new_guest(request.request_id, request.name)
         key = guest.sign_in_key
         if key and (account := await store.account_by_sign_in_key(self._db, key)):
@@ -43,9 +48,11 @@ class Accounts:
                 account = await self._sign_ups.create(guest, client.address)
             except store.TakenError:
                 raise UnavailableError("this sign-in is already being handled", 0.1) from None
-        return api.SignInAsGuestResponse(session=await self._sessions.open(account))
+        return api.SignInAsGuestResponse(session=await self._sessions.open(account, "guest"))
 
     async def register(self, request: api.RegisterRequest, client: Client) -> api.RegisterResponse:
+        if not self._options.passwords:
+            raise model.disabled("this server takes no new accounts with a password")
         guest_id = client.identity.player_id
         username = names.username(request.username)
         name = model.name_on_registering(request.name, username, is_guest=bool(guest_id))
@@ -55,7 +62,7 @@ class Accounts:
             may_be_repeat = model.may_be_repeated_registration(holder, guest_id)
             if not may_be_repeat or not await self._is_password(key, request.password, holder):
                 raise _username_taken()
-            return api.RegisterResponse(session=await self._sessions.open(holder))
+            return api.RegisterResponse(session=await self._sessions.open(holder, "password"))
         model.check_new_password(request.password)
         credentials = Credentials(username, key, await self._passwords.hash(request.password))
         # A replica of an earlier version may have registered a look-alike a moment ago.
@@ -68,15 +75,15 @@ class Accounts:
                 account = await self._sign_ups.create(new, client.address)
         except store.TakenError:
             raise _username_taken() from None
-        return api.RegisterResponse(session=await self._sessions.open(account))
+        return api.RegisterResponse(session=await self._sessions.open(account, "password"))
 
     async def log_in(self, request: api.LogInRequest, client: Client) -> api.LogInResponse:
         self._limits.log_ins.spend(client.address)
         key = names.username_key(request.username)
-        account = await store.account_by_username(self._db, key)
-        if not await self._is_password(key, request.password, account) or account is None:
-            raise ApiError("WRONG_CREDENTIALS", "no account has that username and password")
-        return api.LogInResponse(session=await self._sessions.open(account))
+        holder = await store.account_by_username(self._db, key)
+        proven = holder if await self._is_password(key, request.password, holder) else None
+        account = model.logged_in(proven, allow_passwords=self._options.passwords)
+        return api.LogInResponse(session=await self._sessions.open(account, "password"))
 
     async def refresh(self, request: api.RefreshRequest, client: Client) -> api.RefreshResponse:
         return api.RefreshResponse(session=await self._sessions.refresh(request.refresh_token))

@@ -1,7 +1,8 @@
 """The rules of accounts and sessions. Those of names are in `names.py`.
 
-An account begins as a guest, or with credentials, and a guest can register once. Each log-in opens
-a session. Its refresh token buys short-lived access tokens until the session expires or is revoked.
+An account begins as a guest, with credentials, or linked to a user of the provider or the portal. A
+guest can become either of the others, once. Each log-in opens a session. Its refresh token buys
+short-lived access tokens until the session expires or is revoked.
 A rule that refuses raises the ApiError that the caller gets.
 """
 
@@ -17,6 +18,9 @@ from cardclash_runtime.errors import ApiError, invalid
 MIN_PASSWORD_CHARS = 8
 MAX_PASSWORD_CHARS = 128
 MIN_REQUEST_ID_CHARS = 22
+MAX_SUBJECT_CHARS = 255
+# The issuer of the portal's own user ids. A provider's is a URL, so the two never meet.
+PORTAL = "portal"
 # A guest's sign-in can be retried for a day.
 SIGN_IN_KEY_LIFE = timedelta(hours=25)
 # Longer than any access token lives, so that a gateway that starts still learns of a revocation.
@@ -42,10 +46,19 @@ class Credentials:
 
 
 @dataclass(frozen=True, slots=True)
+class Link:
+    """A user whom the OpenID provider, or the portal, vouches for."""
+
+    issuer: str
+    subject: str
+
+
+@dataclass(frozen=True, slots=True)
 class NewAccount:
     name: str
     credentials: Credentials | None = None
     sign_in_key: bytes | None = None
+    link: Link | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +71,11 @@ class Account:
     role: Role = Role.PLAYER
     suspended_at: datetime | None = None
     erased_at: datetime | None = None
+    link: Link | None = None
+
+    @property
+    def is_guest(self) -> bool:
+        return not (self.credentials or self.link or self.erased_at)
 
     @property
     def username(self) -> str:
@@ -90,7 +108,15 @@ def no_such_player() -> ApiError:
 
 
 def already_registered() -> ApiError:
-    return ApiError("ALREADY_REGISTERED", "this account already has a username")
+    return ApiError("ALREADY_REGISTERED", "this account is no longer a guest's")
+
+
+def disabled(cause: str) -> ApiError:
+    return ApiError("SIGN_IN_DISABLED", cause)
+
+
+def no_provider() -> ApiError:
+    return disabled("this server has no OpenID provider")
 
 
 def new_guest(request_id: str, typed_name: str) -> NewAccount:
@@ -127,10 +153,30 @@ def may_be_repeated_registration(holder: Account, guest_id: str) -> bool:
 
 
 def register(guest: Account, credentials: Credentials, name: str | None) -> Account:
-    if guest.credentials or guest.erased_at:
+    if not guest.is_guest:
         raise already_registered()
     # From now on only the password opens the account.
     return replace(guest, name=name or guest.name, credentials=credentials, sign_in_key=None)
+
+
+def logged_in(account: Account | None, *, allow_passwords: bool) -> Account:
+    """`account` is the one whose password was given, if any."""
+    if account and (allow_passwords or account.role is not Role.PLAYER):
+        return account
+    if allow_passwords:
+        raise ApiError("WRONG_CREDENTIALS", "no account has that username and password")
+    # The same for a wrong password, so that nobody learns which usernames are staff's.
+    raise disabled("only staff may use a password here, and none has that username and password")
+
+
+def link_if_guest(caller: Account, link: Link, name: str | None) -> Account:
+    """A name that the guest chose stays."""
+    if caller.suspended_at:
+        raise suspended()
+    if not caller.is_guest:
+        return caller
+    kept = (name or names.player_name()) if names.is_guest_name(caller.name) else caller.name
+    return replace(caller, name=kept, link=link, sign_in_key=None)
 
 
 def refresh_digest(refresh_token: str) -> bytes:

@@ -1,7 +1,10 @@
 """The rules for names and usernames."""
 
+import re
 import secrets
 import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 
 from confusable_homoglyphs.confusables import confusables_data  # type: ignore[import-untyped]
@@ -9,7 +12,7 @@ from confusable_homoglyphs.confusables import confusables_data  # type: ignore[i
 from cardclash_gateway.identity.look_alikes import INVISIBLE_MARK
 from cardclash_log.views import HOUSE_NAME, PRACTICE_BOT_NAME
 from cardclash_runtime.errors import ApiError
-from cardclash_runtime.text import MAX_NAME_CHARS, tidy_name
+from cardclash_runtime.text import MAX_NAME_CHARS, is_invisible, tidy_name
 
 _MIN_USERNAME_CHARS = 3
 _STAND_INS = {
@@ -30,6 +33,27 @@ _STAND_INS = {
 
 def guest_name() -> str:
     return f"Guest {1000 + secrets.randbelow(9000)}"
+
+
+def is_guest_name(name: str) -> bool:
+    return bool(re.fullmatch(r"Guest \d{4}", name))
+
+
+def player_name() -> str:
+    return f"Player {1000 + secrets.randbelow(9000)}"
+
+
+def first_usable(given: Iterable[str]) -> str | None:
+    """Of names that were chosen elsewhere, under other rules. It mends what it can."""
+    for text in given:
+        # Providers fall back on the email address, which opponents must not see.
+        if re.search(r"\S@\S+\.\w", text[: 8 * MAX_NAME_CHARS]):
+            continue
+        visible = "".join(c for c in text if c.isspace() or not is_invisible(c))
+        spaced = " ".join(unicodedata.normalize("NFC", visible).split())
+        with suppress(ApiError):
+            return display_name(spaced[:MAX_NAME_CHARS])
+    return None
 
 
 def display_name(typed: str) -> str:

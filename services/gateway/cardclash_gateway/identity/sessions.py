@@ -2,7 +2,9 @@
 
 import secrets
 from datetime import timedelta
+from typing import Literal, TypeAlias
 
+from cardclash_gateway import metrics
 from cardclash_gateway.edge.clients import Identity
 from cardclash_gateway.identity import model, store
 from cardclash_gateway.identity.model import Account, Session
@@ -12,12 +14,15 @@ from cardclash_proto.v1.common_pb2 import Player
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.ids import new_id, unix_ms
 
+Method: TypeAlias = Literal["guest", "password", "id_token", "portal"]
+
 
 def profile_of(account: Account) -> api.Profile:
     return api.Profile(
         player=Player(id=account.id, name=account.name),
         username=account.username,
         created_at_ms=unix_ms(account.created_at),
+        linked=account.link is not None,
     )
 
 
@@ -27,11 +32,12 @@ class Sessions:
         self._tokens = tokens
         self._life = timedelta(days=life_days)
 
-    async def open(self, account: Account) -> api.Session:
+    async def open(self, account: Account, method: Method) -> api.Session:
         session, refresh_token = Session(new_id(), account), secrets.token_urlsafe(32)
         digest = model.refresh_digest(refresh_token)
         if not await store.open_session(self._db, session, digest, self._life):
             raise model.suspended()
+        metrics.SIGN_INS.labels(method).inc()
         return self._with_tokens(session, refresh_token)
 
     async def refresh(self, refresh_token: str) -> api.Session:

@@ -31,6 +31,7 @@ from cardclash_gateway.identity.model import (
     SIGN_IN_KEY_LIFE,
     Account,
     Credentials,
+    Link,
     NewAccount,
     Role,
     Session,
@@ -49,7 +50,7 @@ _MAX_REVOKED_RETURNED = 1000
 
 
 class TakenError(Exception):
-    """Another account has that sign-in key, that username, or one that looks like it."""
+    """Another account has that sign-in key, link or username, or one that looks like it."""
 
 
 # Accounts
@@ -61,6 +62,9 @@ _BY_ID = select(*ACCOUNT_COLUMNS).where(accounts.c.id == bindparam("player_id"))
 _BY_USERNAME = select(*ACCOUNT_COLUMNS).where(accounts.c.username_key == bindparam("key"))
 _BY_SIGN_IN_KEY = Precompiled(
     select(*ACCOUNT_COLUMNS).where(accounts.c.sign_in_key == bindparam("key"))
+)
+_BY_LINK = select(*ACCOUNT_COLUMNS).where(
+    accounts.c.subject == bindparam("subject"), accounts.c.issuer == bindparam("issuer")
 )
 _UNERASED = select(*ACCOUNT_COLUMNS).where(
     or_(accounts.c.id == bindparam("player_id"), accounts.c.username_key == bindparam("key")),
@@ -83,6 +87,8 @@ _ADD_ACCOUNT = Precompiled(
         password_hash=bindparam("password_hash"),
         sign_in_key=bindparam("sign_in_key"),
         welcome=bindparam("welcome"),
+        issuer=bindparam("issuer"),
+        subject=bindparam("subject"),
     )
     .returning(*ACCOUNT_COLUMNS)
 )
@@ -108,6 +114,7 @@ def account_of(row: Row) -> Account:
         role=Role(row.role),
         suspended_at=row.suspended_at,
         erased_at=row.erased_at,
+        link=None if row.subject is None else Link(row.issuer, row.subject),
     )
 
 
@@ -122,6 +129,10 @@ def _credential_columns(credentials: Credentials | None) -> dict[str, object]:
         "username_skeletons": list(skeletons(credentials.username)) if credentials else None,
         "password_hash": credentials.password_hash if credentials else None,
     }
+
+
+def _link_columns(link: Link | None) -> dict[str, object]:
+    return {"issuer": link and link.issuer, "subject": link and link.subject}
 
 
 async def _claim(sql: Sql, username: str) -> None:
@@ -143,6 +154,10 @@ async def account_by_username(sql: Sql, username_key: str) -> Account | None:
 
 async def account_by_sign_in_key(sql: Sql, sign_in_key: bytes) -> Account | None:
     return _found(await sql.fetch_one(_BY_SIGN_IN_KEY, key=sign_in_key))
+
+
+async def account_by_link(sql: Sql, link: Link) -> Account | None:
+    return _found(await sql.fetch_one(_BY_LINK, **_link_columns(link)))
 
 
 async def unerased_account(
@@ -175,6 +190,7 @@ async def add_account(sql: Sql, new: NewAccount, wallet: WalletOpening) -> Accou
             sign_in_key=new.sign_in_key,
             welcome=wallet.with_grant,
             **_credential_columns(new.credentials),
+            **_link_columns(new.link),
         )
     except UniqueViolation:
         raise TakenError from None
@@ -199,6 +215,7 @@ async def change_account(db: Database, player_id: str, change: Change) -> Accoun
                 suspended_at=account.suspended_at,
                 erased_at=account.erased_at,
                 **_credential_columns(account.credentials),
+                **_link_columns(account.link),
             )
     except UniqueViolation:
         raise TakenError from None

@@ -1,0 +1,61 @@
+"""Signs in the users of the OpenID provider and of the portal, each to its linked account."""
+
+from contextlib import suppress
+
+import structlog
+
+from cardclash_gateway.edge.clients import Client
+from cardclash_gateway.identity import model, names, store
+from cardclash_gateway.identity.model import Account, Link, NewAccount
+from cardclash_gateway.identity.oidc.provider import Provider
+from cardclash_gateway.identity.sessions import Sessions
+from cardclash_gateway.identity.sign_ups import SignUps
+from cardclash_proto.v1 import account_pb2 as api
+from cardclash_runtime.database.connections import Database
+from cardclash_runtime.errors import UnavailableError
+
+log = structlog.get_logger()
+
+
+class LinkedAccounts:
+    def __init__(
+        self, db: Database, sign_ups: SignUps, sessions: Sessions, provider: Provider | None
+    ) -> None:
+        self._db = db
+        self._sign_ups = sign_ups
+        self._sessions = sessions
+        self._provider = provider
+
+    async def sign_in_with_id_token(
+        self, request: api.SignInWithIdTokenRequest, client: Client
+    ) -> api.SignInWithIdTokenResponse:
+        if self._provider is None:
+            raise model.no_provider()
+        token = await self._provider.verify(request.id_token)
+        name = names.first_usable(token.names)
+        account = await self._account_of(token.link, name, client.identity.player_id)
+        session = await self._sessions.open(account, "id_token")
+        log.info(
+            "signed in with an ID token",
+            player_id=account.id,
+            was_guest=account.id == client.identity.player_id,
+            request_id=request.request_id or client.request_id,
+        )
+        return api.SignInWithIdTokenResponse(session=session)
+
+    async def _account_of(self, link: Link, name: str | None, caller_id: str = "") -> Account:
+        if account := await store.account_by_link(self._db, link):
+            return account
+        with suppress(store.TakenError):
+            if caller_id:
+                account = await store.change_account(
+                    self._db, caller_id, lambda caller, _: model.link_if_guest(caller, link, name)
+                )
+                if account and account.link == link:
+                    return account
+            # With no address: the provider or the portal decides who may have an account.
+            new = NewAccount(name or names.player_name(), link=link)
+            return await self._sign_ups.create(new, address=None)
+        if account := await store.account_by_link(self._db, link):
+            return account
+        raise UnavailableError("this sign-in is already being handled", 0.1)

@@ -1,0 +1,1 @@
+"""OpenID Connect: what the provider publishes, and the ID tokens that it signs."""

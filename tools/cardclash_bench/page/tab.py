@@ -37,8 +37,8 @@ class Tab:
         self._on_socket = on_socket
         self._clock_ahead_s = 0.0
         self._staked_on = ""
+        self._seen: set[str] = set()  # matches, by id
         self._ticket_revision = ("", -1)
-        self._queued_at_ms = 0
         self._reading: dict[str, asyncio.Task[None]] = {}
         self._catching_up: asyncio.TimerHandle | None = None
         self._news = asyncio.Event()
@@ -160,12 +160,9 @@ class Tab:
         known_id, known_revision = self._ticket_revision
         if ticket.id == known_id and ticket.revision <= known_revision:
             return
-        self._ticket_revision, self._queued_at_ms = (
-            (ticket.id, ticket.revision),
-            ticket.queued_at_ms,
-        )
+        self._ticket_revision = ticket.id, ticket.revision
         waits = ticket.state in (TICKET_STATE_QUEUED, TICKET_STATE_MATCHED)
-        is_overtaken = self.is_playing or (self.match and self.match.id == ticket.match_id)
+        is_overtaken = self.is_playing or ticket.match_id in self._seen
         self.ticket = ticket if waits and not is_overtaken else None
         self._news.set()
 
@@ -178,19 +175,20 @@ class Tab:
         if snapshot.HasField("ticket"):
             self.take_ticket(snapshot.ticket)
         elif waited and not self.is_playing:
-            self.spawn(self._recover_missed_match())
+            self.spawn(self._recover_missed_match(waited))
 
     # The match.
 
     def _take_match(self, whole: Match, is_fresh: bool = False) -> None:
         has_ended = whole.state.HasField("ending")
-        if self.match is None or self.match.id != whole.id:
+        if whole.id not in self._seen:
+            self._seen.add(whole.id)
             self.match, self.ticket, self.settlement = whole, None, None
             self.state, self.states, self.turn_ended_at_s = MatchState(), [], {}
             is_counted = is_fresh and not has_ended and BALANCE not in self._reading
             self._staked_on = whole.id if is_counted else ""
             self.read(self._habits.on_news if is_counted else self._habits.on_start_missed)
-        elif not self.is_playing:
+        elif not self.is_playing or whole.id != self.state.match_id:
             return
         self._show(whole.state, is_watched=False)
         if whole.state.phase == PHASE_READYING:
@@ -222,13 +220,17 @@ class Tab:
 
         await self._poll(lambda: self.is_playing and self.state.match_id == match_id, ask)
 
-    async def _recover_missed_match(self) -> None:
+    async def _recover_missed_match(self, waited: Ticket) -> None:
         try:
             for newest in (await self.calls.call("ListMatches", page_size=1)).matches:
-                if newest.started_at_ms >= self._queued_at_ms and newest.id != self.state.match_id:
-                    self._take_match((await self.calls.call("GetMatch", match_id=newest.id)).match)
+                # A worker whose clock was ahead makes an old match look new.
+                if newest.started_at_ms >= waited.queued_at_ms and newest.id not in self._seen:
+                    ended = (await self.calls.call("GetMatch", match_id=newest.id)).match
+                    if not self.is_playing:
+                        self._take_match(ended)
         finally:
-            self.ticket = None
+            if self.ticket is waited:
+                self.ticket = None
             self._news.set()
 
     async def _recover_settlement(self, match_id: str, is_on_its_way: bool) -> None:

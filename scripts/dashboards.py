@@ -203,6 +203,7 @@ def bus_and_database() -> dict[str, list[Panel]]:
             graph("Redeliveries", "ops", split("redeliveries_total", "consumer")),
             graph("Events set aside", "short", worst("set_aside_events", "job")),
             graph("Failed publishes", "ops", split("publish_failures_total", "job")),
+            graph("Late calls", "ops", split("late_calls_total", "job")),
             graph("Work announced again", "ops", split("swept_total", "job")),
         ],
         "Database": [

@@ -15,6 +15,9 @@ LOOP_LAG = Histogram(
     buckets=LATENCY_BUCKETS_S,
 )
 BUGS = Counter("cardclash_internal_errors_total", "Calls that failed on a bug.")
+LATE_CALLS = Counter(
+    "cardclash_late_calls_total", "Calls sent back because they came late, or the clocks differ."
+)
 OUTBOX_AGE = Gauge("cardclash_outbox_age_seconds", "Age of the oldest overdue outbox row, or 0.")
 PUBLISH_FAILURES = Counter(
     "cardclash_publish_failures_total", "Events that JetStream did not take."

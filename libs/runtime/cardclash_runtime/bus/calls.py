@@ -14,11 +14,26 @@ from cardclash_runtime import metrics
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.connection import CALL_TIMEOUT_S, Bus
 from cardclash_runtime.errors import ApiError, TooLargeError, UnavailableError
+from cardclash_runtime.ids import now_ms
 from cardclash_runtime.tracing import calls as tracing
 
 M = TypeVar("M", bound=Message)
 
+# Between hosts whose clocks are right.
+_USUAL_SKEW_MS = 1000
+
 log = structlog.get_logger()
+
+
+def _seems_late(call: Call, clock_ms: int) -> bool:
+    """A frozen process or a split can keep a call until long after its caller has given up.
+
+    A Join that was carried out then would cost a fee for a match that nobody is waiting for.
+    """
+    return call.patience_ms > 0 and not any(
+        -_USUAL_SKEW_MS <= clock_ms - sent_at_ms <= call.patience_ms
+        for sent_at_ms in call.sent_at_ms
+    )
 
 
 class Calls:
@@ -79,6 +94,10 @@ class Calls:
         context: dict[str, Any] = {"subject": message.subject}
         try:
             call = Call.FromString(message.data)
+            if _seems_late(call, clock_ms := now_ms()):
+                metrics.LATE_CALLS.inc()
+                await self._bus.publish(message.reply, Reply(clock_ms=clock_ms))
+                return
             context["request_id"] = call.caller.trace_id
             if call.caller.player_id:
                 context["player_id"] = call.caller.player_id

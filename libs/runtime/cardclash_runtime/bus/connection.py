@@ -1,6 +1,7 @@
 """Core NATS: messages that may be lost, and calls between services."""
 
 import asyncio
+import math
 import ssl
 import time
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.client import Client
 from cardclash_runtime.bus.denials import Denials
 from cardclash_runtime.errors import NotUpgradedError, TooLargeError, UnavailableError, from_proto
+from cardclash_runtime.ids import now_ms
 from cardclash_runtime.settings import ServiceSettings, SettingsError, required, variable
 
 CALL_TIMEOUT_S = 4.0
@@ -145,14 +147,22 @@ class Bus:
         carried = request.DESCRIPTOR.name if carrier else ""
         call = calls_pb2.Call(caller=caller, request=request.SerializeToString(), carried=carried)
         subject = subjects.call(service, (carrier or request).DESCRIPTOR.name)
-        data, limit = call.SerializeToString(), self.client.max_payload
-        if len(data) > limit:
-            raise TooLargeError(f"the request {request.DESCRIPTOR.name}", len(data), limit)
-        try:
-            answer = await self.client.request(subject, data, timeout_s)
-        except nats.errors.Error as error:
-            raise UnavailableError(f"the {service} service is not answering") from error
-        reply = calls_pb2.Reply.FromString(answer.data)
+        call.patience_ms = math.ceil(timeout_s * 1000)
+        call.sent_at_ms.append(now_ms())
+        deadline_s = time.monotonic() + timeout_s
+        while True:
+            data, limit = call.SerializeToString(), self.client.max_payload
+            if len(data) > limit:
+                raise TooLargeError(f"the request {request.DESCRIPTOR.name}", len(data), limit)
+            try:
+                answer = await self.client.request(subject, data, deadline_s - time.monotonic())
+            except nats.errors.Error as error:
+                raise UnavailableError(f"the {service} service is not answering") from error
+            reply = calls_pb2.Reply.FromString(answer.data)
+            if not reply.clock_ms:
+                break
+            # We are still waiting, so the call was not late: the two clocks differ.
+            call.sent_at_ms.append(reply.clock_ms)
         if reply.HasField("error"):
             raise from_proto(reply.error)
         if reply.carried != carried:

@@ -56,13 +56,21 @@ class Call(_message.Message):
     CALLER_FIELD_NUMBER: _builtins.int
     REQUEST_FIELD_NUMBER: _builtins.int
     CARRIED_FIELD_NUMBER: _builtins.int
+    PATIENCE_MS_FIELD_NUMBER: _builtins.int
+    SENT_AT_MS_FIELD_NUMBER: _builtins.int
     request: _builtins.bytes
     """The request."""
     carried: _builtins.str
     """The request's type, if it is not the one that the subject names. See `carrier` in `Bus.call`."""
+    patience_ms: _builtins.int
+    """For how long the caller waits. 0 from version 0.1.0, whose calls are never too late."""
     @_builtins.property
     def caller(self) -> Global___Caller:
         """Set when a gateway forwards a player's request."""
+
+    @_builtins.property
+    def sent_at_ms(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """When it was sent, in Unix time: by the caller's clock, and by each `clock_ms` that came back."""
 
     def __init__(
         self,
@@ -70,10 +78,12 @@ class Call(_message.Message):
         caller: Global___Caller | None = ...,
         request: _builtins.bytes = ...,
         carried: _builtins.str = ...,
+        patience_ms: _builtins.int = ...,
+        sent_at_ms: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "carried", b"carried", "request", b"request"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "carried", b"carried", "patience_ms", b"patience_ms", "request", b"request", "sent_at_ms", b"sent_at_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -158,10 +168,13 @@ class Reply(_message.Message):
     RESPONSE_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
     CARRIED_FIELD_NUMBER: _builtins.int
+    CLOCK_MS_FIELD_NUMBER: _builtins.int
     response: _builtins.bytes
     """The response, unless there is an error."""
     carried: _builtins.str
     """The Call's `carried`, from a replica that has answered that request."""
+    clock_ms: _builtins.int
+    """The replica's Unix time, if it has done nothing because the call seemed too late."""
     @_builtins.property
     def error(self) -> _errors_pb2.Error:
         """Why the call failed."""
@@ -172,10 +185,11 @@ class Reply(_message.Message):
         response: _builtins.bytes = ...,
         error: _errors_pb2.Error | None = ...,
         carried: _builtins.str = ...,
+        clock_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["carried", b"carried", "error", b"error", "response", b"response"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["carried", b"carried", "clock_ms", b"clock_ms", "error", b"error", "response", b"response"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

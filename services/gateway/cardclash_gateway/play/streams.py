@@ -67,7 +67,8 @@ class Stream:
     def begin_with(self, snapshot: Snapshot) -> None:
         """Put the snapshot ahead of what has arrived meanwhile, and move the match into it."""
         arrived = list(self._waiting.updates)
-        wholes = [n for n, update in enumerate(arrived) if update.HasField("match")]
+        # Not simply the last to arrive: an older match's ending can follow a live match.
+        wholes = [n for n, u in enumerate(arrived) if u.match.id and u.match.id == self.match_id]
         if wholes:
             snapshot.match.CopyFrom(arrived[wholes[-1]].match)
             snapshot.ClearField("ticket")

@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from cardclash_proto.v1 import care_pb2 as _care_pb2
 from cardclash_proto.v1 import common_pb2 as _common_pb2
 from cardclash_proto.v1 import history_pb2 as _history_pb2
 from cardclash_proto.v1 import match_pb2 as _match_pb2
@@ -35,21 +36,21 @@ class _RoleEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Role.ValueType],
     ROLE_PLAYER: _Role.ValueType  # 1
     """Nothing in this service."""
     ROLE_SUPPORT: _Role.ValueType  # 2
-    """Reads players and their finished matches."""
+    """Reads players and their finished matches, and looks after players, within limits."""
     ROLE_AUDITOR: _Role.ValueType  # 3
     """Reads everything, and changes nothing."""
     ROLE_OPERATOR: _Role.ValueType  # 4
     """Changes things too."""
 
 class Role(_Role, metaclass=_RoleEnumTypeWrapper):
-    """What an account may do. Each role may do all that the ones before it may."""
+    """What an account may do. Each role may read all that the ones before it may."""
 
 ROLE_UNSPECIFIED: Role.ValueType  # 0
 """Never sent."""
 ROLE_PLAYER: Role.ValueType  # 1
 """Nothing in this service."""
 ROLE_SUPPORT: Role.ValueType  # 2
-"""Reads players and their finished matches."""
+"""Reads players and their finished matches, and looks after players, within limits."""
 ROLE_AUDITOR: Role.ValueType  # 3
 """Reads everything, and changes nothing."""
 ROLE_OPERATOR: Role.ValueType  # 4
@@ -362,6 +363,7 @@ class PlayerAccount(_message.Message):
     ERASED_AT_MS_FIELD_NUMBER: _builtins.int
     ISSUER_FIELD_NUMBER: _builtins.int
     SUBJECT_FIELD_NUMBER: _builtins.int
+    SUSPENSION_LOCKS_OUT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The player's id."""
     name: _builtins.str
@@ -380,6 +382,10 @@ class PlayerAccount(_message.Message):
     """For a linked account: the OpenID provider's issuer, or "portal"."""
     subject: _builtins.str
     """For a linked account: the provider's subject, or the portal's user id."""
+    suspension_locks_out: _builtins.bool
+    """True for a guest, who has only its log-in. A suspension ends that, so the player cannot come
+    back when the suspension ends. A hold does no such harm.
+    """
     def __init__(
         self,
         *,
@@ -392,10 +398,11 @@ class PlayerAccount(_message.Message):
         erased_at_ms: _builtins.int = ...,
         issuer: _builtins.str = ...,
         subject: _builtins.str = ...,
+        suspension_locks_out: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_at_ms", b"created_at_ms", "erased_at_ms", b"erased_at_ms", "id", b"id", "issuer", b"issuer", "name", b"name", "role", b"role", "subject", b"subject", "suspended_at_ms", b"suspended_at_ms", "username", b"username"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_at_ms", b"created_at_ms", "erased_at_ms", b"erased_at_ms", "id", b"id", "issuer", b"issuer", "name", b"name", "role", b"role", "subject", b"subject", "suspended_at_ms", b"suspended_at_ms", "suspension_locks_out", b"suspension_locks_out", "username", b"username"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -498,6 +505,8 @@ class GetPlayerResponse(_message.Message):
     COOLDOWN_ENDS_AT_MS_FIELD_NUMBER: _builtins.int
     RECENT_MATCHES_FIELD_NUMBER: _builtins.int
     RECENT_ENTRIES_FIELD_NUMBER: _builtins.int
+    SUSPENSION_FIELD_NUMBER: _builtins.int
+    HOLD_FIELD_NUMBER: _builtins.int
     ticket_id: _builtins.str
     """Set while it has a ticket."""
     lobby_id: _builtins.str
@@ -512,7 +521,7 @@ class GetPlayerResponse(_message.Message):
 
     @_builtins.property
     def coins(self) -> _wallet_pb2.GetBalanceResponse:
-        """Its coins and loss limit."""
+        """Its coins, loss limit and self-exclusion."""
 
     @_builtins.property
     def progress(self) -> _history_pb2.Progress:
@@ -526,6 +535,14 @@ class GetPlayerResponse(_message.Message):
     def recent_entries(self) -> _containers.RepeatedCompositeFieldContainer[_wallet_pb2.StatementEntry]:
         """The last ten changes to its balance, newest first."""
 
+    @_builtins.property
+    def suspension(self) -> _care_pb2.Suspension:
+        """Set while it is suspended, or about to be, unless release 0.1.0 or an erasure did that."""
+
+    @_builtins.property
+    def hold(self) -> _care_pb2.Hold:
+        """Set while it is on hold."""
+
     def __init__(
         self,
         *,
@@ -538,10 +555,12 @@ class GetPlayerResponse(_message.Message):
         cooldown_ends_at_ms: _builtins.int = ...,
         recent_matches: _abc.Iterable[_history_pb2.MatchSummary] | None = ...,
         recent_entries: _abc.Iterable[_wallet_pb2.StatementEntry] | None = ...,
+        suspension: _care_pb2.Suspension | None = ...,
+        hold: _care_pb2.Hold | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["account", b"account", "coins", b"coins", "progress", b"progress"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["account", b"account", "coins", b"coins", "hold", b"hold", "progress", b"progress", "suspension", b"suspension"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["account", b"account", "coins", b"coins", "cooldown_ends_at_ms", b"cooldown_ends_at_ms", "lobby_id", b"lobby_id", "match_id", b"match_id", "progress", b"progress", "recent_entries", b"recent_entries", "recent_matches", b"recent_matches", "ticket_id", b"ticket_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["account", b"account", "coins", b"coins", "cooldown_ends_at_ms", b"cooldown_ends_at_ms", "hold", b"hold", "lobby_id", b"lobby_id", "match_id", b"match_id", "progress", b"progress", "recent_entries", b"recent_entries", "recent_matches", b"recent_matches", "suspension", b"suspension", "ticket_id", b"ticket_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -749,6 +768,7 @@ class Pot(_message.Message):
     OPEN_FIELD_NUMBER: _builtins.int
     HEAD_FIELD_NUMBER: _builtins.int
     ENTRIES_FIELD_NUMBER: _builtins.int
+    REFUND_FIELD_NUMBER: _builtins.int
     open: _builtins.bool
     """Whether the wallet still waits for the match's ending."""
     head: _builtins.bytes
@@ -757,16 +777,21 @@ class Pot(_message.Message):
     def entries(self) -> _containers.RepeatedCompositeFieldContainer[Global___LedgerEntry]:
         """Every ledger entry that names the match, oldest first."""
 
+    @_builtins.property
+    def refund(self) -> _care_pb2.MatchRefund:
+        """Set if staff have refunded the match."""
+
     def __init__(
         self,
         *,
         open: _builtins.bool = ...,
         head: _builtins.bytes | None = ...,
         entries: _abc.Iterable[Global___LedgerEntry] | None = ...,
+        refund: _care_pb2.MatchRefund | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_head", b"_head", "head", b"head"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_head", b"_head", "head", b"head", "refund", b"refund"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_head", b"_head", "entries", b"entries", "head", b"head", "open", b"open"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_head", b"_head", "entries", b"entries", "head", b"head", "open", b"open", "refund", b"refund"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__head: _TypeAlias = _typing.Literal["head"]  # noqa: Y015
     _WhichOneofArgType__head: _TypeAlias = _typing.Literal["_head", b"_head"]  # noqa: Y015
@@ -1634,22 +1659,30 @@ class SetSuspendedRequest(_message.Message):
     PLAYER_ID_FIELD_NUMBER: _builtins.int
     SUSPENDED_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
+    UNTIL_MS_FIELD_NUMBER: _builtins.int
+    AFTER_MATCH_FIELD_NUMBER: _builtins.int
     player_id: _builtins.str
     """The player."""
     suspended: _builtins.bool
     """Required. False lets the player back in."""
     reason: _builtins.str
-    """Required, as in AdjustBalanceRequest."""
+    """Required, up to 500 characters, and kept for ever in the record of calls. No player reads it."""
+    until_ms: _builtins.int
+    """When the suspension ends by itself, within ten years. 0 for never. Suspending again replaces it."""
+    after_match: _builtins.bool
+    """Let a live match finish first. The player can begin no other."""
     def __init__(
         self,
         *,
         player_id: _builtins.str = ...,
         suspended: _builtins.bool | None = ...,
         reason: _builtins.str = ...,
+        until_ms: _builtins.int = ...,
+        after_match: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_suspended", b"_suspended", "suspended", b"suspended"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_suspended", b"_suspended", "player_id", b"player_id", "reason", b"reason", "suspended", b"suspended"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_suspended", b"_suspended", "after_match", b"after_match", "player_id", b"player_id", "reason", b"reason", "suspended", b"suspended", "until_ms", b"until_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__suspended: _TypeAlias = _typing.Literal["suspended"]  # noqa: Y015
     _WhichOneofArgType__suspended: _TypeAlias = _typing.Literal["_suspended", b"_suspended"]  # noqa: Y015
@@ -1664,18 +1697,24 @@ class SetSuspendedResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     ACCOUNT_FIELD_NUMBER: _builtins.int
+    SUSPENSION_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def account(self) -> Global___PlayerAccount:
         """The account as it now stands."""
+
+    @_builtins.property
+    def suspension(self) -> _care_pb2.Suspension:
+        """Absent once it is lifted."""
 
     def __init__(
         self,
         *,
         account: Global___PlayerAccount | None = ...,
+        suspension: _care_pb2.Suspension | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["account", b"account"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["account", b"account", "suspension", b"suspension"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["account", b"account"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["account", b"account", "suspension", b"suspension"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from cardclash_proto.v1 import admin_pb2 as cardclash__proto_dot_v1_dot_admin__pb2
+from cardclash_proto.v1 import care_pb2 as cardclash__proto_dot_v1_dot_care__pb2
 from cardclash_proto.v1 import keys_pb2 as cardclash__proto_dot_v1_dot_keys__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
@@ -129,6 +130,16 @@ class AdminServiceStub:
                 '/cardclash.v1.AdminService/SetSuspended',
                 request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.SetSuspendedRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.SetSuspendedResponse.FromString,
+                _registered_method=True)
+        self.SetHold = channel.unary_unary(
+                '/cardclash.v1.AdminService/SetHold',
+                request_serializer=cardclash__proto_dot_v1_dot_care__pb2.SetHoldRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_care__pb2.SetHoldResponse.FromString,
+                _registered_method=True)
+        self.RefundMatch = channel.unary_unary(
+                '/cardclash.v1.AdminService/RefundMatch',
+                request_serializer=cardclash__proto_dot_v1_dot_care__pb2.RefundMatchRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_care__pb2.RefundMatchResponse.FromString,
                 _registered_method=True)
         self.ErasePlayer = channel.unary_unary(
                 '/cardclash.v1.AdminService/ErasePlayer',
@@ -295,8 +306,28 @@ class AdminServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def SetSuspended(self, request, context):
-        """Operator. Suspends an account, which ends its log-ins and streams, or lets it back in.
+        """Support, but not auditors. Suspends an account, which ends its log-ins and streams, or lets it
+        back in. Look at the account's `suspension_locks_out` first. Support must give an end, within the
+        server's limit, and can neither suspend staff nor change an operator's suspension.
         Errors: NO_SUCH_PLAYER.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetHold(self, request, context):
+        """Support, but not auditors. Stops an account's paid play and withdrawals, or lets them go on.
+        A live match goes on, and is paid. Support cannot change its own hold.
+        Errors: NO_SUCH_PLAYER.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RefundMatch(self, request, context):
+        """Support, but not auditors. The house gives each player who lost a match its fee back, once for
+        ever. A repeat gets the first refund. Support has a daily cap, and cannot refund its own match.
+        Errors: NO_SUCH_MATCH, MATCH_LIVE, NOTHING_TO_REFUND, HOUSE_CANNOT_PAY, DAILY_CAP_REACHED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -440,6 +471,16 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     servicer.SetSuspended,
                     request_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.SetSuspendedRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_admin__pb2.SetSuspendedResponse.SerializeToString,
+            ),
+            'SetHold': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetHold,
+                    request_deserializer=cardclash__proto_dot_v1_dot_care__pb2.SetHoldRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_care__pb2.SetHoldResponse.SerializeToString,
+            ),
+            'RefundMatch': grpc.unary_unary_rpc_method_handler(
+                    servicer.RefundMatch,
+                    request_deserializer=cardclash__proto_dot_v1_dot_care__pb2.RefundMatchRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_care__pb2.RefundMatchResponse.SerializeToString,
             ),
             'ErasePlayer': grpc.unary_unary_rpc_method_handler(
                     servicer.ErasePlayer,
@@ -963,6 +1004,60 @@ class AdminService:
             '/cardclash.v1.AdminService/SetSuspended',
             cardclash__proto_dot_v1_dot_admin__pb2.SetSuspendedRequest.SerializeToString,
             cardclash__proto_dot_v1_dot_admin__pb2.SetSuspendedResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetHold(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/SetHold',
+            cardclash__proto_dot_v1_dot_care__pb2.SetHoldRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_care__pb2.SetHoldResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RefundMatch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/RefundMatch',
+            cardclash__proto_dot_v1_dot_care__pb2.RefundMatchRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_care__pb2.RefundMatchResponse.FromString,
             options,
             channel_credentials,
             insecure,

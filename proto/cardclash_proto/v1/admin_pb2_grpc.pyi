@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from cardclash_proto.v1 import admin_pb2 as _admin_pb2
+from cardclash_proto.v1 import care_pb2 as _care_pb2
 from cardclash_proto.v1 import keys_pb2 as _keys_pb2
 from collections import abc as _abc
 from grpc import aio as _aio
@@ -83,8 +84,20 @@ class AdminServiceStub:
     Errors: NO_SUCH_PLAYER, ACCOUNT_ERASED, INSUFFICIENT_FUNDS, REQUEST_ID_REUSED.
     """
     SetSuspended: _grpc.UnaryUnaryMultiCallable[_admin_pb2.SetSuspendedRequest, _admin_pb2.SetSuspendedResponse]
-    """Operator. Suspends an account, which ends its log-ins and streams, or lets it back in.
+    """Support, but not auditors. Suspends an account, which ends its log-ins and streams, or lets it
+    back in. Look at the account's `suspension_locks_out` first. Support must give an end, within the
+    server's limit, and can neither suspend staff nor change an operator's suspension.
     Errors: NO_SUCH_PLAYER.
+    """
+    SetHold: _grpc.UnaryUnaryMultiCallable[_care_pb2.SetHoldRequest, _care_pb2.SetHoldResponse]
+    """Support, but not auditors. Stops an account's paid play and withdrawals, or lets them go on.
+    A live match goes on, and is paid. Support cannot change its own hold.
+    Errors: NO_SUCH_PLAYER.
+    """
+    RefundMatch: _grpc.UnaryUnaryMultiCallable[_care_pb2.RefundMatchRequest, _care_pb2.RefundMatchResponse]
+    """Support, but not auditors. The house gives each player who lost a match its fee back, once for
+    ever. A repeat gets the first refund. Support has a daily cap, and cannot refund its own match.
+    Errors: NO_SUCH_MATCH, MATCH_LIVE, NOTHING_TO_REFUND, HOUSE_CANNOT_PAY, DAILY_CAP_REACHED.
     """
     ErasePlayer: _grpc.UnaryUnaryMultiCallable[_admin_pb2.ErasePlayerRequest, _admin_pb2.ErasePlayerResponse]
     """Operator. Removes an account's personal data for good. Logs and the ledger keep only its id.
@@ -161,8 +174,20 @@ class AdminServiceAsyncStub(AdminServiceStub):
     Errors: NO_SUCH_PLAYER, ACCOUNT_ERASED, INSUFFICIENT_FUNDS, REQUEST_ID_REUSED.
     """
     SetSuspended: _aio.UnaryUnaryMultiCallable[_admin_pb2.SetSuspendedRequest, _admin_pb2.SetSuspendedResponse]  # type: ignore[assignment]
-    """Operator. Suspends an account, which ends its log-ins and streams, or lets it back in.
+    """Support, but not auditors. Suspends an account, which ends its log-ins and streams, or lets it
+    back in. Look at the account's `suspension_locks_out` first. Support must give an end, within the
+    server's limit, and can neither suspend staff nor change an operator's suspension.
     Errors: NO_SUCH_PLAYER.
+    """
+    SetHold: _aio.UnaryUnaryMultiCallable[_care_pb2.SetHoldRequest, _care_pb2.SetHoldResponse]  # type: ignore[assignment]
+    """Support, but not auditors. Stops an account's paid play and withdrawals, or lets them go on.
+    A live match goes on, and is paid. Support cannot change its own hold.
+    Errors: NO_SUCH_PLAYER.
+    """
+    RefundMatch: _aio.UnaryUnaryMultiCallable[_care_pb2.RefundMatchRequest, _care_pb2.RefundMatchResponse]  # type: ignore[assignment]
+    """Support, but not auditors. The house gives each player who lost a match its fee back, once for
+    ever. A repeat gets the first refund. Support has a daily cap, and cannot refund its own match.
+    Errors: NO_SUCH_MATCH, MATCH_LIVE, NOTHING_TO_REFUND, HOUSE_CANNOT_PAY, DAILY_CAP_REACHED.
     """
     ErasePlayer: _aio.UnaryUnaryMultiCallable[_admin_pb2.ErasePlayerRequest, _admin_pb2.ErasePlayerResponse]  # type: ignore[assignment]
     """Operator. Removes an account's personal data for good. Logs and the ledger keep only its id.
@@ -344,8 +369,32 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _admin_pb2.SetSuspendedRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_admin_pb2.SetSuspendedResponse, _abc.Awaitable[_admin_pb2.SetSuspendedResponse]]:
-        """Operator. Suspends an account, which ends its log-ins and streams, or lets it back in.
+        """Support, but not auditors. Suspends an account, which ends its log-ins and streams, or lets it
+        back in. Look at the account's `suspension_locks_out` first. Support must give an end, within the
+        server's limit, and can neither suspend staff nor change an operator's suspension.
         Errors: NO_SUCH_PLAYER.
+        """
+
+    @_abc_1.abstractmethod
+    def SetHold(
+        self,
+        request: _care_pb2.SetHoldRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_care_pb2.SetHoldResponse, _abc.Awaitable[_care_pb2.SetHoldResponse]]:
+        """Support, but not auditors. Stops an account's paid play and withdrawals, or lets them go on.
+        A live match goes on, and is paid. Support cannot change its own hold.
+        Errors: NO_SUCH_PLAYER.
+        """
+
+    @_abc_1.abstractmethod
+    def RefundMatch(
+        self,
+        request: _care_pb2.RefundMatchRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_care_pb2.RefundMatchResponse, _abc.Awaitable[_care_pb2.RefundMatchResponse]]:
+        """Support, but not auditors. The house gives each player who lost a match its fee back, once for
+        ever. A repeat gets the first refund. Support has a daily cap, and cannot refund its own match.
+        Errors: NO_SUCH_MATCH, MATCH_LIVE, NOTHING_TO_REFUND, HOUSE_CANNOT_PAY, DAILY_CAP_REACHED.
         """
 
     @_abc_1.abstractmethod

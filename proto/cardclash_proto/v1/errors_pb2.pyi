@@ -84,7 +84,9 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     ERROR_REASON_NOT_CONNECTED: _ErrorReason.ValueType  # 26
     """FAILED_PRECONDITION. The ticket was dropped because the player had no open stream."""
     ERROR_REASON_HOUSE_CANNOT_PAY: _ErrorReason.ValueType  # 27
-    """FAILED_PRECONDITION. The house cannot stake this match, so the ticket waits for a person."""
+    """FAILED_PRECONDITION. The house cannot stake this match, so the ticket waits for a person. Or it
+    cannot pay a refund.
+    """
     ERROR_REASON_NO_SUCH_LOBBY: _ErrorReason.ValueType  # 28
     """NOT_FOUND. No lobby has this code or id."""
     ERROR_REASON_LOBBY_CLOSED: _ErrorReason.ValueType  # 29
@@ -158,13 +160,25 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     ERROR_REASON_ORDER_ID_REUSED: _ErrorReason.ValueType  # 58
     """ALREADY_EXISTS. This order id has been filled for another player, sum or direction."""
     ERROR_REASON_DAILY_CAP_REACHED: _ErrorReason.ValueType  # 59
-    """RESOURCE_EXHAUSTED. The order would pass the API key's cap for this UTC day."""
+    """RESOURCE_EXHAUSTED. The order would pass the API key's cap for this UTC day, or the refund
+    its agent's.
+    """
     ERROR_REASON_ACCOUNT_ERASED: _ErrorReason.ValueType  # 60
     """FAILED_PRECONDITION. The account has been erased, and takes no coins."""
     ERROR_REASON_ID_TOKEN_INVALID: _ErrorReason.ValueType  # 61
     """UNAUTHENTICATED. The OpenID provider's token was refused. The message names the cause."""
     ERROR_REASON_SIGN_IN_DISABLED: _ErrorReason.ValueType  # 62
     """FAILED_PRECONDITION. This server does not offer that way to sign in."""
+    ERROR_REASON_SELF_EXCLUDED: _ErrorReason.ValueType  # 80
+    """FAILED_PRECONDITION. The player has shut off its own paid play. The message and GetBalance say
+    until when.
+    """
+    ERROR_REASON_ON_HOLD: _ErrorReason.ValueType  # 81
+    """FAILED_PRECONDITION. Staff have stopped the account's paid play and withdrawals."""
+    ERROR_REASON_NOTHING_TO_REFUND: _ErrorReason.ValueType  # 82
+    """FAILED_PRECONDITION. No player lost a fee in this match, or those who did have been erased."""
+    ERROR_REASON_SUSPENSION_PENDING: _ErrorReason.ValueType  # 83
+    """FAILED_PRECONDITION. The account is suspended as soon as its live match has ended."""
 
 class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
     """Why a call failed. Each comment starts with the gRPC status code.
@@ -238,7 +252,9 @@ ERROR_REASON_ALREADY_MATCHED: ErrorReason.ValueType  # 25
 ERROR_REASON_NOT_CONNECTED: ErrorReason.ValueType  # 26
 """FAILED_PRECONDITION. The ticket was dropped because the player had no open stream."""
 ERROR_REASON_HOUSE_CANNOT_PAY: ErrorReason.ValueType  # 27
-"""FAILED_PRECONDITION. The house cannot stake this match, so the ticket waits for a person."""
+"""FAILED_PRECONDITION. The house cannot stake this match, so the ticket waits for a person. Or it
+cannot pay a refund.
+"""
 ERROR_REASON_NO_SUCH_LOBBY: ErrorReason.ValueType  # 28
 """NOT_FOUND. No lobby has this code or id."""
 ERROR_REASON_LOBBY_CLOSED: ErrorReason.ValueType  # 29
@@ -312,13 +328,25 @@ ERROR_REASON_KEY_NAME_TAKEN: ErrorReason.ValueType  # 57
 ERROR_REASON_ORDER_ID_REUSED: ErrorReason.ValueType  # 58
 """ALREADY_EXISTS. This order id has been filled for another player, sum or direction."""
 ERROR_REASON_DAILY_CAP_REACHED: ErrorReason.ValueType  # 59
-"""RESOURCE_EXHAUSTED. The order would pass the API key's cap for this UTC day."""
+"""RESOURCE_EXHAUSTED. The order would pass the API key's cap for this UTC day, or the refund
+its agent's.
+"""
 ERROR_REASON_ACCOUNT_ERASED: ErrorReason.ValueType  # 60
 """FAILED_PRECONDITION. The account has been erased, and takes no coins."""
 ERROR_REASON_ID_TOKEN_INVALID: ErrorReason.ValueType  # 61
 """UNAUTHENTICATED. The OpenID provider's token was refused. The message names the cause."""
 ERROR_REASON_SIGN_IN_DISABLED: ErrorReason.ValueType  # 62
 """FAILED_PRECONDITION. This server does not offer that way to sign in."""
+ERROR_REASON_SELF_EXCLUDED: ErrorReason.ValueType  # 80
+"""FAILED_PRECONDITION. The player has shut off its own paid play. The message and GetBalance say
+until when.
+"""
+ERROR_REASON_ON_HOLD: ErrorReason.ValueType  # 81
+"""FAILED_PRECONDITION. Staff have stopped the account's paid play and withdrawals."""
+ERROR_REASON_NOTHING_TO_REFUND: ErrorReason.ValueType  # 82
+"""FAILED_PRECONDITION. No player lost a fee in this match, or those who did have been erased."""
+ERROR_REASON_SUSPENSION_PENDING: ErrorReason.ValueType  # 83
+"""FAILED_PRECONDITION. The account is suspended as soon as its live match has ended."""
 Global___ErrorReason: _TypeAlias = ErrorReason  # noqa: Y015
 
 @_typing.final

@@ -121,7 +121,8 @@ class Lobby(_message.Message):
     """Set when started."""
     reason: _errors_pb2.ErrorReason.ValueType
     """OTHER_CANNOT_PAY or INVALID_DECK, if it was closed because a member could no longer play.
-    The update to the member who could not pay says INSUFFICIENT_FUNDS or LOSS_LIMIT_REACHED.
+    The update to the member who could not pay says INSUFFICIENT_FUNDS, LOSS_LIMIT_REACHED,
+    SELF_EXCLUDED or ON_HOLD.
     NO_REMATCH, if a block, log-out or suspension has ended a rematch.
     """
     expires_at_ms: _builtins.int

@@ -34,7 +34,8 @@ class MatchmakingServiceStub:
     Open PlayService.Watch or Attach first, since the match arrives there. The calls that begin an
     activity (JoinQueue, StartPractice, CreateLobby, JoinLobby and Rematch) may all give
     ALREADY_ACTIVE, REQUEST_ID_REUSED, OVERLOADED, MATCHMAKING_PAUSED, NO_SUCH_DECK and INVALID_DECK,
-    and, where there is a fee, INSUFFICIENT_FUNDS and LOSS_LIMIT_REACHED.
+    SUSPENSION_PENDING and, where there is a fee, INSUFFICIENT_FUNDS, LOSS_LIMIT_REACHED,
+    SELF_EXCLUDED and ON_HOLD.
     """
 
     def __init__(self, channel):
@@ -156,7 +157,8 @@ class MatchmakingServiceServicer:
     Open PlayService.Watch or Attach first, since the match arrives there. The calls that begin an
     activity (JoinQueue, StartPractice, CreateLobby, JoinLobby and Rematch) may all give
     ALREADY_ACTIVE, REQUEST_ID_REUSED, OVERLOADED, MATCHMAKING_PAUSED, NO_SUCH_DECK and INVALID_DECK,
-    and, where there is a fee, INSUFFICIENT_FUNDS and LOSS_LIMIT_REACHED.
+    SUSPENSION_PENDING and, where there is a fee, INSUFFICIENT_FUNDS, LOSS_LIMIT_REACHED,
+    SELF_EXCLUDED and ON_HOLD.
     """
 
     def JoinQueue(self, request, context):
@@ -452,7 +454,8 @@ class MatchmakingService:
     Open PlayService.Watch or Attach first, since the match arrives there. The calls that begin an
     activity (JoinQueue, StartPractice, CreateLobby, JoinLobby and Rematch) may all give
     ALREADY_ACTIVE, REQUEST_ID_REUSED, OVERLOADED, MATCHMAKING_PAUSED, NO_SUCH_DECK and INVALID_DECK,
-    and, where there is a fee, INSUFFICIENT_FUNDS and LOSS_LIMIT_REACHED.
+    SUSPENSION_PENDING and, where there is a fee, INSUFFICIENT_FUNDS, LOSS_LIMIT_REACHED,
+    SELF_EXCLUDED and ON_HOLD.
     """
 
     @staticmethod

@@ -35,7 +35,8 @@ class MatchmakingServiceStub:
     Open PlayService.Watch or Attach first, since the match arrives there. The calls that begin an
     activity (JoinQueue, StartPractice, CreateLobby, JoinLobby and Rematch) may all give
     ALREADY_ACTIVE, REQUEST_ID_REUSED, OVERLOADED, MATCHMAKING_PAUSED, NO_SUCH_DECK and INVALID_DECK,
-    and, where there is a fee, INSUFFICIENT_FUNDS and LOSS_LIMIT_REACHED.
+    SUSPENSION_PENDING and, where there is a fee, INSUFFICIENT_FUNDS, LOSS_LIMIT_REACHED,
+    SELF_EXCLUDED and ON_HOLD.
     """
 
     @_typing.overload
@@ -131,7 +132,8 @@ class MatchmakingServiceAsyncStub(MatchmakingServiceStub):
     Open PlayService.Watch or Attach first, since the match arrives there. The calls that begin an
     activity (JoinQueue, StartPractice, CreateLobby, JoinLobby and Rematch) may all give
     ALREADY_ACTIVE, REQUEST_ID_REUSED, OVERLOADED, MATCHMAKING_PAUSED, NO_SUCH_DECK and INVALID_DECK,
-    and, where there is a fee, INSUFFICIENT_FUNDS and LOSS_LIMIT_REACHED.
+    SUSPENSION_PENDING and, where there is a fee, INSUFFICIENT_FUNDS, LOSS_LIMIT_REACHED,
+    SELF_EXCLUDED and ON_HOLD.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -223,7 +225,8 @@ class MatchmakingServiceServicer(metaclass=_abc_1.ABCMeta):
     Open PlayService.Watch or Attach first, since the match arrives there. The calls that begin an
     activity (JoinQueue, StartPractice, CreateLobby, JoinLobby and Rematch) may all give
     ALREADY_ACTIVE, REQUEST_ID_REUSED, OVERLOADED, MATCHMAKING_PAUSED, NO_SUCH_DECK and INVALID_DECK,
-    and, where there is a fee, INSUFFICIENT_FUNDS and LOSS_LIMIT_REACHED.
+    SUSPENSION_PENDING and, where there is a fee, INSUFFICIENT_FUNDS, LOSS_LIMIT_REACHED,
+    SELF_EXCLUDED and ON_HOLD.
     """
 
     @_abc_1.abstractmethod

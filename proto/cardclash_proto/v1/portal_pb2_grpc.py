@@ -67,7 +67,7 @@ class PortalServiceServicer:
 
     def Debit(self, request, context):
         """Scope `coins`. Takes coins from a player, once for each order id. It takes all of them or none.
-        Errors: NO_SUCH_PLAYER, INSUFFICIENT_FUNDS, ORDER_ID_REUSED, DAILY_CAP_REACHED.
+        Errors: NO_SUCH_PLAYER, INSUFFICIENT_FUNDS, ON_HOLD, ORDER_ID_REUSED, DAILY_CAP_REACHED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

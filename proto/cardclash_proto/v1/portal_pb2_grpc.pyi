@@ -43,7 +43,7 @@ class PortalServiceStub:
     """
     Debit: _grpc.UnaryUnaryMultiCallable[_orders_pb2.DebitRequest, _orders_pb2.DebitResponse]
     """Scope `coins`. Takes coins from a player, once for each order id. It takes all of them or none.
-    Errors: NO_SUCH_PLAYER, INSUFFICIENT_FUNDS, ORDER_ID_REUSED, DAILY_CAP_REACHED.
+    Errors: NO_SUCH_PLAYER, INSUFFICIENT_FUNDS, ON_HOLD, ORDER_ID_REUSED, DAILY_CAP_REACHED.
     """
 
 @_typing.type_check_only
@@ -61,7 +61,7 @@ class PortalServiceAsyncStub(PortalServiceStub):
     """
     Debit: _aio.UnaryUnaryMultiCallable[_orders_pb2.DebitRequest, _orders_pb2.DebitResponse]  # type: ignore[assignment]
     """Scope `coins`. Takes coins from a player, once for each order id. It takes all of them or none.
-    Errors: NO_SUCH_PLAYER, INSUFFICIENT_FUNDS, ORDER_ID_REUSED, DAILY_CAP_REACHED.
+    Errors: NO_SUCH_PLAYER, INSUFFICIENT_FUNDS, ON_HOLD, ORDER_ID_REUSED, DAILY_CAP_REACHED.
     """
 
 class PortalServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -88,7 +88,7 @@ class PortalServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_orders_pb2.DebitResponse, _abc.Awaitable[_orders_pb2.DebitResponse]]:
         """Scope `coins`. Takes coins from a player, once for each order id. It takes all of them or none.
-        Errors: NO_SUCH_PLAYER, INSUFFICIENT_FUNDS, ORDER_ID_REUSED, DAILY_CAP_REACHED.
+        Errors: NO_SUCH_PLAYER, INSUFFICIENT_FUNDS, ON_HOLD, ORDER_ID_REUSED, DAILY_CAP_REACHED.
         """
 
 def add_PortalServiceServicer_to_server(servicer: PortalServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

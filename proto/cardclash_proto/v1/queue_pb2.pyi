@@ -101,7 +101,8 @@ class Ticket(_message.Message):
     match_id: _builtins.str
     """Set when matched."""
     reason: _errors_pb2.ErrorReason.ValueType
-    """Why it was dropped: NOT_CONNECTED, INSUFFICIENT_FUNDS, LOSS_LIMIT_REACHED or INVALID_DECK.
+    """Why it was dropped: NOT_CONNECTED, INSUFFICIENT_FUNDS, LOSS_LIMIT_REACHED, SELF_EXCLUDED,
+    ON_HOLD or INVALID_DECK.
     On a queued ticket, HOUSE_CANNOT_PAY.
     """
     queued_at_ms: _builtins.int

@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from cardclash_proto.v1 import care_pb2 as _care_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -30,7 +31,7 @@ class _TransferKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Transfer
     TRANSFER_KIND_GRANT: _TransferKind.ValueType  # 1
     """The welcome grant or a daily top-up."""
     TRANSFER_KIND_ADJUSTMENT: _TransferKind.ValueType  # 2
-    """An operator's credit or debit, or a portal's order."""
+    """An operator's credit or debit, a portal's order, or a lost match's fee that staff gave back."""
     TRANSFER_KIND_FEE: _TransferKind.ValueType  # 3
     """A match's fee."""
     TRANSFER_KIND_PAYOUT: _TransferKind.ValueType  # 4
@@ -46,7 +47,7 @@ TRANSFER_KIND_UNSPECIFIED: TransferKind.ValueType  # 0
 TRANSFER_KIND_GRANT: TransferKind.ValueType  # 1
 """The welcome grant or a daily top-up."""
 TRANSFER_KIND_ADJUSTMENT: TransferKind.ValueType  # 2
-"""An operator's credit or debit, or a portal's order."""
+"""An operator's credit or debit, a portal's order, or a lost match's fee that staff gave back."""
 TRANSFER_KIND_FEE: TransferKind.ValueType  # 3
 """A match's fee."""
 TRANSFER_KIND_PAYOUT: TransferKind.ValueType  # 4
@@ -165,7 +166,7 @@ class StatementEntry(_message.Message):
     balance: _builtins.int
     """The balance afterwards."""
     match_id: _builtins.str
-    """Set for a fee, payout or refund."""
+    """Set for a fee, payout or refund, and for the adjustment by which staff refund a match."""
     at_ms: _builtins.int
     """When it happened."""
     grant: Global___GrantKind.ValueType
@@ -299,6 +300,8 @@ class GetBalanceResponse(_message.Message):
     IN_POTS_FIELD_NUMBER: _builtins.int
     LOSS_LIMIT_FIELD_NUMBER: _builtins.int
     NEXT_TOP_UP_AT_MS_FIELD_NUMBER: _builtins.int
+    SELF_EXCLUSION_FIELD_NUMBER: _builtins.int
+    ON_HOLD_FIELD_NUMBER: _builtins.int
     balance: _builtins.int
     """The coins that the player can spend."""
     in_pots: _builtins.int
@@ -307,9 +310,15 @@ class GetBalanceResponse(_message.Message):
     """When the wait for the next top-up ends, or 0 if there is no wait. A player must also be unable
     to pay the lowest fee.
     """
+    on_hold: _builtins.bool
+    """Whether staff have stopped its paid play and withdrawals."""
     @_builtins.property
     def loss_limit(self) -> Global___LossLimit:
         """The player's own limit."""
+
+    @_builtins.property
+    def self_exclusion(self) -> _care_pb2.SelfExclusion:
+        """Set while the player has shut off its paid play."""
 
     def __init__(
         self,
@@ -318,10 +327,12 @@ class GetBalanceResponse(_message.Message):
         in_pots: _builtins.int = ...,
         loss_limit: Global___LossLimit | None = ...,
         next_top_up_at_ms: _builtins.int = ...,
+        self_exclusion: _care_pb2.SelfExclusion | None = ...,
+        on_hold: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["loss_limit", b"loss_limit"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["loss_limit", b"loss_limit", "self_exclusion", b"self_exclusion"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["balance", b"balance", "in_pots", b"in_pots", "loss_limit", b"loss_limit", "next_top_up_at_ms", b"next_top_up_at_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["balance", b"balance", "in_pots", b"in_pots", "loss_limit", b"loss_limit", "next_top_up_at_ms", b"next_top_up_at_ms", "on_hold", b"on_hold", "self_exclusion", b"self_exclusion"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

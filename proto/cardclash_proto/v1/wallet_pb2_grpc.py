@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from cardclash_proto.v1 import care_pb2 as cardclash__proto_dot_v1_dot_care__pb2
 from cardclash_proto.v1 import wallet_pb2 as cardclash__proto_dot_v1_dot_wallet__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
@@ -60,6 +61,16 @@ class WalletServiceStub:
                 request_serializer=cardclash__proto_dot_v1_dot_wallet__pb2.SetLossLimitRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_wallet__pb2.SetLossLimitResponse.FromString,
                 _registered_method=True)
+        self.ExcludeSelf = channel.unary_unary(
+                '/cardclash.v1.WalletService/ExcludeSelf',
+                request_serializer=cardclash__proto_dot_v1_dot_care__pb2.ExcludeSelfRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_care__pb2.ExcludeSelfResponse.FromString,
+                _registered_method=True)
+        self.GetNetResults = channel.unary_unary(
+                '/cardclash.v1.WalletService/GetNetResults',
+                request_serializer=cardclash__proto_dot_v1_dot_care__pb2.GetNetResultsRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_care__pb2.GetNetResultsResponse.FromString,
+                _registered_method=True)
 
 
 class WalletServiceServicer:
@@ -105,6 +116,21 @@ class WalletServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ExcludeSelf(self, request, context):
+        """Shuts off the caller's paid play, at once. Nobody can shorten that, and a second call can only
+        lengthen it. A live match goes on, and free play stays open.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetNetResults(self, request, context):
+        """What the caller has won or lost in play, by day and by week.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_WalletServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -132,6 +158,16 @@ def add_WalletServiceServicer_to_server(servicer, server):
                     servicer.SetLossLimit,
                     request_deserializer=cardclash__proto_dot_v1_dot_wallet__pb2.SetLossLimitRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_wallet__pb2.SetLossLimitResponse.SerializeToString,
+            ),
+            'ExcludeSelf': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExcludeSelf,
+                    request_deserializer=cardclash__proto_dot_v1_dot_care__pb2.ExcludeSelfRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_care__pb2.ExcludeSelfResponse.SerializeToString,
+            ),
+            'GetNetResults': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetNetResults,
+                    request_deserializer=cardclash__proto_dot_v1_dot_care__pb2.GetNetResultsRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_care__pb2.GetNetResultsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -270,6 +306,60 @@ class WalletService:
             '/cardclash.v1.WalletService/SetLossLimit',
             cardclash__proto_dot_v1_dot_wallet__pb2.SetLossLimitRequest.SerializeToString,
             cardclash__proto_dot_v1_dot_wallet__pb2.SetLossLimitResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExcludeSelf(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.WalletService/ExcludeSelf',
+            cardclash__proto_dot_v1_dot_care__pb2.ExcludeSelfRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_care__pb2.ExcludeSelfResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetNetResults(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.WalletService/GetNetResults',
+            cardclash__proto_dot_v1_dot_care__pb2.GetNetResultsRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_care__pb2.GetNetResultsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from cardclash_proto.v1 import care_pb2 as _care_pb2
 from cardclash_proto.v1 import wallet_pb2 as _wallet_pb2
 from collections import abc as _abc
 from grpc import aio as _aio
@@ -50,6 +51,12 @@ class WalletServiceStub:
     """Limits what the caller can lose in a day, net of that day's winnings. A lower limit holds at
     once. A higher one, or none, holds from the next day.
     """
+    ExcludeSelf: _grpc.UnaryUnaryMultiCallable[_care_pb2.ExcludeSelfRequest, _care_pb2.ExcludeSelfResponse]
+    """Shuts off the caller's paid play, at once. Nobody can shorten that, and a second call can only
+    lengthen it. A live match goes on, and free play stays open.
+    """
+    GetNetResults: _grpc.UnaryUnaryMultiCallable[_care_pb2.GetNetResultsRequest, _care_pb2.GetNetResultsResponse]
+    """What the caller has won or lost in play, by day and by week."""
 
 @_typing.type_check_only
 class WalletServiceAsyncStub(WalletServiceStub):
@@ -73,6 +80,12 @@ class WalletServiceAsyncStub(WalletServiceStub):
     """Limits what the caller can lose in a day, net of that day's winnings. A lower limit holds at
     once. A higher one, or none, holds from the next day.
     """
+    ExcludeSelf: _aio.UnaryUnaryMultiCallable[_care_pb2.ExcludeSelfRequest, _care_pb2.ExcludeSelfResponse]  # type: ignore[assignment]
+    """Shuts off the caller's paid play, at once. Nobody can shorten that, and a second call can only
+    lengthen it. A live match goes on, and free play stays open.
+    """
+    GetNetResults: _aio.UnaryUnaryMultiCallable[_care_pb2.GetNetResultsRequest, _care_pb2.GetNetResultsResponse]  # type: ignore[assignment]
+    """What the caller has won or lost in play, by day and by week."""
 
 class WalletServiceServicer(metaclass=_abc_1.ABCMeta):
     """A player's coins. Days are UTC."""
@@ -123,5 +136,23 @@ class WalletServiceServicer(metaclass=_abc_1.ABCMeta):
         """Limits what the caller can lose in a day, net of that day's winnings. A lower limit holds at
         once. A higher one, or none, holds from the next day.
         """
+
+    @_abc_1.abstractmethod
+    def ExcludeSelf(
+        self,
+        request: _care_pb2.ExcludeSelfRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_care_pb2.ExcludeSelfResponse, _abc.Awaitable[_care_pb2.ExcludeSelfResponse]]:
+        """Shuts off the caller's paid play, at once. Nobody can shorten that, and a second call can only
+        lengthen it. A live match goes on, and free play stays open.
+        """
+
+    @_abc_1.abstractmethod
+    def GetNetResults(
+        self,
+        request: _care_pb2.GetNetResultsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_care_pb2.GetNetResultsResponse, _abc.Awaitable[_care_pb2.GetNetResultsResponse]]:
+        """What the caller has won or lost in play, by day and by week."""
 
 def add_WalletServiceServicer_to_server(servicer: WalletServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

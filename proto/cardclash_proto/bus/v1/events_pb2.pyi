@@ -101,23 +101,49 @@ class PotRefused(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class StopsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _errors_pb2.ErrorReason.ValueType
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _errors_pb2.ErrorReason.ValueType = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     MATCH_ID_FIELD_NUMBER: _builtins.int
     REASONS_FIELD_NUMBER: _builtins.int
+    STOPS_FIELD_NUMBER: _builtins.int
     match_id: _builtins.str
     """The match."""
     @_builtins.property
     def reasons(self) -> _containers.ScalarMap[_builtins.str, _errors_pb2.ErrorReason.ValueType]:
         """Why, for each ledger account that could not pay."""
 
+    @_builtins.property
+    def stops(self) -> _containers.ScalarMap[_builtins.str, _errors_pb2.ErrorReason.ValueType]:
+        """Takes the place of a reason above, where release 0.1.0 would fail on the true one."""
+
     def __init__(
         self,
         *,
         match_id: _builtins.str = ...,
         reasons: _abc.Mapping[_builtins.str, _errors_pb2.ErrorReason.ValueType] | None = ...,
+        stops: _abc.Mapping[_builtins.str, _errors_pb2.ErrorReason.ValueType] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["match_id", b"match_id", "reasons", b"reasons"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["match_id", b"match_id", "reasons", b"reasons", "stops", b"stops"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -23,55 +23,56 @@ _sym_db = _symbol_database.Default()
 
 
 from cardclash_proto.v1 import common_pb2 as cardclash__proto_dot_v1_dot_common__pb2
+from cardclash_proto.v1 import own_account_pb2 as cardclash__proto_dot_v1_dot_own__account__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n cardclash_proto/v1/account.proto\x12\x0c\x63\x61rdclash.v1\x1a\x1f\x63\x61rdclash_proto/v1/common.proto\"h\n\x07Profile\x12$\n\x06player\x18\x01 \x01(\x0b\x32\x14.cardclash.v1.Player\x12\x10\n\x08username\x18\x02 \x01(\t\x12\x15\n\rcreated_at_ms\x18\x03 \x01(\x03\x12\x0e\n\x06linked\x18\x04 \x01(\x08\"t\n\x07Session\x12\x14\n\x0c\x61\x63\x63\x65ss_token\x18\x01 \x01(\t\x12\x14\n\x0c\x65xpires_in_s\x18\x02 \x01(\r\x12\x15\n\rrefresh_token\x18\x03 \x01(\t\x12&\n\x07profile\x18\x04 \x01(\x0b\x32\x15.cardclash.v1.Profile\"8\n\x14SignInAsGuestRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"?\n\x15SignInAsGuestResponse\x12&\n\x07session\x18\x01 \x01(\x0b\x32\x15.cardclash.v1.Session\"C\n\x0fRegisterRequest\x12\x10\n\x08username\x18\x01 \x01(\t\x12\x10\n\x08password\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\":\n\x10RegisterResponse\x12&\n\x07session\x18\x01 \x01(\x0b\x32\x15.cardclash.v1.Session\"2\n\x0cLogInRequest\x12\x10\n\x08username\x18\x01 \x01(\t\x12\x10\n\x08password\x18\x02 \x01(\t\"7\n\rLogInResponse\x12&\n\x07session\x18\x01 \x01(\x0b\x32\x15.cardclash.v1.Session\"@\n\x18SignInWithIdTokenRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08id_token\x18\x02 \x01(\t\"C\n\x19SignInWithIdTokenResponse\x12&\n\x07session\x18\x01 \x01(\x0b\x32\x15.cardclash.v1.Session\"\'\n\x0eRefreshRequest\x12\x15\n\rrefresh_token\x18\x01 \x01(\t\"9\n\x0fRefreshResponse\x12&\n\x07session\x18\x01 \x01(\x0b\x32\x15.cardclash.v1.Session\"\x0f\n\rLogOutRequest\"\x10\n\x0eLogOutResponse\"\x13\n\x11GetProfileRequest\"<\n\x12GetProfileResponse\x12&\n\x07profile\x18\x01 \x01(\x0b\x32\x15.cardclash.v1.Profile\"\x18\n\x16GetServerConfigRequest\"\x9d\x02\n\x17GetServerConfigResponse\x12\x0c\n\x04\x66\x65\x65s\x18\x01 \x03(\r\x12$\n\x06\x63locks\x18\x02 \x01(\x0b\x32\x14.cardclash.v1.Clocks\x12\x15\n\rhouse_wait_ms\x18\x03 \x01(\r\x12\x15\n\rwelcome_grant\x18\x04 \x01(\x03\x12\x14\n\x0c\x64\x61ily_top_up\x18\x05 \x01(\x03\x12\x14\n\x0cheartbeat_ms\x18\x06 \x01(\r\x12\x13\n\x0bmax_streams\x18\x07 \x01(\r\x12\x19\n\x11max_message_bytes\x18\x08 \x01(\r\x12\x16\n\x0eserver_time_ms\x18\t \x01(\x03\x12,\n\x07sign_in\x18\n \x01(\x0b\x32\x1b.cardclash.v1.SignInOptions\"b\n\rSignInOptions\x12\x0e\n\x06guests\x18\x01 \x01(\x08\x12\x11\n\tpasswords\x18\x02 \x01(\x08\x12.\n\x08provider\x18\x03 \x01(\x0b\x32\x1c.cardclash.v1.OpenIdProvider\"y\n\x0eOpenIdProvider\x12\x0e\n\x06issuer\x18\x01 \x01(\t\x12\x11\n\tclient_id\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x1e\n\x16\x61uthorization_endpoint\x18\x04 \x01(\t\x12\x16\n\x0etoken_endpoint\x18\x05 \x01(\t2\x9b\x05\n\x0e\x41\x63\x63ountService\x12X\n\rSignInAsGuest\x12\".cardclash.v1.SignInAsGuestRequest\x1a#.cardclash.v1.SignInAsGuestResponse\x12I\n\x08Register\x12\x1d.cardclash.v1.RegisterRequest\x1a\x1e.cardclash.v1.RegisterResponse\x12@\n\x05LogIn\x12\x1a.cardclash.v1.LogInRequest\x1a\x1b.cardclash.v1.LogInResponse\x12\x64\n\x11SignInWithIdToken\x12&.cardclash.v1.SignInWithIdTokenRequest\x1a\'.cardclash.v1.SignInWithIdTokenResponse\x12\x46\n\x07Refresh\x12\x1c.cardclash.v1.RefreshRequest\x1a\x1d.cardclash.v1.RefreshResponse\x12\x43\n\x06LogOut\x12\x1b.cardclash.v1.LogOutRequest\x1a\x1c.cardclash.v1.LogOutResponse\x12O\n\nGetProfile\x12\x1f.cardclash.v1.GetProfileRequest\x1a .cardclash.v1.GetProfileResponse\x12^\n\x0fGetServerConfig\x12$.cardclash.v1.GetServerConfigRequest\x1a%.cardclash.v1.GetServerConfigResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n cardclash_proto/v1/account.proto\x12\x0c\x63\x61rdclash.v1\x1a\x1f\x63\x61rdclash_proto/v1/common.proto\x1a$cardclash_proto/v1/own_account.proto\"h\n\x07Profile\x12$\n\x06player\x18\x01 \x01(\x0b\x32\x14.cardclash.v1.Player\x12\x10\n\x08username\x18\x02 \x01(\t\x12\x15\n\rcreated_at_ms\x18\x03 \x01(\x03\x12\x0e\n\x06linked\x18\x04 \x01(\x08\"t\n\x07Session\x12\x14\n\x0c\x61\x63\x63\x65ss_token\x18\x01 \x01(\t\x12\x14\n\x0c\x65xpires_in_s\x18\x02 \x01(\r\x12\x15\n\rrefresh_token\x18\x03 \x01(\t\x12&\n\x07profile\x18\x04 \x01(\x0b\x32\x15.cardclash.v1.Profile\"8\n\x14SignInAsGuestRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"?\n\x15SignInAsGuestResponse\x12&\n\x07session\x18\x01 \x01(\x0b\x32\x15.cardclash.v1.Session\"C\n\x0fRegisterRequest\x12\x10\n\x08username\x18\x01 \x01(\t\x12\x10\n\x08password\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\":\n\x10RegisterResponse\x12&\n\x07session\x18\x01 \x01(\x0b\x32\x15.cardclash.v1.Session\"2\n\x0cLogInRequest\x12\x10\n\x08username\x18\x01 \x01(\t\x12\x10\n\x08password\x18\x02 \x01(\t\"7\n\rLogInResponse\x12&\n\x07session\x18\x01 \x01(\x0b\x32\x15.cardclash.v1.Session\"@\n\x18SignInWithIdTokenRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08id_token\x18\x02 \x01(\t\"C\n\x19SignInWithIdTokenResponse\x12&\n\x07session\x18\x01 \x01(\x0b\x32\x15.cardclash.v1.Session\"\'\n\x0eRefreshRequest\x12\x15\n\rrefresh_token\x18\x01 \x01(\t\"9\n\x0fRefreshResponse\x12&\n\x07session\x18\x01 \x01(\x0b\x32\x15.cardclash.v1.Session\"\x0f\n\rLogOutRequest\"\x10\n\x0eLogOutResponse\"\x13\n\x11GetProfileRequest\"<\n\x12GetProfileResponse\x12&\n\x07profile\x18\x01 \x01(\x0b\x32\x15.cardclash.v1.Profile\"\x18\n\x16GetServerConfigRequest\"\x9d\x02\n\x17GetServerConfigResponse\x12\x0c\n\x04\x66\x65\x65s\x18\x01 \x03(\r\x12$\n\x06\x63locks\x18\x02 \x01(\x0b\x32\x14.cardclash.v1.Clocks\x12\x15\n\rhouse_wait_ms\x18\x03 \x01(\r\x12\x15\n\rwelcome_grant\x18\x04 \x01(\x03\x12\x14\n\x0c\x64\x61ily_top_up\x18\x05 \x01(\x03\x12\x14\n\x0cheartbeat_ms\x18\x06 \x01(\r\x12\x13\n\x0bmax_streams\x18\x07 \x01(\r\x12\x19\n\x11max_message_bytes\x18\x08 \x01(\r\x12\x16\n\x0eserver_time_ms\x18\t \x01(\x03\x12,\n\x07sign_in\x18\n \x01(\x0b\x32\x1b.cardclash.v1.SignInOptions\"b\n\rSignInOptions\x12\x0e\n\x06guests\x18\x01 \x01(\x08\x12\x11\n\tpasswords\x18\x02 \x01(\x08\x12.\n\x08provider\x18\x03 \x01(\x0b\x32\x1c.cardclash.v1.OpenIdProvider\"y\n\x0eOpenIdProvider\x12\x0e\n\x06issuer\x18\x01 \x01(\t\x12\x11\n\tclient_id\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x1e\n\x16\x61uthorization_endpoint\x18\x04 \x01(\t\x12\x16\n\x0etoken_endpoint\x18\x05 \x01(\t2\xe7\t\n\x0e\x41\x63\x63ountService\x12X\n\rSignInAsGuest\x12\".cardclash.v1.SignInAsGuestRequest\x1a#.cardclash.v1.SignInAsGuestResponse\x12I\n\x08Register\x12\x1d.cardclash.v1.RegisterRequest\x1a\x1e.cardclash.v1.RegisterResponse\x12@\n\x05LogIn\x12\x1a.cardclash.v1.LogInRequest\x1a\x1b.cardclash.v1.LogInResponse\x12\x64\n\x11SignInWithIdToken\x12&.cardclash.v1.SignInWithIdTokenRequest\x1a\'.cardclash.v1.SignInWithIdTokenResponse\x12\x46\n\x07Refresh\x12\x1c.cardclash.v1.RefreshRequest\x1a\x1d.cardclash.v1.RefreshResponse\x12\x43\n\x06LogOut\x12\x1b.cardclash.v1.LogOutRequest\x1a\x1c.cardclash.v1.LogOutResponse\x12\x43\n\x06Rename\x12\x1b.cardclash.v1.RenameRequest\x1a\x1c.cardclash.v1.RenameResponse\x12[\n\x0e\x43hangePassword\x12#.cardclash.v1.ChangePasswordRequest\x1a$.cardclash.v1.ChangePasswordResponse\x12X\n\rResetPassword\x12\".cardclash.v1.ResetPasswordRequest\x1a#.cardclash.v1.ResetPasswordResponse\x12O\n\nListLogIns\x12\x1f.cardclash.v1.ListLogInsRequest\x1a .cardclash.v1.ListLogInsResponse\x12L\n\tEndLogIns\x12\x1e.cardclash.v1.EndLogInsRequest\x1a\x1f.cardclash.v1.EndLogInsResponse\x12U\n\x0c\x45xportMyData\x12!.cardclash.v1.ExportMyDataRequest\x1a\".cardclash.v1.ExportMyDataResponse\x12X\n\rDeleteAccount\x12\".cardclash.v1.DeleteAccountRequest\x1a#.cardclash.v1.DeleteAccountResponse\x12O\n\nGetProfile\x12\x1f.cardclash.v1.GetProfileRequest\x1a .cardclash.v1.GetProfileResponse\x12^\n\x0fGetServerConfig\x12$.cardclash.v1.GetServerConfigRequest\x1a%.cardclash.v1.GetServerConfigResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cardclash_proto.v1.account_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_PROFILE']._serialized_start=83
-  _globals['_PROFILE']._serialized_end=187
-  _globals['_SESSION']._serialized_start=189
-  _globals['_SESSION']._serialized_end=305
-  _globals['_SIGNINASGUESTREQUEST']._serialized_start=307
-  _globals['_SIGNINASGUESTREQUEST']._serialized_end=363
-  _globals['_SIGNINASGUESTRESPONSE']._serialized_start=365
-  _globals['_SIGNINASGUESTRESPONSE']._serialized_end=428
-  _globals['_REGISTERREQUEST']._serialized_start=430
-  _globals['_REGISTERREQUEST']._serialized_end=497
-  _globals['_REGISTERRESPONSE']._serialized_start=499
-  _globals['_REGISTERRESPONSE']._serialized_end=557
-  _globals['_LOGINREQUEST']._serialized_start=559
-  _globals['_LOGINREQUEST']._serialized_end=609
-  _globals['_LOGINRESPONSE']._serialized_start=611
-  _globals['_LOGINRESPONSE']._serialized_end=666
-  _globals['_SIGNINWITHIDTOKENREQUEST']._serialized_start=668
-  _globals['_SIGNINWITHIDTOKENREQUEST']._serialized_end=732
-  _globals['_SIGNINWITHIDTOKENRESPONSE']._serialized_start=734
-  _globals['_SIGNINWITHIDTOKENRESPONSE']._serialized_end=801
-  _globals['_REFRESHREQUEST']._serialized_start=803
-  _globals['_REFRESHREQUEST']._serialized_end=842
-  _globals['_REFRESHRESPONSE']._serialized_start=844
-  _globals['_REFRESHRESPONSE']._serialized_end=901
-  _globals['_LOGOUTREQUEST']._serialized_start=903
-  _globals['_LOGOUTREQUEST']._serialized_end=918
-  _globals['_LOGOUTRESPONSE']._serialized_start=920
-  _globals['_LOGOUTRESPONSE']._serialized_end=936
-  _globals['_GETPROFILEREQUEST']._serialized_start=938
-  _globals['_GETPROFILEREQUEST']._serialized_end=957
-  _globals['_GETPROFILERESPONSE']._serialized_start=959
-  _globals['_GETPROFILERESPONSE']._serialized_end=1019
-  _globals['_GETSERVERCONFIGREQUEST']._serialized_start=1021
-  _globals['_GETSERVERCONFIGREQUEST']._serialized_end=1045
-  _globals['_GETSERVERCONFIGRESPONSE']._serialized_start=1048
-  _globals['_GETSERVERCONFIGRESPONSE']._serialized_end=1333
-  _globals['_SIGNINOPTIONS']._serialized_start=1335
-  _globals['_SIGNINOPTIONS']._serialized_end=1433
-  _globals['_OPENIDPROVIDER']._serialized_start=1435
-  _globals['_OPENIDPROVIDER']._serialized_end=1556
-  _globals['_ACCOUNTSERVICE']._serialized_start=1559
-  _globals['_ACCOUNTSERVICE']._serialized_end=2226
+  _globals['_PROFILE']._serialized_start=121
+  _globals['_PROFILE']._serialized_end=225
+  _globals['_SESSION']._serialized_start=227
+  _globals['_SESSION']._serialized_end=343
+  _globals['_SIGNINASGUESTREQUEST']._serialized_start=345
+  _globals['_SIGNINASGUESTREQUEST']._serialized_end=401
+  _globals['_SIGNINASGUESTRESPONSE']._serialized_start=403
+  _globals['_SIGNINASGUESTRESPONSE']._serialized_end=466
+  _globals['_REGISTERREQUEST']._serialized_start=468
+  _globals['_REGISTERREQUEST']._serialized_end=535
+  _globals['_REGISTERRESPONSE']._serialized_start=537
+  _globals['_REGISTERRESPONSE']._serialized_end=595
+  _globals['_LOGINREQUEST']._serialized_start=597
+  _globals['_LOGINREQUEST']._serialized_end=647
+  _globals['_LOGINRESPONSE']._serialized_start=649
+  _globals['_LOGINRESPONSE']._serialized_end=704
+  _globals['_SIGNINWITHIDTOKENREQUEST']._serialized_start=706
+  _globals['_SIGNINWITHIDTOKENREQUEST']._serialized_end=770
+  _globals['_SIGNINWITHIDTOKENRESPONSE']._serialized_start=772
+  _globals['_SIGNINWITHIDTOKENRESPONSE']._serialized_end=839
+  _globals['_REFRESHREQUEST']._serialized_start=841
+  _globals['_REFRESHREQUEST']._serialized_end=880
+  _globals['_REFRESHRESPONSE']._serialized_start=882
+  _globals['_REFRESHRESPONSE']._serialized_end=939
+  _globals['_LOGOUTREQUEST']._serialized_start=941
+  _globals['_LOGOUTREQUEST']._serialized_end=956
+  _globals['_LOGOUTRESPONSE']._serialized_start=958
+  _globals['_LOGOUTRESPONSE']._serialized_end=974
+  _globals['_GETPROFILEREQUEST']._serialized_start=976
+  _globals['_GETPROFILEREQUEST']._serialized_end=995
+  _globals['_GETPROFILERESPONSE']._serialized_start=997
+  _globals['_GETPROFILERESPONSE']._serialized_end=1057
+  _globals['_GETSERVERCONFIGREQUEST']._serialized_start=1059
+  _globals['_GETSERVERCONFIGREQUEST']._serialized_end=1083
+  _globals['_GETSERVERCONFIGRESPONSE']._serialized_start=1086
+  _globals['_GETSERVERCONFIGRESPONSE']._serialized_end=1371
+  _globals['_SIGNINOPTIONS']._serialized_start=1373
+  _globals['_SIGNINOPTIONS']._serialized_end=1471
+  _globals['_OPENIDPROVIDER']._serialized_start=1473
+  _globals['_OPENIDPROVIDER']._serialized_end=1594
+  _globals['_ACCOUNTSERVICE']._serialized_start=1597
+  _globals['_ACCOUNTSERVICE']._serialized_end=2852
 # @@protoc_insertion_point(module_scope)

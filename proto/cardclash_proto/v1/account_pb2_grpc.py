@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from cardclash_proto.v1 import account_pb2 as cardclash__proto_dot_v1_dot_account__pb2
+from cardclash_proto.v1 import own_account_pb2 as cardclash__proto_dot_v1_dot_own__account__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
 GRPC_VERSION = grpc.__version__
@@ -64,6 +65,41 @@ class AccountServiceStub:
                 '/cardclash.v1.AccountService/LogOut',
                 request_serializer=cardclash__proto_dot_v1_dot_account__pb2.LogOutRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_account__pb2.LogOutResponse.FromString,
+                _registered_method=True)
+        self.Rename = channel.unary_unary(
+                '/cardclash.v1.AccountService/Rename',
+                request_serializer=cardclash__proto_dot_v1_dot_own__account__pb2.RenameRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_own__account__pb2.RenameResponse.FromString,
+                _registered_method=True)
+        self.ChangePassword = channel.unary_unary(
+                '/cardclash.v1.AccountService/ChangePassword',
+                request_serializer=cardclash__proto_dot_v1_dot_own__account__pb2.ChangePasswordRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_own__account__pb2.ChangePasswordResponse.FromString,
+                _registered_method=True)
+        self.ResetPassword = channel.unary_unary(
+                '/cardclash.v1.AccountService/ResetPassword',
+                request_serializer=cardclash__proto_dot_v1_dot_own__account__pb2.ResetPasswordRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_own__account__pb2.ResetPasswordResponse.FromString,
+                _registered_method=True)
+        self.ListLogIns = channel.unary_unary(
+                '/cardclash.v1.AccountService/ListLogIns',
+                request_serializer=cardclash__proto_dot_v1_dot_own__account__pb2.ListLogInsRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_own__account__pb2.ListLogInsResponse.FromString,
+                _registered_method=True)
+        self.EndLogIns = channel.unary_unary(
+                '/cardclash.v1.AccountService/EndLogIns',
+                request_serializer=cardclash__proto_dot_v1_dot_own__account__pb2.EndLogInsRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_own__account__pb2.EndLogInsResponse.FromString,
+                _registered_method=True)
+        self.ExportMyData = channel.unary_unary(
+                '/cardclash.v1.AccountService/ExportMyData',
+                request_serializer=cardclash__proto_dot_v1_dot_own__account__pb2.ExportMyDataRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_own__account__pb2.ExportMyDataResponse.FromString,
+                _registered_method=True)
+        self.DeleteAccount = channel.unary_unary(
+                '/cardclash.v1.AccountService/DeleteAccount',
+                request_serializer=cardclash__proto_dot_v1_dot_own__account__pb2.DeleteAccountRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_own__account__pb2.DeleteAccountResponse.FromString,
                 _registered_method=True)
         self.GetProfile = channel.unary_unary(
                 '/cardclash.v1.AccountService/GetProfile',
@@ -133,6 +169,59 @@ class AccountServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Rename(self, request, context):
+        """Changes the name that others see: three times at once, and then once a week.
+        Errors: INVALID_NAME, RATE_LIMITED.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ChangePassword(self, request, context):
+        """Also ends the account's other log-ins.
+        Errors: WRONG_PASSWORD, INVALID_PASSWORD, NO_PASSWORD.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ResetPassword(self, request, context):
+        """Sets a password with a code from staff, and ends all of the account's log-ins. Needs no token.
+        Errors: WRONG_RESET_CODE, INVALID_PASSWORD.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListLogIns(self, request, context):
+        """The caller's log-ins that still work.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EndLogIns(self, request, context):
+        """As if they had logged out. One that has already ended is no error.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportMyData(self, request, context):
+        """All that the server holds about the caller, a page at a time.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteAccount(self, request, context):
+        """Erases the account for good, and gives up its coins. A repeat finds the token dead.
+        Errors: WRONG_PASSWORD, ALREADY_ACTIVE.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetProfile(self, request, context):
         """The caller's own account.
         """
@@ -179,6 +268,41 @@ def add_AccountServiceServicer_to_server(servicer, server):
                     servicer.LogOut,
                     request_deserializer=cardclash__proto_dot_v1_dot_account__pb2.LogOutRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_account__pb2.LogOutResponse.SerializeToString,
+            ),
+            'Rename': grpc.unary_unary_rpc_method_handler(
+                    servicer.Rename,
+                    request_deserializer=cardclash__proto_dot_v1_dot_own__account__pb2.RenameRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_own__account__pb2.RenameResponse.SerializeToString,
+            ),
+            'ChangePassword': grpc.unary_unary_rpc_method_handler(
+                    servicer.ChangePassword,
+                    request_deserializer=cardclash__proto_dot_v1_dot_own__account__pb2.ChangePasswordRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_own__account__pb2.ChangePasswordResponse.SerializeToString,
+            ),
+            'ResetPassword': grpc.unary_unary_rpc_method_handler(
+                    servicer.ResetPassword,
+                    request_deserializer=cardclash__proto_dot_v1_dot_own__account__pb2.ResetPasswordRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_own__account__pb2.ResetPasswordResponse.SerializeToString,
+            ),
+            'ListLogIns': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListLogIns,
+                    request_deserializer=cardclash__proto_dot_v1_dot_own__account__pb2.ListLogInsRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_own__account__pb2.ListLogInsResponse.SerializeToString,
+            ),
+            'EndLogIns': grpc.unary_unary_rpc_method_handler(
+                    servicer.EndLogIns,
+                    request_deserializer=cardclash__proto_dot_v1_dot_own__account__pb2.EndLogInsRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_own__account__pb2.EndLogInsResponse.SerializeToString,
+            ),
+            'ExportMyData': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExportMyData,
+                    request_deserializer=cardclash__proto_dot_v1_dot_own__account__pb2.ExportMyDataRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_own__account__pb2.ExportMyDataResponse.SerializeToString,
+            ),
+            'DeleteAccount': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteAccount,
+                    request_deserializer=cardclash__proto_dot_v1_dot_own__account__pb2.DeleteAccountRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_own__account__pb2.DeleteAccountResponse.SerializeToString,
             ),
             'GetProfile': grpc.unary_unary_rpc_method_handler(
                     servicer.GetProfile,
@@ -354,6 +478,195 @@ class AccountService:
             '/cardclash.v1.AccountService/LogOut',
             cardclash__proto_dot_v1_dot_account__pb2.LogOutRequest.SerializeToString,
             cardclash__proto_dot_v1_dot_account__pb2.LogOutResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Rename(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AccountService/Rename',
+            cardclash__proto_dot_v1_dot_own__account__pb2.RenameRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_own__account__pb2.RenameResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ChangePassword(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AccountService/ChangePassword',
+            cardclash__proto_dot_v1_dot_own__account__pb2.ChangePasswordRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_own__account__pb2.ChangePasswordResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ResetPassword(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AccountService/ResetPassword',
+            cardclash__proto_dot_v1_dot_own__account__pb2.ResetPasswordRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_own__account__pb2.ResetPasswordResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListLogIns(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AccountService/ListLogIns',
+            cardclash__proto_dot_v1_dot_own__account__pb2.ListLogInsRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_own__account__pb2.ListLogInsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EndLogIns(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AccountService/EndLogIns',
+            cardclash__proto_dot_v1_dot_own__account__pb2.EndLogInsRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_own__account__pb2.EndLogInsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportMyData(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AccountService/ExportMyData',
+            cardclash__proto_dot_v1_dot_own__account__pb2.ExportMyDataRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_own__account__pb2.ExportMyDataResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteAccount(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AccountService/DeleteAccount',
+            cardclash__proto_dot_v1_dot_own__account__pb2.DeleteAccountRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_own__account__pb2.DeleteAccountResponse.FromString,
             options,
             channel_credentials,
             insecure,

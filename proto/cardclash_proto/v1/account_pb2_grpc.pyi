@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from cardclash_proto.v1 import account_pb2 as _account_pb2
+from cardclash_proto.v1 import own_account_pb2 as _own_account_pb2
 from collections import abc as _abc
 from grpc import aio as _aio
 import abc as _abc_1
@@ -61,6 +62,28 @@ class AccountServiceStub:
     """Ends this log-in: its tokens stop working and its streams are closed.
     The player gives up its ticket, lobby or seat in one, and its invitations end.
     """
+    Rename: _grpc.UnaryUnaryMultiCallable[_own_account_pb2.RenameRequest, _own_account_pb2.RenameResponse]
+    """Changes the name that others see: three times at once, and then once a week.
+    Errors: INVALID_NAME, RATE_LIMITED.
+    """
+    ChangePassword: _grpc.UnaryUnaryMultiCallable[_own_account_pb2.ChangePasswordRequest, _own_account_pb2.ChangePasswordResponse]
+    """Also ends the account's other log-ins.
+    Errors: WRONG_PASSWORD, INVALID_PASSWORD, NO_PASSWORD.
+    """
+    ResetPassword: _grpc.UnaryUnaryMultiCallable[_own_account_pb2.ResetPasswordRequest, _own_account_pb2.ResetPasswordResponse]
+    """Sets a password with a code from staff, and ends all of the account's log-ins. Needs no token.
+    Errors: WRONG_RESET_CODE, INVALID_PASSWORD.
+    """
+    ListLogIns: _grpc.UnaryUnaryMultiCallable[_own_account_pb2.ListLogInsRequest, _own_account_pb2.ListLogInsResponse]
+    """The caller's log-ins that still work."""
+    EndLogIns: _grpc.UnaryUnaryMultiCallable[_own_account_pb2.EndLogInsRequest, _own_account_pb2.EndLogInsResponse]
+    """As if they had logged out. One that has already ended is no error."""
+    ExportMyData: _grpc.UnaryUnaryMultiCallable[_own_account_pb2.ExportMyDataRequest, _own_account_pb2.ExportMyDataResponse]
+    """All that the server holds about the caller, a page at a time."""
+    DeleteAccount: _grpc.UnaryUnaryMultiCallable[_own_account_pb2.DeleteAccountRequest, _own_account_pb2.DeleteAccountResponse]
+    """Erases the account for good, and gives up its coins. A repeat finds the token dead.
+    Errors: WRONG_PASSWORD, ALREADY_ACTIVE.
+    """
     GetProfile: _grpc.UnaryUnaryMultiCallable[_account_pb2.GetProfileRequest, _account_pb2.GetProfileResponse]
     """The caller's own account."""
     GetServerConfig: _grpc.UnaryUnaryMultiCallable[_account_pb2.GetServerConfigRequest, _account_pb2.GetServerConfigResponse]
@@ -98,6 +121,28 @@ class AccountServiceAsyncStub(AccountServiceStub):
     LogOut: _aio.UnaryUnaryMultiCallable[_account_pb2.LogOutRequest, _account_pb2.LogOutResponse]  # type: ignore[assignment]
     """Ends this log-in: its tokens stop working and its streams are closed.
     The player gives up its ticket, lobby or seat in one, and its invitations end.
+    """
+    Rename: _aio.UnaryUnaryMultiCallable[_own_account_pb2.RenameRequest, _own_account_pb2.RenameResponse]  # type: ignore[assignment]
+    """Changes the name that others see: three times at once, and then once a week.
+    Errors: INVALID_NAME, RATE_LIMITED.
+    """
+    ChangePassword: _aio.UnaryUnaryMultiCallable[_own_account_pb2.ChangePasswordRequest, _own_account_pb2.ChangePasswordResponse]  # type: ignore[assignment]
+    """Also ends the account's other log-ins.
+    Errors: WRONG_PASSWORD, INVALID_PASSWORD, NO_PASSWORD.
+    """
+    ResetPassword: _aio.UnaryUnaryMultiCallable[_own_account_pb2.ResetPasswordRequest, _own_account_pb2.ResetPasswordResponse]  # type: ignore[assignment]
+    """Sets a password with a code from staff, and ends all of the account's log-ins. Needs no token.
+    Errors: WRONG_RESET_CODE, INVALID_PASSWORD.
+    """
+    ListLogIns: _aio.UnaryUnaryMultiCallable[_own_account_pb2.ListLogInsRequest, _own_account_pb2.ListLogInsResponse]  # type: ignore[assignment]
+    """The caller's log-ins that still work."""
+    EndLogIns: _aio.UnaryUnaryMultiCallable[_own_account_pb2.EndLogInsRequest, _own_account_pb2.EndLogInsResponse]  # type: ignore[assignment]
+    """As if they had logged out. One that has already ended is no error."""
+    ExportMyData: _aio.UnaryUnaryMultiCallable[_own_account_pb2.ExportMyDataRequest, _own_account_pb2.ExportMyDataResponse]  # type: ignore[assignment]
+    """All that the server holds about the caller, a page at a time."""
+    DeleteAccount: _aio.UnaryUnaryMultiCallable[_own_account_pb2.DeleteAccountRequest, _own_account_pb2.DeleteAccountResponse]  # type: ignore[assignment]
+    """Erases the account for good, and gives up its coins. A repeat finds the token dead.
+    Errors: WRONG_PASSWORD, ALREADY_ACTIVE.
     """
     GetProfile: _aio.UnaryUnaryMultiCallable[_account_pb2.GetProfileRequest, _account_pb2.GetProfileResponse]  # type: ignore[assignment]
     """The caller's own account."""
@@ -169,6 +214,70 @@ class AccountServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_account_pb2.LogOutResponse, _abc.Awaitable[_account_pb2.LogOutResponse]]:
         """Ends this log-in: its tokens stop working and its streams are closed.
         The player gives up its ticket, lobby or seat in one, and its invitations end.
+        """
+
+    @_abc_1.abstractmethod
+    def Rename(
+        self,
+        request: _own_account_pb2.RenameRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_own_account_pb2.RenameResponse, _abc.Awaitable[_own_account_pb2.RenameResponse]]:
+        """Changes the name that others see: three times at once, and then once a week.
+        Errors: INVALID_NAME, RATE_LIMITED.
+        """
+
+    @_abc_1.abstractmethod
+    def ChangePassword(
+        self,
+        request: _own_account_pb2.ChangePasswordRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_own_account_pb2.ChangePasswordResponse, _abc.Awaitable[_own_account_pb2.ChangePasswordResponse]]:
+        """Also ends the account's other log-ins.
+        Errors: WRONG_PASSWORD, INVALID_PASSWORD, NO_PASSWORD.
+        """
+
+    @_abc_1.abstractmethod
+    def ResetPassword(
+        self,
+        request: _own_account_pb2.ResetPasswordRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_own_account_pb2.ResetPasswordResponse, _abc.Awaitable[_own_account_pb2.ResetPasswordResponse]]:
+        """Sets a password with a code from staff, and ends all of the account's log-ins. Needs no token.
+        Errors: WRONG_RESET_CODE, INVALID_PASSWORD.
+        """
+
+    @_abc_1.abstractmethod
+    def ListLogIns(
+        self,
+        request: _own_account_pb2.ListLogInsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_own_account_pb2.ListLogInsResponse, _abc.Awaitable[_own_account_pb2.ListLogInsResponse]]:
+        """The caller's log-ins that still work."""
+
+    @_abc_1.abstractmethod
+    def EndLogIns(
+        self,
+        request: _own_account_pb2.EndLogInsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_own_account_pb2.EndLogInsResponse, _abc.Awaitable[_own_account_pb2.EndLogInsResponse]]:
+        """As if they had logged out. One that has already ended is no error."""
+
+    @_abc_1.abstractmethod
+    def ExportMyData(
+        self,
+        request: _own_account_pb2.ExportMyDataRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_own_account_pb2.ExportMyDataResponse, _abc.Awaitable[_own_account_pb2.ExportMyDataResponse]]:
+        """All that the server holds about the caller, a page at a time."""
+
+    @_abc_1.abstractmethod
+    def DeleteAccount(
+        self,
+        request: _own_account_pb2.DeleteAccountRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_own_account_pb2.DeleteAccountResponse, _abc.Awaitable[_own_account_pb2.DeleteAccountResponse]]:
+        """Erases the account for good, and gives up its coins. A repeat finds the token dead.
+        Errors: WRONG_PASSWORD, ALREADY_ACTIVE.
         """
 
     @_abc_1.abstractmethod

@@ -6,6 +6,7 @@ import warnings
 from cardclash_proto.v1 import admin_pb2 as cardclash__proto_dot_v1_dot_admin__pb2
 from cardclash_proto.v1 import care_pb2 as cardclash__proto_dot_v1_dot_care__pb2
 from cardclash_proto.v1 import keys_pb2 as cardclash__proto_dot_v1_dot_keys__pb2
+from cardclash_proto.v1 import own_account_pb2 as cardclash__proto_dot_v1_dot_own__account__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
 GRPC_VERSION = grpc.__version__
@@ -150,6 +151,16 @@ class AdminServiceStub:
                 '/cardclash.v1.AdminService/SetRole',
                 request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.SetRoleRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.SetRoleResponse.FromString,
+                _registered_method=True)
+        self.RenamePlayer = channel.unary_unary(
+                '/cardclash.v1.AdminService/RenamePlayer',
+                request_serializer=cardclash__proto_dot_v1_dot_own__account__pb2.RenamePlayerRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_own__account__pb2.RenamePlayerResponse.FromString,
+                _registered_method=True)
+        self.IssueResetCode = channel.unary_unary(
+                '/cardclash.v1.AdminService/IssueResetCode',
+                request_serializer=cardclash__proto_dot_v1_dot_own__account__pb2.IssueResetCodeRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_own__account__pb2.IssueResetCodeResponse.FromString,
                 _registered_method=True)
         self.CreateKey = channel.unary_unary(
                 '/cardclash.v1.AdminService/CreateKey',
@@ -349,6 +360,24 @@ class AdminServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RenamePlayer(self, request, context):
+        """Support, but not auditors. The player cannot change the name again for a week.
+        Only an operator can rename staff.
+        Errors: NO_SUCH_PLAYER, INVALID_NAME, ACCOUNT_ERASED.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def IssueResetCode(self, request, context):
+        """Support, but not auditors. A code that sets the account's password once, within a day. It
+        replaces any earlier code. Only an operator can issue one for staff.
+        Errors: NO_SUCH_PLAYER, NO_PASSWORD.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def CreateKey(self, request, context):
         """Operator. Makes an API key for a portal's backend.
         Errors: KEY_NAME_TAKEN, LIMIT_REACHED.
@@ -491,6 +520,16 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     servicer.SetRole,
                     request_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.SetRoleRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_admin__pb2.SetRoleResponse.SerializeToString,
+            ),
+            'RenamePlayer': grpc.unary_unary_rpc_method_handler(
+                    servicer.RenamePlayer,
+                    request_deserializer=cardclash__proto_dot_v1_dot_own__account__pb2.RenamePlayerRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_own__account__pb2.RenamePlayerResponse.SerializeToString,
+            ),
+            'IssueResetCode': grpc.unary_unary_rpc_method_handler(
+                    servicer.IssueResetCode,
+                    request_deserializer=cardclash__proto_dot_v1_dot_own__account__pb2.IssueResetCodeRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_own__account__pb2.IssueResetCodeResponse.SerializeToString,
             ),
             'CreateKey': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateKey,
@@ -1112,6 +1151,60 @@ class AdminService:
             '/cardclash.v1.AdminService/SetRole',
             cardclash__proto_dot_v1_dot_admin__pb2.SetRoleRequest.SerializeToString,
             cardclash__proto_dot_v1_dot_admin__pb2.SetRoleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RenamePlayer(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/RenamePlayer',
+            cardclash__proto_dot_v1_dot_own__account__pb2.RenamePlayerRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_own__account__pb2.RenamePlayerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def IssueResetCode(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/IssueResetCode',
+            cardclash__proto_dot_v1_dot_own__account__pb2.IssueResetCodeRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_own__account__pb2.IssueResetCodeResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -6,6 +6,7 @@ isort:skip_file
 from cardclash_proto.v1 import admin_pb2 as _admin_pb2
 from cardclash_proto.v1 import care_pb2 as _care_pb2
 from cardclash_proto.v1 import keys_pb2 as _keys_pb2
+from cardclash_proto.v1 import own_account_pb2 as _own_account_pb2
 from collections import abc as _abc
 from grpc import aio as _aio
 import abc as _abc_1
@@ -107,6 +108,16 @@ class AdminServiceStub:
     """Operator. Gives a registered account a role, or takes it away.
     Errors: NO_SUCH_PLAYER.
     """
+    RenamePlayer: _grpc.UnaryUnaryMultiCallable[_own_account_pb2.RenamePlayerRequest, _own_account_pb2.RenamePlayerResponse]
+    """Support, but not auditors. The player cannot change the name again for a week.
+    Only an operator can rename staff.
+    Errors: NO_SUCH_PLAYER, INVALID_NAME, ACCOUNT_ERASED.
+    """
+    IssueResetCode: _grpc.UnaryUnaryMultiCallable[_own_account_pb2.IssueResetCodeRequest, _own_account_pb2.IssueResetCodeResponse]
+    """Support, but not auditors. A code that sets the account's password once, within a day. It
+    replaces any earlier code. Only an operator can issue one for staff.
+    Errors: NO_SUCH_PLAYER, NO_PASSWORD.
+    """
     CreateKey: _grpc.UnaryUnaryMultiCallable[_keys_pb2.CreateKeyRequest, _keys_pb2.CreateKeyResponse]
     """Operator. Makes an API key for a portal's backend.
     Errors: KEY_NAME_TAKEN, LIMIT_REACHED.
@@ -196,6 +207,16 @@ class AdminServiceAsyncStub(AdminServiceStub):
     SetRole: _aio.UnaryUnaryMultiCallable[_admin_pb2.SetRoleRequest, _admin_pb2.SetRoleResponse]  # type: ignore[assignment]
     """Operator. Gives a registered account a role, or takes it away.
     Errors: NO_SUCH_PLAYER.
+    """
+    RenamePlayer: _aio.UnaryUnaryMultiCallable[_own_account_pb2.RenamePlayerRequest, _own_account_pb2.RenamePlayerResponse]  # type: ignore[assignment]
+    """Support, but not auditors. The player cannot change the name again for a week.
+    Only an operator can rename staff.
+    Errors: NO_SUCH_PLAYER, INVALID_NAME, ACCOUNT_ERASED.
+    """
+    IssueResetCode: _aio.UnaryUnaryMultiCallable[_own_account_pb2.IssueResetCodeRequest, _own_account_pb2.IssueResetCodeResponse]  # type: ignore[assignment]
+    """Support, but not auditors. A code that sets the account's password once, within a day. It
+    replaces any earlier code. Only an operator can issue one for staff.
+    Errors: NO_SUCH_PLAYER, NO_PASSWORD.
     """
     CreateKey: _aio.UnaryUnaryMultiCallable[_keys_pb2.CreateKeyRequest, _keys_pb2.CreateKeyResponse]  # type: ignore[assignment]
     """Operator. Makes an API key for a portal's backend.
@@ -415,6 +436,28 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_admin_pb2.SetRoleResponse, _abc.Awaitable[_admin_pb2.SetRoleResponse]]:
         """Operator. Gives a registered account a role, or takes it away.
         Errors: NO_SUCH_PLAYER.
+        """
+
+    @_abc_1.abstractmethod
+    def RenamePlayer(
+        self,
+        request: _own_account_pb2.RenamePlayerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_own_account_pb2.RenamePlayerResponse, _abc.Awaitable[_own_account_pb2.RenamePlayerResponse]]:
+        """Support, but not auditors. The player cannot change the name again for a week.
+        Only an operator can rename staff.
+        Errors: NO_SUCH_PLAYER, INVALID_NAME, ACCOUNT_ERASED.
+        """
+
+    @_abc_1.abstractmethod
+    def IssueResetCode(
+        self,
+        request: _own_account_pb2.IssueResetCodeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_own_account_pb2.IssueResetCodeResponse, _abc.Awaitable[_own_account_pb2.IssueResetCodeResponse]]:
+        """Support, but not auditors. A code that sets the account's password once, within a day. It
+        replaces any earlier code. Only an operator can issue one for staff.
+        Errors: NO_SUCH_PLAYER, NO_PASSWORD.
         """
 
     @_abc_1.abstractmethod

@@ -55,6 +55,12 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     """INVALID_ARGUMENT. The name or username breaks a rule. The message names it."""
     ERROR_REASON_INVALID_PASSWORD: _ErrorReason.ValueType  # 13
     """INVALID_ARGUMENT. The password is too short or too long."""
+    ERROR_REASON_WRONG_PASSWORD: _ErrorReason.ValueType  # 100
+    """PERMISSION_DENIED. That is not the caller's password. Its log-in goes on."""
+    ERROR_REASON_NO_PASSWORD: _ErrorReason.ValueType  # 101
+    """FAILED_PRECONDITION. The account is a guest's, or is linked, and has no password."""
+    ERROR_REASON_WRONG_RESET_CODE: _ErrorReason.ValueType  # 102
+    """PERMISSION_DENIED. The code is not that username's, or is used or has expired."""
     ERROR_REASON_USERNAME_TAKEN: _ErrorReason.ValueType  # 14
     """ALREADY_EXISTS. Another account has this username."""
     ERROR_REASON_ALREADY_REGISTERED: _ErrorReason.ValueType  # 15
@@ -223,6 +229,12 @@ ERROR_REASON_INVALID_NAME: ErrorReason.ValueType  # 12
 """INVALID_ARGUMENT. The name or username breaks a rule. The message names it."""
 ERROR_REASON_INVALID_PASSWORD: ErrorReason.ValueType  # 13
 """INVALID_ARGUMENT. The password is too short or too long."""
+ERROR_REASON_WRONG_PASSWORD: ErrorReason.ValueType  # 100
+"""PERMISSION_DENIED. That is not the caller's password. Its log-in goes on."""
+ERROR_REASON_NO_PASSWORD: ErrorReason.ValueType  # 101
+"""FAILED_PRECONDITION. The account is a guest's, or is linked, and has no password."""
+ERROR_REASON_WRONG_RESET_CODE: ErrorReason.ValueType  # 102
+"""PERMISSION_DENIED. The code is not that username's, or is used or has expired."""
 ERROR_REASON_USERNAME_TAKEN: ErrorReason.ValueType  # 14
 """ALREADY_EXISTS. Another account has this username."""
 ERROR_REASON_ALREADY_REGISTERED: ErrorReason.ValueType  # 15

@@ -127,6 +127,10 @@ def overview() -> dict[str, list[Panel]]:
 
 def play() -> dict[str, list[Panel]]:
     waiting = {label("place"): "max by (place) (cardclash_waiting_players)"}
+    fees = {
+        label("bound"): f"max by (bound) (cardclash_fee_coins {READY})",
+        "set by an operator": f"max(cardclash_fees_set {READY})",
+    }
     overdue = {label("stage"): "max by (stage) (cardclash_start_overdue_seconds)"}
     trouble = {
         "moves made by the clock": rate("clock_moves_total"),
@@ -155,6 +159,7 @@ def play() -> dict[str, list[Panel]]:
             graph("Matches overdue to start", "s", overdue),
             graph("Wait in the queue", "s", quantiles("queue_wait_seconds")),
             graph("Seats given to the house", "ops", {"seats": rate("house_fills_total")}),
+            graph("Fees on offer", "short", fees),
         ],
         "Matches": [
             graph("Live matches", "short", {label("instance"): "cardclash_live_matches"}),

@@ -15,7 +15,7 @@ def servers():
 async def db(servers):
     servers.admin_sql(
         "TRUNCATE matchmaker.activities, matchmaker.tickets, matchmaker.pairings, "
-        "matchmaker.pauses, matchmaker.outbox, matchmaker.lobbies CASCADE"
+        "matchmaker.fee_offer, matchmaker.pauses, matchmaker.outbox, matchmaker.lobbies CASCADE"
     )
     db = Database(servers.database_url("matchmaker"), "matchmaker", connections=3)
     yield db

@@ -18,6 +18,7 @@ FEE = 100
 _SCENE_FEE = 500
 # These end what the other calls need, so they come last.
 _ENDINGS = ("CancelQueue", "CancelLobby", "Leave", "SetPaused", "SetSuspended", "ErasePlayer")
+_ENDINGS += ("SetFees",)
 # Each of these costs a tenth of a second of CPU.
 _HASHING = ("Register", "LogIn")
 _ODD_HEADERS = [
@@ -57,6 +58,7 @@ class Fuzzer:
                 await asyncio.sleep(self._pause_s)
             for scope in (await operator.GetPauses()).pauses:
                 await operator.SetPaused(scope=scope, paused=False)
+            await operator.SetFees(use_setting=True)
 
     async def _set_scene(self, crowd):
         finished = await crowd.quick_match(_SCENE_FEE)

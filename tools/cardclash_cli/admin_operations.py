@@ -1,4 +1,4 @@
-"""`cardclash admin pause`, `resume`, `pauses`, `stuck`, `void` and `rebuild`."""
+"""`cardclash admin pause`, `resume`, `pauses`, `fees`, `stuck`, `void` and `rebuild`."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
@@ -8,8 +8,8 @@ import typer
 from cardclash_cli import admin_options as options
 from cardclash_cli.admin_access import Remote, with_remote
 from cardclash_cli.admin_output import print_fields, print_table
-from cardclash_cli.output import FAILED_CHECK, print_json
-from cardclash_runtime.numbers import AS_TYPED
+from cardclash_cli.output import FAILED_CHECK, fail, print_json
+from cardclash_runtime.numbers import AS_TYPED, MAX_FEE, whole_number
 
 if TYPE_CHECKING:
     from cardclash_audit.connection import Admin
@@ -72,6 +72,47 @@ def _print_pauses(scopes: "Iterable[PauseScope]", as_json: bool) -> None:
         typer.echo(f"Paused: {row['game'] or 'every game'}, {fee}")
     if not rows:
         typer.echo("Nothing is paused.")
+
+
+@with_remote
+def fees(
+    remote: Remote,
+    new: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FEE]...", help="The whole new list, with spaces between."),
+    ] = None,
+    reset: Annotated[bool, typer.Option("--reset", help="Go back to CARDCLASH_FEES.")] = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Show the fees on offer, or replace them at once. Matches in play keep their fee."""
+    from cardclash_proto.v1.fees_pb2 import GetFeesRequest, SetFeesRequest
+
+    if new and reset:
+        fail("give either fees or --reset")
+    if new or reset:
+        request = SetFeesRequest(fees=map(_read_fee, new or ()), use_setting=reset)
+        offer = remote.run(lambda admin: admin.call(lambda s: s.SetFees, request)).offer
+    else:
+        offer = remote.run(lambda admin: admin.call(lambda s: s.GetFees, GetFeesRequest())).offer
+    if as_json:
+        print_json({"fees": list(offer.fees), "set_by_operator": offer.set_by_operator})
+    else:
+        source = "set by an operator" if offer.set_by_operator else "from CARDCLASH_FEES"
+        typer.echo(f"Fees on offer, {source}: {' '.join(map(str, offer.fees))}")
+
+
+def _read_fee(typed: str) -> int:
+    # The setting is a list with commas, so 100,500 could be meant as one fee or as two.
+    if "," in typed:
+        fail(f"{typed!r} has a comma; write fees without, and with spaces between: 100 2500")
+    try:
+        fee = whole_number(typed)
+    except ValueError as error:
+        fail(str(error).removesuffix(" or 2,500"))
+    assert isinstance(fee, int)
+    if not 1 <= fee <= MAX_FEE:
+        fail(f"each fee must be 1 to {MAX_FEE:,}")
+    return fee
 
 
 @with_remote
@@ -146,4 +187,4 @@ def rebuild(remote: Remote, as_json: options.AsJson = False) -> None:
     print_fields({"matches": remote.run(work)}, as_json)
 
 
-COMMANDS = (pause, resume, pauses, stuck, void, rebuild)
+COMMANDS = (pause, resume, pauses, fees, stuck, void, rebuild)

@@ -9,13 +9,12 @@ import typer
 from cardclash_cli.admin_access import reporting_bad_input
 from cardclash_cli.games import GameName
 from cardclash_cli.output import fail
-from cardclash_runtime.numbers import AS_TYPED
+from cardclash_runtime.numbers import AS_TYPED, MAX_FEE
 
 if TYPE_CHECKING:
     from cardclash_audit.connection import Admin
     from cardclash_proto.v1.admin_pb2 import Period, PlayerAccount
 
-MAX_FEE = 10**9
 MAX_LIMIT = 100_000
 
 

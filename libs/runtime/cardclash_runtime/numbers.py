@@ -7,6 +7,7 @@ from pydantic import BeforeValidator
 from pydantic_core import PydanticCustomError
 
 MAX_COINS = 10**12
+MAX_FEE = 10**9
 
 _MAX_CHARS = 100
 _PLAIN = re.compile(r"(?P<digits>[+-]?\d+(?:_\d+)*)(?:\.0+)?")

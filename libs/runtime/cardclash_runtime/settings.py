@@ -19,7 +19,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from cardclash_engine.table.events import Clocks
-from cardclash_runtime.numbers import AS_TYPED, MAX_COINS
+from cardclash_runtime.numbers import AS_TYPED, MAX_COINS, MAX_FEE
 
 PREFIX = "CARDCLASH_"
 MIN_KEY_CHARS = 32
@@ -174,8 +174,10 @@ class Offer(BaseModel):
     """What players are offered, for the gateway, the matchmaker and the wallet"""
 
     fees: Annotated[
-        tuple[Annotated[int, Field(ge=1, le=10**9)], ...], NoDecode, COMMAS, Field(min_length=1)
-    ] = setting((100, 500, 2500, 10_000), "The fees on offer.")
+        tuple[Annotated[int, Field(ge=1, le=MAX_FEE)], ...], NoDecode, COMMAS, Field(min_length=1)
+    ] = setting(
+        (100, 500, 2500, 10_000), "The fees on offer, until `cardclash admin fees` sets others."
+    )
     house_wait_s: Seconds = setting(12, "The wait for a person before the house takes a seat.")
     welcome_grant: Coins = setting(10_000, "Given to each new account.")
     daily_top_up: Coins = setting(500, "Given once a day to a player below the lowest fee.")

@@ -467,7 +467,7 @@ class GetServerConfigResponse(_message.Message):
     """The server's time now."""
     @_builtins.property
     def fees(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """The fees on offer, lowest first."""
+        """The fees on offer, lowest first. A stream tells of any change."""
 
     @_builtins.property
     def clocks(self) -> _common_pb2.Clocks:

@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from cardclash_proto.v1 import admin_pb2 as cardclash__proto_dot_v1_dot_admin__pb2
+from cardclash_proto.v1 import fees_pb2 as cardclash__proto_dot_v1_dot_fees__pb2
 from cardclash_proto.v1 import keys_pb2 as cardclash__proto_dot_v1_dot_keys__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
@@ -109,6 +110,16 @@ class AdminServiceStub:
                 '/cardclash.v1.AdminService/SetPaused',
                 request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.SetPausedRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.SetPausedResponse.FromString,
+                _registered_method=True)
+        self.GetFees = channel.unary_unary(
+                '/cardclash.v1.AdminService/GetFees',
+                request_serializer=cardclash__proto_dot_v1_dot_fees__pb2.GetFeesRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_fees__pb2.GetFeesResponse.FromString,
+                _registered_method=True)
+        self.SetFees = channel.unary_unary(
+                '/cardclash.v1.AdminService/SetFees',
+                request_serializer=cardclash__proto_dot_v1_dot_fees__pb2.SetFeesRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_fees__pb2.SetFeesResponse.FromString,
                 _registered_method=True)
         self.Redrive = channel.unary_unary(
                 '/cardclash.v1.AdminService/Redrive',
@@ -270,6 +281,21 @@ class AdminServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetFees(self, request, context):
+        """Support. The fees on offer.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetFees(self, request, context):
+        """Operator. Replaces the fees on offer, for every replica and until the next such call. Tickets and
+        lobbies at a withdrawn fee end with INVALID_FEE. Matches already paired keep their fee.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Redrive(self, request, context):
         """Operator. Tries the events that were set aside again.
         """
@@ -420,6 +446,16 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     servicer.SetPaused,
                     request_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.SetPausedRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_admin__pb2.SetPausedResponse.SerializeToString,
+            ),
+            'GetFees': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetFees,
+                    request_deserializer=cardclash__proto_dot_v1_dot_fees__pb2.GetFeesRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_fees__pb2.GetFeesResponse.SerializeToString,
+            ),
+            'SetFees': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetFees,
+                    request_deserializer=cardclash__proto_dot_v1_dot_fees__pb2.SetFeesRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_fees__pb2.SetFeesResponse.SerializeToString,
             ),
             'Redrive': grpc.unary_unary_rpc_method_handler(
                     servicer.Redrive,
@@ -855,6 +891,60 @@ class AdminService:
             '/cardclash.v1.AdminService/SetPaused',
             cardclash__proto_dot_v1_dot_admin__pb2.SetPausedRequest.SerializeToString,
             cardclash__proto_dot_v1_dot_admin__pb2.SetPausedResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetFees(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/GetFees',
+            cardclash__proto_dot_v1_dot_fees__pb2.GetFeesRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_fees__pb2.GetFeesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetFees(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/SetFees',
+            cardclash__proto_dot_v1_dot_fees__pb2.SetFeesRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_fees__pb2.SetFeesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from cardclash_proto.v1 import admin_pb2 as _admin_pb2
+from cardclash_proto.v1 import fees_pb2 as _fees_pb2
 from cardclash_proto.v1 import keys_pb2 as _keys_pb2
 from collections import abc as _abc
 from grpc import aio as _aio
@@ -71,6 +72,12 @@ class AdminServiceStub:
     """Support. Which new matches are paused."""
     SetPaused: _grpc.UnaryUnaryMultiCallable[_admin_pb2.SetPausedRequest, _admin_pb2.SetPausedResponse]
     """Operator. Pauses or resumes new matches. Those being played go on."""
+    GetFees: _grpc.UnaryUnaryMultiCallable[_fees_pb2.GetFeesRequest, _fees_pb2.GetFeesResponse]
+    """Support. The fees on offer."""
+    SetFees: _grpc.UnaryUnaryMultiCallable[_fees_pb2.SetFeesRequest, _fees_pb2.SetFeesResponse]
+    """Operator. Replaces the fees on offer, for every replica and until the next such call. Tickets and
+    lobbies at a withdrawn fee end with INVALID_FEE. Matches already paired keep their fee.
+    """
     Redrive: _grpc.UnaryUnaryMultiCallable[_admin_pb2.RedriveRequest, _admin_pb2.RedriveResponse]
     """Operator. Tries the events that were set aside again."""
     VoidMatch: _grpc.UnaryUnaryMultiCallable[_admin_pb2.VoidMatchRequest, _admin_pb2.VoidMatchResponse]
@@ -149,6 +156,12 @@ class AdminServiceAsyncStub(AdminServiceStub):
     """Support. Which new matches are paused."""
     SetPaused: _aio.UnaryUnaryMultiCallable[_admin_pb2.SetPausedRequest, _admin_pb2.SetPausedResponse]  # type: ignore[assignment]
     """Operator. Pauses or resumes new matches. Those being played go on."""
+    GetFees: _aio.UnaryUnaryMultiCallable[_fees_pb2.GetFeesRequest, _fees_pb2.GetFeesResponse]  # type: ignore[assignment]
+    """Support. The fees on offer."""
+    SetFees: _aio.UnaryUnaryMultiCallable[_fees_pb2.SetFeesRequest, _fees_pb2.SetFeesResponse]  # type: ignore[assignment]
+    """Operator. Replaces the fees on offer, for every replica and until the next such call. Tickets and
+    lobbies at a withdrawn fee end with INVALID_FEE. Matches already paired keep their fee.
+    """
     Redrive: _aio.UnaryUnaryMultiCallable[_admin_pb2.RedriveRequest, _admin_pb2.RedriveResponse]  # type: ignore[assignment]
     """Operator. Tries the events that were set aside again."""
     VoidMatch: _aio.UnaryUnaryMultiCallable[_admin_pb2.VoidMatchRequest, _admin_pb2.VoidMatchResponse]  # type: ignore[assignment]
@@ -308,6 +321,24 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_admin_pb2.SetPausedResponse, _abc.Awaitable[_admin_pb2.SetPausedResponse]]:
         """Operator. Pauses or resumes new matches. Those being played go on."""
+
+    @_abc_1.abstractmethod
+    def GetFees(
+        self,
+        request: _fees_pb2.GetFeesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_fees_pb2.GetFeesResponse, _abc.Awaitable[_fees_pb2.GetFeesResponse]]:
+        """Support. The fees on offer."""
+
+    @_abc_1.abstractmethod
+    def SetFees(
+        self,
+        request: _fees_pb2.SetFeesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_fees_pb2.SetFeesResponse, _abc.Awaitable[_fees_pb2.SetFeesResponse]]:
+        """Operator. Replaces the fees on offer, for every replica and until the next such call. Tickets and
+        lobbies at a withdrawn fee end with INVALID_FEE. Matches already paired keep their fee.
+        """
 
     @_abc_1.abstractmethod
     def Redrive(

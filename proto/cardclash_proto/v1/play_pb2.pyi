@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from cardclash_proto.v1 import errors_pb2 as _errors_pb2
+from cardclash_proto.v1 import fees_pb2 as _fees_pb2
 from cardclash_proto.v1 import friends_pb2 as _friends_pb2
 from cardclash_proto.v1 import lobby_pb2 as _lobby_pb2
 from cardclash_proto.v1 import match_pb2 as _match_pb2
@@ -107,6 +108,7 @@ class Update(_message.Message):
     FRIEND_FIELD_NUMBER: _builtins.int
     CHANGED_FIELD_NUMBER: _builtins.int
     ORDER_FIELD_NUMBER: _builtins.int
+    FEE_OFFER_FIELD_NUMBER: _builtins.int
     changed: Global___Change.ValueType
     """Something that the stream does not carry has changed. A client that shows it reads it again."""
     @_builtins.property
@@ -145,6 +147,10 @@ class Update(_message.Message):
     def order(self) -> _wallet_pb2.Order:
         """The player has bought coins at the portal, or taken some out. CHANGE_COINS follows it."""
 
+    @_builtins.property
+    def fee_offer(self) -> _fees_pb2.FeeOffer:
+        """An operator has changed the fees on offer."""
+
     def __init__(
         self,
         *,
@@ -158,12 +164,13 @@ class Update(_message.Message):
         friend: _friends_pb2.Friend | None = ...,
         changed: Global___Change.ValueType = ...,
         order: _wallet_pb2.Order | None = ...,
+        fee_offer: _fees_pb2.FeeOffer | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "friend", b"friend", "invitation", b"invitation", "kind", b"kind", "lobby", b"lobby", "match", b"match", "match_state", b"match_state", "order", b"order", "settlement", b"settlement", "snapshot", b"snapshot", "ticket", b"ticket"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "fee_offer", b"fee_offer", "friend", b"friend", "invitation", b"invitation", "kind", b"kind", "lobby", b"lobby", "match", b"match", "match_state", b"match_state", "order", b"order", "settlement", b"settlement", "snapshot", b"snapshot", "ticket", b"ticket"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "friend", b"friend", "invitation", b"invitation", "kind", b"kind", "lobby", b"lobby", "match", b"match", "match_state", b"match_state", "order", b"order", "settlement", b"settlement", "snapshot", b"snapshot", "ticket", b"ticket"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "fee_offer", b"fee_offer", "friend", b"friend", "invitation", b"invitation", "kind", b"kind", "lobby", b"lobby", "match", b"match", "match_state", b"match_state", "order", b"order", "settlement", b"settlement", "snapshot", b"snapshot", "ticket", b"ticket"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["snapshot", "match", "match_state", "settlement", "ticket", "lobby", "invitation", "friend", "changed", "order"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["snapshot", "match", "match_state", "settlement", "ticket", "lobby", "invitation", "friend", "changed", "order", "fee_offer"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 

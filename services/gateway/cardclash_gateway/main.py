@@ -12,6 +12,7 @@ from cardclash_gateway.backends import watch_backends
 from cardclash_gateway.edge.clients import Addresses
 from cardclash_gateway.edge.limits import Limits
 from cardclash_gateway.edge.route import StreamRoutes
+from cardclash_gateway.fees import FEES_POLL_S, Fees
 from cardclash_gateway.forwarding import Forwarding
 from cardclash_gateway.identity.directory import Directory
 from cardclash_gateway.identity.handlers import PURGE_S, Accounts
@@ -96,7 +97,8 @@ async def serve(service: Service[GatewaySettings]) -> None:
     )
     keyring, keys = Keyring(db), Keys(db, bus, settings.token_keys[0].get_secret_value())
     staff = Staff(db, keyring, revocations)
-    routes = player_routes(settings, options, accounts, linked, commands, forward, notes)
+    fees = Fees(bus, settings.fees, streams.tell_everyone)
+    routes = player_routes(settings, options, accounts, linked, commands, forward, notes, fees)
     routes |= seal_routes(bus, forward)
     routes |= admin_routes(db, bus, forward, revocations, notes, staff, keys)
     stream_routes: StreamRoutes = staff.stream_routes({})
@@ -123,6 +125,8 @@ async def serve(service: Service[GatewaySettings]) -> None:
     if options.provider:
         service.every(DUE_CHECK_S, options.provider.keep_current)
     await wait_for("the database", revocations.poll)
+    service.spawn(fees.asking.run())
+    service.every(FEES_POLL_S, fees.poll)
     await grpc_server.start()
     web_server = WebServer(settings, dispatcher, commands, workers.note_delay)
     service.spawn(web_server.run())

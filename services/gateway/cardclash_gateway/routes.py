@@ -6,6 +6,7 @@ from google.protobuf.message import Message
 from cardclash_gateway.api import HISTORY, MATCHMAKING, PLAY, WALLET, request_class, response_class
 from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.edge.route import Handle, Route, Routes, Token
+from cardclash_gateway.fees import Fees
 from cardclash_gateway.forwarding import Forwarding
 from cardclash_gateway.identity.handlers import Accounts
 from cardclash_gateway.identity.linked import LinkedAccounts
@@ -19,6 +20,7 @@ from cardclash_proto.v1 import (
     account_pb2,
     history_pb2,
     play_pb2,
+    wallet_pb2,
 )
 from cardclash_runtime.ids import now_ms
 
@@ -34,6 +36,7 @@ def player_routes(
     commands: Commands,
     forward: Forwarding,
     notes: Notes,
+    fees: Fees,
 ) -> Routes:
     routes: Routes = {
         account_pb2.SignInAsGuestRequest: Route(accounts.sign_in_as_guest, Token.IGNORED),
@@ -43,7 +46,9 @@ def player_routes(
         account_pb2.RefreshRequest: Route(accounts.refresh, Token.IGNORED),
         account_pb2.LogOutRequest: Route(accounts.log_out),
         account_pb2.GetProfileRequest: Route(accounts.profile),
-        account_pb2.GetServerConfigRequest: Route(_server_config(settings, options), Token.IGNORED),
+        account_pb2.GetServerConfigRequest: Route(
+            _server_config(settings, options, fees), Token.IGNORED
+        ),
     }
     for method in MATCHMAKING.methods:
         routes[request_class(method)] = Route(_matchmaking(method, forward))
@@ -52,6 +57,7 @@ def player_routes(
             routes[request_class(method)] = Route(_command(method, commands))
     for method in WALLET.methods:
         routes[request_class(method)] = Route(forward.to("wallet", response_class(method)))
+    routes[wallet_pb2.ClaimTopUpRequest] = Route(fees.claim_top_up)
     for method in HISTORY.methods:
         to_match = forward.to("match", response_class(method))
         routes[request_class(method)] = Route(forward.with_names(to_match))
@@ -87,10 +93,10 @@ def _command(method: MethodDescriptor, commands: Commands) -> Handle:
     return send
 
 
-def _server_config(settings: GatewaySettings, options: SignInOptions) -> Handle:
+def _server_config(settings: GatewaySettings, options: SignInOptions, fees: Fees) -> Handle:
     async def tell(request: Message, client: Client) -> Message:
         return account_pb2.GetServerConfigResponse(
-            fees=sorted(settings.fees),
+            fees=(await fees.offer()).fees,
             clocks=clocks_message(settings.clocks),
             house_wait_ms=round(settings.house_wait_s * 1000),
             welcome_grant=settings.welcome_grant,

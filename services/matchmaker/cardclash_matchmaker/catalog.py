@@ -1,4 +1,4 @@
-"""What can be played: the formats on offer and the current card set."""
+"""What can be played: the games, their modes and the current card set."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -33,6 +33,14 @@ def _check_game(format: api.Format) -> None:
         raise ApiError("INVALID_FORMAT", "format.mode is missing, or is not a mode of this game")
 
 
+def named_format(format: api.Format) -> Format:
+    """Whether its fee is on offer is for admission to say, after any retry has been answered."""
+    _check_game(format)
+    if not format.HasField("fee"):
+        raise ApiError("INVALID_FEE", "format.fee is required; GetServerConfig lists the fees")
+    return Format.of(format)
+
+
 def practice_format(format: api.Format) -> Format:
     _check_game(format)
     if format.fee:
@@ -42,7 +50,6 @@ def practice_format(format: api.Format) -> Format:
 
 class Catalog:
     def __init__(self, settings: MatchmakerSettings) -> None:
-        self._fees = sorted(settings.fees)
         self._file = settings.card_set_file
         self._file_version = _version_of(self._file)
         try:
@@ -61,13 +68,6 @@ class Catalog:
             log.error("the changed card set is refused", cause=str(error))
         else:
             log.info("card set loaded", version=self.cards.version)
-
-    def offered_format(self, format: api.Format, may_be_free: bool) -> Format:
-        _check_game(format)
-        offered = [0, *self._fees] if may_be_free else self._fees
-        if not format.HasField("fee") or format.fee not in offered:
-            raise ApiError("INVALID_FEE", f"format.fee must be one of {offered}")
-        return Format.of(format)
 
     def can_play(self, deck: Counts | None) -> bool:
         return deck is None or not check_deck(deck, self.cards)

@@ -3,7 +3,7 @@
 from functools import partial
 from random import SystemRandom
 
-from cardclash_matchmaker import purge
+from cardclash_matchmaker import purge, withdrawals
 from cardclash_matchmaker.admission.availability import Availability
 from cardclash_matchmaker.admission.handlers import Admission
 from cardclash_matchmaker.catalog import Catalog
@@ -27,7 +27,7 @@ from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_matchmaker.social.handlers import Friends
 from cardclash_proto.bus.v1 import calls_pb2, events_pb2
 from cardclash_proto.bus.v1.admin_pb2 import ForgetPlayer, GetPairing
-from cardclash_proto.v1 import admin_pb2, decks_pb2, friends_pb2, lobby_pb2, queue_pb2
+from cardclash_proto.v1 import admin_pb2, decks_pb2, fees_pb2, friends_pb2, lobby_pb2, queue_pb2
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.service.life_cycle import Service, run_service, wait_for
 
@@ -45,9 +45,9 @@ async def serve(service: Service[MatchmakerSettings]) -> None:
     admission = Admission(db, bus, availability, lifecycle.close_ended)
     decks = Decks(outbox, catalog, settings.max_decks)
     pools = Pools(outbox, catalog, pairer, availability)
-    queue = Queue(outbox, settings, catalog, decks, admission, pairer, pools)
+    queue = Queue(outbox, settings, decks, admission, pairer, pools)
     starter = LobbyStarter(outbox, catalog, pairer, availability, settings.friend_xp_per_day)
-    entry = LobbyEntry(outbox, bus, settings, catalog, decks, admission, starter)
+    entry = LobbyEntry(outbox, bus, settings, decks, admission, starter)
     lobbies = Lobbies(outbox, starter)
     friends = Friends(outbox, settings.max_friends, after_block, after_unfriending)
     snapshots = Snapshots(outbox)
@@ -81,6 +81,8 @@ async def serve(service: Service[MatchmakerSettings]) -> None:
     answer(calls_pb2.GetStanding, snapshots.standing)
     answer(calls_pb2.SetPause, availability.set_pause)
     answer(calls_pb2.ListPauses, availability.list_pauses)
+    answer(fees_pb2.GetFeesRequest, availability.fees.get, carrier=calls_pb2.ListPauses)
+    answer(fees_pb2.SetFeesRequest, availability.fees.set, carrier=calls_pb2.ListPauses)
     answer(admin_pb2.ListStuckRequest, recovery.list_stuck)
     answer(GetPairing, recovery.pairing, carrier=calls_pb2.ListPauses)
     answer(ForgetPlayer, Eraser(outbox).forget)
@@ -95,6 +97,7 @@ async def serve(service: Service[MatchmakerSettings]) -> None:
     service.spawn(presence.record_reports())
     await service.start_backend()
     service.every(_LOOK_AGAIN_S, look_again)
+    service.every(withdrawals.SWEEP_S, withdrawals.Withdrawals(outbox, availability).sweep)
     service.every(ASK_EVERY_S, presence.ask_gateways)
     service.every(settings.sweep_s, recovery.sweep)
     unpaired = Overdue("pairing", partial(pools.overdue_s, settings.ticket_grace_s))

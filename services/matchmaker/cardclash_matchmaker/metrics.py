@@ -10,6 +10,8 @@ START_OVERDUE = Gauge(
     ["stage"],
 )
 PAUSES = Gauge("cardclash_pauses", "Operators' pauses in force.")
+FEES_SET = Gauge("cardclash_fees_set", "1 while an operator's fees replace the setting's.")
+FEE = Gauge("cardclash_fee_coins", "The lowest and the highest fee on offer.", ["bound"])
 QUEUE_WAIT = Histogram(
     "cardclash_queue_wait_seconds",
     "From joining the queue until being paired.",

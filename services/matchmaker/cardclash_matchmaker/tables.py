@@ -1,6 +1,7 @@
 """The matchmaker's schema. Games, modes, states and reasons are their numbers in the public API."""
 
 from sqlalchemy import (
+    ARRAY,
     BigInteger,
     Boolean,
     CheckConstraint,
@@ -167,6 +168,15 @@ pair_xp = Table(
 
 # Null stands for all.
 pauses = Table("pauses", metadata, Column("game", SmallInteger), Column("fee", BigInteger))
+
+# With no row, the setting's fees are on offer.
+fee_offer = Table(
+    "fee_offer",
+    metadata,
+    Column("only_row", Boolean, primary_key=True, server_default=true()),
+    Column("fees", ARRAY(BigInteger), nullable=False),
+    CheckConstraint("only_row", name="fee_offer_has_one_row"),
+)
 
 outbox = outbox_table(metadata)
 set_aside = set_aside_table(metadata)

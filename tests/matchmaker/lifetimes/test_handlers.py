@@ -70,7 +70,7 @@ class Matchmaker:
         self.lifecycle = Lifecycle(outbox, bus, 0, None, close_unpaid)
         admission = Admission(db, bus, availability, self.lifecycle.close_ended)
         self.starter = LobbyStarter(outbox, catalog, pairer, availability, 0)
-        self.entry = LobbyEntry(outbox, bus, settings, catalog, decks, admission, self.starter)
+        self.entry = LobbyEntry(outbox, bus, settings, decks, admission, self.starter)
         self.lobbies = Lobbies(outbox, self.starter)
         self.friends = Friends(outbox, 100, after_block, after_unfriending)
         self.pools = Pools(outbox, catalog, pairer, availability)

@@ -7,6 +7,7 @@ from cardclash_matchmaker.admission.availability import Availability
 from cardclash_matchmaker.admission.model import Pause
 from cardclash_matchmaker.admission.store import add_pause
 from cardclash_matchmaker.catalog import Catalog
+from cardclash_matchmaker.fees import store as fees
 from cardclash_matchmaker.lifecycle.pairer import Pairer
 from cardclash_matchmaker.lifecycle.store import pairings_of
 from cardclash_matchmaker.queue import store
@@ -37,6 +38,20 @@ async def test_a_new_pause_holds_at_once_and_its_crowd_of_tickets_hides_no_other
         matched = await pools.pair(tx)
 
     assert {ticket.id for ticket in matched} == {ticket.id for ticket in others}
+
+
+async def test_tickets_at_a_withdrawn_fee_are_not_paired_while_they_wait_to_be_dropped(db):
+    settings, outbox = MatchmakerSettings(), Outbox(db, "matchmaker")
+    catalog, unaware = Catalog(settings), Availability(db, settings, lambda: False)
+    pools = Pools(outbox, catalog, Pairer(catalog, 30, Random(1)), unaware)
+    await fees.save(db, [7])
+
+    async with outbox.transaction() as tx:
+        await queue(tx.sql, FOR_TWO, 2)
+        offered = await queue(tx.sql, replace(FOR_TWO, fee=7), 2)
+        matched = await pools.pair(tx)
+
+    assert {ticket.id for ticket in matched} == {ticket.id for ticket in offered}
 
 
 async def test_a_pairing_expires_by_the_databases_clock_whatever_the_matchmakers(db, monkeypatch):

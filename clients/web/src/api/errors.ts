@@ -27,6 +27,7 @@ const SENTENCES: Partial<Record<Reason, string>> = {
   NO_SUCH_PLAYER: "Nobody has that username. Check the spelling with your friend.",
   ALREADY_ACTIVE:
     "You are still in a queue, at a table or in a match. You can start another when that ends.",
+  INVALID_FEE: "That fee is no longer on offer. Nothing was charged.",
   INSUFFICIENT_FUNDS: "You don’t have enough coins for this fee.",
   LOSS_LIMIT_REACHED: "Losing this fee would pass your daily loss limit.",
   COOLDOWN: "You left matches before their first reveal, so quick matches have to wait.",

@@ -1,7 +1,9 @@
 import { Game, Mode } from "@v1/common_pb";
 import { BotLevel } from "@v1/queue_pb";
 import type { ComponentChildren } from "preact";
+import { useLayoutEffect } from "preact/hooks";
 import { matchmaking, newRequestId } from "../api/clients";
+import { playerId } from "../api/session";
 import { storedSignal } from "../api/storage";
 import { Creature } from "../art/Creature";
 import { DeckChoice } from "../cardz/DeckChoice";
@@ -38,9 +40,17 @@ function choose(change: Partial<typeof chosen.value>) {
   chosen.value = { ...chosen.value, ...change };
 }
 
+/** Only as the screen opens. Later, the fee on a button could change just as it is tapped. */
+function useFirstFee(): void {
+  const lowest = config.value?.fees[0];
+  useLayoutEffect(() => {
+    if (lowest && !chosenFee()) choose({ fee: lowest });
+  }, [!lowest, playerId.value]);
+}
+
+/** 0 if it is not on offer. */
 function chosenFee(): number {
-  const fees = config.value?.fees ?? [];
-  return fees.includes(chosen.value.fee) ? chosen.value.fee : (fees[0] ?? 0);
+  return config.value?.fees.includes(chosen.value.fee) ? chosen.value.fee : 0;
 }
 
 export const deckFor = async (game?: Game) => (game === Game.CLASH_CARDZ ? preferredDeckId() : "");
@@ -52,6 +62,7 @@ async function request(fee: number) {
 
 export function Home() {
   const record = progress.value;
+  useFirstFee();
   return (
     <div class="home">
       <Title unseen>Card Clash</Title>
@@ -143,6 +154,7 @@ function QuickMatch() {
           <Coins key={each} amount={each} />,
         ])}
       />
+      {config.value && !fee && <p role="status">The fees have changed. Choose one.</p>}
       <Refusal failure={action.failure} />
       <Button kind="primary big" disabled={action.busy || !fee} onClick={() => action.run(join)}>
         Quick match

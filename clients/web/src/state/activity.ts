@@ -6,7 +6,7 @@ import { type Invitation, InvitationState, type Lobby, LobbyState } from "@v1/lo
 import { Change, type Snapshot, type Update } from "@v1/play_pb";
 import { type Ticket, TicketState } from "@v1/queue_pb";
 import { serverNow } from "../api/clock";
-import { sentenceFor } from "../api/errors";
+import { failureOf, sentenceFor } from "../api/errors";
 import { playerId } from "../api/session";
 import { storedSignal } from "../api/storage";
 import { learnFormerPlayers, lostLobby, whyLost } from "./farewell";
@@ -14,7 +14,7 @@ import { doubtFriends, noteFriend, resetFriends } from "./friends";
 import { noteInvitation, resetInvitations } from "./invitations";
 import * as matches from "./match";
 import { tell } from "./notices";
-import { decksVersion, refreshPurse } from "./player";
+import { decksVersion, refreshConfig, refreshPurse, takeFees } from "./player";
 import { go, path } from "./route";
 
 export const ticket = signal<Ticket | undefined>(undefined);
@@ -63,6 +63,7 @@ export function applyUpdate({ kind }: Update): void {
     else if (kind.case === "invitation") takeInvitation(kind.value);
     else if (kind.case === "friend") takeFriend(kind.value);
     else if (kind.case === "changed") takeChange(kind.value);
+    else if (kind.case === "feeOffer") takeFees(kind.value.fees);
   });
 }
 
@@ -70,7 +71,11 @@ export function applyUpdate({ kind }: Update): void {
 export async function begin(call: () => Promise<{ ticket?: Ticket; lobby?: Lobby }>) {
   const before = matches.matchesSeen();
   const lostBefore = lostLobby.peek();
-  const answer = await call();
+  const answer = await call().catch((error) => {
+    // The fees may have changed while the stream was down.
+    if (failureOf(error).reason === "INVALID_FEE") refreshConfig();
+    throw error;
+  });
   batch(() => {
     go("/");
     if (answer.lobby) learnFormerPlayers(answer.lobby).catch(() => {});

@@ -28,6 +28,7 @@ const CLOSED_BECAUSE: Partial<Record<ErrorReason, string>> = {
   [ErrorReason.INSUFFICIENT_FUNDS]: "you don’t have enough coins for its fee",
   [ErrorReason.LOSS_LIMIT_REACHED]: "losing its fee would pass your daily loss limit",
   [ErrorReason.OTHER_CANNOT_PAY]: "another player can’t pay the fee",
+  [ErrorReason.INVALID_FEE]: "its fee is no longer on offer",
   [ErrorReason.INVALID_DECK]: "the cards have changed, and a deck at it is no longer legal",
   [ErrorReason.NO_REMATCH]: "one of the players can no longer be asked for a rematch",
 };

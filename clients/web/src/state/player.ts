@@ -68,6 +68,13 @@ const ofProgress = reading(
 // The match whose fee is all that the player has in pots.
 let stakedOn = "";
 
+export function takeFees(fees: number[]): void {
+  const known = config.peek();
+  if (known) config.value = { ...known, fees };
+  if (ofConfig.isUnderWay()) ofConfig.run();
+}
+
+export const refreshConfig = ofConfig.run;
 export const refreshPurse = ofPurse.run;
 
 /** One after another, since a browser opens a connection for each call that it makes at once. */

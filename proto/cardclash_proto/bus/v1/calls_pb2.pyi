@@ -345,6 +345,32 @@ class FundsChecked(_message.Message):
 Global___FundsChecked: _TypeAlias = FundsChecked  # noqa: Y015
 
 @_typing.final
+class ClaimTopUpBelow(_message.Message):
+    """To the wallet: cardclash.v1.ClaimTopUpRequest, while an operator's fees replace the setting's."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    LOWEST_FEE_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    """The player's request_id."""
+    lowest_fee: _builtins.int
+    """The lowest fee on offer."""
+    def __init__(
+        self,
+        *,
+        request_id: _builtins.str = ...,
+        lowest_fee: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lowest_fee", b"lowest_fee", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClaimTopUpBelow: _TypeAlias = ClaimTopUpBelow  # noqa: Y015
+
+@_typing.final
 class Adjust(_message.Message):
     """To the wallet: an operator's credit or debit, against the mint."""
 

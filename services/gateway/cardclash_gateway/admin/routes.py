@@ -13,8 +13,9 @@ from cardclash_gateway.identity.revocations import Revocations
 from cardclash_gateway.keys.handlers import Keys
 from cardclash_gateway.notes.handlers import Notes
 from cardclash_gateway.seals import to_its_log
+from cardclash_proto.bus.v1.calls_pb2 import ListPauses
 from cardclash_proto.v1 import admin_pb2 as api
-from cardclash_proto.v1 import keys_pb2, orders_pb2
+from cardclash_proto.v1 import fees_pb2, keys_pb2, orders_pb2
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.sealing.wire import CARRIER
@@ -50,6 +51,8 @@ def admin_routes(
         api.ErasePlayerRequest: players.erase,
         api.SetRoleRequest: players.set_role,
         api.SetPausedRequest: operations.set_paused,
+        fees_pb2.GetFeesRequest: forward.to("matchmaker", fees_pb2.GetFeesResponse, ListPauses),
+        fees_pb2.SetFeesRequest: forward.to("matchmaker", fees_pb2.SetFeesResponse, ListPauses),
         api.VoidMatchRequest: forward.with_names(operations.void),
         api.RedriveRequest: operations.redrive,
         api.RebuildHistoryRequest: operations.rebuild,

@@ -19,7 +19,7 @@ from cardclash_gateway.settings import GatewaySettings
 from cardclash_link.timing import BEAT_S
 from cardclash_proto.bus.v1.calls_pb2 import GetActivity, Locate, Location, Presence, RollCall
 from cardclash_proto.bus.v1.events_pb2 import Notices
-from cardclash_proto.v1.play_pb2 import Snapshot
+from cardclash_proto.v1.play_pb2 import Snapshot, Update
 from cardclash_runtime.batcher import Backlog
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.connection import Bus
@@ -180,6 +180,10 @@ class OpenStreams:
         for notice in notices.notices:
             if player := self._players.get(notice.player_id):
                 player.tell(notice.update)
+
+    def tell_everyone(self, update: Update) -> None:
+        for stream in self._all():
+            stream.push(update)
 
     def answer_roll_call(self, roll: RollCall) -> None:
         self._reports.put(Presence(present=[p for p in roll.player_ids if p in self._players]))

@@ -1,10 +1,11 @@
-"""Whether new matches may begin at all: operators' pauses, and overload."""
+"""Whether new matches may begin at all: the fees on offer, operators' pauses, and overload."""
 
 from collections.abc import Callable
 
 from cardclash_matchmaker import metrics
 from cardclash_matchmaker.admission import model, store
 from cardclash_matchmaker.admission.model import Load, Pause
+from cardclash_matchmaker.fees.handlers import Fees
 from cardclash_matchmaker.formats import Format
 from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_proto.bus.v1.calls_pb2 import Caller, ListPauses, Pauses, SetPause
@@ -21,6 +22,7 @@ class Availability:
         self._db = db
         self._limits = settings.max_queued_players, settings.max_live_matches
         self._is_overloaded = is_overloaded
+        self.fees = Fees(db, settings.fees)
         self.load = Load()
         self.pauses: list[Pause] = []
 

@@ -6,6 +6,7 @@ from cardclash_matchmaker.admission import model, store
 from cardclash_matchmaker.admission.availability import Availability
 from cardclash_matchmaker.admission.model import Applicant, Standing
 from cardclash_matchmaker.admission.retries import raced
+from cardclash_matchmaker.fees.model import fee_refusal
 from cardclash_proto.bus.v1.calls_pb2 import CheckFunds, FundsChecked
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.database.connections import Database
@@ -38,8 +39,10 @@ class Admission:
     async def check(self, applicants: Sequence[Applicant]) -> list[ApiError | None]:
         """Why not, for each. This reserves nothing: the activity's key and the pot decide."""
         standings, endings_known = await self._standings([a.player_id for a in applicants])
+        offer = await self._availability.fees.offer(self._db)
         refusals = [
-            model.player_refusal(applicant, standings[applicant.player_id], endings_known)
+            fee_refusal(offer, applicant.format.fee, may_be_free=not applicant.for_quick_match)
+            or model.player_refusal(applicant, standings[applicant.player_id], endings_known)
             or self._availability.refusal(applicant.format)
             for applicant in applicants
         ]

@@ -8,7 +8,7 @@ from cardclash_matchmaker.activities.model import Entrant
 from cardclash_matchmaker.admission.handlers import Admission
 from cardclash_matchmaker.admission.model import Applicant, NotYetError
 from cardclash_matchmaker.admission.retries import digest, patiently, raced, request_id_reused
-from cardclash_matchmaker.catalog import Catalog
+from cardclash_matchmaker.catalog import named_format
 from cardclash_matchmaker.decks.handlers import Decks
 from cardclash_matchmaker.formats import Format
 from cardclash_matchmaker.lobbies import changes, codes, model, store
@@ -39,7 +39,6 @@ class LobbyEntry:
         outbox: Outbox,
         bus: Bus,
         settings: MatchmakerSettings,
-        catalog: Catalog,
         decks: Decks,
         admission: Admission,
         starter: LobbyStarter,
@@ -47,7 +46,6 @@ class LobbyEntry:
         self._outbox = outbox
         self._bus = bus
         self._settings = settings
-        self._catalog = catalog
         self._decks = decks
         self._admission = admission
         self._starter = starter
@@ -56,8 +54,7 @@ class LobbyEntry:
         self, request: api.CreateLobbyRequest, caller: Caller
     ) -> api.CreateLobbyResponse:
         async def host() -> Lobby:
-            format = self._catalog.offered_format(request.format, may_be_free=True)
-            return await self._host(request, caller, format)
+            return await self._host(request, caller, named_format(request.format))
 
         return api.CreateLobbyResponse(lobby=await self._once(request, caller, host))
 
@@ -83,7 +80,7 @@ class LobbyEntry:
                 raise refusal
             if code := await store.code_of_open_rematch(self._outbox.db, summary.id):
                 return await self._join(request, caller, code)
-            format = self._catalog.offered_format(summary.format, may_be_free=True)
+            format = named_format(summary.format)
             return await self._host(request, caller, format, summary.id, played.player_ids)
 
         return api.RematchResponse(lobby=await self._once(request, caller, host_or_join))

@@ -52,6 +52,8 @@ class LobbyStarter:
         """The lobby is open, and the caller holds its lock."""
         if not lobby.is_ready or is_paused(self._availability.pauses, lobby.format):
             return lobby
+        if not (await self._availability.fees.offer(tx.sql)).has(lobby.format.fee):
+            return await changes.apply(tx, lobby, model.close(lobby, "INVALID_FEE"))
         # A host often leaves the page to send the link. Its match waits for it, and not the clock.
         present = await activities.lock_present(tx.sql, lobby.member_ids)
         if len(present) < len(lobby.members):

@@ -130,6 +130,13 @@ async def overdue_or_gathered(sql: Sql) -> list[Lobby]:
     return list(map(lobby_of, await sql.fetch(_OVERDUE_OR_GATHERED)))
 
 
+_OPEN = select(*LOBBY).where(lobbies.c.is_open)
+
+
+async def all_open(sql: Sql) -> list[Lobby]:
+    return list(map(lobby_of, await sql.fetch(_OPEN)))
+
+
 _ADD = insert(lobbies).values(expires_at=func.now() + bindparam("life", type_=Interval))
 _SAVE = update(lobbies).where(lobbies.c.id == _LOBBY_ID)
 

@@ -8,7 +8,7 @@ from cardclash_matchmaker.activities.model import Entrant
 from cardclash_matchmaker.admission.handlers import Admission
 from cardclash_matchmaker.admission.model import Applicant
 from cardclash_matchmaker.admission.retries import digest, patiently, raced, request_id_reused
-from cardclash_matchmaker.catalog import Catalog, practice_format
+from cardclash_matchmaker.catalog import named_format, practice_format
 from cardclash_matchmaker.decks.handlers import Decks
 from cardclash_matchmaker.formats import Format
 from cardclash_matchmaker.lifecycle.pairer import Pairer
@@ -38,7 +38,6 @@ class Queue:
         self,
         outbox: Outbox,
         settings: MatchmakerSettings,
-        catalog: Catalog,
         decks: Decks,
         admission: Admission,
         pairer: Pairer,
@@ -46,7 +45,6 @@ class Queue:
     ) -> None:
         self._outbox = outbox
         self._house_wait_s = settings.house_wait_s
-        self._catalog = catalog
         self._decks = decks
         self._admission = admission
         self._pairer = pairer
@@ -54,7 +52,7 @@ class Queue:
         self.joins: Batcher[_Request, api.Ticket] = Batcher(self._grant, settings.batch_interval_s)
 
     async def join(self, request: api.JoinQueueRequest, caller: Caller) -> api.JoinQueueResponse:
-        format = self._catalog.offered_format(request.format, may_be_free=False)
+        format = named_format(request.format)
         asked = await self._read(request, caller, format)
         return api.JoinQueueResponse(ticket=await patiently(lambda: self.joins.submit(asked)))
 

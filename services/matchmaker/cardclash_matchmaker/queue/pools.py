@@ -45,6 +45,9 @@ class Pools:
         # Read afresh, so that a pause holds on every replica once it has been answered.
         pauses = await pauses_in_force(tx.sql)
         queued = await _not_paused(partial(store.candidates, tx.sql, lock=True), pauses)
+        if queued:
+            offer = await self._availability.fees.offer(tx.sql)
+            queued = [c for c in queued if offer.has(c.format.fee)]
         outdated = [
             c.entrant.player_id for c in queued if not self._catalog.can_play(c.entrant.deck)
         ]

@@ -12,6 +12,7 @@ from cardclash_proto.bus.v1.calls_pb2 import (
     Adjusted,
     Caller,
     CheckFunds,
+    ClaimTopUpBelow,
     FundsChecked,
     Nothing,
     OpenAccounts,
@@ -53,6 +54,7 @@ class Accounts:
         calls.answer(api.GetStatementRequest, self.statement)
         calls.answer(api.GetSettlementRequest, self.settlement)
         calls.answer(api.ClaimTopUpRequest, self.claim_top_up)
+        calls.answer(ClaimTopUpBelow, self.claim_top_up, carrier=api.GetBalanceRequest)
         calls.answer(api.SetLossLimitRequest, self.set_loss_limit)
 
     async def open_house(self) -> None:
@@ -147,16 +149,19 @@ class Accounts:
         return api.SetLossLimitResponse(loss_limit=_loss_limit(account))
 
     async def claim_top_up(
-        self, request: api.ClaimTopUpRequest, caller: Caller
+        self, request: api.ClaimTopUpRequest | ClaimTopUpBelow, caller: Caller
     ) -> api.ClaimTopUpResponse:
-        name, coins = player_account(caller.player_id), self._top_up.coins
+        offer = self._top_up
+        if isinstance(request, ClaimTopUpBelow):
+            offer = TopUpOffer(offer.coins, request.lowest_fee)
+        name, coins = player_account(caller.player_id), offer.coins
         key = f"top-up:{caller.player_id}:{request.request_id or new_id()}"
         async with self._changing(name) as sql:
             books = await ledger.lock(sql, [name])
             account = opened(books.accounts, name)
             if earlier := await store.find_credit(sql, key):
                 return api.ClaimTopUpResponse(coins=earlier.credit.amount, balance=account.balance)
-            books = unless_refused(model.top_up(books, name, self._top_up))
+            books = unless_refused(model.top_up(books, name, offer))
             await store.save(sql, books, [Credit(key, name, coins)])
         metrics.count_mint("grant", coins)
         return api.ClaimTopUpResponse(coins=coins, balance=books.accounts[name].balance)

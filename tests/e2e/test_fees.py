@@ -37,7 +37,7 @@ def test_the_command_shows_sets_and_resets_and_is_recorded(cardclash):
     assert cardclash.text("admin", "fees") == shown
     assert cardclash.json("admin", "fees", "--reset") == settings
 
-    calls = cardclash.json("audit", "calls", "--method", "SetFees")["calls"]
+    calls = [c for c in cardclash.json("audit", "calls")["calls"] if c["method"] == "SetFees"]
     assert [call["outcome"] for call in calls[:3]] == ["OK", "INVALID_REQUEST", "OK"]
     assert "2500" in json.dumps(calls[2]["request"])
 
@@ -102,6 +102,7 @@ async def test_the_fees_outlive_the_matchmakers(stack, crowd, cardclash):
     assert (await player.GetServerConfig()).fees == [20, 30]
     with stack.held_down("matchmaker", 1), stack.held_down("matchmaker", 2):
         assert (await player.GetServerConfig()).fees == [20, 30]
+    await asyncio.to_thread(stack.wait_until_ready)
 
     async def is_measured():
         return metric(stack, "cardclash_fee_coins", "matchmaker", bound="highest") == 30

@@ -14,7 +14,6 @@ from cardclash_proto.v1.admin_pb2 import AdjustBalanceRequest
 from cardclash_proto.v1.admin_pb2_grpc import AdminServiceStub
 from cardclash_runtime.ids import new_id
 from cardclash_stack.directory import ADMIN_KEY, DataDirectory
-from tests.audit.running import Commands
 from tests.web.wire import REVEALED, Player, Refused, fetch, path_of
 
 GRANTS = 30
@@ -383,11 +382,14 @@ def test_a_request_marks_the_tab_and_a_double_tap_removes_or_blocks_nobody_unask
 
 
 def test_an_open_page_follows_the_fees_and_never_chooses_one_for_the_player(stack, visit):
-    cardclash = Commands(data_dir=stack.data_dir)
     visitor = visit(phone=True).arrive()
+    operator = visitor.api()
+    operator.headers = {
+        "authorization": f"Bearer {DataDirectory(stack.data_dir).secret(ADMIN_KEY)}"
+    }
     visitor.sees("Pay 100, win 200")
     try:
-        cardclash.run("admin", "fees", 250, 500, 750, 1000, 5000, 25_000, 10**9)
+        operator.call("Admin.SetFees", fees=[250, 500, 750, 1000, 5000, 25_000, 10**9])
         visitor.sees("The fees have changed. Choose one.")
         expect(visitor.button("Quick match")).to_be_disabled()
         expect(visitor.button("Host for …")).to_be_disabled()
@@ -396,6 +398,6 @@ def test_an_open_page_follows_the_fees_and_never_chooses_one_for_the_player(stac
         visitor.press("Quick match")
         visitor.sees("· 750 coins")
     finally:
-        cardclash.run("admin", "fees", "--reset")
+        operator.call("Admin.SetFees", useSetting=True)
     visitor.sees("That fee is no longer on offer. Nothing was charged.")
     visitor.has_coins(10_000)

@@ -23,6 +23,7 @@ class Refused(Exception):
         self.code, self.message = error["code"], error["message"]
         self.details = {d["type"]: base64.b64decode(d["value"] + "==") for d in error["details"]}
         self.reason = ErrorInfo.FromString(self.details["google.rpc.ErrorInfo"]).reason
+        assert error["details"][0]["debug"]["reason"] == self.reason
 
 
 def until(condition):

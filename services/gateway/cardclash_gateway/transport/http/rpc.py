@@ -1,5 +1,6 @@
 """The Connect and gRPC-Web transport. Like gRPC's, it only carries calls to the dispatcher."""
 
+import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing
 from contextvars import ContextVar
@@ -7,14 +8,15 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from connectrpc.code import Code
-from connectrpc.errors import ConnectError
+from connectrpc.errors import ConnectError, ErrorDetail
 from connectrpc.method import IdempotencyLevel, MethodInfo, StreamType
 from connectrpc.request import RequestContext
 from connectrpc.server import ConnectASGIApplication, Endpoint
-from google.protobuf import json_format
+from google.protobuf import any_pb2, json_format
 from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import Message
 from protobuf.wkt import Any as Packed
+from protobuf.wkt import Struct
 
 from cardclash_gateway import api
 from cardclash_gateway.edge.validation import parse, parse_json
@@ -122,7 +124,19 @@ def _info(method: MethodDescriptor, stream_type: StreamType) -> MethodInfo[Messa
     )
 
 
+class _Detail(ErrorDetail):
+    """Also written out under `debug`, for a caller that has JSON and no protobuf library."""
+
+    def __init__(self, packed: any_pb2.Any) -> None:
+        super().__init__(Packed(type_url=packed.type_url, value=packed.value))
+        self._fields = json_format.MessageToDict(packed)
+        del self._fields["@type"]
+
+    def value(self, *_: object, **__: object) -> Any:
+        return Struct.from_json(json.dumps(self._fields))
+
+
 def _refusal(error: ApiError) -> ConnectError:
     status = status_of(error)
-    details = [Packed(type_url=detail.type_url, value=detail.value) for detail in status.details]
+    details = map(_Detail, status.details)
     return ConnectError(Code[code_name(error.reason)], status.message, details)

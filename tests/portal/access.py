@@ -27,6 +27,7 @@ ALLOWED = {
     "SetSuspended": OPERATORS,
     "ErasePlayer": OPERATORS,
     "SetRole": OPERATORS,
+    "AddStaff": OPERATORS,
     "SetPaused": OPERATORS,
     "SetFees": OPERATORS,
     "VoidMatch": OPERATORS,
@@ -35,6 +36,7 @@ ALLOWED = {
     "CreateKey": OPERATORS,
     "ListKeys": AUDITORS,
     "RevokeKey": OPERATORS,
+    "CreateSession": {"sessions", *OPERATORS},
     "Credit": {"coins", *OPERATORS},
     "Debit": {"coins", *OPERATORS},
 }

@@ -1,13 +1,18 @@
-"""A portal's users sign in through the SDK, with tokens from a real provider."""
+"""A portal's users sign in with tokens from a real provider, or through its backend."""
 
 import asyncio
+import json
+import re
+import subprocess
 from contextlib import AsyncExitStack, contextmanager
 
 import pytest
 
-from cardclash import Client, Retry
+from cardclash import Client, Portal, Retry
 from cardclash.errors import CardClashError
 from cardclash_proto.v1.admin_pb2 import ROLE_OPERATOR
+from cardclash_stack.directory import ADMIN_KEY, DataDirectory
+from tests.stack.commands import CARDCLASH, environment
 from tests.support.operator import logged, metric, operator_of
 from tests.support.players import Crowd, eventually, refused
 from tests.support.provider import OTHER_CLIENT_ID, Provider
@@ -16,6 +21,7 @@ from tests.support.stack import Stack
 
 GRANT = 10_000
 PASSWORD = "correct horse"
+PATIENT = Retry(within_s=60, attempt_s=60)
 STRICT = {
     "allow_guests": False,
     "allow_passwords": False,
@@ -50,8 +56,7 @@ async def connect(stack):
     async with AsyncExitStack() as exits:
 
         def connect(gateway=stack):
-            retry = Retry(within_s=60, attempt_s=60)
-            return exits.push_async_exit(Client(gateway.grpc, retry=retry))
+            return exits.push_async_exit(Client(gateway.grpc, retry=PATIENT))
 
         yield connect
 
@@ -65,6 +70,16 @@ async def crowd(stack):
 @pytest.fixture
 def operator(crowd):
     return operator_of(crowd)
+
+
+@pytest.fixture
+async def portal(strict, operator):
+    made = await operator.CreateKey(
+        name="site", scopes=["SCOPE_SESSIONS", "SCOPE_COINS"], daily_coins=GRANT
+    )
+    async with Portal(strict.grpc, made.token, retry=PATIENT) as portal:
+        yield portal
+    await operator.RevokeKey(name="site")
 
 
 @contextmanager
@@ -203,3 +218,83 @@ async def test_a_provider_that_is_away_and_returns_with_a_new_key_locks_nobody_o
     assert metric(stack, "cardclash_oidc_provider_up", "gateway") == 1
     with fails("ID_TOKEN_INVALID", "a key that the provider does not list"):
         await connect().account.sign_in_with_id_token(old_token)
+
+
+async def test_a_backend_gets_sessions_by_its_own_ids_and_the_record_says_whose(
+    operator, portal, connect
+):
+    first, *_ = sessions = await asyncio.gather(
+        *(portal.create_session(user_id="user-42", name="Hal\u202e") for _ in range(4))
+    )
+    player = first.profile.player
+    assert {session.profile.player.id for session in sessions} == {player.id}
+    assert (player.name, first.profile.linked) == ("Hal", True)
+    for name, shown in (("Harriet", "Harriet"), ("Blib Bot", "Harriet"), ("", "Harriet")):
+        session = await portal.create_session(user_id="user-42", name=name)
+        assert session.profile.player.name == shown
+
+    client = connect()
+    other = await portal.create_session(user_id="USER-42")
+    assert (await client.account.resume(other.refresh_token)).player.id != player.id
+    assert await eventually(client.wallet.balance) == GRANT
+
+    calls = (await operator.ListAdminCalls(method="CreateSession")).calls
+    assert (calls[1].caller, calls[1].outcome, calls[1].player_id) == ("key:site", "OK", player.id)
+    assert not re.search("(?i)user-42|Hal|Harriet", "".join(call.request for call in calls))
+
+    await operator.SetSuspended(player_id=player.id, suspended=True, reason="a test")
+    with fails("SUSPENDED"):
+        await portal.create_session(user_id="user-42")
+    for bad in ("", "a\n", "a" * 256):
+        with fails("INVALID_REQUEST", "user_id"):
+            await portal.create_session(user_id=bad)
+
+
+async def test_a_backend_gets_no_session_of_staff(stack, operator, portal, crowd):
+    staff = (await operator.AddStaff(username="ida", password=PASSWORD, role=ROLE_OPERATOR)).account
+    for known_as in (staff.id, "ida"):
+        session = await portal.create_session(user_id=known_as)
+        assert session.profile.player.id != staff.id
+
+    # As release 0.1.0 could, which takes a linked account for a guest's.
+    promote = "UPDATE gateway.accounts SET role = 'operator' WHERE id = %s"
+    stack.admin_sql(promote, session.profile.player.id)
+    with fails("FORBIDDEN", "staff"):
+        await portal.create_session(user_id="ida")
+    with refused("FORBIDDEN"):
+        await crowd.device(session).GetPauses()
+
+
+async def test_an_order_may_name_a_user_id_or_a_subject(provider, portal, connect, operator):
+    by_token = (await connect().account.sign_in_with_id_token(provider.id_token("Joan"))).player
+    assert (await portal.create_session(subject="joan")).profile.player == by_token
+    own = (await portal.create_session(user_id="joan")).profile.player
+    assert own.id != by_token.id
+
+    bought = await portal.credit("joan", 500, order_id="1", by="subject")
+    taken = await portal.debit("joan", 1, order_id="2", by="user_id")
+    assert (bought.order.player_id, taken.order.player_id) == (by_token.id, own.id)
+    assert "joan" not in str(await operator.ListAdminCalls(changes_only=True))
+
+    await operator.ErasePlayer(player_id=own.id, reason="a test")
+    with fails("NO_SUCH_PLAYER"):
+        await portal.credit("joan", 500, order_id="3", by="user_id")
+
+
+async def test_staff_can_be_added_where_passwords_are_off(stack, strict, connect, operator):
+    key = DataDirectory(stack.data_dir).secret(ADMIN_KEY)
+    command = ["admin", "add-staff", "kay", "support", "--server", strict.grpc, "--json"]
+    done = subprocess.run(
+        [*CARDCLASH, *command],
+        input=PASSWORD + "\n",
+        env=environment(token=key),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    added = json.loads(done.stdout)
+
+    assert added["role"] == "support"
+    assert (await connect(strict).account.log_in("kay", PASSWORD)).player.id == added["player_id"]
+    call = (await operator.ListAdminCalls(method="AddStaff")).calls[0]
+    assert call.player_id == added["player_id"] and PASSWORD not in call.request

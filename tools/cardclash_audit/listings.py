@@ -121,6 +121,7 @@ def call_row(call: api.AdminCall) -> Row:
         "method": call.method,
         "outcome": call.outcome or None,
         "request": call.request,
+        "player_id": call.player_id or None,
     }
 
 

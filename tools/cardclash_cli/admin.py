@@ -1,5 +1,6 @@
 """`cardclash admin`: players, their coins and their roles."""
 
+import sys
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
@@ -227,6 +228,37 @@ def role(
             player_id=player_id, role=api.Role.Value(f"ROLE_{new_role.name}")
         )
         done = await admin.call(lambda s: s.SetRole, request)
+        print_fields(account_row(done.account), as_json)
+
+    remote.run(work)
+
+
+@app.command()
+@with_remote
+def add_staff(
+    remote: Remote,
+    new_username: str,
+    new_role: Annotated[Role, typer.Argument(case_sensitive=False)],
+    as_json: options.AsJson = False,
+) -> None:
+    """Make an account with a role, even where passwords are off.
+
+    It asks for the new password, or with no terminal reads one line of its input.
+    """
+    from cardclash_audit.listings import account_row
+    from cardclash_proto.v1 import admin_pb2 as api
+
+    if sys.stdin.isatty():
+        question = f"New password for {new_username}"
+        password = typer.prompt(question, hide_input=True, confirmation_prompt=True, err=True)
+    else:
+        password = sys.stdin.buffer.readline(4096).decode(errors="surrogateescape").rstrip("\r\n")
+    options.require_text(username=new_username, password=password)
+    number = api.Role.Value(f"ROLE_{new_role.name}")
+    request = api.AddStaffRequest(username=new_username, password=password, role=number)
+
+    async def work(admin: "Admin") -> None:
+        done = await admin.call(lambda s: s.AddStaff, request)
         print_fields(account_row(done.account), as_json)
 
     remote.run(work)

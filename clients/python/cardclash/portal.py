@@ -2,22 +2,24 @@
 
 import re
 from collections.abc import Sequence
-from typing import Self
+from typing import Literal, Self, TypeAlias
 
 from cardclash._internal.caller import Caller
 from cardclash._internal.gateways import Gateways
 from cardclash.retry import Retry
 from cardclash.tls import Tls
-from cardclash_proto.v1 import orders_pb2
+from cardclash_proto.v1 import orders_pb2, sessions_pb2
 from cardclash_proto.v1.account_pb2 import Session
 from cardclash_proto.v1.portal_pb2_grpc import PortalServiceStub as Stub
+
+By: TypeAlias = Literal["player_id", "user_id", "subject"]
 
 
 class Portal:
     """Use it as `async with Portal("HOST:PORT", token) as portal`, on one event loop.
 
     `addresses` are gateways, tried in order. `token` is an API key's. `call` makes any unary call,
-    with the token, the retries and the fail-over.
+    with the token, the retries and the fail-over. `by` says which kind of id `player` is.
     """
 
     def __init__(
@@ -44,14 +46,27 @@ class Portal:
         self._caller.closed = True
         await self._caller.gateways.close()
 
+    async def create_session(
+        self, *, user_id: str | None = None, subject: str | None = None, name: str = ""
+    ) -> Session:
+        """Log in the portal's own user, or the provider's. The first call makes its account."""
+        if (user_id is None) == (subject is None):
+            raise ValueError("give either user_id or subject")
+        request = sessions_pb2.CreateSessionRequest(user_id=user_id, subject=subject, name=name)
+        return (await self.call(Stub, lambda s: s.CreateSession, request)).session
+
     async def credit(
-        self, player_id: str, coins: int, *, order_id: str
+        self, player: str, coins: int, *, order_id: str, by: By = "player_id"
     ) -> orders_pb2.CreditResponse:
         """Give a player the coins that it has bought. Repeating an order moves nothing."""
-        request = orders_pb2.CreditRequest(order_id=order_id, coins=coins, player_id=player_id)
+        request = orders_pb2.CreditRequest(order_id=order_id, coins=coins)
+        setattr(request, by, player)
         return await self.call(Stub, lambda s: s.Credit, request)
 
-    async def debit(self, player_id: str, coins: int, *, order_id: str) -> orders_pb2.DebitResponse:
+    async def debit(
+        self, player: str, coins: int, *, order_id: str, by: By = "player_id"
+    ) -> orders_pb2.DebitResponse:
         """Take coins out, if the player has them all. Repeating an order moves nothing."""
-        request = orders_pb2.DebitRequest(order_id=order_id, coins=coins, player_id=player_id)
+        request = orders_pb2.DebitRequest(order_id=order_id, coins=coins)
+        setattr(request, by, player)
         return await self.call(Stub, lambda s: s.Debit, request)

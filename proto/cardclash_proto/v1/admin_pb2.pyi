@@ -1158,6 +1158,7 @@ class AdminCall(_message.Message):
     METHOD_FIELD_NUMBER: _builtins.int
     REQUEST_FIELD_NUMBER: _builtins.int
     OUTCOME_FIELD_NUMBER: _builtins.int
+    PLAYER_ID_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """Counts up."""
     at_ms: _builtins.int
@@ -1172,6 +1173,8 @@ class AdminCall(_message.Message):
     """The request as JSON, without any secret, or any name that was searched for."""
     outcome: _builtins.str
     """"OK" or an error reason. Empty if the gateway stopped before it knew."""
+    player_id: _builtins.str
+    """For CreateSession and AddStaff: whose account it opened or made."""
     def __init__(
         self,
         *,
@@ -1182,10 +1185,11 @@ class AdminCall(_message.Message):
         method: _builtins.str = ...,
         request: _builtins.str = ...,
         outcome: _builtins.str = ...,
+        player_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["at_ms", b"at_ms", "caller", b"caller", "id", b"id", "method", b"method", "outcome", b"outcome", "request", b"request", "role", b"role"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at_ms", b"at_ms", "caller", b"caller", "id", b"id", "method", b"method", "outcome", b"outcome", "player_id", b"player_id", "request", b"request", "role", b"role"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1730,6 +1734,60 @@ class ErasePlayerResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ErasePlayerResponse: _TypeAlias = ErasePlayerResponse  # noqa: Y015
+
+@_typing.final
+class AddStaffRequest(_message.Message):
+    """See AdminService.AddStaff."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    USERNAME_FIELD_NUMBER: _builtins.int
+    PASSWORD_FIELD_NUMBER: _builtins.int
+    ROLE_FIELD_NUMBER: _builtins.int
+    username: _builtins.str
+    """As for AccountService.Register."""
+    password: _builtins.str
+    """As for AccountService.Register."""
+    role: Global___Role.ValueType
+    """Required. Any but ROLE_PLAYER."""
+    def __init__(
+        self,
+        *,
+        username: _builtins.str = ...,
+        password: _builtins.str = ...,
+        role: Global___Role.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["password", b"password", "role", b"role", "username", b"username"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AddStaffRequest: _TypeAlias = AddStaffRequest  # noqa: Y015
+
+@_typing.final
+class AddStaffResponse(_message.Message):
+    """See AdminService.AddStaff."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ACCOUNT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def account(self) -> Global___PlayerAccount:
+        """The account."""
+
+    def __init__(
+        self,
+        *,
+        account: Global___PlayerAccount | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["account", b"account"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["account", b"account"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AddStaffResponse: _TypeAlias = AddStaffResponse  # noqa: Y015
 
 @_typing.final
 class SetRoleRequest(_message.Message):

@@ -151,6 +151,11 @@ class AdminServiceStub:
                 request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.SetRoleRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.SetRoleResponse.FromString,
                 _registered_method=True)
+        self.AddStaff = channel.unary_unary(
+                '/cardclash.v1.AdminService/AddStaff',
+                request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.AddStaffRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.AddStaffResponse.FromString,
+                _registered_method=True)
         self.CreateKey = channel.unary_unary(
                 '/cardclash.v1.AdminService/CreateKey',
                 request_serializer=cardclash__proto_dot_v1_dot_keys__pb2.CreateKeyRequest.SerializeToString,
@@ -344,6 +349,15 @@ class AdminServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def AddStaff(self, request, context):
+        """Operator. Registers an account and gives it a role, even where passwords are off. Repeating it
+        with the same password only sets the role.
+        Errors: INVALID_NAME, INVALID_PASSWORD, USERNAME_TAKEN.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def CreateKey(self, request, context):
         """Operator. Makes an API key for a portal's backend.
         Errors: KEY_NAME_TAKEN, LIMIT_REACHED.
@@ -486,6 +500,11 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     servicer.SetRole,
                     request_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.SetRoleRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_admin__pb2.SetRoleResponse.SerializeToString,
+            ),
+            'AddStaff': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddStaff,
+                    request_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.AddStaffRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_admin__pb2.AddStaffResponse.SerializeToString,
             ),
             'CreateKey': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateKey,
@@ -1107,6 +1126,33 @@ class AdminService:
             '/cardclash.v1.AdminService/SetRole',
             cardclash__proto_dot_v1_dot_admin__pb2.SetRoleRequest.SerializeToString,
             cardclash__proto_dot_v1_dot_admin__pb2.SetRoleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddStaff(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/AddStaff',
+            cardclash__proto_dot_v1_dot_admin__pb2.AddStaffRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_admin__pb2.AddStaffResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -101,6 +101,11 @@ class AdminServiceStub:
     """Operator. Gives a registered account a role, or takes it away.
     Errors: NO_SUCH_PLAYER.
     """
+    AddStaff: _grpc.UnaryUnaryMultiCallable[_admin_pb2.AddStaffRequest, _admin_pb2.AddStaffResponse]
+    """Operator. Registers an account and gives it a role, even where passwords are off. Repeating it
+    with the same password only sets the role.
+    Errors: INVALID_NAME, INVALID_PASSWORD, USERNAME_TAKEN.
+    """
     CreateKey: _grpc.UnaryUnaryMultiCallable[_keys_pb2.CreateKeyRequest, _keys_pb2.CreateKeyResponse]
     """Operator. Makes an API key for a portal's backend.
     Errors: KEY_NAME_TAKEN, LIMIT_REACHED.
@@ -184,6 +189,11 @@ class AdminServiceAsyncStub(AdminServiceStub):
     SetRole: _aio.UnaryUnaryMultiCallable[_admin_pb2.SetRoleRequest, _admin_pb2.SetRoleResponse]  # type: ignore[assignment]
     """Operator. Gives a registered account a role, or takes it away.
     Errors: NO_SUCH_PLAYER.
+    """
+    AddStaff: _aio.UnaryUnaryMultiCallable[_admin_pb2.AddStaffRequest, _admin_pb2.AddStaffResponse]  # type: ignore[assignment]
+    """Operator. Registers an account and gives it a role, even where passwords are off. Repeating it
+    with the same password only sets the role.
+    Errors: INVALID_NAME, INVALID_PASSWORD, USERNAME_TAKEN.
     """
     CreateKey: _aio.UnaryUnaryMultiCallable[_keys_pb2.CreateKeyRequest, _keys_pb2.CreateKeyResponse]  # type: ignore[assignment]
     """Operator. Makes an API key for a portal's backend.
@@ -397,6 +407,17 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_admin_pb2.SetRoleResponse, _abc.Awaitable[_admin_pb2.SetRoleResponse]]:
         """Operator. Gives a registered account a role, or takes it away.
         Errors: NO_SUCH_PLAYER.
+        """
+
+    @_abc_1.abstractmethod
+    def AddStaff(
+        self,
+        request: _admin_pb2.AddStaffRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_admin_pb2.AddStaffResponse, _abc.Awaitable[_admin_pb2.AddStaffResponse]]:
+        """Operator. Registers an account and gives it a role, even where passwords are off. Repeating it
+        with the same password only sets the role.
+        Errors: INVALID_NAME, INVALID_PASSWORD, USERNAME_TAKEN.
         """
 
     @_abc_1.abstractmethod

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from cardclash_proto.v1 import wallet_pb2 as cardclash__proto_dot_v1_dot_wallet__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x63\x61rdclash_proto/v1/orders.proto\x12\x0c\x63\x61rdclash.v1\x1a\x1f\x63\x61rdclash_proto/v1/wallet.proto\"O\n\rCreditRequest\x12\x10\n\x08order_id\x18\x01 \x01(\t\x12\r\n\x05\x63oins\x18\x02 \x01(\x03\x12\x13\n\tplayer_id\x18\x03 \x01(\tH\x00\x42\x08\n\x06player\"G\n\x0e\x43reditResponse\x12\"\n\x05order\x18\x01 \x01(\x0b\x32\x13.cardclash.v1.Order\x12\x11\n\tis_repeat\x18\x02 \x01(\x08\"N\n\x0c\x44\x65\x62itRequest\x12\x10\n\x08order_id\x18\x01 \x01(\t\x12\r\n\x05\x63oins\x18\x02 \x01(\x03\x12\x13\n\tplayer_id\x18\x03 \x01(\tH\x00\x42\x08\n\x06player\"F\n\rDebitResponse\x12\"\n\x05order\x18\x01 \x01(\x0b\x32\x13.cardclash.v1.Order\x12\x11\n\tis_repeat\x18\x02 \x01(\x08\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x63\x61rdclash_proto/v1/orders.proto\x12\x0c\x63\x61rdclash.v1\x1a\x1f\x63\x61rdclash_proto/v1/wallet.proto\"u\n\rCreditRequest\x12\x10\n\x08order_id\x18\x01 \x01(\t\x12\r\n\x05\x63oins\x18\x02 \x01(\x03\x12\x13\n\tplayer_id\x18\x03 \x01(\tH\x00\x12\x11\n\x07user_id\x18\x04 \x01(\tH\x00\x12\x11\n\x07subject\x18\x05 \x01(\tH\x00\x42\x08\n\x06player\"G\n\x0e\x43reditResponse\x12\"\n\x05order\x18\x01 \x01(\x0b\x32\x13.cardclash.v1.Order\x12\x11\n\tis_repeat\x18\x02 \x01(\x08\"t\n\x0c\x44\x65\x62itRequest\x12\x10\n\x08order_id\x18\x01 \x01(\t\x12\r\n\x05\x63oins\x18\x02 \x01(\x03\x12\x13\n\tplayer_id\x18\x03 \x01(\tH\x00\x12\x11\n\x07user_id\x18\x04 \x01(\tH\x00\x12\x11\n\x07subject\x18\x05 \x01(\tH\x00\x42\x08\n\x06player\"F\n\rDebitResponse\x12\"\n\x05order\x18\x01 \x01(\x0b\x32\x13.cardclash.v1.Order\x12\x11\n\tis_repeat\x18\x02 \x01(\x08\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,11 +33,11 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cardclash_proto.v1.orders_p
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_CREDITREQUEST']._serialized_start=82
-  _globals['_CREDITREQUEST']._serialized_end=161
-  _globals['_CREDITRESPONSE']._serialized_start=163
-  _globals['_CREDITRESPONSE']._serialized_end=234
-  _globals['_DEBITREQUEST']._serialized_start=236
-  _globals['_DEBITREQUEST']._serialized_end=314
-  _globals['_DEBITRESPONSE']._serialized_start=316
-  _globals['_DEBITRESPONSE']._serialized_end=386
+  _globals['_CREDITREQUEST']._serialized_end=199
+  _globals['_CREDITRESPONSE']._serialized_start=201
+  _globals['_CREDITRESPONSE']._serialized_end=272
+  _globals['_DEBITREQUEST']._serialized_start=274
+  _globals['_DEBITREQUEST']._serialized_end=390
+  _globals['_DEBITRESPONSE']._serialized_start=392
+  _globals['_DEBITRESPONSE']._serialized_end=462
 # @@protoc_insertion_point(module_scope)

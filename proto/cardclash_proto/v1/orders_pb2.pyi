@@ -26,6 +26,8 @@ class CreditRequest(_message.Message):
     ORDER_ID_FIELD_NUMBER: _builtins.int
     COINS_FIELD_NUMBER: _builtins.int
     PLAYER_ID_FIELD_NUMBER: _builtins.int
+    USER_ID_FIELD_NUMBER: _builtins.int
+    SUBJECT_FIELD_NUMBER: _builtins.int
     order_id: _builtins.str
     """Required. The portal's own id for this order: 1 to 128 visible ASCII characters. It is kept for
     ever, so put no personal data in it. All keys, and both calls, share one set of ids.
@@ -34,18 +36,24 @@ class CreditRequest(_message.Message):
     """1 to 1,000,000,000,000."""
     player_id: _builtins.str
     """Our id for the player."""
+    user_id: _builtins.str
+    """The portal's own id, as given to CreateSession."""
+    subject: _builtins.str
+    """The OpenID provider's subject."""
     def __init__(
         self,
         *,
         order_id: _builtins.str = ...,
         coins: _builtins.int = ...,
         player_id: _builtins.str = ...,
+        user_id: _builtins.str = ...,
+        subject: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["player", b"player", "player_id", b"player_id"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["player", b"player", "player_id", b"player_id", "subject", b"subject", "user_id", b"user_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["coins", b"coins", "order_id", b"order_id", "player", b"player", "player_id", b"player_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["coins", b"coins", "order_id", b"order_id", "player", b"player", "player_id", b"player_id", "subject", b"subject", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_player: _TypeAlias = _typing.Literal["player_id"]  # noqa: Y015
+    _WhichOneofReturnType_player: _TypeAlias = _typing.Literal["player_id", "user_id", "subject"]  # noqa: Y015
     _WhichOneofArgType_player: _TypeAlias = _typing.Literal["player", b"player"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_player) -> _WhichOneofReturnType_player | None: ...
 
@@ -88,6 +96,8 @@ class DebitRequest(_message.Message):
     ORDER_ID_FIELD_NUMBER: _builtins.int
     COINS_FIELD_NUMBER: _builtins.int
     PLAYER_ID_FIELD_NUMBER: _builtins.int
+    USER_ID_FIELD_NUMBER: _builtins.int
+    SUBJECT_FIELD_NUMBER: _builtins.int
     order_id: _builtins.str
     """Required. The portal's own id for this order: 1 to 128 visible ASCII characters. It is kept for
     ever, so put no personal data in it. All keys, and both calls, share one set of ids.
@@ -96,18 +106,24 @@ class DebitRequest(_message.Message):
     """1 to 1,000,000,000,000."""
     player_id: _builtins.str
     """Our id for the player."""
+    user_id: _builtins.str
+    """The portal's own id, as given to CreateSession."""
+    subject: _builtins.str
+    """The OpenID provider's subject."""
     def __init__(
         self,
         *,
         order_id: _builtins.str = ...,
         coins: _builtins.int = ...,
         player_id: _builtins.str = ...,
+        user_id: _builtins.str = ...,
+        subject: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["player", b"player", "player_id", b"player_id"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["player", b"player", "player_id", b"player_id", "subject", b"subject", "user_id", b"user_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["coins", b"coins", "order_id", b"order_id", "player", b"player", "player_id", b"player_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["coins", b"coins", "order_id", b"order_id", "player", b"player", "player_id", b"player_id", "subject", b"subject", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_player: _TypeAlias = _typing.Literal["player_id"]  # noqa: Y015
+    _WhichOneofReturnType_player: _TypeAlias = _typing.Literal["player_id", "user_id", "subject"]  # noqa: Y015
     _WhichOneofArgType_player: _TypeAlias = _typing.Literal["player", b"player"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_player) -> _WhichOneofReturnType_player | None: ...
 

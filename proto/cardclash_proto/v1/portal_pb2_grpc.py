@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from cardclash_proto.v1 import orders_pb2 as cardclash__proto_dot_v1_dot_orders__pb2
+from cardclash_proto.v1 import sessions_pb2 as cardclash__proto_dot_v1_dot_sessions__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
 GRPC_VERSION = grpc.__version__
@@ -38,6 +39,11 @@ class PortalServiceStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.CreateSession = channel.unary_unary(
+                '/cardclash.v1.PortalService/CreateSession',
+                request_serializer=cardclash__proto_dot_v1_dot_sessions__pb2.CreateSessionRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_sessions__pb2.CreateSessionResponse.FromString,
+                _registered_method=True)
         self.Credit = channel.unary_unary(
                 '/cardclash.v1.PortalService/Credit',
                 request_serializer=cardclash__proto_dot_v1_dot_orders__pb2.CreditRequest.SerializeToString,
@@ -56,6 +62,15 @@ class PortalServiceServicer:
 
     Calls are recorded as those of AdminService are.
     """
+
+    def CreateSession(self, request, context):
+        """Scope `sessions`. Logs one of the portal's users in. The first call makes its account.
+        It never gives a session of staff.
+        Errors: SUSPENDED, SIGN_IN_DISABLED.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
     def Credit(self, request, context):
         """Scope `coins`. Gives a player the coins of a purchase, once for each order id.
@@ -76,6 +91,11 @@ class PortalServiceServicer:
 
 def add_PortalServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'CreateSession': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateSession,
+                    request_deserializer=cardclash__proto_dot_v1_dot_sessions__pb2.CreateSessionRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_sessions__pb2.CreateSessionResponse.SerializeToString,
+            ),
             'Credit': grpc.unary_unary_rpc_method_handler(
                     servicer.Credit,
                     request_deserializer=cardclash__proto_dot_v1_dot_orders__pb2.CreditRequest.FromString,
@@ -100,6 +120,33 @@ class PortalService:
 
     Calls are recorded as those of AdminService are.
     """
+
+    @staticmethod
+    def CreateSession(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.PortalService/CreateSession',
+            cardclash__proto_dot_v1_dot_sessions__pb2.CreateSessionRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_sessions__pb2.CreateSessionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
 
     @staticmethod
     def Credit(request,

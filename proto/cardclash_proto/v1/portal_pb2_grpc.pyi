@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from cardclash_proto.v1 import orders_pb2 as _orders_pb2
+from cardclash_proto.v1 import sessions_pb2 as _sessions_pb2
 from collections import abc as _abc
 from grpc import aio as _aio
 import abc as _abc_1
@@ -37,6 +38,11 @@ class PortalServiceStub:
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> PortalServiceAsyncStub: ...
+    CreateSession: _grpc.UnaryUnaryMultiCallable[_sessions_pb2.CreateSessionRequest, _sessions_pb2.CreateSessionResponse]
+    """Scope `sessions`. Logs one of the portal's users in. The first call makes its account.
+    It never gives a session of staff.
+    Errors: SUSPENDED, SIGN_IN_DISABLED.
+    """
     Credit: _grpc.UnaryUnaryMultiCallable[_orders_pb2.CreditRequest, _orders_pb2.CreditResponse]
     """Scope `coins`. Gives a player the coins of a purchase, once for each order id.
     Errors: NO_SUCH_PLAYER, ACCOUNT_ERASED, ORDER_ID_REUSED, DAILY_CAP_REACHED.
@@ -55,6 +61,11 @@ class PortalServiceAsyncStub(PortalServiceStub):
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
+    CreateSession: _aio.UnaryUnaryMultiCallable[_sessions_pb2.CreateSessionRequest, _sessions_pb2.CreateSessionResponse]  # type: ignore[assignment]
+    """Scope `sessions`. Logs one of the portal's users in. The first call makes its account.
+    It never gives a session of staff.
+    Errors: SUSPENDED, SIGN_IN_DISABLED.
+    """
     Credit: _aio.UnaryUnaryMultiCallable[_orders_pb2.CreditRequest, _orders_pb2.CreditResponse]  # type: ignore[assignment]
     """Scope `coins`. Gives a player the coins of a purchase, once for each order id.
     Errors: NO_SUCH_PLAYER, ACCOUNT_ERASED, ORDER_ID_REUSED, DAILY_CAP_REACHED.
@@ -70,6 +81,17 @@ class PortalServiceServicer(metaclass=_abc_1.ABCMeta):
 
     Calls are recorded as those of AdminService are.
     """
+
+    @_abc_1.abstractmethod
+    def CreateSession(
+        self,
+        request: _sessions_pb2.CreateSessionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_sessions_pb2.CreateSessionResponse, _abc.Awaitable[_sessions_pb2.CreateSessionResponse]]:
+        """Scope `sessions`. Logs one of the portal's users in. The first call makes its account.
+        It never gives a session of staff.
+        Errors: SUSPENDED, SIGN_IN_DISABLED.
+        """
 
     @_abc_1.abstractmethod
     def Credit(

@@ -100,7 +100,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
     fees = Fees(bus, settings.fees, streams.tell_everyone)
     routes = player_routes(settings, options, accounts, linked, commands, forward, notes, fees)
     routes |= seal_routes(bus, forward)
-    routes |= admin_routes(db, bus, forward, revocations, notes, staff, keys)
+    routes |= admin_routes(db, bus, forward, revocations, notes, staff, keys, accounts, linked)
     stream_routes: StreamRoutes = staff.stream_routes({})
     addresses = Addresses(settings.trusted_proxies, settings.unlimited_addresses)
     dispatcher = Dispatcher(

@@ -113,7 +113,7 @@ admin_outcomes = Table(
     metadata,
     Column("id", BigInteger, primary_key=True, autoincrement=False),
     Column("outcome", Text, nullable=False),
-    Column("player_id", ID),  # whose session the call gave
+    Column("player_id", ID),  # whose account the call opened or made
 )
 
 # Picks that were refused, and streams that a gateway closed, for `audit replay` to tell.

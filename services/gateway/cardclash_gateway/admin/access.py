@@ -5,6 +5,7 @@ from cardclash_gateway.identity.model import Role
 from cardclash_gateway.keys.model import Scope
 
 _SUPPORT, _AUDITOR, _OPERATOR = Need(Role.SUPPORT), Need(Role.AUDITOR), Need(Role.OPERATOR)
+_USER = ("user_id", "subject")
 
 NEEDS: dict[str, Need] = {
     # AdminService. No scope opens any of these.
@@ -26,6 +27,7 @@ NEEDS: dict[str, Need] = {
     "SetSuspended": _OPERATOR,
     "ErasePlayer": _OPERATOR,
     "SetRole": _OPERATOR,
+    "AddStaff": Need(Role.OPERATOR, unrecorded=("username", "password")),
     "SetPaused": _OPERATOR,
     "SetFees": _OPERATOR,
     "VoidMatch": _OPERATOR,
@@ -35,6 +37,7 @@ NEEDS: dict[str, Need] = {
     "ListKeys": _AUDITOR,
     "RevokeKey": _OPERATOR,
     # PortalService
-    "Credit": Need(Role.OPERATOR, Scope.COINS),
-    "Debit": Need(Role.OPERATOR, Scope.COINS),
+    "CreateSession": Need(Role.OPERATOR, Scope.SESSIONS, unrecorded=(*_USER, "name")),
+    "Credit": Need(Role.OPERATOR, Scope.COINS, unrecorded=_USER),
+    "Debit": Need(Role.OPERATOR, Scope.COINS, unrecorded=_USER),
 }

@@ -40,6 +40,7 @@ class RecordedCall:
     at: datetime
     call: AdminCall
     outcome: str | None  # None until the call has been answered
+    player_id: str | None  # whose account it opened or made
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,4 +117,6 @@ def erase(account: Account, now: datetime) -> Account:
 def give_role(account: Account, role: Role) -> Account:
     if account.credentials is None and role is not account.role:
         raise invalid("only an account with a username and a password can have a role")
+    if account.link and role is not Role.PLAYER:
+        raise invalid("a linked account cannot have a role, since the portal can sign in to it")
     return replace(account, role=role)

@@ -3,6 +3,7 @@
 from typing import TypeAlias
 
 from cardclash_gateway.edge.clients import Client
+from cardclash_gateway.identity.linked import LinkedAccounts
 from cardclash_gateway.identity.model import Account, no_such_player
 from cardclash_gateway.identity.store import account_by_id
 from cardclash_proto.bus.v1.calls_pb2 import ListSetAside
@@ -17,7 +18,8 @@ _Request: TypeAlias = api.CreditRequest | api.DebitRequest
 
 
 class Orders:
-    def __init__(self, db: Database, bus: Bus) -> None:
+    def __init__(self, db: Database, bus: Bus, linked: LinkedAccounts) -> None:
+        self._linked = linked
         self._db = db
         self._bus = bus
 
@@ -47,8 +49,12 @@ class Orders:
         return await self._bus.call("wallet", order, OrderFilled, caller, carrier=ListSetAside)
 
     async def _account_of(self, request: _Request) -> Account:
-        if not request.HasField("player"):
-            raise invalid("player_id is required")
-        if (account := await account_by_id(self._db, request.player_id)) is None:
+        if (field := request.WhichOneof("player")) is None:
+            raise invalid("player_id, user_id or subject is required")
+        if field == "player_id":
+            account = await account_by_id(self._db, request.player_id)
+        else:
+            account = await self._linked.find(field, request.user_id or request.subject)
+        if account is None:
             raise no_such_player()
         return account

@@ -7,7 +7,8 @@ from cardclash_gateway.admin import model, store
 from cardclash_gateway.admin.staff import API_ROLES
 from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.identity import names
-from cardclash_gateway.identity.model import Account, no_such_player
+from cardclash_gateway.identity.handlers import Accounts
+from cardclash_gateway.identity.model import Account, Role, no_such_player
 from cardclash_gateway.identity.revocations import Revocations
 from cardclash_gateway.identity.store import Change, account_by_id, change_account
 from cardclash_gateway.notes.handlers import Notes
@@ -16,6 +17,7 @@ from cardclash_proto.bus.v1.calls_pb2 import Caller, GetStanding, Nothing, Stand
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_proto.v1 import history_pb2 as history
 from cardclash_proto.v1 import wallet_pb2 as wallet
+from cardclash_proto.v1.account_pb2 import RegisterRequest
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import ApiError, invalid
@@ -41,7 +43,10 @@ def _shown(account: Account) -> api.PlayerAccount:
 
 
 class Players:
-    def __init__(self, db: Database, bus: Bus, revocations: Revocations, notes: Notes) -> None:
+    def __init__(
+        self, db: Database, bus: Bus, revocations: Revocations, notes: Notes, accounts: Accounts
+    ) -> None:
+        self._accounts = accounts
         self._notes = notes
         self._db = db
         self._bus = bus
@@ -115,6 +120,14 @@ class Players:
         account = await self._change(request.player_id, lambda a, _: model.give_role(a, role))
         metrics.ACCESS_CHANGES.labels("role").inc()
         return api.SetRoleResponse(account=account)
+
+    async def add_staff(self, request: api.AddStaffRequest, client: Client) -> api.AddStaffResponse:
+        if (role := _ROLES.get(request.role, Role.PLAYER)) is Role.PLAYER:
+            raise invalid("role must be support, auditor or operator")
+        credentials = RegisterRequest(username=request.username, password=request.password)
+        made = await self._accounts.registered(credentials, address=None)
+        account = await self._change(made.id, lambda a, _: model.give_role(a, role))
+        return api.AddStaffResponse(account=account)
 
     async def _suspend(self, player_id: str) -> api.PlayerAccount:
         account = await self._change(player_id, model.suspend)

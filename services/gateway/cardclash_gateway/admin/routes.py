@@ -9,13 +9,15 @@ from cardclash_gateway.admin.players import Players
 from cardclash_gateway.admin.staff import Staff
 from cardclash_gateway.edge.route import Handle, Routes
 from cardclash_gateway.forwarding import Forwarding
+from cardclash_gateway.identity.handlers import Accounts
+from cardclash_gateway.identity.linked import LinkedAccounts
 from cardclash_gateway.identity.revocations import Revocations
 from cardclash_gateway.keys.handlers import Keys
 from cardclash_gateway.notes.handlers import Notes
 from cardclash_gateway.seals import to_its_log
 from cardclash_proto.bus.v1.calls_pb2 import ListPauses
 from cardclash_proto.v1 import admin_pb2 as api
-from cardclash_proto.v1 import fees_pb2, keys_pb2, orders_pb2
+from cardclash_proto.v1 import fees_pb2, keys_pb2, orders_pb2, sessions_pb2
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.sealing.wire import CARRIER
@@ -29,8 +31,10 @@ def admin_routes(
     notes: Notes,
     staff: Staff,
     keys: Keys,
+    accounts: Accounts,
+    linked: LinkedAccounts,
 ) -> Routes:
-    players, orders = Players(db, bus, revocations, notes), Orders(db, bus)
+    players, orders = Players(db, bus, revocations, notes, accounts), Orders(db, bus, linked)
     books, operations = Books(db, bus, notes), Operations(bus)
     handles: dict[type[Message], Handle] = {
         api.FindPlayersRequest: players.find,
@@ -50,6 +54,7 @@ def admin_routes(
         api.SetSuspendedRequest: players.set_suspended,
         api.ErasePlayerRequest: players.erase,
         api.SetRoleRequest: players.set_role,
+        api.AddStaffRequest: players.add_staff,
         api.SetPausedRequest: operations.set_paused,
         fees_pb2.GetFeesRequest: forward.to("matchmaker", fees_pb2.GetFeesResponse, ListPauses),
         fees_pb2.SetFeesRequest: forward.to("matchmaker", fees_pb2.SetFeesResponse, ListPauses),
@@ -59,6 +64,7 @@ def admin_routes(
         keys_pb2.CreateKeyRequest: keys.create,
         keys_pb2.ListKeysRequest: keys.list,
         keys_pb2.RevokeKeyRequest: keys.revoke,
+        sessions_pb2.CreateSessionRequest: linked.create_session,
         orders_pb2.CreditRequest: orders.credit,
         orders_pb2.DebitRequest: orders.debit,
     }

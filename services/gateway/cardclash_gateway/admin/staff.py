@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from dataclasses import dataclass
 from functools import partial
 
 from google.protobuf.message import Message
@@ -18,6 +19,7 @@ from cardclash_gateway.identity.store import account_by_id
 from cardclash_gateway.keys.keyring import Keyring
 from cardclash_log.readable import readable
 from cardclash_proto.v1 import admin_pb2 as api
+from cardclash_proto.v1.sessions_pb2 import CreateSessionResponse
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import ApiError
 from cardclash_runtime.paging import Page
@@ -30,6 +32,18 @@ _RECHECK_S = 1.0
 
 def _method_of(kind: type[Message]) -> str:
     return kind.DESCRIPTOR.name.removesuffix("Request")
+
+
+@dataclass(slots=True)
+class _Outcome:
+    player_id: str | None = None
+
+
+def _account_in(response: Message) -> str | None:
+    """For the calls that name an account only by what the record must leave out."""
+    if isinstance(response, CreateSessionResponse):
+        return response.session.profile.player.id
+    return response.account.id if isinstance(response, api.AddStaffResponse) else None
 
 
 class Staff:
@@ -53,8 +67,10 @@ class Staff:
         }
 
     async def _call(self, need: Need, handle: Handle, request: Message, client: Client) -> Message:
-        async with self._recorded(need, request, client):
-            return await handle(request, client)
+        async with self._recorded(need, request, client) as outcome:
+            response = await handle(request, client)
+            outcome.player_id = _account_in(response)
+            return response
 
     async def _stream(
         self, need: Need, handle: StreamHandle, request: Message, client: Client
@@ -89,7 +105,9 @@ class Staff:
             raise forbidden
 
     @asynccontextmanager
-    async def _recorded(self, need: Need, request: Message, client: Client) -> AsyncIterator[None]:
+    async def _recorded(
+        self, need: Need, request: Message, client: Client
+    ) -> AsyncIterator[_Outcome]:
         """Refuses a caller without the right. A call that cannot be recorded is not made."""
         role = await self._role_of(client)
         forbidden = model.why_forbidden(need, role, client.key.scopes if client.key else None)
@@ -101,11 +119,11 @@ class Staff:
         try:
             if forbidden:
                 raise forbidden
-            yield
+            yield (outcome := _Outcome())
         except ApiError as error:
             await store.record_outcome(self._db, call_id, error.reason)
             raise
-        await store.record_outcome(self._db, call_id, "OK")
+        await store.record_outcome(self._db, call_id, "OK", outcome.player_id)
 
     async def _role_of(self, client: Client) -> Role:
         """Read for every call, so that taking a role away holds at once."""
@@ -135,5 +153,6 @@ class Staff:
                 method=recorded.call.method,
                 request=recorded.call.request,
                 outcome=recorded.outcome,
+                player_id=recorded.player_id,
             )
         return answer

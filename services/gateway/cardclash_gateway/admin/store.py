@@ -62,7 +62,7 @@ _RECORD_CALL = insert(admin_calls).returning(admin_calls.c.id)
 _RECORD_OUTCOME = insert(admin_outcomes)
 _METHOD = bindparam("method", type_=Text)
 _RECORDED_CALLS = (
-    select(admin_calls, admin_outcomes.c.outcome)
+    select(admin_calls, admin_outcomes.c.outcome, admin_outcomes.c.player_id)
     .outerjoin(admin_outcomes, admin_outcomes.c.id == admin_calls.c.id)
     .where(
         admin_calls.c.id < bindparam("before_id"),
@@ -95,8 +95,10 @@ async def record_call(sql: Sql, call: AdminCall) -> int:
     return call_id
 
 
-async def record_outcome(sql: Sql, call_id: int, outcome: str) -> None:
-    await sql.execute(_RECORD_OUTCOME, id=call_id, outcome=outcome)
+async def record_outcome(
+    sql: Sql, call_id: int, outcome: str, player_id: str | None = None
+) -> None:
+    await sql.execute(_RECORD_OUTCOME, id=call_id, outcome=outcome, player_id=player_id)
 
 
 async def recorded_calls(
@@ -118,6 +120,7 @@ async def recorded_calls(
             at=row.at,
             call=AdminCall(row.caller, Role(row.role), row.method, row.changes, row.request),
             outcome=row.outcome,
+            player_id=row.player_id,
         )
         for row in rows
     ]

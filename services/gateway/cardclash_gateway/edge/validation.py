@@ -22,9 +22,17 @@ MAX_ITEMS = 100
 MAX_CHARS = 128
 # Each costs some microseconds of Python, and the largest real request has about 300.
 MAX_JSON_VALUES = 1000
-_LONGER = {"list": 8192, "code": 512, "reason": 512, "password": 1024, "id_token": 16_384}
+_LONGER = {
+    "list": 8192,
+    "code": 512,
+    "reason": 512,
+    "password": 1024,
+    "id_token": 16_384,
+    "user_id": 255,
+    "subject": 255,
+}
 # Every other `..._id` is a UUID of ours, and is required unless it is declared optional.
-_FREE_FORM_IDS = ("request_id", "deck_id", "card_id", "order_id")
+_FREE_FORM_IDS = ("request_id", "deck_id", "card_id", "order_id", "user_id")
 _MAX_CAUSE_CHARS = 200
 # The last quote is optional, or an unfinished string would be scanned again from each of its own.
 _JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)

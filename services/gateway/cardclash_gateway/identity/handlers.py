@@ -53,29 +53,31 @@ class Accounts:
     async def register(self, request: api.RegisterRequest, client: Client) -> api.RegisterResponse:
         if not self._options.passwords:
             raise model.disabled("this server takes no new accounts with a password")
-        guest_id = client.identity.player_id
+        account = await self.registered(request, client.address, client.identity.player_id)
+        return api.RegisterResponse(session=await self._sessions.open(account, "password"))
+
+    async def registered(
+        self, request: api.RegisterRequest, address: str | None, guest_id: str = ""
+    ) -> Account:
         username = names.username(request.username)
         name = model.name_on_registering(request.name, username, is_guest=bool(guest_id))
-        self._limits.log_ins.spend(client.address)
+        self._limits.log_ins.spend(address)
         key = names.username_key(username)
         if holder := await store.account_by_username(self._db, key):
             may_be_repeat = model.may_be_repeated_registration(holder, guest_id)
             if not may_be_repeat or not await self._is_password(key, request.password, holder):
                 raise _username_taken()
-            return api.RegisterResponse(session=await self._sessions.open(holder, "password"))
+            return holder
         model.check_new_password(request.password)
         credentials = Credentials(username, key, await self._passwords.hash(request.password))
         # A replica of an earlier version may have registered a look-alike a moment ago.
         await store.mend_skeletons(self._db)
         try:
             if guest_id:
-                account = await self._register_guest(guest_id, credentials, name)
-            else:
-                new = NewAccount(name or username, credentials)
-                account = await self._sign_ups.create(new, client.address)
+                return await self._register_guest(guest_id, credentials, name)
+            return await self._sign_ups.create(NewAccount(name or username, credentials), address)
         except store.TakenError:
             raise _username_taken() from None
-        return api.RegisterResponse(session=await self._sessions.open(account, "password"))
 
     async def log_in(self, request: api.LogInRequest, client: Client) -> api.LogInResponse:
         self._limits.log_ins.spend(client.address)

@@ -11,6 +11,7 @@ from cardclash_gateway.identity.oidc.provider import Provider
 from cardclash_gateway.identity.sessions import Sessions
 from cardclash_gateway.identity.sign_ups import SignUps
 from cardclash_proto.v1 import account_pb2 as api
+from cardclash_proto.v1.sessions_pb2 import CreateSessionRequest, CreateSessionResponse
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import UnavailableError
 
@@ -42,6 +43,27 @@ class LinkedAccounts:
             request_id=request.request_id or client.request_id,
         )
         return api.SignInWithIdTokenResponse(session=session)
+
+    async def create_session(
+        self, request: CreateSessionRequest, client: Client
+    ) -> CreateSessionResponse:
+        link = self._link_for(request.WhichOneof("user"), request.user_id or request.subject)
+        name = names.first_usable([request.name])
+        account = await self._account_of(link, name)
+        model.check_open_to_portal(account)
+        if name and name != account.name:
+            renamed = await store.change_account(
+                self._db, account.id, lambda named, _: model.rename(named, name)
+            )
+            account = renamed or account
+        return CreateSessionResponse(session=await self._sessions.open(account, "portal"))
+
+    async def find(self, field_name: str, value: str) -> Account | None:
+        """By the `user_id` or the `subject` that a portal's backend has given."""
+        return await store.account_by_link(self._db, self._link_for(field_name, value))
+
+    def _link_for(self, field_name: str | None, value: str) -> Link:
+        return model.link_for(field_name, value, self._provider.issuer if self._provider else None)
 
     async def _account_of(self, link: Link, name: str | None, caller_id: str = "") -> Account:
         if account := await store.account_by_link(self._db, link):

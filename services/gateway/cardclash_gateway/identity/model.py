@@ -169,6 +169,36 @@ def logged_in(account: Account | None, *, allow_passwords: bool) -> Account:
     raise disabled("only staff may use a password here, and none has that username and password")
 
 
+def link_for(field_name: str | None, value: str, provider_issuer: str | None) -> Link:
+    """`field_name` is the one that a portal's backend has set, to name its user."""
+    if field_name is None:
+        raise invalid("user_id or subject is required")
+    if not is_subject(value):
+        raise invalid(f"{field_name} must be 1 to {MAX_SUBJECT_CHARS} printable characters")
+    if field_name == "user_id":
+        return Link(PORTAL, value)
+    if provider_issuer is None:
+        raise no_provider()
+    return Link(provider_issuer, value)
+
+
+def is_subject(text: str) -> bool:
+    return 0 < len(text) <= MAX_SUBJECT_CHARS and text.isprintable()
+
+
+def check_open_to_portal(account: Account) -> None:
+    # No linked account is given a role, except by a replica that knows nothing of links.
+    if account.role is not Role.PLAYER:
+        raise ApiError("FORBIDDEN", "that account has a staff role, so it needs its password")
+
+
+def rename(account: Account, name: str) -> Account:
+    # An erased account is suspended too, and must get no name back.
+    if account.suspended_at:
+        raise suspended()
+    return replace(account, name=name)
+
+
 def link_if_guest(caller: Account, link: Link, name: str | None) -> Account:
     """A name that the guest chose stays."""
     if caller.suspended_at:

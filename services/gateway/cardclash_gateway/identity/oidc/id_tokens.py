@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 import jwt
 
-from cardclash_gateway.identity.model import MAX_SUBJECT_CHARS, Link
+from cardclash_gateway.identity.model import MAX_SUBJECT_CHARS, Link, is_subject
 from cardclash_gateway.identity.oidc.documents import ALGORITHMS, Key
 from cardclash_runtime.errors import ApiError
 
@@ -57,10 +57,9 @@ def read(text: str, issuer: str, client_id: str, now_s: float) -> IdToken:
     _check_audience(claims, client_id)
     _check_times(claims, now_s)
     subject = claims.get("sub")
-    if not (isinstance(subject, str) and 0 < len(subject) <= MAX_SUBJECT_CHARS):
-        raise IdTokenError("subject", f"needs a subject of 1 to {MAX_SUBJECT_CHARS} characters")
-    if not subject.isprintable():
-        raise IdTokenError("subject", "has a subject that is not printable text")
+    if not (isinstance(subject, str) and is_subject(subject)):
+        fault = f"needs a subject of 1 to {MAX_SUBJECT_CHARS} printable characters"
+        raise IdTokenError("subject", fault)
     names = tuple(name for claim in _NAME_CLAIMS if isinstance(name := claims.get(claim), str))
     return IdToken(text, algorithm, header.get("kid"), Link(issuer, subject), names)
 

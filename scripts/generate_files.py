@@ -14,7 +14,7 @@ from cardclash_gateway.settings import GatewaySettings
 from cardclash_match.settings import MatchSettings
 from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_runtime.bus.subjects import PERMISSIONS
-from cardclash_runtime.settings import MatchClocks, Offer, ServiceSettings, variable
+from cardclash_runtime.settings import MatchClocks, Offer, ServiceSettings, Site, variable
 from cardclash_stack.settings import Settings
 from cardclash_wallet.settings import WalletSettings
 
@@ -24,6 +24,7 @@ GROUPS: tuple[type[BaseModel], ...] = (
     ServiceSettings,
     MatchClocks,
     Offer,
+    Site,
     GatewaySettings,
     MatchmakerSettings,
     MatchSettings,

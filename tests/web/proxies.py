@@ -5,6 +5,7 @@ import re
 import ssl
 import subprocess
 from contextlib import ExitStack, closing, suppress
+from itertools import cycle
 from urllib.parse import urlsplit
 
 from cardclash import Tls
@@ -38,7 +39,7 @@ class Proxy(ExitStack):
         text = (FILES / self.file).read_text().replace("/etc/cardclash", str(self.folder))
         text = text.replace("[::]:443", self.ipv6_address)
         text = re.sub(r"(listen |bind ):?443", rf"\g<1>{self.address}", text)
-        for number, gateway in enumerate(self._gateways, 1):
+        for number, gateway in zip((1, 2), cycle(self._gateways)):
             host, probes = f"10.0.0.1{number}", urlsplit(gateway.metrics).port
             text = re.sub(rf"({host}:.* port )9464", rf"\g<1>{probes}", text)
             text = text.replace(f"{host}:8080", urlsplit(gateway.web).netloc)

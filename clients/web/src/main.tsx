@@ -6,6 +6,11 @@ import { useErrorBoundary, useRef } from "preact/hooks";
 import { playerId } from "./api/session";
 import { CardzTable } from "./cardz/CardzTable";
 import { ClashTable } from "./clash/ClashTable";
+import { awaitPortal } from "./embed/handover";
+import { PortalAccount } from "./embed/PortalAccount";
+import { keepPortalInformed } from "./embed/reports";
+import { isFramed, prefix } from "./embed/site";
+import { Waiting } from "./embed/Waiting";
 import { Account } from "./screens/Account";
 import { DeckBuilder } from "./screens/DeckBuilder";
 import { Decks } from "./screens/Decks";
@@ -50,9 +55,16 @@ function screenAt(address: string) {
   if (section === "history") return <History />;
   if (section === "coins") return <Statement />;
   if (section === "leaders") return <Leaderboard />;
-  if (section === "account") return <Account />;
+  if (section === "account") return isFramed ? <PortalAccount /> : <Account />;
   if (section === "help") return <Help />;
   return <DeadEnd title="Nothing here" sentence="This link doesn’t lead anywhere." />;
+}
+
+/** Loads the page afresh, which also clears a fault. */
+function goHome(event: MouseEvent) {
+  if (!isFramed) return;
+  event.preventDefault();
+  location.replace(`${prefix}/`);
 }
 
 function DeadEnd({ title, sentence }: { title: string; sentence: string }) {
@@ -60,7 +72,7 @@ function DeadEnd({ title, sentence }: { title: string; sentence: string }) {
     <div class="panel stack narrow centred">
       <Title>{title}</Title>
       <p>{sentence}</p>
-      <a href="/" class="button primary">
+      <a href={`${prefix}/`} class="button primary" onClick={goHome}>
         Go to the home screen
       </a>
     </div>
@@ -87,7 +99,7 @@ function Screen() {
         sentence="The page hit a fault. Your coins and your match are safe on the server."
       />
     );
-  if (!playerId.value) return <Welcome />;
+  if (!playerId.value) return isFramed ? <Waiting /> : <Welcome />;
   if (match.value && (isAtTable.value || match.value.state?.ending))
     return <MatchScreen key={match.value.id} shown={match.value} />;
   return <Shell key={playerId.value}>{screenAt(path.value)}</Shell>;
@@ -102,6 +114,10 @@ effect(() => {
   if (match.value && (ticket.value || lobby.value)) dismissResult();
 });
 
+if (isFramed) {
+  awaitPortal();
+  keepPortalInformed();
+}
 stayConnected();
 guardTaps(() =>
   render(

@@ -183,6 +183,15 @@ class Offer(BaseModel):
     daily_top_up: Coins = setting(500, "Given once a day to a player below the lowest fee.")
 
 
+class Site(BaseModel):
+    """The web client's address, for the gateway and the matchmaker"""
+
+    public_url: Annotated[str, Field(pattern=r"^https?://[^\s?#]+$")] = setting(
+        "http://127.0.0.1:8080",
+        "Where players reach the web client, with any path prefix. Lobby links start with it.",
+    )
+
+
 S = TypeVar("S", bound=ServiceSettings)
 
 

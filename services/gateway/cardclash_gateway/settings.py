@@ -1,10 +1,11 @@
 """The gateway's settings."""
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, IPvAnyNetwork, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, IPvAnyNetwork, model_validator
 from pydantic_settings import NoDecode
 
 from cardclash_runtime.settings import (
@@ -19,6 +20,7 @@ from cardclash_runtime.settings import (
     Seconds,
     SecondsOrZero,
     ServiceSettings,
+    Site,
     setting,
 )
 
@@ -46,12 +48,49 @@ def _is_issuer(url: str) -> str:
     return url
 
 
+def _as_ancestor(text: str) -> str:
+    """An origin that both a Content-Security-Policy and postMessage can name."""
+    if "*" in text or text.strip("'") in ("self", "none"):
+        raise ValueError("list each origin in full, with no `*`, 'self' or 'none'")
+    found = re.fullmatch(
+        r"(https?://[a-z0-9-]+(?:\.[a-z0-9-]+)*)(?::([0-9]{1,5}))?/?", text.lower()
+    )
+    if not found or not 0 < int(found[2] or 1) <= 65535:
+        raise ValueError(
+            "expected origins such as https://portal.example or http://localhost:3000, with no "
+            "path or quotes. A host is an IPv4 address, or a name in ASCII with no `_`"
+        )
+    return _as_origin(f"{found[1]}:{int(found[2])}" if found[2] else found[1])
+
+
+def _as_colour(text: str) -> str:
+    digits = text.strip().lower().removeprefix("#")
+    if not re.fullmatch(r"[0-9a-f]{3}|[0-9a-f]{6}", digits):
+        raise ValueError("expected a colour in hex, such as #0a84ff")
+    return "#" + (digits if len(digits) == 6 else "".join(2 * digit for digit in digits))
+
+
+def _as_brand_name(text: str) -> str:
+    name = " ".join(text.split())
+    if not 0 < len(name) <= 40 or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
+        raise ValueError("expected 1 to 40 characters of text")
+    return name
+
+
 Label = Annotated[str, Field(min_length=1, max_length=255)]
 Origin = Annotated[str, AfterValidator(_as_origin)]
+Ancestors = Annotated[
+    tuple[Annotated[str, AfterValidator(_as_ancestor)], ...],
+    NoDecode,
+    # The policy's own form has spaces.
+    BeforeValidator(lambda v: v.replace(",", " ").split() if isinstance(v, str) else v),
+    Field(max_length=20),
+]
+Colour = Annotated[str, AfterValidator(_as_colour)]
 Networks = Annotated[tuple[IPvAnyNetwork, ...], NoDecode, COMMAS]
 
 
-class GatewaySettings(ServiceSettings, MatchClocks, Offer):
+class GatewaySettings(ServiceSettings, MatchClocks, Offer, Site):
     """Gateway"""
 
     grpc_address: Address = setting("127.0.0.1:50051", "Serves gRPC.")
@@ -64,6 +103,15 @@ class GatewaySettings(ServiceSettings, MatchClocks, Offer):
     cors_origins: Annotated[tuple[Origin, ...], NoDecode, COMMAS] = setting(
         (), "Other sites whose pages may call the API, such as `https://games.example`, or `*`."
     )
+    frame_ancestors: Ancestors = setting(
+        (), "Up to 20 origins that may [frame the web client](../portals/embedding.md)."
+    )
+    brand_name: Annotated[str, AfterValidator(_as_brand_name)] | None = setting(
+        None, "The web client's name, in up to 40 characters."
+    )
+    brand_logo_file: Path | None = setting(None, "Its logo: PNG, JPEG, WebP or SVG, up to 256 KiB.")
+    brand_accent: Colour | None = setting(None, "Its buttons' colour, such as `#0a84ff`.")
+    brand_background: Colour | None = setting(None, "Its background. A light one is darkened.")
     tls_cert_file: Path | None = setting(None, "Serves TLS with this PEM certificate chain.")
     tls_key_file: Path | None = setting(None, "That certificate's private key.")
     token_keys: Keys = setting(

@@ -1,9 +1,6 @@
 """The matchmaker's settings."""
 
 from pathlib import Path
-from typing import Annotated
-
-from pydantic import Field
 
 from cardclash_runtime.settings import (
     Count,
@@ -12,16 +9,14 @@ from cardclash_runtime.settings import (
     Seconds,
     SecondsOrZero,
     ServiceSettings,
+    Site,
     setting,
 )
 
 
-class MatchmakerSettings(ServiceSettings, Offer):
+class MatchmakerSettings(ServiceSettings, Offer, Site):
     """Matchmaker"""
 
-    public_url: Annotated[str, Field(pattern=r"^https?://[^\s?#]+$")] = setting(
-        "http://127.0.0.1:8080", "Where players reach the web client, for lobby links."
-    )
     ticket_grace_s: Seconds = setting(3, "How long a ticket outlives its player's last stream.")
     lobby_life_s: Seconds = setting(900, "How long a lobby stays open.")
     cooldown_s: SecondsOrZero = setting(

@@ -1,17 +1,19 @@
 // The public API, with the token added, refreshed when it expires, and outages retried.
 
-import type { DescService } from "@bufbuild/protobuf";
+import { create, type DescService } from "@bufbuild/protobuf";
 import { createClient, type Interceptor } from "@connectrpc/connect";
 import { createGrpcWebTransport } from "@connectrpc/connect-web";
 import { bytesToHex, randomBytes } from "@noble/hashes/utils.js";
 import { AccountService } from "@v1/account_pb";
+import { ErrorReason, ErrorSchema } from "@v1/errors_pb";
 import { HistoryService } from "@v1/history_pb";
 import { MatchmakingService } from "@v1/matchmaking_pb";
 import { PlayService } from "@v1/play_pb";
 import { SealService } from "@v1/seal_pb";
 import { WalletService } from "@v1/wallet_pb";
-import { failureOf } from "./errors";
-import { beginSession, endSession, session } from "./session";
+import { rootUrl } from "../embed/site";
+import { failureOf, Refused } from "./errors";
+import { beginSession, endSession, playerId, session } from "./session";
 
 const CALL_TIMEOUT_MS = 15_000;
 const RETRY_DELAYS_MS = [200, 500, 1000, 2000];
@@ -38,15 +40,27 @@ const retrying: Interceptor = (next) => async (request) => {
   return next(request);
 };
 
+const callers = new WeakMap<object, string | undefined>();
+
 const authorized: Interceptor = (next) => async (request) => {
-  const send = () => {
+  if (!callers.has(request)) callers.set(request, playerId.peek());
+  // One player's call is never repeated as the next one's, nor is its answer shown to them.
+  const checkCaller = () => {
+    if (callers.get(request) === playerId.peek()) return;
+    throw new Refused(create(ErrorSchema, { reason: ErrorReason.TOKEN_INVALID }));
+  };
+  const send = async () => {
+    checkCaller();
     const token = session.peek()?.accessToken;
     if (token) request.header.set("authorization", `Bearer ${token}`);
-    return next(request);
+    const response = await next(request);
+    checkCaller();
+    return response;
   };
   try {
     return await send();
   } catch (error) {
+    checkCaller();
     if (request.stream || !(await renewAfter(error))) throw error;
     return send();
   }
@@ -83,7 +97,7 @@ async function renew(): Promise<boolean> {
 
 // gRPC-Web answers a refusal with HTTP 200, so that the browser does not log it as an error.
 function client<S extends DescService>(service: S, interceptors: Interceptor[]) {
-  const options = { baseUrl: location.origin, interceptors, defaultTimeoutMs: CALL_TIMEOUT_MS };
+  const options = { baseUrl: rootUrl, interceptors, defaultTimeoutMs: CALL_TIMEOUT_MS };
   return createClient(service, createGrpcWebTransport(options));
 }
 

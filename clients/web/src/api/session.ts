@@ -1,8 +1,11 @@
 // The log-in, shared by this browser's tabs.
+//
+// A frame's is its own, and is never stored: by the next load the portal may have another user.
 
 import { fromJson, type JsonValue, toJson } from "@bufbuild/protobuf";
 import { computed, signal } from "@preact/signals";
 import { type Session, SessionSchema } from "@v1/account_pb";
+import { isFramed } from "../embed/site";
 import { device, forgetOwner, setOwner } from "./storage";
 
 function stored(): Session | undefined {
@@ -25,20 +28,24 @@ function use(next: Session | undefined): void {
   session.value = next;
 }
 
-use(stored());
-device.onChangeInOtherTab("session", () => use(stored()));
+if (!isFramed) {
+  use(stored());
+  device.onChangeInOtherTab("session", () => use(stored()));
+}
 
 export function beginSession(fresh: Session | undefined): void {
   if (!fresh) return;
-  device.save("session", toJson(SessionSchema, fresh));
+  if (!isFramed) device.save("session", toJson(SessionSchema, fresh));
   endedBecause.value = "";
   use(fresh);
 }
 
 export function endSession(because = ""): void {
-  // A guest cannot log in again.
-  if (!session.peek()?.profile?.username) forgetOwner();
-  device.forget("session");
+  if (!isFramed) {
+    // A guest cannot log in again.
+    if (!session.peek()?.profile?.username) forgetOwner();
+    device.forget("session");
+  }
   endedBecause.value = because;
   use(undefined);
 }

@@ -9,6 +9,7 @@ import {
 } from "@bufbuild/protobuf";
 import { ErrorSchema } from "@v1/errors_pb";
 import { AttachRequestSchema, type Updates, UpdatesSchema } from "@v1/play_pb";
+import { rootUrl } from "../embed/site";
 import { Refused } from "./errors";
 import { session } from "./session";
 
@@ -86,7 +87,7 @@ export function attach(
 
 function open(): WebSocket {
   try {
-    const socket = new WebSocket(location.origin.replace(/^http/, "ws") + PATH);
+    const socket = new WebSocket(rootUrl.replace(/^http/, "ws") + PATH);
     socket.binaryType = "arraybuffer";
     return socket;
   } catch {

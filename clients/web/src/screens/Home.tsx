@@ -8,6 +8,9 @@ import { storedSignal } from "../api/storage";
 import { Creature } from "../art/Creature";
 import { DeckChoice } from "../cardz/DeckChoice";
 import { preferredDeckId } from "../cardz/decks";
+import { codeIn } from "../embed/offers";
+import { RunningShort } from "../embed/Shop";
+import { siteName } from "../embed/site";
 import { begin } from "../state/activity";
 import { config, progress } from "../state/player";
 import { go } from "../state/route";
@@ -65,10 +68,11 @@ export function Home() {
   useFirstFee();
   return (
     <div class="home">
-      <Title unseen>Card Clash</Title>
+      <Title unseen>{siteName}</Title>
       <div class="stack">
         <LostLobby />
         <Invitations />
+        <RunningShort />
         <TopUp />
         <QuickMatch />
       </div>
@@ -208,10 +212,7 @@ function WithFriends() {
   const action = useAttempt(chosen.value);
   const host = (fee: number) =>
     action.run(() => begin(async () => matchmaking.createLobby(await request(fee))));
-  const open = (typed: string) => {
-    const code = /\/join\/([^/?#\s]+)/.exec(typed)?.[1] ?? typed.trim();
-    go(`/join/${encodeURIComponent(code)}`);
-  };
+  const open = (typed: string) => go(`/join/${encodeURIComponent(codeIn(typed))}`);
   return (
     <section class="panel stack" aria-labelledby="with-friends">
       <div>
@@ -234,7 +235,7 @@ function WithFriends() {
           placeholder="Got a code or link?"
           required
           pattern=".*\S.*"
-          maxLength={200}
+          maxLength={600}
           autocomplete="off"
           autocapitalize="characters"
         />

@@ -6,6 +6,8 @@ import { useRef } from "preact/hooks";
 import { matchmaking } from "../api/clients";
 import { playerId } from "../api/session";
 import { DeckChoice } from "../cardz/DeckChoice";
+import { linkTo } from "../embed/offers";
+import { isFramed } from "../embed/site";
 import { takeLobby } from "../state/activity";
 import { formerPlayers, lostLobby, whyLost } from "../state/farewell";
 import { friendsVersion, listFriends } from "../state/friends";
@@ -109,14 +111,19 @@ export function Lobby({ lobby }: { lobby: LobbyMessage }) {
 }
 
 function Share({ lobby }: { lobby: LobbyMessage }) {
-  const link = useRef<HTMLInputElement>(null);
+  const field = useRef<HTMLInputElement>(null);
+  const link = linkTo(lobby);
+  const what = link ? "link" : "code";
   async function copy() {
-    link.current?.select();
+    field.current?.select();
     try {
-      await navigator.clipboard.writeText(lobby.link);
-      tell("Link copied.");
+      // The old way needs no permission from a portal's page.
+      if (!(isFramed && document.execCommand("copy"))) {
+        await navigator.clipboard.writeText(link || lobby.code);
+      }
+      tell(link ? "Link copied." : "Code copied. Your friend enters it under “With friends”.");
     } catch {
-      tell("The link is selected: copy it from there.");
+      tell(`The ${what} is selected: copy it from there.`);
     }
   }
   return (
@@ -126,9 +133,9 @@ function Share({ lobby }: { lobby: LobbyMessage }) {
         {lobby.code}
       </p>
       <div class="inline">
-        <input ref={link} aria-label="Invitation link" readOnly value={lobby.link} />
+        <input ref={field} aria-label={`Invitation ${what}`} readOnly value={link || lobby.code} />
         <Button kind="primary" onClick={copy}>
-          Copy link
+          Copy {what}
         </Button>
       </div>
     </>

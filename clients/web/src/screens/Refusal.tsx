@@ -1,6 +1,7 @@
 import { useRef } from "preact/hooks";
 import { newRequestId, wallet } from "../api/clients";
 import type { Failure } from "../api/errors";
+import { GetCoins } from "../embed/Shop";
 import { connected } from "../state/connection";
 import { tell } from "../state/notices";
 import { config, purse, refreshPurse } from "../state/player";
@@ -33,6 +34,7 @@ export function Refusal({ failure }: { failure?: Failure }) {
   return (
     <Problem failure={failure}>
       {failure?.reason === "INSUFFICIENT_FUNDS" && <p>Practice and friendlies are free.</p>}
+      {failure?.reason === "INSUFFICIENT_FUNDS" && <GetCoins kind="small" />}
       {failure?.reason === "LOSS_LIMIT_REACHED" && <SeeLimit />}
     </Problem>
   );

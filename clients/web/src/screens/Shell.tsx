@@ -3,6 +3,7 @@
 import type { ComponentChildren } from "preact";
 import { session } from "../api/session";
 import { Avatar } from "../art/Creature";
+import { Wordmark } from "../embed/Wordmark";
 import { lobby, ticket } from "../state/activity";
 import { newInvitations } from "../state/invitations";
 import { dismissMatch, isAtTable, isPlaying } from "../state/match";
@@ -14,7 +15,6 @@ import { Icon, type IconName } from "../ui/Icon";
 import { Coins, Link } from "../ui/parts";
 import { UnheardExit } from "./Exit";
 import { Invited, TabMark } from "./Invitations";
-import { Wordmark } from "./Welcome";
 
 const TABS: [string, IconName, string][] = [
   ["/", "play", "Play"],

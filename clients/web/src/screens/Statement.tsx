@@ -1,6 +1,7 @@
 import { GrantKind, type StatementEntry, TransferKind } from "@v1/wallet_pb";
 import { useEffect, useState } from "preact/hooks";
 import { wallet } from "../api/clients";
+import { GetCoins } from "../embed/Shop";
 import { purse, purseReadings, refreshPurse } from "../state/player";
 import { usePaged } from "../ui/hooks";
 import { Coins, Link, PagedList, Title } from "../ui/parts";
@@ -50,6 +51,7 @@ export function Statement() {
           {!!held.inPots && (
             <p class="muted">Another {number(held.inPots)} are in a pot that isn’t settled yet.</p>
           )}
+          <GetCoins kind="primary" />
           <TopUp />
           <Limit limit={held.lossLimit} />
           <h2>Statement</h2>

@@ -2,6 +2,8 @@ import { useState } from "preact/hooks";
 import { anonymous, newRequestId } from "../api/clients";
 import { beginSession, endedBecause } from "../api/session";
 import { PlayingCard } from "../art/PlayingCard";
+import { siteName } from "../embed/site";
+import { Wordmark } from "../embed/Wordmark";
 import { path } from "../state/route";
 import { useAction } from "../ui/hooks";
 import { Button, Form, Problem, Title } from "../ui/parts";
@@ -13,14 +15,6 @@ export function Fan({ codes }: { codes: string[] }) {
         <PlayingCard key={`${code}${i}`} code={code} />
       ))}
     </div>
-  );
-}
-
-export function Wordmark() {
-  return (
-    <span class="wordmark">
-      <span>Card</span> <span>Clash</span>
-    </span>
   );
 }
 
@@ -49,7 +43,7 @@ export function Welcome() {
   const [loggingIn, setLoggingIn] = useState(false);
   return (
     <main class="welcome">
-      <Title unseen>Card Clash</Title>
+      <Title unseen>{siteName}</Title>
       <Fan codes={["2H", "QS", "AS", "KD", "Joker"]} />
       <Wordmark />
       <p class="tagline">

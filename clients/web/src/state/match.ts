@@ -21,6 +21,8 @@ const SETTLEMENT_MS = 4000;
 
 export const match = signal<Match | undefined>(undefined);
 export const settlement = signal<Settlement | undefined>(undefined);
+/** The last match whose ending the page has heard of, whether or not it is on screen. */
+export const lastEnded = signal<Match | undefined>(undefined);
 export const isPlaying = computed(() => !!match.value && !match.value.state?.ending);
 /** A player who leaves a 2v2 is still in it, but has nothing to do there. */
 export const isAtTable = computed(
@@ -77,7 +79,7 @@ export function dismissResult(): void {
 
 export function resetMatch(): void {
   seen.clear();
-  match.value = undefined;
+  match.value = lastEnded.value = settlement.value = undefined;
 }
 
 /** After a snapshot with no match: the one that was being played has ended meanwhile. */
@@ -109,6 +111,7 @@ export async function recoverMissedMatch(sinceMs: number): Promise<void> {
 
 function show(next: Match, watched = false): void {
   witness(next);
+  if (next.state?.ending && next.id !== lastEnded.peek()?.id) lastEnded.value = next;
   const shown = match.peek();
   const hasLeft = shown?.id === next.id && shown.state?.seats[shown.seat]?.left;
   // Such a player is doing something else by now, which a result would take off the screen.

@@ -1,12 +1,21 @@
 import { signal } from "@preact/signals";
+import { isFramed, prefix } from "../embed/site";
 
-export const path = signal(location.pathname);
+function here(): string {
+  const { pathname } = location;
+  return `${pathname}/`.startsWith(`${prefix}/`) ? pathname.slice(prefix.length) || "/" : pathname;
+}
+
+/** The screen's address, without the prefix. */
+export const path = signal(here());
 
 addEventListener("popstate", () => {
-  path.value = location.pathname;
+  path.value = here();
 });
 
 export function go(to: string, { replace = false } = {}): void {
-  if (to !== location.pathname) history[replace ? "replaceState" : "pushState"](null, "", to);
+  // A frame shares its history with the portal, whose back button is for its own pages.
+  const change = replace || isFramed ? "replaceState" : "pushState";
+  if (to !== here()) history[change](null, "", prefix + to);
   path.value = to;
 }

@@ -5,6 +5,7 @@ import type { ComponentChildren } from "preact";
 import { useEffect, useId, useLayoutEffect, useRef } from "preact/hooks";
 import type { Failure } from "../api/errors";
 import { Avatar } from "../art/Creature";
+import { isFramed, prefix, siteName } from "../embed/site";
 import { dismissResult } from "../state/match";
 import { go, path } from "../state/route";
 import type { Loading, Paged } from "./hooks";
@@ -17,7 +18,8 @@ interface Parent {
 
 export function Link(props: Parent & { to: string; class?: string; onGo?: () => void }) {
   function follow(event: MouseEvent) {
-    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    // A new tab would be outside the portal, and so not signed in.
+    if (!isFramed && (event.ctrlKey || event.metaKey || event.shiftKey)) return;
     event.preventDefault();
     props.onGo?.();
     dismissResult();
@@ -25,7 +27,13 @@ export function Link(props: Parent & { to: string; class?: string; onGo?: () => 
   }
   const current = path.value === props.to ? "page" : undefined;
   return (
-    <a href={props.to} class={props.class} aria-current={current} onClick={follow}>
+    <a
+      href={prefix + props.to}
+      class={props.class}
+      aria-current={current}
+      onClick={follow}
+      onAuxClick={(event) => isFramed && event.button === 1 && follow(event)}
+    >
       {props.children}
     </a>
   );
@@ -35,11 +43,12 @@ export function Link(props: Parent & { to: string; class?: string; onGo?: () => 
 export function Title({ children, unseen }: { children: string; unseen?: boolean }) {
   const heading = useRef<HTMLHeadingElement>(null);
   useLayoutEffect(() => {
-    heading.current?.focus({ preventScroll: true });
+    // Not from the portal's page, where its user may be typing.
+    if (!isFramed || document.hasFocus()) heading.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
   }, []);
   useEffect(() => {
-    document.title = children === "Card Clash" ? children : `${children} · Card Clash`;
+    document.title = children === siteName ? children : `${children} · ${siteName}`;
   }, [children]);
   return (
     <h1 ref={heading} tabIndex={-1} class={unseen ? "unseen" : undefined}>

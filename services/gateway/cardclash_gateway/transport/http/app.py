@@ -1,13 +1,15 @@
 """Sends each HTTP request to the API or to the client's files, and answers for CORS."""
 
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeAlias
 
 from cardclash_gateway import api
 from cardclash_gateway.edge import throttle
+from cardclash_gateway.settings import GatewaySettings
 from cardclash_gateway.transport.dispatcher import Dispatcher, response_work
 from cardclash_gateway.transport.http import seals
 from cardclash_gateway.transport.http.files import Files, Response, plain
+from cardclash_gateway.transport.http.prefix import prefix_of, without
 from cardclash_gateway.transport.http.requests import (
     as_ascii,
     as_the_page_sent,
@@ -32,15 +34,15 @@ _PREFLIGHT_LIFE_S = 7200
 
 
 class App:
-    def __init__(
-        self, dispatcher: Dispatcher, max_message_bytes: int, cors_origins: Collection[str]
-    ) -> None:
+    def __init__(self, dispatcher: Dispatcher, settings: GatewaySettings) -> None:
         self._dispatcher = dispatcher
-        self._rpc: Callable[..., Awaitable[None]] = Rpc(dispatcher, max_message_bytes)
-        self._files = Files()
-        self._cors_origins = cors_origins
+        self._rpc: Callable[..., Awaitable[None]] = Rpc(dispatcher, settings.max_message_bytes)
+        self._files = Files(settings)
+        self._cors_origins = settings.cors_origins
+        self._prefix = prefix_of(settings.public_url)
 
     async def __call__(self, scope: Event, receive: Receive, send: Send) -> None:
+        scope["path"] = without(self._prefix, scope["path"])
         scope["headers"] = as_the_page_sent(scope["headers"])
         peer, method = peer_of(scope["client"], scope["headers"]), _METHODS.get(scope["path"])
         extra = {"x-content-type-options": "nosniff"}

@@ -8,6 +8,7 @@ from typing import Any
 import h11
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
+from cardclash_gateway.transport.http.prefix import without
 from cardclash_gateway.transport.http.requests import peer_of, socket_refusal
 from cardclash_gateway.transport.http.silence import CHECK_S, is_silent
 
@@ -59,9 +60,10 @@ class _BoundedParser(h11.Connection):
 
 
 class Connection(H11Protocol):
-    def __init__(self, other_origins: Collection[str], *arguments: Any) -> None:
+    def __init__(self, other_origins: Collection[str], prefix: str, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._other_origins = other_origins
+        self._prefix = prefix
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
@@ -77,7 +79,8 @@ class Connection(H11Protocol):
         if not super()._should_upgrade():
             return False
         headers = peer_of(self.client, self.headers).headers
-        return socket_refusal(self.scope["path"], headers, self._other_origins) is None
+        path = without(self._prefix, self.scope["path"])
+        return socket_refusal(path, headers, self._other_origins) is None
 
     def handle_events(self) -> None:
         if self._is_unreadable:

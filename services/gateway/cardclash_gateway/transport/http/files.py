@@ -7,6 +7,12 @@ from importlib import resources
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from cardclash_gateway.settings import GatewaySettings
+from cardclash_gateway.transport.http.logo import read_logo
+from cardclash_gateway.transport.http.page import page_at, with_colours
+from cardclash_gateway.transport.http.palette import palette, theme_of
+from cardclash_gateway.transport.http.prefix import prefix_of
+
 _TYPES = {
     ".html": "text/html; charset=utf-8",
     ".js": "text/javascript; charset=utf-8",
@@ -19,9 +25,13 @@ _TYPES = {
 # No inline script or style, nothing from another host, and no string ever parsed as markup.
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; "
-    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors {}; "
     "require-trusted-types-for 'script'; trusted-types 'none'"
 )
+# An SVG that is opened by itself is a document, on the origin that holds the players' tokens.
+_LOGO_POLICY = "sandbox; script-src 'none'; frame-ancestors 'none'"
+# In folders. No screen's address is as deep.
+_DEEPEST = 4
 
 
 class Response(NamedTuple):
@@ -35,7 +45,7 @@ def plain(status: int, text: str, **headers: str) -> Response:
 
 
 class _File:
-    def __init__(self, content_type: str, content: bytes) -> None:
+    def __init__(self, content_type: str, content: bytes, policy: str) -> None:
         self._content = content
         self._zipped = gzip.compress(content)
         self._tag = f'W/"{hashlib.sha256(content).hexdigest()[:20]}"'
@@ -44,7 +54,7 @@ class _File:
             "etag": self._tag,
             "cache-control": "no-cache",
             "vary": "accept-encoding",
-            "content-security-policy": _POLICY,
+            "content-security-policy": policy,
             # An invitation's address is its secret.
             "referrer-policy": "no-referrer",
         }
@@ -58,17 +68,34 @@ class _File:
 
 
 class Files:
-    def __init__(self) -> None:
-        self._files = {
-            f"/{file.name}": _File(content_type, file.read_bytes())
+    def __init__(self, settings: GatewaySettings) -> None:
+        built = {
+            file.name: file.read_bytes()
             for file in resources.files(__package__).joinpath("static").iterdir()
-            if (content_type := _TYPES.get(PurePosixPath(file.name).suffix))
+            if PurePosixPath(file.name).suffix in _TYPES
         }
+        policy = _POLICY.format(" ".join(settings.frame_ancestors) or "'none'")
+        page, styles = built.pop("index.html").decode(), built["app.css"].decode()
+        colours = palette(theme_of(styles), settings.brand_accent, settings.brand_background)
+        built["app.css"] = with_colours(styles, colours).encode()
+        self._files = {
+            f"/{name}": _File(_TYPES[PurePosixPath(name).suffix], content, policy)
+            for name, content in built.items()
+        }
+        if settings.brand_logo_file:
+            self._files["/logo"] = _File(*read_logo(settings.brand_logo_file), _LOGO_POLICY)
+        # With no prefix set the links are relative, in case a proxy strips one all the same.
+        relative = ["./", *("../" * depth for depth in range(1, _DEEPEST + 1)), "/"]
+        prefix = prefix_of(settings.public_url)
+        self._pages = [
+            _File(_TYPES[".html"], page_at(root, page, settings, colours).encode(), policy)
+            for root in ([f"{prefix}/"] if prefix else relative)
+        ]
 
     def answer(self, path: str, headers: Mapping[str, str]) -> Response:
         if file := self._files.get(path):
             return file.answer(headers)
         # Any other address that a person opens is a screen of the client, which explains dead ones.
-        if "text/html" in headers.get("accept", "") or "." not in path:
-            return self._files["/index.html"].answer(headers)
+        if "text/html" in headers.get("accept", "") or "." not in path or path == "/index.html":
+            return self._pages[min(path.count("/"), len(self._pages)) - 1].answer(headers)
         return plain(404, "no such file")

@@ -15,6 +15,7 @@ from cardclash_gateway.transport.http.acceptor import Acceptor
 from cardclash_gateway.transport.http.app import App
 from cardclash_gateway.transport.http.connection import IDLE_S, Connection
 from cardclash_gateway.transport.http.frames import Frames
+from cardclash_gateway.transport.http.prefix import prefix_of
 from cardclash_gateway.transport.http.websocket import WebSockets
 from cardclash_runtime.service.ports import listen
 from cardclash_runtime.settings import SettingsError, variable
@@ -45,7 +46,7 @@ class WebServer:
 
         upgrade: Any = frames
         config = uvicorn.Config(
-            App(dispatcher, most_bytes, origins),
+            App(dispatcher, settings),
             interface="asgi3",
             http=Connection,
             ws=upgrade,
@@ -67,7 +68,8 @@ class WebServer:
             raise SettingsError(f"{variable('tls_cert_file')} or its key: {error}") from None
         self._server = _Uvicorn(config)
         self._heartbeat_s = settings.heartbeat_s
-        connection = partial(Connection, origins, config, self._server.server_state, {})
+        prefix = prefix_of(settings.public_url)
+        connection = partial(Connection, origins, prefix, config, self._server.server_state, {})
         listener = listen("web_address", settings.web_address)
         self._acceptor = Acceptor(listener, connection, config.ssl, note_delay)
         self._stopped = asyncio.Event()

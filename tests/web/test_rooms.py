@@ -379,3 +379,25 @@ def test_a_request_marks_the_tab_and_a_double_tap_removes_or_blocks_nobody_unask
         visitor.double_tap(dialog.get_by_role("button", name=deed), gone)
         expect(dialog).to_have_count(0)
     assert relations() == {"Quill": "RELATION_BLOCKED", "Tansy": "RELATION_FRIEND"}
+
+
+def test_an_open_page_follows_the_fees_and_never_chooses_one_for_the_player(stack, visit):
+    visitor = visit(phone=True).arrive()
+    operator = visitor.api()
+    operator.headers = {
+        "authorization": f"Bearer {DataDirectory(stack.data_dir).secret(ADMIN_KEY)}"
+    }
+    visitor.sees("Pay 100, win 200")
+    try:
+        operator.call("Admin.SetFees", fees=[250, 500, 750, 1000, 5000, 25_000, 10**9])
+        visitor.sees("The fees have changed. Choose one.")
+        expect(visitor.button("Quick match")).to_be_disabled()
+        expect(visitor.button("Host for …")).to_be_disabled()
+        visitor.inspect("fees-changed")
+        visitor.choose("750")
+        visitor.press("Quick match")
+        visitor.sees("· 750 coins")
+    finally:
+        operator.call("Admin.SetFees", useSetting=True)
+    visitor.sees("That fee is no longer on offer. Nothing was charged.")
+    visitor.has_coins(10_000)

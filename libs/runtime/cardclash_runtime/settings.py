@@ -19,7 +19,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from cardclash_engine.table.events import Clocks
-from cardclash_runtime.numbers import AS_TYPED, MAX_COINS
+from cardclash_runtime.numbers import AS_TYPED, MAX_COINS, MAX_FEE
 
 PREFIX = "CARDCLASH_"
 MIN_KEY_CHARS = 32
@@ -174,11 +174,22 @@ class Offer(BaseModel):
     """What players are offered, for the gateway, the matchmaker and the wallet"""
 
     fees: Annotated[
-        tuple[Annotated[int, Field(ge=1, le=10**9)], ...], NoDecode, COMMAS, Field(min_length=1)
-    ] = setting((100, 500, 2500, 10_000), "The fees on offer.")
+        tuple[Annotated[int, Field(ge=1, le=MAX_FEE)], ...], NoDecode, COMMAS, Field(min_length=1)
+    ] = setting(
+        (100, 500, 2500, 10_000), "The fees on offer, until `cardclash admin fees` sets others."
+    )
     house_wait_s: Seconds = setting(12, "The wait for a person before the house takes a seat.")
     welcome_grant: Coins = setting(10_000, "Given to each new account.")
     daily_top_up: Coins = setting(500, "Given once a day to a player below the lowest fee.")
+
+
+class Site(BaseModel):
+    """The web client's address, for the gateway and the matchmaker"""
+
+    public_url: Annotated[str, Field(pattern=r"^https?://[^\s?#]+$")] = setting(
+        "http://127.0.0.1:8080",
+        "Where players reach the web client, with any path prefix. Lobby links start with it.",
+    )
 
 
 S = TypeVar("S", bound=ServiceSettings)

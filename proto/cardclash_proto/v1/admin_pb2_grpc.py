@@ -5,6 +5,7 @@ import warnings
 
 from cardclash_proto.v1 import admin_pb2 as cardclash__proto_dot_v1_dot_admin__pb2
 from cardclash_proto.v1 import care_pb2 as cardclash__proto_dot_v1_dot_care__pb2
+from cardclash_proto.v1 import fees_pb2 as cardclash__proto_dot_v1_dot_fees__pb2
 from cardclash_proto.v1 import keys_pb2 as cardclash__proto_dot_v1_dot_keys__pb2
 from cardclash_proto.v1 import own_account_pb2 as cardclash__proto_dot_v1_dot_own__account__pb2
 
@@ -112,6 +113,16 @@ class AdminServiceStub:
                 request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.SetPausedRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.SetPausedResponse.FromString,
                 _registered_method=True)
+        self.GetFees = channel.unary_unary(
+                '/cardclash.v1.AdminService/GetFees',
+                request_serializer=cardclash__proto_dot_v1_dot_fees__pb2.GetFeesRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_fees__pb2.GetFeesResponse.FromString,
+                _registered_method=True)
+        self.SetFees = channel.unary_unary(
+                '/cardclash.v1.AdminService/SetFees',
+                request_serializer=cardclash__proto_dot_v1_dot_fees__pb2.SetFeesRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_fees__pb2.SetFeesResponse.FromString,
+                _registered_method=True)
         self.Redrive = channel.unary_unary(
                 '/cardclash.v1.AdminService/Redrive',
                 request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.RedriveRequest.SerializeToString,
@@ -161,6 +172,11 @@ class AdminServiceStub:
                 '/cardclash.v1.AdminService/IssueResetCode',
                 request_serializer=cardclash__proto_dot_v1_dot_own__account__pb2.IssueResetCodeRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_own__account__pb2.IssueResetCodeResponse.FromString,
+                _registered_method=True)
+        self.AddStaff = channel.unary_unary(
+                '/cardclash.v1.AdminService/AddStaff',
+                request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.AddStaffRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.AddStaffResponse.FromString,
                 _registered_method=True)
         self.CreateKey = channel.unary_unary(
                 '/cardclash.v1.AdminService/CreateKey',
@@ -292,6 +308,21 @@ class AdminServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetFees(self, request, context):
+        """Support. The fees on offer.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetFees(self, request, context):
+        """Operator. Replaces the fees on offer, for every replica and until the next such call. Tickets and
+        lobbies at a withdrawn fee end with INVALID_FEE. Matches already paired keep their fee.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Redrive(self, request, context):
         """Operator. Tries the events that were set aside again.
         """
@@ -373,6 +404,15 @@ class AdminServiceServicer:
         """Support, but not auditors. A code that sets the account's password once, within a day. It
         replaces any earlier code. Only an operator can issue one for staff.
         Errors: NO_SUCH_PLAYER, NO_PASSWORD.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AddStaff(self, request, context):
+        """Operator. Registers an account and gives it a role, even where passwords are off. Repeating it
+        with the same password only sets the role.
+        Errors: INVALID_NAME, INVALID_PASSWORD, USERNAME_TAKEN.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -481,6 +521,16 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     request_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.SetPausedRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_admin__pb2.SetPausedResponse.SerializeToString,
             ),
+            'GetFees': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetFees,
+                    request_deserializer=cardclash__proto_dot_v1_dot_fees__pb2.GetFeesRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_fees__pb2.GetFeesResponse.SerializeToString,
+            ),
+            'SetFees': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetFees,
+                    request_deserializer=cardclash__proto_dot_v1_dot_fees__pb2.SetFeesRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_fees__pb2.SetFeesResponse.SerializeToString,
+            ),
             'Redrive': grpc.unary_unary_rpc_method_handler(
                     servicer.Redrive,
                     request_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.RedriveRequest.FromString,
@@ -530,6 +580,11 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     servicer.IssueResetCode,
                     request_deserializer=cardclash__proto_dot_v1_dot_own__account__pb2.IssueResetCodeRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_own__account__pb2.IssueResetCodeResponse.SerializeToString,
+            ),
+            'AddStaff': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddStaff,
+                    request_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.AddStaffRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_admin__pb2.AddStaffResponse.SerializeToString,
             ),
             'CreateKey': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateKey,
@@ -946,6 +1001,60 @@ class AdminService:
             _registered_method=True)
 
     @staticmethod
+    def GetFees(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/GetFees',
+            cardclash__proto_dot_v1_dot_fees__pb2.GetFeesRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_fees__pb2.GetFeesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetFees(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/SetFees',
+            cardclash__proto_dot_v1_dot_fees__pb2.SetFeesRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_fees__pb2.SetFeesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def Redrive(request,
             target,
             options=(),
@@ -1205,6 +1314,33 @@ class AdminService:
             '/cardclash.v1.AdminService/IssueResetCode',
             cardclash__proto_dot_v1_dot_own__account__pb2.IssueResetCodeRequest.SerializeToString,
             cardclash__proto_dot_v1_dot_own__account__pb2.IssueResetCodeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddStaff(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/AddStaff',
+            cardclash__proto_dot_v1_dot_admin__pb2.AddStaffRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_admin__pb2.AddStaffResponse.FromString,
             options,
             channel_credentials,
             insecure,

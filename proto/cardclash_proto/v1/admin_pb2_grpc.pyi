@@ -5,6 +5,7 @@ isort:skip_file
 
 from cardclash_proto.v1 import admin_pb2 as _admin_pb2
 from cardclash_proto.v1 import care_pb2 as _care_pb2
+from cardclash_proto.v1 import fees_pb2 as _fees_pb2
 from cardclash_proto.v1 import keys_pb2 as _keys_pb2
 from cardclash_proto.v1 import own_account_pb2 as _own_account_pb2
 from collections import abc as _abc
@@ -73,6 +74,12 @@ class AdminServiceStub:
     """Support. Which new matches are paused."""
     SetPaused: _grpc.UnaryUnaryMultiCallable[_admin_pb2.SetPausedRequest, _admin_pb2.SetPausedResponse]
     """Operator. Pauses or resumes new matches. Those being played go on."""
+    GetFees: _grpc.UnaryUnaryMultiCallable[_fees_pb2.GetFeesRequest, _fees_pb2.GetFeesResponse]
+    """Support. The fees on offer."""
+    SetFees: _grpc.UnaryUnaryMultiCallable[_fees_pb2.SetFeesRequest, _fees_pb2.SetFeesResponse]
+    """Operator. Replaces the fees on offer, for every replica and until the next such call. Tickets and
+    lobbies at a withdrawn fee end with INVALID_FEE. Matches already paired keep their fee.
+    """
     Redrive: _grpc.UnaryUnaryMultiCallable[_admin_pb2.RedriveRequest, _admin_pb2.RedriveResponse]
     """Operator. Tries the events that were set aside again."""
     VoidMatch: _grpc.UnaryUnaryMultiCallable[_admin_pb2.VoidMatchRequest, _admin_pb2.VoidMatchResponse]
@@ -117,6 +124,11 @@ class AdminServiceStub:
     """Support, but not auditors. A code that sets the account's password once, within a day. It
     replaces any earlier code. Only an operator can issue one for staff.
     Errors: NO_SUCH_PLAYER, NO_PASSWORD.
+    """
+    AddStaff: _grpc.UnaryUnaryMultiCallable[_admin_pb2.AddStaffRequest, _admin_pb2.AddStaffResponse]
+    """Operator. Registers an account and gives it a role, even where passwords are off. Repeating it
+    with the same password only sets the role.
+    Errors: INVALID_NAME, INVALID_PASSWORD, USERNAME_TAKEN.
     """
     CreateKey: _grpc.UnaryUnaryMultiCallable[_keys_pb2.CreateKeyRequest, _keys_pb2.CreateKeyResponse]
     """Operator. Makes an API key for a portal's backend.
@@ -173,6 +185,12 @@ class AdminServiceAsyncStub(AdminServiceStub):
     """Support. Which new matches are paused."""
     SetPaused: _aio.UnaryUnaryMultiCallable[_admin_pb2.SetPausedRequest, _admin_pb2.SetPausedResponse]  # type: ignore[assignment]
     """Operator. Pauses or resumes new matches. Those being played go on."""
+    GetFees: _aio.UnaryUnaryMultiCallable[_fees_pb2.GetFeesRequest, _fees_pb2.GetFeesResponse]  # type: ignore[assignment]
+    """Support. The fees on offer."""
+    SetFees: _aio.UnaryUnaryMultiCallable[_fees_pb2.SetFeesRequest, _fees_pb2.SetFeesResponse]  # type: ignore[assignment]
+    """Operator. Replaces the fees on offer, for every replica and until the next such call. Tickets and
+    lobbies at a withdrawn fee end with INVALID_FEE. Matches already paired keep their fee.
+    """
     Redrive: _aio.UnaryUnaryMultiCallable[_admin_pb2.RedriveRequest, _admin_pb2.RedriveResponse]  # type: ignore[assignment]
     """Operator. Tries the events that were set aside again."""
     VoidMatch: _aio.UnaryUnaryMultiCallable[_admin_pb2.VoidMatchRequest, _admin_pb2.VoidMatchResponse]  # type: ignore[assignment]
@@ -217,6 +235,11 @@ class AdminServiceAsyncStub(AdminServiceStub):
     """Support, but not auditors. A code that sets the account's password once, within a day. It
     replaces any earlier code. Only an operator can issue one for staff.
     Errors: NO_SUCH_PLAYER, NO_PASSWORD.
+    """
+    AddStaff: _aio.UnaryUnaryMultiCallable[_admin_pb2.AddStaffRequest, _admin_pb2.AddStaffResponse]  # type: ignore[assignment]
+    """Operator. Registers an account and gives it a role, even where passwords are off. Repeating it
+    with the same password only sets the role.
+    Errors: INVALID_NAME, INVALID_PASSWORD, USERNAME_TAKEN.
     """
     CreateKey: _aio.UnaryUnaryMultiCallable[_keys_pb2.CreateKeyRequest, _keys_pb2.CreateKeyResponse]  # type: ignore[assignment]
     """Operator. Makes an API key for a portal's backend.
@@ -356,6 +379,24 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
         """Operator. Pauses or resumes new matches. Those being played go on."""
 
     @_abc_1.abstractmethod
+    def GetFees(
+        self,
+        request: _fees_pb2.GetFeesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_fees_pb2.GetFeesResponse, _abc.Awaitable[_fees_pb2.GetFeesResponse]]:
+        """Support. The fees on offer."""
+
+    @_abc_1.abstractmethod
+    def SetFees(
+        self,
+        request: _fees_pb2.SetFeesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_fees_pb2.SetFeesResponse, _abc.Awaitable[_fees_pb2.SetFeesResponse]]:
+        """Operator. Replaces the fees on offer, for every replica and until the next such call. Tickets and
+        lobbies at a withdrawn fee end with INVALID_FEE. Matches already paired keep their fee.
+        """
+
+    @_abc_1.abstractmethod
     def Redrive(
         self,
         request: _admin_pb2.RedriveRequest,
@@ -458,6 +499,17 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
         """Support, but not auditors. A code that sets the account's password once, within a day. It
         replaces any earlier code. Only an operator can issue one for staff.
         Errors: NO_SUCH_PLAYER, NO_PASSWORD.
+        """
+
+    @_abc_1.abstractmethod
+    def AddStaff(
+        self,
+        request: _admin_pb2.AddStaffRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_admin_pb2.AddStaffResponse, _abc.Awaitable[_admin_pb2.AddStaffResponse]]:
+        """Operator. Registers an account and gives it a role, even where passwords are off. Repeating it
+        with the same password only sets the role.
+        Errors: INVALID_NAME, INVALID_PASSWORD, USERNAME_TAKEN.
         """
 
     @_abc_1.abstractmethod

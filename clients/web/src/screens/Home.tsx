@@ -1,11 +1,16 @@
 import { Game, Mode } from "@v1/common_pb";
 import { BotLevel } from "@v1/queue_pb";
 import type { ComponentChildren } from "preact";
+import { useLayoutEffect } from "preact/hooks";
 import { matchmaking, newRequestId } from "../api/clients";
+import { playerId } from "../api/session";
 import { storedSignal } from "../api/storage";
 import { Creature } from "../art/Creature";
 import { DeckChoice } from "../cardz/DeckChoice";
 import { preferredDeckId } from "../cardz/decks";
+import { codeIn } from "../embed/offers";
+import { RunningShort } from "../embed/Shop";
+import { siteName } from "../embed/site";
 import { begin } from "../state/activity";
 import { config, progress } from "../state/player";
 import { go } from "../state/route";
@@ -38,9 +43,17 @@ function choose(change: Partial<typeof chosen.value>) {
   chosen.value = { ...chosen.value, ...change };
 }
 
+/** Only as the screen opens. Later, the fee on a button could change just as it is tapped. */
+function useFirstFee(): void {
+  const lowest = config.value?.fees[0];
+  useLayoutEffect(() => {
+    if (lowest && !chosenFee()) choose({ fee: lowest });
+  }, [!lowest, playerId.value]);
+}
+
+/** 0 if it is not on offer. */
 function chosenFee(): number {
-  const fees = config.value?.fees ?? [];
-  return fees.includes(chosen.value.fee) ? chosen.value.fee : (fees[0] ?? 0);
+  return config.value?.fees.includes(chosen.value.fee) ? chosen.value.fee : 0;
 }
 
 export const deckFor = async (game?: Game) => (game === Game.CLASH_CARDZ ? preferredDeckId() : "");
@@ -52,12 +65,14 @@ async function request(fee: number) {
 
 export function Home() {
   const record = progress.value;
+  useFirstFee();
   return (
     <div class="home">
-      <Title unseen>Card Clash</Title>
+      <Title unseen>{siteName}</Title>
       <div class="stack">
         <LostLobby />
         <Invitations />
+        <RunningShort />
         <TopUp />
         <QuickMatch />
       </div>
@@ -143,6 +158,7 @@ function QuickMatch() {
           <Coins key={each} amount={each} />,
         ])}
       />
+      {config.value && !fee && <p role="status">The fees have changed. Choose one.</p>}
       <Refusal failure={action.failure} />
       <Button kind="primary big" disabled={action.busy || !fee} onClick={() => action.run(join)}>
         Quick match
@@ -196,10 +212,7 @@ function WithFriends() {
   const action = useAttempt(chosen.value);
   const host = (fee: number) =>
     action.run(() => begin(async () => matchmaking.createLobby(await request(fee))));
-  const open = (typed: string) => {
-    const code = /\/join\/([^/?#\s]+)/.exec(typed)?.[1] ?? typed.trim();
-    go(`/join/${encodeURIComponent(code)}`);
-  };
+  const open = (typed: string) => go(`/join/${encodeURIComponent(codeIn(typed))}`);
   return (
     <section class="panel stack" aria-labelledby="with-friends">
       <div>
@@ -222,7 +235,7 @@ function WithFriends() {
           placeholder="Got a code or link?"
           required
           pattern=".*\S.*"
-          maxLength={200}
+          maxLength={600}
           autocomplete="off"
           autocapitalize="characters"
         />

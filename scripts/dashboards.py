@@ -194,6 +194,33 @@ def money() -> dict[str, list[Panel]]:
     }
 
 
+def portal() -> dict[str, list[Panel]]:
+    each, by = f"{label('webhook')} {label('log')}", "webhook, log"
+    requests = {
+        f"{label('webhook')} {label('outcome')}": rate("webhook_requests_total", "webhook, outcome")
+    }
+    return {
+        "Webhooks": [
+            graph(
+                "Age of the oldest event that waits",
+                "s",
+                {each: f"max by ({by}) (cardclash_webhook_lag_seconds)"},
+            ),
+            graph(
+                "Events that wait",
+                "short",
+                {each: f"max by ({by}) (cardclash_webhook_behind_events)"},
+            ),
+            graph("Requests", "reqps", requests),
+            graph("Events accepted", "ops", {each: rate("webhook_events_total", by)}),
+        ],
+        "The feed": [
+            graph("Events read", "ops", split("feed_events_total", "log")),
+            graph("Readers", "short", {"open": "sum(cardclash_feed_readers)"}),
+        ],
+    }
+
+
 def bus_and_database() -> dict[str, list[Panel]]:
     def worst(gauge: str, by: str) -> dict[str, str]:
         return {label(by): f"max by ({by}) (cardclash_{gauge})"}
@@ -228,7 +255,7 @@ def bus_and_database() -> dict[str, list[Panel]]:
 
 def dashboards() -> Iterator[tuple[str, str]]:
     """Each one's name and JSON."""
-    for build in (overview, play, money, bus_and_database):
+    for build in (overview, play, money, portal, bus_and_database):
         name = build.__name__.replace("_", "-")
         link = dashboard.DashboardLink("").type(model.DashboardLinkType.DASHBOARDS)
         board = dashboard.Dashboard(f"Card Clash: {name.replace('-', ' ')}")

@@ -23,6 +23,18 @@ spec:
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
+  name: webhooks
+spec:
+  podSelector:
+    matchLabels: { app.kubernetes.io/name: gateway }
+  policyTypes: [Egress]
+  egress:
+    # Your portal's endpoints. Add a `to` with their addresses, and any other port.
+    - ports: [{ port: 443 }]
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
   name: services
 spec:
   podSelector:

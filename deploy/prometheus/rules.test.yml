@@ -553,6 +553,24 @@ tests:
               runbook: docs/operators/runbook.md#signinproviderdown
       - { alertname: SignInProviderDown, eval_time: 13m }
 
+  - name: a dead webhook raises a ticket, and one that is catching up does not
+    interval: 30s
+    input_series:
+      - series: cardclash_webhook_lag_seconds{instance="a",webhook="dead",log="ledger"}
+        values: 0+30x30 0x10
+      - series: cardclash_webhook_lag_seconds{instance="a",webhook="new",log="ledger"}
+        values: 900000-5000x40
+    alert_rule_test:
+      - { alertname: WebhookBehind, eval_time: 5m }
+      - alertname: WebhookBehind
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: { severity: ticket, webhook: dead, log: ledger }
+            exp_annotations:
+              summary: The webhook dead is behind on the ledger, and is not catching up.
+              runbook: docs/operators/runbook.md#webhookbehind
+      - { alertname: WebhookBehind, eval_time: 18m }
+
   - name: slow reveals page
     interval: 1m
     input_series:

@@ -225,6 +225,19 @@ groups:
           summary: Sealing of the {{ $labels.log }} is {{ $value | humanizeDuration }} behind.
           runbook: docs/operators/runbook.md#sealinglagging
 
+      # Over a minute, since no gateway reports it while a lease changes hands.
+      - record: cardclash:webhook_lag_seconds:max1m
+        expr: max by (webhook, log) (max_over_time(cardclash_webhook_lag_seconds[1m]))
+
+      # A new webhook that is working through the history is far behind, but gaining.
+      - alert: WebhookBehind
+        expr: cardclash:webhook_lag_seconds:max1m > 300 and delta(cardclash:webhook_lag_seconds:max1m[3m]) >= 0
+        for: 2m
+        labels: { severity: ticket }
+        annotations:
+          summary: The webhook {{ $labels.webhook }} is behind on the {{ $labels.log }}, and is not catching up.
+          runbook: docs/operators/runbook.md#webhookbehind
+
       - alert: EventsSetAside
         expr: max by (job) (cardclash_set_aside_events) > 0
         labels: { severity: page }

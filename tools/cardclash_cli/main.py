@@ -9,8 +9,10 @@ from cardclash_cli import (
     admin,
     admin_keys,
     admin_operations,
+    admin_webhooks,
     audit,
     audit_books,
+    audit_feed,
     audit_saved,
     audit_seals,
     backup,
@@ -54,11 +56,13 @@ def build_app() -> typer.Typer:
         audit.app.command()(command)
     for command in audit_seals.COMMANDS:
         audit.app.command()(command)
+    audit.app.command()(audit_feed.feed)
     audit.app.command()(audit_saved.verify_receipt)
     app.add_typer(admin.app, name="admin")
     admin.app.add_typer(admin_keys.app, name="keys")
     for command in admin_operations.COMMANDS:
         admin.app.command()(command)
+    admin.app.add_typer(admin_webhooks.app, name="webhooks")
     return app
 
 

@@ -3,12 +3,14 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any, Self
 
 from cardclash._internal.caller import Caller, new_request_id
 from cardclash._internal.followed_activity import FollowedTicket
 from cardclash._internal.gateways import Gateways
 from cardclash._internal.joining import begin
+from cardclash._internal.portal_feed import read_feed
 from cardclash._internal.seal_check import SealChecker
 from cardclash._internal.tracker import Tracker
 from cardclash.account import Account
@@ -63,6 +65,7 @@ class Client:
         if access_token:
             caller.use(Session(access_token=access_token))
         self.call = caller.call
+        self.read_feed = partial(read_feed, caller)  # `Portal.feed`, for an auditor
         self.account = Account(self._tracker)
         self.lobbies = Lobbies(self._tracker)
         self.friends = Friends(caller)

@@ -1,15 +1,17 @@
 """The client of a portal's backend. docs/portals/keys.md is its manual."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Sequence
 from typing import Literal, Self, TypeAlias
 
 from cardclash._internal.caller import Caller
 from cardclash._internal.gateways import Gateways
+from cardclash._internal.portal_feed import read_feed
 from cardclash.retry import Retry
 from cardclash.tls import Tls
 from cardclash_proto.v1 import orders_pb2, sessions_pb2
 from cardclash_proto.v1.account_pb2 import Session
+from cardclash_proto.v1.feed_pb2 import FeedEvent
 from cardclash_proto.v1.portal_pb2_grpc import PortalServiceStub as Stub
 
 By: TypeAlias = Literal["player_id", "user_id", "subject"]
@@ -54,6 +56,15 @@ class Portal:
             raise ValueError("give either user_id or subject")
         request = sessions_pb2.CreateSessionRequest(user_id=user_id, subject=subject, name=name)
         return (await self.call(Stub, lambda s: s.CreateSession, request)).session
+
+    def feed(
+        self, log: Literal["matches", "ledger"], *, after: str = "", follow: bool = False
+    ) -> AsyncGenerator[FeedEvent, None]:
+        """The log's events in order: from its start, after a cursor, or after "now".
+
+        It reconnects by itself. With `follow` it waits for more, through an outage of any length.
+        """
+        return read_feed(self._caller, log, after=after, follow=follow)
 
     async def credit(
         self, player: str, coins: int, *, order_id: str, by: By = "player_id"

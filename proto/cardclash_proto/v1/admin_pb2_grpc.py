@@ -6,6 +6,7 @@ import warnings
 from cardclash_proto.v1 import admin_pb2 as cardclash__proto_dot_v1_dot_admin__pb2
 from cardclash_proto.v1 import fees_pb2 as cardclash__proto_dot_v1_dot_fees__pb2
 from cardclash_proto.v1 import keys_pb2 as cardclash__proto_dot_v1_dot_keys__pb2
+from cardclash_proto.v1 import webhooks_pb2 as cardclash__proto_dot_v1_dot_webhooks__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
 GRPC_VERSION = grpc.__version__
@@ -170,6 +171,31 @@ class AdminServiceStub:
                 '/cardclash.v1.AdminService/RevokeKey',
                 request_serializer=cardclash__proto_dot_v1_dot_keys__pb2.RevokeKeyRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_keys__pb2.RevokeKeyResponse.FromString,
+                _registered_method=True)
+        self.AddWebhook = channel.unary_unary(
+                '/cardclash.v1.AdminService/AddWebhook',
+                request_serializer=cardclash__proto_dot_v1_dot_webhooks__pb2.AddWebhookRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_webhooks__pb2.AddWebhookResponse.FromString,
+                _registered_method=True)
+        self.ListWebhooks = channel.unary_unary(
+                '/cardclash.v1.AdminService/ListWebhooks',
+                request_serializer=cardclash__proto_dot_v1_dot_webhooks__pb2.ListWebhooksRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_webhooks__pb2.ListWebhooksResponse.FromString,
+                _registered_method=True)
+        self.RemoveWebhook = channel.unary_unary(
+                '/cardclash.v1.AdminService/RemoveWebhook',
+                request_serializer=cardclash__proto_dot_v1_dot_webhooks__pb2.RemoveWebhookRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_webhooks__pb2.RemoveWebhookResponse.FromString,
+                _registered_method=True)
+        self.RotateWebhookSecret = channel.unary_unary(
+                '/cardclash.v1.AdminService/RotateWebhookSecret',
+                request_serializer=cardclash__proto_dot_v1_dot_webhooks__pb2.RotateWebhookSecretRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_webhooks__pb2.RotateWebhookSecretResponse.FromString,
+                _registered_method=True)
+        self.MoveWebhook = channel.unary_unary(
+                '/cardclash.v1.AdminService/MoveWebhook',
+                request_serializer=cardclash__proto_dot_v1_dot_webhooks__pb2.MoveWebhookRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_webhooks__pb2.MoveWebhookResponse.FromString,
                 _registered_method=True)
         self.RebuildHistory = channel.unary_unary(
                 '/cardclash.v1.AdminService/RebuildHistory',
@@ -381,6 +407,45 @@ class AdminServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def AddWebhook(self, request, context):
+        """Operator. Has the server post the feed to an address.
+        Errors: CURSOR_LOST, LIMIT_REACHED.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListWebhooks(self, request, context):
+        """Auditor. The webhooks, and how far each has got.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RemoveWebhook(self, request, context):
+        """Operator. Stops a webhook, and forgets its secret and cursors.
+        Errors: NO_SUCH_WEBHOOK.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RotateWebhookSecret(self, request, context):
+        """Operator. Gives a webhook a new secret.
+        Errors: NO_SUCH_WEBHOOK.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MoveWebhook(self, request, context):
+        """Operator. Moves a webhook's cursor: back to send events again, or on to skip them.
+        Errors: NO_SUCH_WEBHOOK, CURSOR_LOST.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def RebuildHistory(self, request, context):
         """Operator. Derives history, XP and records from the logs again, some matches at a time.
         """
@@ -520,6 +585,31 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     servicer.RevokeKey,
                     request_deserializer=cardclash__proto_dot_v1_dot_keys__pb2.RevokeKeyRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_keys__pb2.RevokeKeyResponse.SerializeToString,
+            ),
+            'AddWebhook': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddWebhook,
+                    request_deserializer=cardclash__proto_dot_v1_dot_webhooks__pb2.AddWebhookRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_webhooks__pb2.AddWebhookResponse.SerializeToString,
+            ),
+            'ListWebhooks': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListWebhooks,
+                    request_deserializer=cardclash__proto_dot_v1_dot_webhooks__pb2.ListWebhooksRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_webhooks__pb2.ListWebhooksResponse.SerializeToString,
+            ),
+            'RemoveWebhook': grpc.unary_unary_rpc_method_handler(
+                    servicer.RemoveWebhook,
+                    request_deserializer=cardclash__proto_dot_v1_dot_webhooks__pb2.RemoveWebhookRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_webhooks__pb2.RemoveWebhookResponse.SerializeToString,
+            ),
+            'RotateWebhookSecret': grpc.unary_unary_rpc_method_handler(
+                    servicer.RotateWebhookSecret,
+                    request_deserializer=cardclash__proto_dot_v1_dot_webhooks__pb2.RotateWebhookSecretRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_webhooks__pb2.RotateWebhookSecretResponse.SerializeToString,
+            ),
+            'MoveWebhook': grpc.unary_unary_rpc_method_handler(
+                    servicer.MoveWebhook,
+                    request_deserializer=cardclash__proto_dot_v1_dot_webhooks__pb2.MoveWebhookRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_webhooks__pb2.MoveWebhookResponse.SerializeToString,
             ),
             'RebuildHistory': grpc.unary_unary_rpc_method_handler(
                     servicer.RebuildHistory,
@@ -1234,6 +1324,141 @@ class AdminService:
             '/cardclash.v1.AdminService/RevokeKey',
             cardclash__proto_dot_v1_dot_keys__pb2.RevokeKeyRequest.SerializeToString,
             cardclash__proto_dot_v1_dot_keys__pb2.RevokeKeyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddWebhook(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/AddWebhook',
+            cardclash__proto_dot_v1_dot_webhooks__pb2.AddWebhookRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_webhooks__pb2.AddWebhookResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListWebhooks(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/ListWebhooks',
+            cardclash__proto_dot_v1_dot_webhooks__pb2.ListWebhooksRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_webhooks__pb2.ListWebhooksResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RemoveWebhook(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/RemoveWebhook',
+            cardclash__proto_dot_v1_dot_webhooks__pb2.RemoveWebhookRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_webhooks__pb2.RemoveWebhookResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RotateWebhookSecret(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/RotateWebhookSecret',
+            cardclash__proto_dot_v1_dot_webhooks__pb2.RotateWebhookSecretRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_webhooks__pb2.RotateWebhookSecretResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MoveWebhook(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/MoveWebhook',
+            cardclash__proto_dot_v1_dot_webhooks__pb2.MoveWebhookRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_webhooks__pb2.MoveWebhookResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -6,6 +6,7 @@ isort:skip_file
 from cardclash_proto.v1 import admin_pb2 as _admin_pb2
 from cardclash_proto.v1 import fees_pb2 as _fees_pb2
 from cardclash_proto.v1 import keys_pb2 as _keys_pb2
+from cardclash_proto.v1 import webhooks_pb2 as _webhooks_pb2
 from collections import abc as _abc
 from grpc import aio as _aio
 import abc as _abc_1
@@ -116,6 +117,24 @@ class AdminServiceStub:
     """Operator. Ends an API key for good, at once, on every gateway. A repeat gets the same answer.
     Errors: NO_SUCH_KEY.
     """
+    AddWebhook: _grpc.UnaryUnaryMultiCallable[_webhooks_pb2.AddWebhookRequest, _webhooks_pb2.AddWebhookResponse]
+    """Operator. Has the server post the feed to an address.
+    Errors: CURSOR_LOST, LIMIT_REACHED.
+    """
+    ListWebhooks: _grpc.UnaryUnaryMultiCallable[_webhooks_pb2.ListWebhooksRequest, _webhooks_pb2.ListWebhooksResponse]
+    """Auditor. The webhooks, and how far each has got."""
+    RemoveWebhook: _grpc.UnaryUnaryMultiCallable[_webhooks_pb2.RemoveWebhookRequest, _webhooks_pb2.RemoveWebhookResponse]
+    """Operator. Stops a webhook, and forgets its secret and cursors.
+    Errors: NO_SUCH_WEBHOOK.
+    """
+    RotateWebhookSecret: _grpc.UnaryUnaryMultiCallable[_webhooks_pb2.RotateWebhookSecretRequest, _webhooks_pb2.RotateWebhookSecretResponse]
+    """Operator. Gives a webhook a new secret.
+    Errors: NO_SUCH_WEBHOOK.
+    """
+    MoveWebhook: _grpc.UnaryUnaryMultiCallable[_webhooks_pb2.MoveWebhookRequest, _webhooks_pb2.MoveWebhookResponse]
+    """Operator. Moves a webhook's cursor: back to send events again, or on to skip them.
+    Errors: NO_SUCH_WEBHOOK, CURSOR_LOST.
+    """
     RebuildHistory: _grpc.UnaryUnaryMultiCallable[_admin_pb2.RebuildHistoryRequest, _admin_pb2.RebuildHistoryResponse]
     """Operator. Derives history, XP and records from the logs again, some matches at a time."""
 
@@ -204,6 +223,24 @@ class AdminServiceAsyncStub(AdminServiceStub):
     RevokeKey: _aio.UnaryUnaryMultiCallable[_keys_pb2.RevokeKeyRequest, _keys_pb2.RevokeKeyResponse]  # type: ignore[assignment]
     """Operator. Ends an API key for good, at once, on every gateway. A repeat gets the same answer.
     Errors: NO_SUCH_KEY.
+    """
+    AddWebhook: _aio.UnaryUnaryMultiCallable[_webhooks_pb2.AddWebhookRequest, _webhooks_pb2.AddWebhookResponse]  # type: ignore[assignment]
+    """Operator. Has the server post the feed to an address.
+    Errors: CURSOR_LOST, LIMIT_REACHED.
+    """
+    ListWebhooks: _aio.UnaryUnaryMultiCallable[_webhooks_pb2.ListWebhooksRequest, _webhooks_pb2.ListWebhooksResponse]  # type: ignore[assignment]
+    """Auditor. The webhooks, and how far each has got."""
+    RemoveWebhook: _aio.UnaryUnaryMultiCallable[_webhooks_pb2.RemoveWebhookRequest, _webhooks_pb2.RemoveWebhookResponse]  # type: ignore[assignment]
+    """Operator. Stops a webhook, and forgets its secret and cursors.
+    Errors: NO_SUCH_WEBHOOK.
+    """
+    RotateWebhookSecret: _aio.UnaryUnaryMultiCallable[_webhooks_pb2.RotateWebhookSecretRequest, _webhooks_pb2.RotateWebhookSecretResponse]  # type: ignore[assignment]
+    """Operator. Gives a webhook a new secret.
+    Errors: NO_SUCH_WEBHOOK.
+    """
+    MoveWebhook: _aio.UnaryUnaryMultiCallable[_webhooks_pb2.MoveWebhookRequest, _webhooks_pb2.MoveWebhookResponse]  # type: ignore[assignment]
+    """Operator. Moves a webhook's cursor: back to send events again, or on to skip them.
+    Errors: NO_SUCH_WEBHOOK, CURSOR_LOST.
     """
     RebuildHistory: _aio.UnaryUnaryMultiCallable[_admin_pb2.RebuildHistoryRequest, _admin_pb2.RebuildHistoryResponse]  # type: ignore[assignment]
     """Operator. Derives history, XP and records from the logs again, some matches at a time."""
@@ -446,6 +483,54 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_keys_pb2.RevokeKeyResponse, _abc.Awaitable[_keys_pb2.RevokeKeyResponse]]:
         """Operator. Ends an API key for good, at once, on every gateway. A repeat gets the same answer.
         Errors: NO_SUCH_KEY.
+        """
+
+    @_abc_1.abstractmethod
+    def AddWebhook(
+        self,
+        request: _webhooks_pb2.AddWebhookRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_webhooks_pb2.AddWebhookResponse, _abc.Awaitable[_webhooks_pb2.AddWebhookResponse]]:
+        """Operator. Has the server post the feed to an address.
+        Errors: CURSOR_LOST, LIMIT_REACHED.
+        """
+
+    @_abc_1.abstractmethod
+    def ListWebhooks(
+        self,
+        request: _webhooks_pb2.ListWebhooksRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_webhooks_pb2.ListWebhooksResponse, _abc.Awaitable[_webhooks_pb2.ListWebhooksResponse]]:
+        """Auditor. The webhooks, and how far each has got."""
+
+    @_abc_1.abstractmethod
+    def RemoveWebhook(
+        self,
+        request: _webhooks_pb2.RemoveWebhookRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_webhooks_pb2.RemoveWebhookResponse, _abc.Awaitable[_webhooks_pb2.RemoveWebhookResponse]]:
+        """Operator. Stops a webhook, and forgets its secret and cursors.
+        Errors: NO_SUCH_WEBHOOK.
+        """
+
+    @_abc_1.abstractmethod
+    def RotateWebhookSecret(
+        self,
+        request: _webhooks_pb2.RotateWebhookSecretRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_webhooks_pb2.RotateWebhookSecretResponse, _abc.Awaitable[_webhooks_pb2.RotateWebhookSecretResponse]]:
+        """Operator. Gives a webhook a new secret.
+        Errors: NO_SUCH_WEBHOOK.
+        """
+
+    @_abc_1.abstractmethod
+    def MoveWebhook(
+        self,
+        request: _webhooks_pb2.MoveWebhookRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_webhooks_pb2.MoveWebhookResponse, _abc.Awaitable[_webhooks_pb2.MoveWebhookResponse]]:
+        """Operator. Moves a webhook's cursor: back to send events again, or on to skip them.
+        Errors: NO_SUCH_WEBHOOK, CURSOR_LOST.
         """
 
     @_abc_1.abstractmethod

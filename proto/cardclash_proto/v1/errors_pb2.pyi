@@ -165,6 +165,12 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     """UNAUTHENTICATED. The OpenID provider's token was refused. The message names the cause."""
     ERROR_REASON_SIGN_IN_DISABLED: _ErrorReason.ValueType  # 62
     """FAILED_PRECONDITION. This server does not offer that way to sign in."""
+    ERROR_REASON_CURSOR_LOST: _ErrorReason.ValueType  # 63
+    """FAILED_PRECONDITION. The log lacks the event that this cursor of the feed names: a restore or a
+    fail-over has undone it. The message says where to go on.
+    """
+    ERROR_REASON_NO_SUCH_WEBHOOK: _ErrorReason.ValueType  # 64
+    """NOT_FOUND. No webhook has this name."""
 
 class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
     """Why a call failed. Each comment starts with the gRPC status code.
@@ -319,6 +325,12 @@ ERROR_REASON_ID_TOKEN_INVALID: ErrorReason.ValueType  # 61
 """UNAUTHENTICATED. The OpenID provider's token was refused. The message names the cause."""
 ERROR_REASON_SIGN_IN_DISABLED: ErrorReason.ValueType  # 62
 """FAILED_PRECONDITION. This server does not offer that way to sign in."""
+ERROR_REASON_CURSOR_LOST: ErrorReason.ValueType  # 63
+"""FAILED_PRECONDITION. The log lacks the event that this cursor of the feed names: a restore or a
+fail-over has undone it. The message says where to go on.
+"""
+ERROR_REASON_NO_SUCH_WEBHOOK: ErrorReason.ValueType  # 64
+"""NOT_FOUND. No webhook has this name."""
 Global___ErrorReason: _TypeAlias = ErrorReason  # noqa: Y015
 
 @_typing.final

@@ -22,17 +22,18 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from cardclash_proto.v1 import feed_pb2 as cardclash__proto_dot_v1_dot_feed__pb2
 from cardclash_proto.v1 import orders_pb2 as cardclash__proto_dot_v1_dot_orders__pb2
 from cardclash_proto.v1 import sessions_pb2 as cardclash__proto_dot_v1_dot_sessions__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x63\x61rdclash_proto/v1/portal.proto\x12\x0c\x63\x61rdclash.v1\x1a\x1f\x63\x61rdclash_proto/v1/orders.proto\x1a!cardclash_proto/v1/sessions.proto2\xf0\x01\n\rPortalService\x12X\n\rCreateSession\x12\".cardclash.v1.CreateSessionRequest\x1a#.cardclash.v1.CreateSessionResponse\x12\x43\n\x06\x43redit\x12\x1b.cardclash.v1.CreditRequest\x1a\x1c.cardclash.v1.CreditResponse\x12@\n\x05\x44\x65\x62it\x12\x1a.cardclash.v1.DebitRequest\x1a\x1b.cardclash.v1.DebitResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x63\x61rdclash_proto/v1/portal.proto\x12\x0c\x63\x61rdclash.v1\x1a\x1d\x63\x61rdclash_proto/v1/feed.proto\x1a\x1f\x63\x61rdclash_proto/v1/orders.proto\x1a!cardclash_proto/v1/sessions.proto2\xfc\x02\n\rPortalService\x12X\n\rCreateSession\x12\".cardclash.v1.CreateSessionRequest\x1a#.cardclash.v1.CreateSessionResponse\x12\x43\n\x06\x43redit\x12\x1b.cardclash.v1.CreditRequest\x1a\x1c.cardclash.v1.CreditResponse\x12@\n\x05\x44\x65\x62it\x12\x1a.cardclash.v1.DebitRequest\x1a\x1b.cardclash.v1.DebitResponse\x12?\n\x04\x46\x65\x65\x64\x12\x19.cardclash.v1.FeedRequest\x1a\x1a.cardclash.v1.FeedResponse0\x01\x12I\n\x08ReadFeed\x12\x1d.cardclash.v1.ReadFeedRequest\x1a\x1e.cardclash.v1.ReadFeedResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cardclash_proto.v1.portal_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_PORTALSERVICE']._serialized_start=118
-  _globals['_PORTALSERVICE']._serialized_end=358
+  _globals['_PORTALSERVICE']._serialized_start=149
+  _globals['_PORTALSERVICE']._serialized_end=529
 # @@protoc_insertion_point(module_scope)

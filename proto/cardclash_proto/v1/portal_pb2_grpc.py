@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from cardclash_proto.v1 import feed_pb2 as cardclash__proto_dot_v1_dot_feed__pb2
 from cardclash_proto.v1 import orders_pb2 as cardclash__proto_dot_v1_dot_orders__pb2
 from cardclash_proto.v1 import sessions_pb2 as cardclash__proto_dot_v1_dot_sessions__pb2
 
@@ -54,6 +55,16 @@ class PortalServiceStub:
                 request_serializer=cardclash__proto_dot_v1_dot_orders__pb2.DebitRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_orders__pb2.DebitResponse.FromString,
                 _registered_method=True)
+        self.Feed = channel.unary_stream(
+                '/cardclash.v1.PortalService/Feed',
+                request_serializer=cardclash__proto_dot_v1_dot_feed__pb2.FeedRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_feed__pb2.FeedResponse.FromString,
+                _registered_method=True)
+        self.ReadFeed = channel.unary_unary(
+                '/cardclash.v1.PortalService/ReadFeed',
+                request_serializer=cardclash__proto_dot_v1_dot_feed__pb2.ReadFeedRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_feed__pb2.ReadFeedResponse.FromString,
+                _registered_method=True)
 
 
 class PortalServiceServicer:
@@ -88,6 +99,24 @@ class PortalServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Feed(self, request, context):
+        """Scope `feed`, or an auditor. Every finished match or every transfer, in the order of its sealed
+        log and with no gap. The first page comes at once, and then one at least every 5 s or so.
+        After UNAVAILABLE, call again from the last cursor.
+        Errors: CURSOR_LOST.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadFeed(self, request, context):
+        """Scope `feed`, or an auditor. One page of the same.
+        Errors: CURSOR_LOST.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_PortalServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -105,6 +134,16 @@ def add_PortalServiceServicer_to_server(servicer, server):
                     servicer.Debit,
                     request_deserializer=cardclash__proto_dot_v1_dot_orders__pb2.DebitRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_orders__pb2.DebitResponse.SerializeToString,
+            ),
+            'Feed': grpc.unary_stream_rpc_method_handler(
+                    servicer.Feed,
+                    request_deserializer=cardclash__proto_dot_v1_dot_feed__pb2.FeedRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_feed__pb2.FeedResponse.SerializeToString,
+            ),
+            'ReadFeed': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadFeed,
+                    request_deserializer=cardclash__proto_dot_v1_dot_feed__pb2.ReadFeedRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_feed__pb2.ReadFeedResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -192,6 +231,60 @@ class PortalService:
             '/cardclash.v1.PortalService/Debit',
             cardclash__proto_dot_v1_dot_orders__pb2.DebitRequest.SerializeToString,
             cardclash__proto_dot_v1_dot_orders__pb2.DebitResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Feed(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/cardclash.v1.PortalService/Feed',
+            cardclash__proto_dot_v1_dot_feed__pb2.FeedRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_feed__pb2.FeedResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadFeed(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.PortalService/ReadFeed',
+            cardclash__proto_dot_v1_dot_feed__pb2.ReadFeedRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_feed__pb2.ReadFeedResponse.FromString,
             options,
             channel_credentials,
             insecure,

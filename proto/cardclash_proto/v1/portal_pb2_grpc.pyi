@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from cardclash_proto.v1 import feed_pb2 as _feed_pb2
 from cardclash_proto.v1 import orders_pb2 as _orders_pb2
 from cardclash_proto.v1 import sessions_pb2 as _sessions_pb2
 from collections import abc as _abc
@@ -51,6 +52,16 @@ class PortalServiceStub:
     """Scope `coins`. Takes coins from a player, once for each order id. It takes all of them or none.
     Errors: NO_SUCH_PLAYER, INSUFFICIENT_FUNDS, ORDER_ID_REUSED, DAILY_CAP_REACHED.
     """
+    Feed: _grpc.UnaryStreamMultiCallable[_feed_pb2.FeedRequest, _feed_pb2.FeedResponse]
+    """Scope `feed`, or an auditor. Every finished match or every transfer, in the order of its sealed
+    log and with no gap. The first page comes at once, and then one at least every 5 s or so.
+    After UNAVAILABLE, call again from the last cursor.
+    Errors: CURSOR_LOST.
+    """
+    ReadFeed: _grpc.UnaryUnaryMultiCallable[_feed_pb2.ReadFeedRequest, _feed_pb2.ReadFeedResponse]
+    """Scope `feed`, or an auditor. One page of the same.
+    Errors: CURSOR_LOST.
+    """
 
 @_typing.type_check_only
 class PortalServiceAsyncStub(PortalServiceStub):
@@ -73,6 +84,16 @@ class PortalServiceAsyncStub(PortalServiceStub):
     Debit: _aio.UnaryUnaryMultiCallable[_orders_pb2.DebitRequest, _orders_pb2.DebitResponse]  # type: ignore[assignment]
     """Scope `coins`. Takes coins from a player, once for each order id. It takes all of them or none.
     Errors: NO_SUCH_PLAYER, INSUFFICIENT_FUNDS, ORDER_ID_REUSED, DAILY_CAP_REACHED.
+    """
+    Feed: _aio.UnaryStreamMultiCallable[_feed_pb2.FeedRequest, _feed_pb2.FeedResponse]  # type: ignore[assignment]
+    """Scope `feed`, or an auditor. Every finished match or every transfer, in the order of its sealed
+    log and with no gap. The first page comes at once, and then one at least every 5 s or so.
+    After UNAVAILABLE, call again from the last cursor.
+    Errors: CURSOR_LOST.
+    """
+    ReadFeed: _aio.UnaryUnaryMultiCallable[_feed_pb2.ReadFeedRequest, _feed_pb2.ReadFeedResponse]  # type: ignore[assignment]
+    """Scope `feed`, or an auditor. One page of the same.
+    Errors: CURSOR_LOST.
     """
 
 class PortalServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -111,6 +132,28 @@ class PortalServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_orders_pb2.DebitResponse, _abc.Awaitable[_orders_pb2.DebitResponse]]:
         """Scope `coins`. Takes coins from a player, once for each order id. It takes all of them or none.
         Errors: NO_SUCH_PLAYER, INSUFFICIENT_FUNDS, ORDER_ID_REUSED, DAILY_CAP_REACHED.
+        """
+
+    @_abc_1.abstractmethod
+    def Feed(
+        self,
+        request: _feed_pb2.FeedRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_feed_pb2.FeedResponse], _abc.AsyncIterator[_feed_pb2.FeedResponse]]:
+        """Scope `feed`, or an auditor. Every finished match or every transfer, in the order of its sealed
+        log and with no gap. The first page comes at once, and then one at least every 5 s or so.
+        After UNAVAILABLE, call again from the last cursor.
+        Errors: CURSOR_LOST.
+        """
+
+    @_abc_1.abstractmethod
+    def ReadFeed(
+        self,
+        request: _feed_pb2.ReadFeedRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_feed_pb2.ReadFeedResponse, _abc.Awaitable[_feed_pb2.ReadFeedResponse]]:
+        """Scope `feed`, or an auditor. One page of the same.
+        Errors: CURSOR_LOST.
         """
 
 def add_PortalServiceServicer_to_server(servicer: PortalServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

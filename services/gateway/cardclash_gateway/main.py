@@ -11,7 +11,8 @@ from cardclash_gateway.admin.staff import Staff
 from cardclash_gateway.backends import watch_backends
 from cardclash_gateway.edge.clients import Addresses
 from cardclash_gateway.edge.limits import Limits
-from cardclash_gateway.edge.route import StreamRoutes
+from cardclash_gateway.feed.webhooks.senders import CLAIM_S
+from cardclash_gateway.feed.wiring import Feed
 from cardclash_gateway.fees import FEES_POLL_S, Fees
 from cardclash_gateway.forwarding import Forwarding
 from cardclash_gateway.identity.directory import Directory
@@ -101,7 +102,9 @@ async def serve(service: Service[GatewaySettings]) -> None:
     routes = player_routes(settings, options, accounts, linked, commands, forward, notes, fees)
     routes |= seal_routes(bus, forward)
     routes |= admin_routes(db, bus, forward, revocations, notes, staff, keys, accounts, linked)
-    stream_routes: StreamRoutes = staff.stream_routes({})
+    feed = Feed(service, is_busy)
+    routes |= staff.routes(feed.calls)
+    stream_routes = staff.stream_routes(feed.streams)
     addresses = Addresses(settings.trusted_proxies, settings.unlimited_addresses)
     dispatcher = Dispatcher(
         routes, stream_routes, streams, tokens, keyring, revocations, limits, addresses, reporter
@@ -138,6 +141,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
     service.every(BEAT_S, beat)
     service.every(BEAT_S, Doubts(bus, workers, directory).look_up)
     service.every(SAVE_S, notes.save)
+    service.every(CLAIM_S, feed.senders.claim)
     service.every(POLL_S, revocations.poll)
     service.every(REFRESH_S, keyring.refresh)
     service.every(SWEEP_S, sign_ups.sweep)
@@ -146,7 +150,9 @@ async def serve(service: Service[GatewaySettings]) -> None:
     service.every(_FORGET_TOKENS_S, tokens.forget)
     await service.until_signalled()
 
-    stopped = asyncio.gather(grpc_server.stop(_DRAIN_GRACE_S), web_server.stop())
+    stopped = asyncio.gather(
+        grpc_server.stop(_DRAIN_GRACE_S), web_server.stop(), feed.senders.leave()
+    )
     await streams.hand_over(service.hurried)
     await workers.flush()
     await asyncio.wait([stopped], timeout=0.2 if service.hurried.is_set() else _LAST_CALLS_S)

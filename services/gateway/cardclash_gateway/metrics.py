@@ -19,6 +19,19 @@ WEBSOCKETS = Gauge("cardclash_open_websockets", "Open WebSocket connections.")
 WAITING_STREAMS = Gauge("cardclash_waiting_streams", "Idle players' streams waiting to be opened.")
 THROTTLED = Counter("cardclash_throttled_total", "Requests that took turns with heavy callers'.")
 BEHIND = Gauge("cardclash_gateway_behind", "1 while its players' clocks are held for its delays.")
+FEED_READERS = Gauge("cardclash_feed_readers", "Open reads of the feed.")
+FEED_EVENTS = Counter("cardclash_feed_events_total", "Read for readers and webhooks.", ["log"])
+WEBHOOK_REQUESTS = Counter(
+    "cardclash_webhook_requests_total", "Requests, accepted or failed.", ["webhook", "outcome"]
+)
+WEBHOOK_EVENTS = Counter("cardclash_webhook_events_total", "Events accepted.", ["webhook", "log"])
+WEBHOOK_BEHIND = Gauge("cardclash_webhook_behind_events", "Events that wait.", ["webhook", "log"])
+WEBHOOK_LAG = Gauge(
+    "cardclash_webhook_lag_seconds", "The age of the oldest event that waits.", ["webhook", "log"]
+)
+# Zeros with no labels, so that the panels of a server with no webhook do not look broken.
+for _metric in (WEBHOOK_REQUESTS, WEBHOOK_EVENTS, WEBHOOK_BEHIND, WEBHOOK_LAG):
+    _metric.labels("", "")
 KEY_CALLS = Counter("cardclash_key_calls_total", "Calls with a live API key.", ["key"])
 KEY_EXPIRY = Gauge(
     "cardclash_key_expiry_timestamp_seconds", "When each API key that is not revoked ends.", ["key"]

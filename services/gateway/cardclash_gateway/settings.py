@@ -134,6 +134,9 @@ class GatewaySettings(ServiceSettings, MatchClocks, Offer, Site):
     allow_passwords: bool = setting(
         True, "Whether players may register and log in with a password. Staff can always log in."
     )
+    webhook_ca_file: Path | None = setting(
+        None, "PEM authorities that [webhooks](../portals/webhooks.md) trust beside the system's."
+    )
     access_token_s: Annotated[int, Field(ge=1, le=86_400)] = setting(900, "An access token's life.")
     refresh_token_days: Annotated[int, Field(ge=1, le=3650)] = setting(
         90, "How long a log-in lasts after its last refresh."

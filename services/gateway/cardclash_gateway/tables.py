@@ -141,3 +141,35 @@ api_keys = Table(
     Column("revoked_at", DateTime(timezone=True)),
     Index("api_keys_by_name", "name", unique=True, postgresql_where=text("revoked_at IS NULL")),
 )
+
+webhooks = Table(
+    "webhooks",
+    metadata,
+    Column("id", ID, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("url", Text, nullable=False),
+    Column("batch", Integer, nullable=False),
+    Column("created_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+    Column("secret", LargeBinary, nullable=False),  # encrypted, as is the old one
+    Column("request_id", Text, nullable=False),  # of the call that made the secret
+    Column("old_secret", LargeBinary),
+    Column("old_secret_until", DateTime(timezone=True)),
+    # The lease: the one gateway that may send, and when it last said so.
+    Column("sender", ID),
+    Column("leased_at", DateTime(timezone=True)),
+)
+
+# See `feed.webhooks.model.Progress`.
+webhook_cursors = Table(
+    "webhook_cursors",
+    metadata,
+    Column("webhook_id", ID, ForeignKey(webhooks.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("log", Text, primary_key=True),
+    Column("follower", ID),  # the only one that may save. Null after an operator's move
+    Column("cursor", Text, nullable=False),
+    Column("behind", BigInteger, nullable=False),
+    Column("waiting_since_ms", BigInteger, nullable=False),
+    Column("failures", Integer, nullable=False),
+    Column("error", Text, nullable=False),
+    Column("delivered_at_ms", BigInteger, nullable=False),
+)

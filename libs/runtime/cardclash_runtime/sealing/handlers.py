@@ -88,9 +88,9 @@ class Proofs:
     ) -> api.GetCheckpointResponse:
         if not self._keys:
             return api.GetCheckpointResponse()
-        async with self._reading() as sql:
+        async with self.reading() as sql:
             if not request.origin:
-                head = await self._head(sql, signed=True)
+                head = await self.head(sql, signed=True)
             elif (old := await self._store.head(sql, request.origin)) and old.note:
                 head = old
             else:
@@ -101,8 +101,8 @@ class Proofs:
     async def consistency(
         self, request: api.GetConsistencyProofRequest, caller: Caller
     ) -> api.GetConsistencyProofResponse:
-        async with self._reading() as sql:
-            size = (await self._head(sql, signed=False)).checkpoint.size
+        async with self.reading() as sql:
+            size = (await self.head(sql, signed=False)).checkpoint.size
             if not request.old_size <= request.new_size <= size:
                 raise invalid(f"the sizes must be in order, and the log has {size} leaves")
             spans = tree.consistency_spans(request.old_size, request.new_size)
@@ -112,17 +112,17 @@ class Proofs:
         """Empty if the log runs unsealed, and None if it has no such leaf."""
         if not self._keys:
             return ""
-        async with self._reading() as sql:
+        async with self.reading() as sql:
             # The leaf first: a head that is read after it includes it.
             if (index := (await self._store.positions(sql, [key])).get(key)) is None:
                 return None
-            return await self._receipt(sql, index, await self._head(sql, signed=True))
+            return await self._receipt(sql, index, await self.head(sql, signed=True))
 
     async def leaves(self, request: ListLeavesRequest, caller: Caller) -> ListLeavesResponse:
         store = self._store
-        async with self._reading() as sql:
+        async with self.reading() as sql:
             start = await self._start(sql, request)
-            head = await self._head(sql, signed=bool(self._keys) and not request.tree_size)
+            head = await self.head(sql, signed=bool(self._keys) and not request.tree_size)
             size = request.tree_size or head.checkpoint.size
             if not start <= size <= head.checkpoint.size:
                 raise invalid(
@@ -154,7 +154,7 @@ class Proofs:
             request.low if request.HasField("low") else None,
             request.high if request.HasField("high") else None,
         )
-        async with self._reading() as sql:
+        async with self.reading() as sql:
             await self._store.refuse_leaves_outside_the_tree(sql)
             keys = await self._source.keys_after(sql, after, _MAX_KEYS, within)
             strays = await self._store.strays(sql, keys, range(request.start, request.stop))
@@ -183,7 +183,7 @@ class Proofs:
         _, filed_ms = await before(sql, min(request.mark_ms + 1, tree.MAX_SIZE))
         return (await before(sql, hour_of(filed_ms)))[0] + 1 if hour_of(filed_ms) else 0
 
-    async def _head(self, sql: Sql, *, signed: bool) -> Head:
+    async def head(self, sql: Sql, *, signed: bool) -> Head:
         # Until the first round after a restore, the old origin would seem to have shrunk.
         is_restored = (await self._store.state(sql)).restored
         head = await self._store.head(sql)
@@ -197,7 +197,7 @@ class Proofs:
         return str(Receipt(leaf, index, tuple(proof), head.note))
 
     @asynccontextmanager
-    async def _reading(self) -> AsyncIterator[Sql]:
+    async def reading(self) -> AsyncIterator[Sql]:
         if self._waiting >= _MAX_WAITING_READS:
             raise UnavailableError("the sealed log has too many readers", 1)
         self._waiting += 1

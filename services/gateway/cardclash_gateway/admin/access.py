@@ -33,6 +33,11 @@ NEEDS: dict[str, Need] = {
     "VoidMatch": _OPERATOR,
     "Redrive": _OPERATOR,
     "RebuildHistory": _OPERATOR,
+    "AddWebhook": Need(Role.OPERATOR, unrecorded=("request_id",)),
+    "ListWebhooks": _AUDITOR,
+    "RemoveWebhook": _OPERATOR,
+    "RotateWebhookSecret": Need(Role.OPERATOR, unrecorded=("request_id",)),
+    "MoveWebhook": _OPERATOR,
     "CreateKey": Need(Role.OPERATOR, unrecorded=("request_id",)),
     "ListKeys": _AUDITOR,
     "RevokeKey": _OPERATOR,
@@ -40,4 +45,6 @@ NEEDS: dict[str, Need] = {
     "CreateSession": Need(Role.OPERATOR, Scope.SESSIONS, unrecorded=(*_USER, "name")),
     "Credit": Need(Role.OPERATOR, Scope.COINS, unrecorded=_USER),
     "Debit": Need(Role.OPERATOR, Scope.COINS, unrecorded=_USER),
+    "Feed": Need(Role.AUDITOR, Scope.FEED, recorded_hourly_by="log"),
+    "ReadFeed": Need(Role.AUDITOR, Scope.FEED, recorded_hourly_by="log"),
 }

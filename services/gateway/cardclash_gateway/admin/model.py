@@ -23,6 +23,8 @@ class Need:
     scope: Scope | None = None  # with which an API key may make it
     # Secrets and personal data: the record is never edited, so they would outlive an erasure.
     unrecorded: tuple[str, ...] = ()
+    # For a read that its caller repeats all day: one is recorded for each value of this field.
+    recorded_hourly_by: str = ""
 
 
 @dataclass(frozen=True, slots=True)

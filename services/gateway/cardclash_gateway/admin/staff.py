@@ -1,6 +1,7 @@
 """Checks the caller's role or scope, and records every call of staff and of API keys."""
 
 import asyncio
+import time
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ from cardclash_runtime.periods import bounds, floor_ms
 API_ROLES = {role: api.Role.Value(f"ROLE_{role.name}") for role in Role}
 
 _RECHECK_S = 1.0
+_HOUR_S = 3600
 
 
 def _method_of(kind: type[Message]) -> str:
@@ -51,6 +53,7 @@ class Staff:
         self._db = db
         self._keyring = keyring
         self._revocations = revocations
+        self._recorded_at_s: dict[object, float] = {}
 
     def routes(self, handles: Mapping[type[Message], Handle]) -> Routes:
         """Each for those whom `access.NEEDS` allows."""
@@ -114,6 +117,12 @@ class Staff:
         if forbidden and not (client.key or model.is_recorded(role)):
             raise forbidden
         caller, method = client.identity.player_id, _method_of(type(request))
+        by = "" if forbidden else need.recorded_hourly_by
+        read = (caller, client.key, method, getattr(request, by)) if by else None
+        hour_ago_s = time.monotonic() - _HOUR_S
+        if self._recorded_at_s.get(read, hour_ago_s) > hour_ago_s:
+            yield _Outcome()
+            return
         call = model.admin_call(caller, role, need, method, readable(request))
         call_id = await store.record_call(self._db, call)
         try:
@@ -124,6 +133,9 @@ class Staff:
             await store.record_outcome(self._db, call_id, error.reason)
             raise
         await store.record_outcome(self._db, call_id, "OK", outcome.player_id)
+        if read:
+            recent = {one: at_s for one, at_s in self._recorded_at_s.items() if at_s > hour_ago_s}
+            self._recorded_at_s = recent | {read: time.monotonic()}
 
     async def _role_of(self, client: Client) -> Role:
         """Read for every call, so that taking a role away holds at once."""

@@ -25,6 +25,7 @@ MAX_JSON_VALUES = 1000
 _LONGER = {
     "list": 8192,
     "code": 512,
+    "url": 1024,
     "reason": 512,
     "password": 1024,
     "id_token": 16_384,

@@ -1,19 +1,36 @@
-"""Seals endings, and gives their receipts."""
+"""Seals endings, and gives their receipts and their feed."""
+
+from collections.abc import Sequence
 
 from cardclash_match.logs.replays import Replays
-from cardclash_match.sealing.store import ENDINGS, read_endings
+from cardclash_match.sealing.model import feed_match
+from cardclash_match.sealing.store import ENDINGS, read_announcements, read_endings
 from cardclash_match.settings import MatchSettings
 from cardclash_proto.bus.v1.calls_pb2 import Caller
+from cardclash_proto.bus.v1.events_pb2 import MatchEnded
 from cardclash_proto.v1.admin_pb2 import GetMatchReceiptRequest, GetMatchReceiptResponse
+from cardclash_proto.v1.feed_pb2 import FeedEvent
 from cardclash_proto.v1.seal_pb2 import GetReceiptRequest, GetReceiptResponse
+from cardclash_runtime.database.connections import Sql
 from cardclash_runtime.errors import ApiError, UnavailableError
+from cardclash_runtime.sealing.feed import Feed
 from cardclash_runtime.sealing.handlers import start_sealing
 from cardclash_runtime.sealing.wire import CARRIER
 from cardclash_runtime.service.life_cycle import Service
+from cardclash_seal.leaves import Ending
+
+
+async def describe_endings(sql: Sql, endings: Sequence[Ending]) -> list[FeedEvent]:
+    announced = await read_announcements(sql, [ending.match_id for ending in endings])
+    return [
+        FeedEvent(match=feed_match(ending, announced.get(ending.match_id, MatchEnded()).summary))
+        for ending in endings
+    ]
 
 
 def seal_endings(service: Service[MatchSettings], replays: Replays) -> None:
     proofs = start_sealing(service, ENDINGS, service.settings.match_seal_keys)
+    Feed(proofs, ENDINGS, describe_endings).answer_on(service.calls)
 
     async def receipt_of(match_id: str) -> str:
         if (receipt := await proofs.receipt(match_id)) is not None:

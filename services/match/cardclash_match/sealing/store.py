@@ -40,11 +40,19 @@ async def read_endings(sql: Sql, match_ids: Sequence[str]) -> list[Ending]:
     return [_ending(row) for row in await sql.fetch(_READ, match_ids=list(match_ids))]
 
 
-def _ending(row: Row) -> Ending:
+async def read_announcements(sql: Sql, match_ids: Sequence[str]) -> dict[str, MatchEnded]:
+    return {row.match_id: _announced(row) for row in await sql.fetch(_READ, match_ids=[*match_ids])}
+
+
+def _announced(row: Row) -> MatchEnded:
     try:
-        head = MatchEnded.FromString(row.announcement).head
+        return MatchEnded.FromString(row.announcement)
     except DecodeError:
-        head = b""  # One damaged row must not hold up the log.
+        return MatchEnded()  # One damaged row must not hold up the log.
+
+
+def _ending(row: Row) -> Ending:
+    head = _announced(row).head
     result = row.game, row.fee, row.ending, tuple(row.winners)
     return Ending(row.match_id, floor_ms(row.ended_at), head, *result)
 

@@ -1,0 +1,1 @@
+"""The feed of finished matches and transfers, for a portal: pulled, or posted as webhooks."""

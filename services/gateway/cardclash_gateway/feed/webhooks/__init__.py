@@ -1,0 +1,1 @@
+"""Posts the feed to the addresses that an operator has set."""

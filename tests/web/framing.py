@@ -18,7 +18,15 @@ _AROUND = """<!doctype html><html lang="en"><title>A portal</title><link rel="ic
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <style>body { margin: 8px } iframe { border: 0 }</style>
 <input aria-label="Search">
-<script>heard = []; addEventListener("message", ({ data }) => heard.push(data))</script>
+<script>
+  heard = [];
+  addEventListener("message", (event) => {
+    // Slowness makes the frame ask twice, and the second answer could undo a test's next step.
+    if ([event.data, heard.at(-1)].every((each) => each?.type === "cardclash:ready"))
+      event.stopImmediatePropagation();
+    heard.push(event.data);
+  });
+</script>
 """
 # As in a cross-site frame whose browser blocks third-party cookies.
 NO_STORAGE = """if (parent !== window) {

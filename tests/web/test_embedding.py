@@ -135,7 +135,7 @@ def test_a_frame_has_the_portals_brand_shop_and_links_and_leaves_its_history_alo
     ana, visitor = user_of(site, "Ana"), framed()
     visitor.open(site.portal.by_name).has_coins(10_000)
     expect(visitor.page.locator(".wordmark")).to_have_text(NAME)
-    expect(visitor.page.locator(".wordmark img")).to_have_js_property("complete", True)
+    visitor.page.locator(".wordmark img").evaluate("logo => logo.decode()")
     expect(visitor.page.locator(".primary.big")).to_have_css("background-color", "rgb(0, 48, 135)")
     assert visitor.page.title() == NAME
     assert visitor.tab.evaluate("document.activeElement.tagName") != "IFRAME"

@@ -6,6 +6,10 @@ function here(): string {
   return `${pathname}/`.startsWith(`${prefix}/`) ? pathname.slice(prefix.length) || "/" : pathname;
 }
 
+// Its address may be relative, and a browser reads it again when the screen's address changes.
+const icon = document.querySelector<HTMLLinkElement>("link[rel=icon]");
+icon?.setAttribute("href", icon.href);
+
 /** The screen's address, without the prefix. */
 export const path = signal(here());
 

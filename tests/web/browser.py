@@ -67,6 +67,7 @@ class Visitor:
             self.context.add_init_script(_DATE_TAPS)
         self.page = self.context.new_page()
         self.errors = []
+        self.other_hosts = []
         # Chromium itself logs each request that a broken network fails.
         self.network_may_fail = False
         self.page.on("console", self._on_console)
@@ -80,7 +81,7 @@ class Visitor:
             self.errors.append(message.text)
 
     def _on_request(self, request):
-        if not request.url.startswith(self.url):
+        if not request.url.startswith((self.url, *self.other_hosts)):
             self.errors.append(f"asked another host for {request.url}")
 
     def arrive(self, name="", at="/"):

@@ -27,6 +27,8 @@ import { Result } from "./screens/Result";
 import { Notices, Shell } from "./screens/Shell";
 import { Statement } from "./screens/Statement";
 import { Welcome } from "./screens/Welcome";
+import { Arriving } from "./signin/Arriving";
+import { arrival, finishSignIn } from "./signin/arrival";
 import { lobby, ticket } from "./state/activity";
 import { stayConnected } from "./state/connection";
 import { dismissResult, isAtTable, match } from "./state/match";
@@ -99,6 +101,7 @@ function Screen() {
         sentence="The page hit a fault. Your coins and your match are safe on the server."
       />
     );
+  if (arrival.value && !isAtTable.value) return <Arriving {...arrival.value} />;
   if (!playerId.value) return isFramed ? <Waiting /> : <Welcome />;
   if (match.value && (isAtTable.value || match.value.state?.ending))
     return <MatchScreen key={match.value.id} shown={match.value} />;
@@ -117,7 +120,7 @@ effect(() => {
 if (isFramed) {
   awaitPortal();
   keepPortalInformed();
-}
+} else finishSignIn();
 stayConnected();
 guardTaps(() =>
   render(

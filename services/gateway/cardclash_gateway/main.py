@@ -131,7 +131,9 @@ async def serve(service: Service[GatewaySettings]) -> None:
     service.spawn(fees.asking.run())
     service.every(FEES_POLL_S, fees.poll)
     await grpc_server.start()
-    web_server = WebServer(settings, dispatcher, commands, workers.note_delay)
+    web_server = WebServer(
+        settings, dispatcher, commands, workers.note_delay, options.page_may_call
+    )
     service.spawn(web_server.run())
     service.every(CHECK_S, web_server.check_connections)
     service.spawn(workers.run(settings.link_interval_s))

@@ -19,6 +19,7 @@ def _step(waits_s: Sequence[float], failures: int) -> float:
 
 
 class Habits(ABC):
+    before_signing_in: Sequence[str]
     # What it reads when a match starts, ends or is settled: as the stream tells it, or after a gap.
     on_news: Sequence[str]
     on_start_missed: Sequence[str]
@@ -51,6 +52,7 @@ class Habits(ABC):
 
 
 class Current(Habits):
+    before_signing_in = ("GetServerConfig",)
     on_news = ()
     on_start_missed = on_settlement_unexpected = (BALANCE,)
     on_ending_missed = (PROGRESS,)
@@ -78,6 +80,7 @@ class Current(Habits):
 class OfFirstRelease(Habits):
     """Version 0.1.0's, which a tab that is left open goes on running."""
 
+    before_signing_in = ()
     on_news = on_start_missed = on_ending_missed = on_settlement_unexpected = EVERYTHING
     go_on_after_s, connections = 0, 4
 

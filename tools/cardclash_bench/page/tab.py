@@ -55,6 +55,8 @@ class Tab:
     async def sign_in(self) -> str:
         await self.close()
         self.balance, self._catching_up, self.connected_at_s = None, None, time.monotonic()
+        for method in self._habits.before_signing_in:
+            await self.calls.call(method)
         answer = await self.calls.call("SignInAsGuest", request_id=secrets.token_hex(16))
         self.calls.session = answer.session
         self.spawn(self._stay_connected())

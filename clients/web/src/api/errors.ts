@@ -20,7 +20,7 @@ const SENTENCES: Partial<Record<Reason, string>> = {
   UNAVAILABLE: "We can’t reach the server just now. Try again in a moment.",
   RATE_LIMITED: "That was too many tries in a short time.",
   OVERLOADED: "The tables are full. Try again in a moment.",
-  TOKEN_INVALID: "Your log-in has expired. Log in again, or play as a new guest.",
+  TOKEN_INVALID: "Your log-in has expired. Sign in again to play.",
   WRONG_CREDENTIALS: "That username and password don’t match an account.",
   SUSPENDED: "This account is suspended. Contact whoever runs this server.",
   USERNAME_TAKEN: "Someone has that username. Try another.",
@@ -63,7 +63,12 @@ export class Refused extends Error {
   }
 }
 
+/** A failure that the page has found by itself. Its message is for the player. */
+export class Trouble extends Error {}
+
 export function failureOf(thrown: unknown): Failure {
+  if (thrown instanceof Trouble)
+    return { reason: "UNSPECIFIED", sentence: thrown.message, retryAfterMs: 0 };
   if (thrown instanceof Refused) {
     const { reason, retryAfterMs, message } = thrown.sent;
     return failure(ErrorReason[reason] as Reason, Number(retryAfterMs), message);

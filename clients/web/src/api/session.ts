@@ -20,6 +20,10 @@ function stored(): Session | undefined {
 
 export const session = signal<Session | undefined>(undefined);
 export const playerId = computed(() => session.value?.profile?.player?.id);
+export const isGuest = computed(() => {
+  const profile = session.value?.profile;
+  return !!profile && !profile.username && !profile.linked;
+});
 /** Why the last log-in ended, unless the player ended it. */
 export const endedBecause = signal("");
 
@@ -43,7 +47,7 @@ export function beginSession(fresh: Session | undefined): void {
 export function endSession(because = ""): void {
   if (!isFramed) {
     // A guest cannot log in again.
-    if (!session.peek()?.profile?.username) forgetOwner();
+    if (isGuest.peek()) forgetOwner();
     device.forget("session");
   }
   endedBecause.value = because;

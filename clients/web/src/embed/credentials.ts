@@ -1,9 +1,9 @@
 // What a portal hands over to sign its user in.
 
 import { fromJson, type JsonValue } from "@bufbuild/protobuf";
-import { base64Decode } from "@bufbuild/protobuf/wire";
 import { type Session, SessionSchema } from "@v1/account_pb";
 import { anonymous, newRequestId } from "../api/clients";
+import { claimsOf } from "../signin/claims";
 import type { Fields } from "./messages";
 
 export interface Credential {
@@ -30,8 +30,7 @@ function ofSession({ refreshToken, profile }: Session): Credential | undefined {
 }
 
 function ofIdToken(idToken: string): Credential {
-  const claims = base64Decode(idToken.split(".")[1] ?? "");
-  const { iss, sub } = JSON.parse(new TextDecoder().decode(claims));
+  const { iss, sub } = claimsOf(idToken);
   return {
     user: JSON.stringify([iss, sub]),
     redeem: async () =>

@@ -1,7 +1,11 @@
 import { useState } from "preact/hooks";
 import { account } from "../api/clients";
-import { beginSession, endSession, session } from "../api/session";
+import { beginSession, endSession, isGuest, session } from "../api/session";
+import { noteLogOut } from "../signin/arrival";
+import { optionsIn } from "../signin/options";
+import { ProviderButton } from "../signin/ProviderButton";
 import { tell } from "../state/notices";
+import { config } from "../state/player";
 import { go } from "../state/route";
 import { useAction } from "../ui/hooks";
 import { Button, Confirm, Form, Person, Problem, Title } from "../ui/parts";
@@ -12,15 +16,11 @@ export function Account() {
   const action = useAction();
   const [warning, setWarning] = useState(false);
 
-  async function register(username: string, password: string) {
-    beginSession((await account.register({ username, password })).session);
-    tell("Saved. You can now log in on any device.");
-  }
-
   function logOut() {
     setWarning(false);
     action.run(async () => {
       await account.logOut({});
+      if (profile?.linked) noteLogOut();
       endSession();
       go("/");
     });
@@ -40,24 +40,13 @@ export function Account() {
           </strong>
           .
         </p>
+      ) : profile?.linked ? (
+        <p>Your coins and XP are kept with the account that you signed in with, on any device.</p>
       ) : (
-        <Form
-          onSubmit={(field) =>
-            action.run(() => register(field("username").trim(), field("password")))
-          }
-        >
-          <p class="muted">
-            You are a guest, known only to this browser. Add a username and password to keep your
-            coins on any device.
-          </p>
-          <Credentials fresh />
-          <Button kind="primary" disabled={action.busy}>
-            Keep my account
-          </Button>
-        </Form>
+        <KeepAccount />
       )}
       <Problem failure={action.failure} />
-      <Button kind="quiet" onClick={profile?.username ? logOut : () => setWarning(true)}>
+      <Button kind="quiet" onClick={isGuest.value ? () => setWarning(true) : logOut}>
         Log out
       </Button>
       {warning && (
@@ -72,5 +61,41 @@ export function Account() {
         </Confirm>
       )}
     </div>
+  );
+}
+
+function KeepAccount() {
+  const action = useAction();
+  const options = config.value && optionsIn(config.value);
+  const ways = [options?.provider && "sign in", options?.passwords && "add a username and password"]
+    .filter(Boolean)
+    .join(", or ");
+
+  async function register(username: string, password: string) {
+    beginSession((await account.register({ username, password })).session);
+    tell("Saved. You can now log in on any device.");
+  }
+
+  return (
+    <>
+      <p class="muted">
+        You are a guest, known only to this browser.
+        {ways && ` To keep your coins on any device, ${ways}.`}
+      </p>
+      {options?.provider && <ProviderButton provider={options.provider} kind="primary" />}
+      {options?.passwords && (
+        <Form
+          onSubmit={(field) =>
+            action.run(() => register(field("username").trim(), field("password")))
+          }
+        >
+          <Credentials fresh />
+          <Button kind={options.provider ? "" : "primary"} disabled={action.busy}>
+            Keep my account
+          </Button>
+          <Problem failure={action.failure} />
+        </Form>
+      )}
+    </>
   );
 }

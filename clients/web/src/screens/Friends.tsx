@@ -3,9 +3,10 @@ import { Relation } from "@v1/friends_pb";
 import { useState } from "preact/hooks";
 import { matchmaking } from "../api/clients";
 import { failureOf } from "../api/errors";
-import { session } from "../api/session";
+import { isGuest, session } from "../api/session";
 import { askingIds, friendsVersion, listedIds, listFriends, noteFriend } from "../state/friends";
 import { tell } from "../state/notices";
+import { config } from "../state/player";
 import { useAction, useLoad } from "../ui/hooks";
 import { Button, Confirm, Form, Link, Loaded, Person, Problem, Title } from "../ui/parts";
 import { Invitations } from "./Invitations";
@@ -60,23 +61,26 @@ export function Friends() {
   const action = useAction();
   const change = (work: () => Promise<unknown>) => action.run(() => work().then(friends.reload));
   const username = session.value?.profile?.username;
+  const hasUsernames = !!username || (config.value?.signIn?.passwords ?? true);
   return (
     <div class="stack column">
       <Title>Friends</Title>
       <Invitations />
       <div class="panel stack">
-        <Form
-          class="inline"
-          onSubmit={(field) =>
-            change(() => befriend({ case: "username", value: field("who").trim() }))
-          }
-        >
-          <label class="field">
-            Add by username
-            <input name="who" required autocomplete="off" autocapitalize="none" />
-          </label>
-          <Button kind="primary">Add</Button>
-        </Form>
+        {hasUsernames && (
+          <Form
+            class="inline"
+            onSubmit={(field) =>
+              change(() => befriend({ case: "username", value: field("who").trim() }))
+            }
+          >
+            <label class="field">
+              Add by username
+              <input name="who" required autocomplete="off" autocapitalize="none" />
+            </label>
+            <Button kind="primary">Add</Button>
+          </Form>
+        )}
         <p class="muted">
           {username ? (
             <>
@@ -86,10 +90,12 @@ export function Friends() {
               </strong>
               .
             </>
-          ) : (
+          ) : isGuest.value && hasUsernames ? (
             <>
               <Link to="/account">Choose a username</Link> so that friends can find you.
             </>
+          ) : (
+            "A friend can add you after you have played a match together."
           )}{" "}
           To invite a friend, <Link to="/">host a table</Link>.
         </p>

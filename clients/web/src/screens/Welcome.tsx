@@ -1,11 +1,14 @@
+import type { SignInOptions } from "@v1/account_pb";
 import { useState } from "preact/hooks";
 import { anonymous, newRequestId } from "../api/clients";
 import { beginSession, endedBecause } from "../api/session";
 import { PlayingCard } from "../art/PlayingCard";
 import { siteName } from "../embed/site";
 import { Wordmark } from "../embed/Wordmark";
+import { optionsIn } from "../signin/options";
+import { ProviderButton } from "../signin/ProviderButton";
 import { path } from "../state/route";
-import { useAction } from "../ui/hooks";
+import { useAction, useLoad } from "../ui/hooks";
 import { Button, Form, Problem, Title } from "../ui/parts";
 
 export function Fan({ codes }: { codes: string[] }) {
@@ -40,7 +43,7 @@ export function Credentials({ fresh }: { fresh?: boolean }) {
 }
 
 export function Welcome() {
-  const [loggingIn, setLoggingIn] = useState(false);
+  const config = useLoad(() => anonymous.getServerConfig({}));
   return (
     <main class="welcome">
       <Title unseen>{siteName}</Title>
@@ -48,21 +51,55 @@ export function Welcome() {
       <Wordmark />
       <p class="tagline">
         {path.value.startsWith("/join/")
-          ? "A friend has saved you a seat. Choose a name to see their table."
+          ? "A friend has saved you a seat. Come in to see their table."
           : "Pick in secret. Flip together. Take the pot."}
       </p>
       <div class="panel stack">
         {endedBecause.value && <Problem failure={{ sentence: endedBecause.value }} />}
-        {loggingIn ? <LogIn /> : <Guest />}
-        <Button kind="quiet" onClick={() => setLoggingIn(!loggingIn)}>
-          {loggingIn ? "Play as a guest" : "I have an account"}
-        </Button>
+        {config.value ? (
+          <WaysIn options={optionsIn(config.value)} />
+        ) : config.failure ? (
+          <Problem failure={config.failure}>
+            <Button kind="small" onClick={config.reload}>
+              Try again
+            </Button>
+          </Problem>
+        ) : (
+          <p class="loading">Loading…</p>
+        )}
       </div>
     </main>
   );
 }
 
-function Guest() {
+function WaysIn({ options: { guests, passwords, provider } }: { options: SignInOptions }) {
+  const returning = provider ? "I have a password" : "I have an account";
+  const kind = provider ? "" : "primary big";
+  // Without guests, an account has to begin with a password.
+  const [usual, other] = guests ? ["Play as a guest", returning] : [returning, "Create an account"];
+  const [switched, setSwitched] = useState(false);
+  if (!guests && !passwords && !provider)
+    return <p>To play, open the game from the site where you have your account.</p>;
+  const isAlone = !guests && !passwords;
+  return (
+    <>
+      {provider && <ProviderButton provider={provider} kind="primary big" />}
+      {provider && !isAlone && <p class="muted">or</p>}
+      {guests && !switched ? (
+        <Guest kind={kind} />
+      ) : (
+        passwords && <Password key={switched} fresh={!guests && switched} kind={kind} />
+      )}
+      {passwords && (
+        <Button kind="quiet" onClick={() => setSwitched(!switched)}>
+          {switched ? usual : other}
+        </Button>
+      )}
+    </>
+  );
+}
+
+function Guest({ kind }: { kind: string }) {
   const action = useAction();
   async function signIn(name: string) {
     beginSession((await anonymous.signInAsGuest({ requestId: newRequestId(), name })).session);
@@ -74,27 +111,28 @@ function Guest() {
         <input name="name" autocomplete="off" placeholder="We’ll make one up" />
       </label>
       <Problem failure={action.failure} />
-      <Button kind="primary big" disabled={action.busy}>
+      <Button kind={kind} disabled={action.busy}>
         Play now
       </Button>
     </Form>
   );
 }
 
-function LogIn() {
+function Password({ fresh, kind }: { fresh: boolean; kind: string }) {
   const action = useAction();
   async function logIn(username: string, password: string) {
     endedBecause.value = "";
-    beginSession((await anonymous.logIn({ username, password })).session);
+    const call = fresh ? anonymous.register : anonymous.logIn;
+    beginSession((await call({ username, password })).session);
   }
   return (
     <Form
       onSubmit={(field) => action.run(() => logIn(field("username").trim(), field("password")))}
     >
-      <Credentials />
+      <Credentials fresh={fresh} />
       <Problem failure={action.failure} />
-      <Button kind="primary big" disabled={action.busy}>
-        Log in
+      <Button kind={kind} disabled={action.busy}>
+        {fresh ? "Create my account" : "Log in"}
       </Button>
     </Form>
   );

@@ -34,10 +34,10 @@ _PREFLIGHT_LIFE_S = 7200
 
 
 class App:
-    def __init__(self, dispatcher: Dispatcher, settings: GatewaySettings) -> None:
+    def __init__(self, dispatcher: Dispatcher, settings: GatewaySettings, files: Files) -> None:
         self._dispatcher = dispatcher
         self._rpc: Callable[..., Awaitable[None]] = Rpc(dispatcher, settings.max_message_bytes)
-        self._files = Files(settings)
+        self._files = files
         self._cors_origins = settings.cors_origins
         self._prefix = prefix_of(settings.public_url)
 

@@ -2,7 +2,7 @@
 
 import gzip
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import resources
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -44,6 +44,14 @@ def plain(status: int, text: str, **headers: str) -> Response:
     return Response(status, {"content-type": _TYPES[".txt"], **headers}, f"{text}\n".encode())
 
 
+def _allowing(source: str, page: Response) -> Response:
+    if not source:
+        return page
+    name, own = "content-security-policy", "connect-src 'self'"
+    policy = page.headers[name].replace(own, f"{own} {source}")
+    return page._replace(headers={**page.headers, name: policy})
+
+
 class _File:
     def __init__(self, content_type: str, content: bytes, policy: str) -> None:
         self._content = content
@@ -68,7 +76,9 @@ class _File:
 
 
 class Files:
-    def __init__(self, settings: GatewaySettings) -> None:
+    def __init__(self, settings: GatewaySettings, page_may_call: Callable[[], str] = str) -> None:
+        """`page_may_call` gives a source for `connect-src`, or nothing. Discovery can change it."""
+        self._page_may_call = page_may_call
         built = {
             file.name: file.read_bytes()
             for file in resources.files(__package__).joinpath("static").iterdir()
@@ -97,5 +107,6 @@ class Files:
             return file.answer(headers)
         # Any other address that a person opens is a screen of the client, which explains dead ones.
         if "text/html" in headers.get("accept", "") or "." not in path or path == "/index.html":
-            return self._pages[min(path.count("/"), len(self._pages)) - 1].answer(headers)
+            page = self._pages[min(path.count("/"), len(self._pages)) - 1].answer(headers)
+            return _allowing(self._page_may_call(), page)
         return plain(404, "no such file")

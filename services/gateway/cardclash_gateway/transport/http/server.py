@@ -14,6 +14,7 @@ from cardclash_gateway.transport.dispatcher import Dispatcher
 from cardclash_gateway.transport.http.acceptor import Acceptor
 from cardclash_gateway.transport.http.app import App
 from cardclash_gateway.transport.http.connection import IDLE_S, Connection
+from cardclash_gateway.transport.http.files import Files
 from cardclash_gateway.transport.http.frames import Frames
 from cardclash_gateway.transport.http.prefix import prefix_of
 from cardclash_gateway.transport.http.websocket import WebSockets
@@ -37,6 +38,7 @@ class WebServer:
         dispatcher: Dispatcher,
         commands: Commands,
         note_delay: Callable[[float], None],
+        page_may_call: Callable[[], str] = str,
     ) -> None:
         most_bytes, origins = settings.max_message_bytes, settings.cors_origins
         sockets = WebSockets(dispatcher, commands, most_bytes)
@@ -46,7 +48,7 @@ class WebServer:
 
         upgrade: Any = frames
         config = uvicorn.Config(
-            App(dispatcher, settings),
+            App(dispatcher, settings, Files(settings, page_may_call)),
             interface="asgi3",
             http=Connection,
             ws=upgrade,

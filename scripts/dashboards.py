@@ -152,7 +152,7 @@ def play() -> dict[str, list[Panel]]:
             graph("Refusals", "reqps", split("refusals_total", "reason")),
             graph("Sign-ins", "ops", split("sign_ins_total", "method")),
             graph("ID tokens refused", "ops", split("id_tokens_refused_total", "cause")),
-            graph("Provider up", "short", {label("instance"): "cardclash_oidc_provider_up"}),
+            graph("Provider down", "short", {label("instance"): "cardclash_oidc_provider_down"}),
         ],
         "Matchmaking": [
             graph("Players waiting", "short", waiting),

@@ -54,7 +54,11 @@ class Portal:
         """Log in the portal's own user, or the provider's. The first call makes its account."""
         if (user_id is None) == (subject is None):
             raise ValueError("give either user_id or subject")
-        request = sessions_pb2.CreateSessionRequest(user_id=user_id, subject=subject, name=name)
+        request = sessions_pb2.CreateSessionRequest(name=name)
+        if user_id is not None:
+            request.user_id = user_id
+        if subject is not None:
+            request.subject = subject
         return (await self.call(Stub, lambda s: s.CreateSession, request)).session
 
     def feed(

@@ -44,6 +44,5 @@ ACCESS_CHANGES.labels("role")
 ACCESS_CHANGES.labels("key")
 SIGN_INS = Counter("cardclash_sign_ins_total", "Log-ins opened.", ["method"])
 ID_TOKENS_REFUSED = Counter("cardclash_id_tokens_refused_total", "ID tokens refused.", ["cause"])
-PROVIDER_UP = Gauge(
-    "cardclash_oidc_provider_up", "1 if the last reading of its keys worked.", ["issuer"]
-)
+ID_TOKENS_REFUSED.labels("signature")
+PROVIDER_DOWN = Gauge("cardclash_oidc_provider_down", "1 if the last reading of its keys failed.")

@@ -100,7 +100,7 @@ class Provider:
         finally:
             self._reading = None
         self._due_at_s = self._now_s() + (REFRESH_S if self._is_up else RETRY_S)
-        metrics.PROVIDER_UP.labels(self.issuer).set(self._is_up)
+        metrics.PROVIDER_DOWN.set(not self._is_up)
 
     async def _get(self, url: str) -> bytes:
         body = bytearray()

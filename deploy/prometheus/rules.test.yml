@@ -538,10 +538,10 @@ tests:
   - name: a provider that stays away pages
     interval: 1m
     input_series:
-      - series: cardclash_oidc_provider_up{instance="a"}
-        values: 1 0 0 1 0x7 1x3
-      - series: cardclash_oidc_provider_up{instance="b"}
-        values: 1x15
+      - series: cardclash_oidc_provider_down{instance="a"}
+        values: 0 1 1 0 1x7 0x3
+      - series: cardclash_oidc_provider_down{instance="b"}
+        values: 0x15
     alert_rule_test:
       - { alertname: SignInProviderDown, eval_time: 7m }
       - alertname: SignInProviderDown

@@ -170,15 +170,7 @@ groups:
           runbook: docs/operators/runbook.md#nomatchstarts
 
       - alert: SignInProviderDown
-        expr: count(cardclash_oidc_provider_up == 0) > 0
-        for: 5m
-        labels: { severity: page }
-        annotations:
-          summary: "Gateways that cannot read the OpenID provider's keys: {{ $value }}."
-          runbook: docs/operators/runbook.md#signinproviderdown
-
-      - alert: SignInProviderDown
-        expr: count(cardclash_oidc_provider_up == 0) > 0
+        expr: count(cardclash_oidc_provider_down == 1) > 0
         for: 5m
         labels: { severity: page }
         annotations:

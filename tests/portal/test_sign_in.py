@@ -211,11 +211,12 @@ async def test_a_provider_that_is_away_and_returns_with_a_new_key_locks_nobody_o
             return logged(stack, "the sign-in provider could not be read", "gateway")
 
         assert provider.issuer in (await eventually(complaints))[-1]["cause"]
+        assert metric(stack, "cardclash_oidc_provider_down", "gateway") == 1
     finally:
         provider.start()
 
     assert await connect().account.sign_in_with_id_token(provider.id_token("Gus")) == profile
-    assert metric(stack, "cardclash_oidc_provider_up", "gateway") == 1
+    assert metric(stack, "cardclash_oidc_provider_down", "gateway") == 0
     with fails("ID_TOKEN_INVALID", "a key that the provider does not list"):
         await connect().account.sign_in_with_id_token(old_token)
 

@@ -170,15 +170,7 @@ groups:
           runbook: docs/operators/runbook.md#nomatchstarts
 
       - alert: SignInProviderDown
-        expr: count(cardclash_oidc_provider_up == 0) > 0
-        for: 5m
-        labels: { severity: page }
-        annotations:
-          summary: "Gateways that cannot read the OpenID provider's keys: {{ $value }}."
-          runbook: docs/operators/runbook.md#signinproviderdown
-
-      - alert: SignInProviderDown
-        expr: count(cardclash_oidc_provider_up == 0) > 0
+        expr: count(cardclash_oidc_provider_down == 1) > 0
         for: 5m
         labels: { severity: page }
         annotations:
@@ -224,6 +216,19 @@ groups:
         annotations:
           summary: Sealing of the {{ $labels.log }} is {{ $value | humanizeDuration }} behind.
           runbook: docs/operators/runbook.md#sealinglagging
+
+      # Over a minute, since no gateway reports it while a lease changes hands.
+      - record: cardclash:webhook_lag_seconds:max1m
+        expr: max by (webhook, log) (max_over_time(cardclash_webhook_lag_seconds[1m]))
+
+      # A new webhook that is working through the history is far behind, but gaining.
+      - alert: WebhookBehind
+        expr: cardclash:webhook_lag_seconds:max1m > 300 and delta(cardclash:webhook_lag_seconds:max1m[3m]) >= 0
+        for: 2m
+        labels: { severity: ticket }
+        annotations:
+          summary: The webhook {{ $labels.webhook }} is behind on the {{ $labels.log }}, and is not catching up.
+          runbook: docs/operators/runbook.md#webhookbehind
 
       - alert: EventsSetAside
         expr: max by (job) (cardclash_set_aside_events) > 0

@@ -185,6 +185,12 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     """FAILED_PRECONDITION. No player lost a fee in this match, or those who did have been erased."""
     ERROR_REASON_SUSPENSION_PENDING: _ErrorReason.ValueType  # 83
     """FAILED_PRECONDITION. The account is suspended as soon as its live match has ended."""
+    ERROR_REASON_CURSOR_LOST: _ErrorReason.ValueType  # 63
+    """FAILED_PRECONDITION. The log lacks the event that this cursor of the feed names: a restore or a
+    fail-over has undone it. The message says where to go on.
+    """
+    ERROR_REASON_NO_SUCH_WEBHOOK: _ErrorReason.ValueType  # 64
+    """NOT_FOUND. No webhook has this name."""
 
 class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
     """Why a call failed. Each comment starts with the gRPC status code.
@@ -359,6 +365,12 @@ ERROR_REASON_NOTHING_TO_REFUND: ErrorReason.ValueType  # 82
 """FAILED_PRECONDITION. No player lost a fee in this match, or those who did have been erased."""
 ERROR_REASON_SUSPENSION_PENDING: ErrorReason.ValueType  # 83
 """FAILED_PRECONDITION. The account is suspended as soon as its live match has ended."""
+ERROR_REASON_CURSOR_LOST: ErrorReason.ValueType  # 63
+"""FAILED_PRECONDITION. The log lacks the event that this cursor of the feed names: a restore or a
+fail-over has undone it. The message says where to go on.
+"""
+ERROR_REASON_NO_SUCH_WEBHOOK: ErrorReason.ValueType  # 64
+"""NOT_FOUND. No webhook has this name."""
 Global___ErrorReason: _TypeAlias = ErrorReason  # noqa: Y015
 
 @_typing.final

@@ -10,10 +10,10 @@ import pytest
 
 from cardclash_audit import records
 from cardclash_audit.connection import Access, connect
-from cardclash_audit.dates import iso
 from cardclash_audit.reconcile import reconcile_stack
 from cardclash_engine.table.events import Kind
 from cardclash_log.chain import head_of
+from cardclash_log.review.times import iso
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded
 from cardclash_proto.log.v1.log_pb2 import Append
 from cardclash_proto.v1.admin_pb2 import Period

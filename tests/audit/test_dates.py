@@ -5,8 +5,9 @@ from email.utils import format_datetime
 
 import pytest
 
-from cardclash_audit.dates import iso, read_period, read_span
+from cardclash_audit.dates import read_period, read_span
 from cardclash_cards.textfile import InputError
+from cardclash_log.review.times import iso
 from tests.audit.running import offline
 
 NOW = datetime(2026, 3, 15, 12, tzinfo=UTC)

@@ -10,12 +10,12 @@ from types import SimpleNamespace
 import pytest
 
 from cardclash_audit import exporter
-from cardclash_audit.dates import iso
 from cardclash_engine.table.commands import Leave
 from cardclash_engine.table.events import Kind, Occupant, Payout
 from cardclash_log import chain, codec
 from cardclash_log.export import match_lines, read_export
 from cardclash_log.payments import Ledger
+from cardclash_log.review.times import iso
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded
 from cardclash_proto.log.v1.log_pb2 import Append
 from cardclash_runtime.ids import now_ms

@@ -2,13 +2,13 @@ import random
 
 import pytest
 
-from cardclash_audit.games.card_clash import FAIR_HAND, HAND_DEVIATION
 from cardclash_audit.report import Report
 from cardclash_audit.significance import Shuffles, chi_squared_p, low_mean_p, sign_test_p
 from cardclash_engine.card_clash.cards import DECK
 from cardclash_engine.randomness import RandomStream
 from cardclash_engine.table import commands
 from cardclash_engine.table.events import EndReason, Outcome
+from cardclash_log.review.games.card_clash import FAIR_HAND, HAND_DEVIATION
 from tests.audit.running import SAMPLES, offline
 from tests.support.matches import Play, played
 

@@ -4,12 +4,12 @@ import pytest
 
 from cardclash import Game, Mode
 from cardclash._internal import games as sdk
-from cardclash_audit import games as audit
 from cardclash_bench import games as bench
 from cardclash_cli import games as cli
 from cardclash_demo import games as demo
 from cardclash_engine.games import CURRENT
 from cardclash_log import games as log
+from cardclash_log.review import games as audit
 from cardclash_matchmaker import games as matchmaker
 from cardclash_proto.v1 import common_pb2
 

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from cardclash_audit.dates import iso
 from cardclash_engine.table.events import Kind
 from cardclash_log.chain import head_of
+from cardclash_log.review.times import iso
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded
 from cardclash_proto.log.v1.log_pb2 import Append
 from cardclash_seal.checkpoints import Log

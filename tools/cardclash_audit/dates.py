@@ -1,9 +1,10 @@
-"""The periods that commands take, and the moments that they print."""
+"""The periods that commands take."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from cardclash_audit.typed_date import Span, UnclearError, span_of
 from cardclash_cards.textfile import InputError
+from cardclash_log.review.times import iso
 from cardclash_proto.v1.admin_pb2 import Period
 
 MAX_DATE_CHARS = 100
@@ -56,15 +57,6 @@ def read_span(typed: str, now: datetime, option: str) -> Span:
     if not 1970 <= span.start.year < 3000:
         raise InputError(f"{option}: {typed!r} is not between 1970 and 2999")
     return span
-
-
-def iso(at_ms: int) -> str:
-    try:
-        moment = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=at_ms)
-    except OverflowError:  # only an edited file has such a time
-        return f"{at_ms} ms"
-    text = moment.isoformat(timespec="milliseconds" if at_ms % 1000 else "seconds")
-    return text.replace("+00:00", "Z")
 
 
 def _ms(moment: datetime) -> int:

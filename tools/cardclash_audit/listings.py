@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias, TypeVar
 
 from cardclash_audit.connection import Admin
-from cardclash_audit.dates import iso
-from cardclash_audit.records import KIND_NAMES
 from cardclash_log.enums import END_REASONS, KINDS
 from cardclash_log.games import BY_API_GAME
+from cardclash_log.review.pots import KIND_NAMES
+from cardclash_log.review.times import iso
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_proto.v1.admin_pb2_grpc import AdminServiceStub
 from cardclash_proto.v1.history_pb2 import MatchSummary

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cardclash_audit.dates import iso
+from cardclash_log.review.times import iso
 from cardclash_seal.leaves import Content, Ending, Record, Transfer
 
 _MAX_DIFFERENCES = 6

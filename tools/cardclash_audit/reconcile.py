@@ -13,14 +13,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from cardclash_audit import match_check, records, restores, sealed_rows
+from cardclash_audit import records, restores, sealed_rows
 from cardclash_audit.connection import Access, Admin, connect
-from cardclash_audit.match_check import Ends
 from cardclash_audit.problems import Problem
 from cardclash_audit.progress import Progress, silent
 from cardclash_audit.restores import Restore
 from cardclash_audit.sealed_rows import Findings, SealedStart
 from cardclash_log.payments import Entry
+from cardclash_log.review import match_check, pots
+from cardclash_log.review.match_check import Ends
 from cardclash_log.stand_in import is_stand_in
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_seal.checkpoints import Log
@@ -149,7 +150,7 @@ async def _scan_ledger(
         for part in page.sums:
             if start and not part.in_period:
                 continue
-            column = records.KIND_NAMES[part.kind] if part.in_period else "opening"
+            column = pots.KIND_NAMES[part.kind] if part.in_period else "opening"
             books.ledger.setdefault(part.holder, Counter())[column] += part.amount
         books.problems += map(_problem, page.flaws)
         others.update(page.other_match_ids)
@@ -181,7 +182,7 @@ class _Checker:
     overdue_ms: int
 
     def check(self, record: api.MatchRecord) -> None:
-        books, entries = self.books, records.entries_of(record.pot)
+        books, entries = self.books, pots.entries_of(record.pot)
         ends = match_check.read_ends(record.events)
         if record.HasField("result"):
             found = [*match_check.check_finished(record, ends, entries, self.overdue_ms)]

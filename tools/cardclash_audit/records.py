@@ -5,38 +5,22 @@ from collections.abc import AsyncIterator, Sequence
 
 from cardclash import PermissionDeniedError, paged
 from cardclash_audit.connection import Admin
-from cardclash_audit.dates import iso
 from cardclash_audit.progress import Progress, silent
 from cardclash_cards.textfile import InputError
 from cardclash_log.export import match_lines
 from cardclash_log.export_parts import Note
-from cardclash_log.payments import Entry, Ledger
+from cardclash_log.review.pots import ledger_of
+from cardclash_log.review.times import iso
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_proto.v1 import history_pb2
 from cardclash_proto.v1.history_pb2_grpc import HistoryServiceStub
-from cardclash_proto.v1.wallet_pb2 import TransferKind
 
 _IDS_PER_CALL = 100
-
-KIND_NAMES = {n: name.removeprefix("TRANSFER_KIND_").lower() for name, n in TransferKind.items()}
-
-
-def entries_of(pot: api.Pot) -> list[Entry]:
-    return [
-        Entry(e.transfer_id, KIND_NAMES[e.kind], e.account, e.amount, e.at_ms) for e in pot.entries
-    ]
-
-
-def _ledger_of(record: api.MatchRecord) -> Ledger | None:
-    """None if the wallet has, and should have, nothing."""
-    if not record.HasField("pot") and not record.result.fee:
-        return None
-    return Ledger(entries_of(record.pot), record.pot.head if record.pot.HasField("head") else None)
 
 
 def lines_of(record: api.MatchRecord, receipt: str = "") -> str:
     """The match as it is exported."""
-    ledger, head = _ledger_of(record), record.result.head
+    ledger, head = ledger_of(record), record.result.head
     notes = [Note(n.player_id, n.at_ms, n.reason, n.command.hex()) for n in record.notes]
     return match_lines(record.match_id, record.events, ledger, head, receipt, notes)
 

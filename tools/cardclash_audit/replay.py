@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from cardclash_audit.dates import iso
-from cardclash_audit.explanation import explain
-from cardclash_audit.timeline import Moment, Timeline, seconds
 from cardclash_cards.textfile import InputError
 from cardclash_engine.table.events import MatchStarted
 from cardclash_log import codec, views
 from cardclash_log.export import ExportedMatch
 from cardclash_log.payments import Entry
 from cardclash_log.readable import Json, readable
+from cardclash_log.review.explanation import explain
+from cardclash_log.review.timeline import Moment, Timeline, seconds
+from cardclash_log.review.times import iso
 from cardclash_log.verify import WrongEventError, verify_exported, verify_log
 from cardclash_proto.v1.match_pb2 import Match
 

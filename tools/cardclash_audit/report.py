@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any, TypeAlias
 
-from cardclash_audit.games import GAMES
-from cardclash_audit.games.interface import Hands
 from cardclash_audit.significance import Shuffles, chi_squared_p, low_mean_p, sign_test_p
 from cardclash_engine.game import side_of
 from cardclash_engine.table import events as ev
@@ -14,6 +12,8 @@ from cardclash_engine.table.state import Table
 from cardclash_log import codec
 from cardclash_log.games import BY_NAME
 from cardclash_log.rerun import WrongEventError, rerun
+from cardclash_log.review.games import GAMES
+from cardclash_log.review.games.interface import Hands
 
 Row: TypeAlias = dict[str, Any]
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cardclash_audit.claims import Claim
-from cardclash_audit.dates import iso
 from cardclash_engine.table.state import Table
 from cardclash_log import codec
 from cardclash_log.export import ExportedMatch
 from cardclash_log.export_parts import END_OF_TIME_MS
 from cardclash_log.payments import Entry
 from cardclash_log.rerun import brief
+from cardclash_log.review.times import iso
 from cardclash_seal.checkpoints import Log
 from cardclash_seal.leaves import Ending, Record
 

@@ -13,10 +13,10 @@ from typing import NamedTuple
 from cardclash import ServerError
 from cardclash_audit import seals
 from cardclash_audit.connection import Admin
-from cardclash_audit.dates import iso
 from cardclash_audit.problems import Problem, about, difference, name_of
 from cardclash_audit.progress import Progress
 from cardclash_audit.sealed_stretch import Page, Stretch
+from cardclash_log.review.times import iso
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_runtime.sealing.wire import DAMAGED
 from cardclash_seal.checkpoints import Checkpoint, Log

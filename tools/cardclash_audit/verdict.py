@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from cardclash_audit.dates import iso
 from cardclash_log.export_parts import Period
+from cardclash_log.review.times import iso
 from cardclash_seal.leaves import Transfer
 
 MAX_LISTED = 1000

@@ -8,8 +8,8 @@ from enum import StrEnum
 from cardclash import CardClashError, InvalidRequestError, ServerError
 from cardclash_audit import seals
 from cardclash_audit.connection import Admin
-from cardclash_audit.dates import iso
 from cardclash_audit.witness_folder import Folder, Kept, Sighting
+from cardclash_log.review.times import iso
 from cardclash_runtime.ids import now_ms
 from cardclash_runtime.sealing.wire import DAMAGED
 from cardclash_seal.checkpoints import Checkpoint, Log, open_checkpoint

@@ -79,7 +79,7 @@ def reconcile(
 
 
 def _as_json(books: "Books", keys_given: bool) -> dict[str, Any]:
-    from cardclash_audit.dates import iso
+    from cardclash_log.review.times import iso
 
     def balances(account: str, sums: Counter[str]) -> dict[str, Any]:
         moves = {column: sums[kind] for column, kind in _MOVES.items()}
@@ -118,7 +118,7 @@ def _as_json(books: "Books", keys_given: bool) -> dict[str, Any]:
 
 def _warnings(books: "Books", keys_given: bool) -> Iterator[str]:
     """What the verdict does not cover."""
-    from cardclash_audit.dates import iso
+    from cardclash_log.review.times import iso
 
     for one in books.restores:
         yield (

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cardclash_audit.dates import iso
 from cardclash_engine.table.events import MatchEnded, MatchStarted
 from cardclash_log import chain, codec
 from cardclash_log.payments import Entry, Mismatch, misdated, mismatches
+from cardclash_log.review.times import iso
 from cardclash_log.verify import WrongEventError, verify_log
 from cardclash_proto.v1.admin_pb2 import MatchRecord
 

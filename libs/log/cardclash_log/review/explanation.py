@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from cardclash_audit.dates import iso
-from cardclash_audit.seat_notes import SUSPENDED
-from cardclash_audit.timeline import Timeline, seconds
 from cardclash_engine.table.events import EndReason, MatchEnded, Outcome
 from cardclash_log.payments import Ledger
+from cardclash_log.review.seat_notes import SUSPENDED
+from cardclash_log.review.timeline import Timeline, seconds
+from cardclash_log.review.times import iso
 from cardclash_log.stand_in import is_stand_in
 
 # More of one seat's missed deadlines than this are counted, and not told one by one.

@@ -1,8 +1,8 @@
 """Clash Cardz's piles, flips and effects in words."""
 
-from cardclash_audit.games.interface import AuditedGame, Narrator
 from cardclash_engine.clash_cardz import model, rules
 from cardclash_engine.clash_cardz.text import effect_title
+from cardclash_log.review.games.interface import AuditedGame, Narrator
 
 
 def _names(state: model.State, ids: tuple[str, ...]) -> str:

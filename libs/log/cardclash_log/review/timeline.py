@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from cardclash_audit.games import GAMES
-from cardclash_audit.seat_notes import TOO_LATE, SeatNote, by_seat
 from cardclash_engine.game import MadeBy
 from cardclash_engine.randomness import fingerprint
 from cardclash_engine.table import events as ev
@@ -13,6 +11,8 @@ from cardclash_engine.table.state import Table, begin, evolve
 from cardclash_log.export_parts import Note
 from cardclash_log.games import BY_NAME
 from cardclash_log.lateness import overdue_ms
+from cardclash_log.review.games import GAMES
+from cardclash_log.review.seat_notes import TOO_LATE, SeatNote, by_seat
 from cardclash_log.views import HOUSE_NAME, PRACTICE_BOT_NAME
 
 _KINDS = {

@@ -3,11 +3,11 @@
 from math import sqrt
 from statistics import fmean, pvariance
 
-from cardclash_audit.games.interface import AuditedGame, Hands, Narrator
 from cardclash_engine.card_clash import model, rules
 from cardclash_engine.card_clash.cards import DECK, Card
 from cardclash_engine.card_clash.rules import SLOTS
 from cardclash_engine.game import MadeBy
+from cardclash_log.review.games.interface import AuditedGame, Hands, Narrator
 
 _RANKS = [int(card.rank) for card in DECK]
 FAIR_HAND = fmean(_RANKS)

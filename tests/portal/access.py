@@ -11,6 +11,9 @@ STAFF = {"support", *AUDITORS}
 ALLOWED = {
     "FindPlayers": STAFF,
     "GetPlayer": STAFF,
+    "GetPlayerStatement": STAFF,
+    "GetStaffRights": STAFF,
+    "ReviewMatch": STAFF,
     "FindMatches": STAFF,
     "GetMatchRecords": STAFF,
     "GetMatchReceipt": STAFF,

@@ -118,7 +118,7 @@ def move(
 
 
 def _print_webhooks(webhooks: "list[Webhook]", as_json: bool) -> None:
-    from cardclash_audit.dates import iso
+    from cardclash_log.review.times import iso
 
     def when(at_ms: int) -> str | None:
         return iso(at_ms) if at_ms else None

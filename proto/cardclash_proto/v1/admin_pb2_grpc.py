@@ -5,6 +5,7 @@ import warnings
 
 from cardclash_proto.v1 import admin_pb2 as cardclash__proto_dot_v1_dot_admin__pb2
 from cardclash_proto.v1 import care_pb2 as cardclash__proto_dot_v1_dot_care__pb2
+from cardclash_proto.v1 import console_pb2 as cardclash__proto_dot_v1_dot_console__pb2
 from cardclash_proto.v1 import fees_pb2 as cardclash__proto_dot_v1_dot_fees__pb2
 from cardclash_proto.v1 import keys_pb2 as cardclash__proto_dot_v1_dot_keys__pb2
 from cardclash_proto.v1 import own_account_pb2 as cardclash__proto_dot_v1_dot_own__account__pb2
@@ -53,6 +54,21 @@ class AdminServiceStub:
                 '/cardclash.v1.AdminService/GetPlayer',
                 request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.GetPlayerRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.GetPlayerResponse.FromString,
+                _registered_method=True)
+        self.GetPlayerStatement = channel.unary_unary(
+                '/cardclash.v1.AdminService/GetPlayerStatement',
+                request_serializer=cardclash__proto_dot_v1_dot_console__pb2.GetPlayerStatementRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_console__pb2.GetPlayerStatementResponse.FromString,
+                _registered_method=True)
+        self.GetStaffRights = channel.unary_unary(
+                '/cardclash.v1.AdminService/GetStaffRights',
+                request_serializer=cardclash__proto_dot_v1_dot_console__pb2.GetStaffRightsRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_console__pb2.GetStaffRightsResponse.FromString,
+                _registered_method=True)
+        self.ReviewMatch = channel.unary_unary(
+                '/cardclash.v1.AdminService/ReviewMatch',
+                request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.ReviewMatchRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.ReviewMatchResponse.FromString,
                 _registered_method=True)
         self.FindMatches = channel.unary_unary(
                 '/cardclash.v1.AdminService/FindMatches',
@@ -244,6 +260,29 @@ class AdminServiceServicer:
     def GetPlayer(self, request, context):
         """Support. One player's account, coins, activity and recent matches.
         Errors: NO_SUCH_PLAYER.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetPlayerStatement(self, request, context):
+        """Support. Every change to one player's balance, newest first.
+        Errors: NO_SUCH_PLAYER.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetStaffRights(self, request, context):
+        """Support. The caller's own role, and the calls that it may make.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReviewMatch(self, request, context):
+        """Support. One match with its pot, and once it has ended its verdict, timeline and tables.
+        Errors: NO_SUCH_MATCH, LIMIT_REACHED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -526,6 +565,21 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     request_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.GetPlayerRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_admin__pb2.GetPlayerResponse.SerializeToString,
             ),
+            'GetPlayerStatement': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetPlayerStatement,
+                    request_deserializer=cardclash__proto_dot_v1_dot_console__pb2.GetPlayerStatementRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_console__pb2.GetPlayerStatementResponse.SerializeToString,
+            ),
+            'GetStaffRights': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetStaffRights,
+                    request_deserializer=cardclash__proto_dot_v1_dot_console__pb2.GetStaffRightsRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_console__pb2.GetStaffRightsResponse.SerializeToString,
+            ),
+            'ReviewMatch': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReviewMatch,
+                    request_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.ReviewMatchRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_admin__pb2.ReviewMatchResponse.SerializeToString,
+            ),
             'FindMatches': grpc.unary_unary_rpc_method_handler(
                     servicer.FindMatches,
                     request_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.FindMatchesRequest.FromString,
@@ -756,6 +810,87 @@ class AdminService:
             '/cardclash.v1.AdminService/GetPlayer',
             cardclash__proto_dot_v1_dot_admin__pb2.GetPlayerRequest.SerializeToString,
             cardclash__proto_dot_v1_dot_admin__pb2.GetPlayerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetPlayerStatement(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/GetPlayerStatement',
+            cardclash__proto_dot_v1_dot_console__pb2.GetPlayerStatementRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_console__pb2.GetPlayerStatementResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetStaffRights(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/GetStaffRights',
+            cardclash__proto_dot_v1_dot_console__pb2.GetStaffRightsRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_console__pb2.GetStaffRightsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReviewMatch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/ReviewMatch',
+            cardclash__proto_dot_v1_dot_admin__pb2.ReviewMatchRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_admin__pb2.ReviewMatchResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -5,6 +5,7 @@ isort:skip_file
 
 from cardclash_proto.v1 import admin_pb2 as _admin_pb2
 from cardclash_proto.v1 import care_pb2 as _care_pb2
+from cardclash_proto.v1 import console_pb2 as _console_pb2
 from cardclash_proto.v1 import fees_pb2 as _fees_pb2
 from cardclash_proto.v1 import keys_pb2 as _keys_pb2
 from cardclash_proto.v1 import own_account_pb2 as _own_account_pb2
@@ -48,6 +49,16 @@ class AdminServiceStub:
     GetPlayer: _grpc.UnaryUnaryMultiCallable[_admin_pb2.GetPlayerRequest, _admin_pb2.GetPlayerResponse]
     """Support. One player's account, coins, activity and recent matches.
     Errors: NO_SUCH_PLAYER.
+    """
+    GetPlayerStatement: _grpc.UnaryUnaryMultiCallable[_console_pb2.GetPlayerStatementRequest, _console_pb2.GetPlayerStatementResponse]
+    """Support. Every change to one player's balance, newest first.
+    Errors: NO_SUCH_PLAYER.
+    """
+    GetStaffRights: _grpc.UnaryUnaryMultiCallable[_console_pb2.GetStaffRightsRequest, _console_pb2.GetStaffRightsResponse]
+    """Support. The caller's own role, and the calls that it may make."""
+    ReviewMatch: _grpc.UnaryUnaryMultiCallable[_admin_pb2.ReviewMatchRequest, _admin_pb2.ReviewMatchResponse]
+    """Support. One match with its pot, and once it has ended its verdict, timeline and tables.
+    Errors: NO_SUCH_MATCH, LIMIT_REACHED.
     """
     FindMatches: _grpc.UnaryUnaryMultiCallable[_admin_pb2.FindMatchesRequest, _admin_pb2.FindMatchesResponse]
     """Support. Finished matches, newest first."""
@@ -177,6 +188,16 @@ class AdminServiceAsyncStub(AdminServiceStub):
     GetPlayer: _aio.UnaryUnaryMultiCallable[_admin_pb2.GetPlayerRequest, _admin_pb2.GetPlayerResponse]  # type: ignore[assignment]
     """Support. One player's account, coins, activity and recent matches.
     Errors: NO_SUCH_PLAYER.
+    """
+    GetPlayerStatement: _aio.UnaryUnaryMultiCallable[_console_pb2.GetPlayerStatementRequest, _console_pb2.GetPlayerStatementResponse]  # type: ignore[assignment]
+    """Support. Every change to one player's balance, newest first.
+    Errors: NO_SUCH_PLAYER.
+    """
+    GetStaffRights: _aio.UnaryUnaryMultiCallable[_console_pb2.GetStaffRightsRequest, _console_pb2.GetStaffRightsResponse]  # type: ignore[assignment]
+    """Support. The caller's own role, and the calls that it may make."""
+    ReviewMatch: _aio.UnaryUnaryMultiCallable[_admin_pb2.ReviewMatchRequest, _admin_pb2.ReviewMatchResponse]  # type: ignore[assignment]
+    """Support. One match with its pot, and once it has ended its verdict, timeline and tables.
+    Errors: NO_SUCH_MATCH, LIMIT_REACHED.
     """
     FindMatches: _aio.UnaryUnaryMultiCallable[_admin_pb2.FindMatchesRequest, _admin_pb2.FindMatchesResponse]  # type: ignore[assignment]
     """Support. Finished matches, newest first."""
@@ -315,6 +336,34 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_admin_pb2.GetPlayerResponse, _abc.Awaitable[_admin_pb2.GetPlayerResponse]]:
         """Support. One player's account, coins, activity and recent matches.
         Errors: NO_SUCH_PLAYER.
+        """
+
+    @_abc_1.abstractmethod
+    def GetPlayerStatement(
+        self,
+        request: _console_pb2.GetPlayerStatementRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_console_pb2.GetPlayerStatementResponse, _abc.Awaitable[_console_pb2.GetPlayerStatementResponse]]:
+        """Support. Every change to one player's balance, newest first.
+        Errors: NO_SUCH_PLAYER.
+        """
+
+    @_abc_1.abstractmethod
+    def GetStaffRights(
+        self,
+        request: _console_pb2.GetStaffRightsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_console_pb2.GetStaffRightsResponse, _abc.Awaitable[_console_pb2.GetStaffRightsResponse]]:
+        """Support. The caller's own role, and the calls that it may make."""
+
+    @_abc_1.abstractmethod
+    def ReviewMatch(
+        self,
+        request: _admin_pb2.ReviewMatchRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_admin_pb2.ReviewMatchResponse, _abc.Awaitable[_admin_pb2.ReviewMatchResponse]]:
+        """Support. One match with its pot, and once it has ended its verdict, timeline and tables.
+        Errors: NO_SUCH_MATCH, LIMIT_REACHED.
         """
 
     @_abc_1.abstractmethod

@@ -11,6 +11,9 @@ NEEDS: dict[str, Need] = {
     # AdminService. No scope opens any of these.
     "FindPlayers": _SUPPORT,
     "GetPlayer": _SUPPORT,
+    "GetPlayerStatement": _SUPPORT,
+    "GetStaffRights": _SUPPORT,
+    "ReviewMatch": _SUPPORT,
     "FindMatches": _SUPPORT,
     "GetMatchRecords": _SUPPORT,
     "GetMatchReceipt": _SUPPORT,

@@ -3,6 +3,7 @@
 from google.protobuf.message import Message
 
 from cardclash_gateway.admin.books import Books
+from cardclash_gateway.admin.console import Console
 from cardclash_gateway.admin.operations import Operations
 from cardclash_gateway.admin.orders import Orders
 from cardclash_gateway.admin.players import Players
@@ -17,7 +18,7 @@ from cardclash_gateway.notes.handlers import Notes
 from cardclash_gateway.seals import to_its_log
 from cardclash_proto.bus.v1.calls_pb2 import ListPauses
 from cardclash_proto.v1 import admin_pb2 as api
-from cardclash_proto.v1 import fees_pb2, keys_pb2, orders_pb2, sessions_pb2
+from cardclash_proto.v1 import console_pb2, fees_pb2, keys_pb2, orders_pb2, sessions_pb2
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.sealing.wire import CARRIER
@@ -36,9 +37,13 @@ def admin_routes(
 ) -> Routes:
     players, orders = Players(db, bus, revocations, notes, accounts), Orders(db, bus, linked)
     books, operations = Books(db, bus, notes), Operations(bus)
+    console = Console(db, bus, staff, books)
     handles: dict[type[Message], Handle] = {
         api.FindPlayersRequest: players.find,
         api.GetPlayerRequest: forward.with_names(players.get),
+        console_pb2.GetPlayerStatementRequest: console.statement,
+        console_pb2.GetStaffRightsRequest: console.rights,
+        api.ReviewMatchRequest: console.review,
         api.FindMatchesRequest: forward.with_names(forward.to("match", api.FindMatchesResponse)),
         api.GetMatchRecordsRequest: forward.with_names(books.records),
         api.GetMatchReceiptRequest: forward.to("match", api.GetMatchReceiptResponse, CARRIER),

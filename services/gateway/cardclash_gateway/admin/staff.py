@@ -104,7 +104,7 @@ class Staff:
             await self._keyring.rights_of(client.key.digest)
         elif client.identity.session_id in self._revocations:
             raise token_invalid()
-        elif forbidden := model.why_forbidden(need, await self._role_of(client), None):
+        elif forbidden := model.why_forbidden(need, await self.role_of(client), None):
             raise forbidden
 
     @asynccontextmanager
@@ -112,7 +112,7 @@ class Staff:
         self, need: Need, request: Message, client: Client
     ) -> AsyncIterator[_Outcome]:
         """Refuses a caller without the right. A call that cannot be recorded is not made."""
-        role = await self._role_of(client)
+        role = await self.role_of(client)
         forbidden = model.why_forbidden(need, role, client.key.scopes if client.key else None)
         if forbidden and not (client.key or model.is_recorded(role)):
             raise forbidden
@@ -137,7 +137,7 @@ class Staff:
             recent = {one: at_s for one, at_s in self._recorded_at_s.items() if at_s > hour_ago_s}
             self._recorded_at_s = recent | {read: time.monotonic()}
 
-    async def _role_of(self, client: Client) -> Role:
+    async def role_of(self, client: Client) -> Role:
         """Read for every call, so that taking a role away holds at once."""
         if client.key:
             return Role.PLAYER

@@ -180,6 +180,12 @@ def money() -> dict[str, list[Panel]]:
             graph("Transfers", "ops", split("transfers_total", "kind")),
             graph("The house's balance", "short", {"coins": f"min(cardclash_house_coins {READY})"}),
         ],
+        "Looking after players": [
+            graph("Self-exclusions and holds", "ops", split("stops_total", "what")),
+            graph("Suspensions", "ops", split("suspensions_total", "what")),
+            graph("Matches refunded by staff", "ops", {"matches": rate("match_refunds_total")}),
+            graph("Coins refunded by staff", "short", {"a second": rate("refunded_coins_total")}),
+        ],
         "Pots": [
             graph("Coins in pots", "short", {"coins": f"max(cardclash_pot_coins {READY})"}),
             graph(

@@ -6,6 +6,7 @@ It is written apart from the gateway's table, so that a slip in either one shows
 OPERATORS = {"operator", "admin key"}
 AUDITORS = {"auditor", *OPERATORS}
 STAFF = {"support", *AUDITORS}
+DESK = {"support", *OPERATORS}
 
 # A key is named by its scope.
 ALLOWED = {
@@ -27,7 +28,9 @@ ALLOWED = {
     "ListAdminCalls": AUDITORS,
     "ListStuck": AUDITORS,
     "AdjustBalance": OPERATORS,
-    "SetSuspended": OPERATORS,
+    "SetSuspended": DESK,
+    "SetHold": DESK,
+    "RefundMatch": DESK,
     "ErasePlayer": OPERATORS,
     "SetRole": OPERATORS,
     "AddStaff": OPERATORS,

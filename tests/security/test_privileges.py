@@ -40,6 +40,8 @@ APPEND_ONLY = {
     "wallet.seal_leaves": "leaf",
     "wallet.seal_heads": "note",
     "wallet.filled_orders": "order_id",
+    "wallet.exclusions": "account",
+    "wallet.refunded_matches": "match_id",
     "gateway.admin_calls": "caller",
     "gateway.seat_notes": "reason",
 }
@@ -66,7 +68,13 @@ def test_no_service_can_touch_another_s_tables(stack):
 
 def test_auditors_can_only_read_their_views(stack):
     views = [name for schema in SERVICES for name in reachable(stack, "auditor", schema)]
-    assert views == ["match.results", "wallet.ledger", "wallet.orders"]
+    assert views == [
+        "match.results",
+        "wallet.ledger",
+        "wallet.match_refunds",
+        "wallet.orders",
+        "wallet.self_exclusions",
+    ]
     assert_denied(stack.status().database_url, "DELETE FROM match.results")
 
 

@@ -1,12 +1,15 @@
 """A tap or a typed amount does no harm that the player did not mean, outside a match."""
 
+import time
+
 import pytest
 from playwright.sync_api import expect
 
 from cardclash_matchmaker.activities.model import PRESENT_S
+from tests.audit.running import Commands
 from tests.web.network import Network
 from tests.web.test_rooms import befriend, lacks, on_another_device, snapshot_of
-from tests.web.wire import REVEALED, Player, until
+from tests.web.wire import REVEALED, Player, start_match, until
 
 SETTINGS = {"heartbeat_s": 1, "streams_per_minute": 1000, "ticket_grace_s": 120}
 SCROLL_TO = "(button, y) => scrollBy(0, button.getBoundingClientRect().y + 30 - y)"
@@ -128,3 +131,40 @@ def test_no_offer_outlives_its_table_or_its_friendship(visit, stack):
     host.call("Matchmaking.CancelLobby", lobbyId=lobby["id"])
     lacks(visitor, "Join for")
     visitor.sees("This table is full or closed")
+
+
+@pytest.mark.usefixtures("one_day")
+def test_a_break_takes_a_typed_word_and_then_a_refusal_says_until_when(visit, stack):
+    player, other = Player(stack.web), Player(stack.web)
+    with other.watch() as watch, player.watch():
+        match = start_match(player, other, watch)
+        for each in (player, other):
+            each.call("Play.LockIn", matchId=match["id"], clash=1, slot=0)
+        watch.next("matchState", lambda state: state["cardClash"].get("clashes"))
+        player.call("Play.Leave", matchId=match["id"])
+        watch.next("settlement")
+    visitor = on_another_device(visit, player, "/coins", phone=True)
+    page, fee = visitor.page, REVEALED["fee"]
+    expect(page.get_by_role("row", name="Today")).to_contain_text(f"\u2212{fee}")
+    visitor.choose("Week")
+    expect(page.get_by_role("row", name="This week")).to_contain_text(f"\u2212{fee}")
+    Commands(data_dir=stack.data_dir).run("admin", "refund", match["id"], "--reason", "lag")
+    visitor.sees("Match refunded")
+    expect(page.get_by_role("row", name="This week")).not_to_contain_text("\u2212")
+
+    page.get_by_label("How long").select_option("For a week")
+    visitor.press("Take a break")
+    page.get_by_label("to confirm").fill("sto")
+    page.get_by_label("to confirm").press("Enter")
+    expect(visitor.button("Shut it off")).to_be_disabled()
+    assert "selfExclusion" not in player.call("Wallet.GetBalance")
+    page.get_by_label("to confirm").fill("Stop")
+    visitor.press("Shut it off")
+    visitor.sees("You have shut off paid play until")
+    visitor.inspect("break")
+    until_ms = int(player.call("Wallet.GetBalance")["selfExclusion"]["untilMs"])
+    assert round((until_ms / 1000 - time.time()) / 86_400) == 7
+
+    page.goto("/")
+    visitor.press("Quick match")
+    expect(page.get_by_role("alert")).to_contain_text("You have shut off paid play until")

@@ -10,6 +10,7 @@ from cardclash_log.review.pots import KIND_NAMES
 from cardclash_log.review.times import iso
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_proto.v1.admin_pb2_grpc import AdminServiceStub
+from cardclash_proto.v1.care_pb2 import Hold, MatchRefund, Suspension
 from cardclash_proto.v1.history_pb2 import MatchSummary
 from cardclash_proto.v1.keys_pb2 import ApiKey, Scope
 from cardclash_proto.v1.match_pb2 import OUTCOME_WIN
@@ -80,11 +81,40 @@ def account_row(account: api.PlayerAccount) -> Row:
     }
 
 
+def suspension_row(suspension: Suspension) -> Row:
+    return {
+        "suspended_until": _time(suspension.until_ms),
+        "suspension_reason": suspension.reason or None,
+        "suspended_by": suspension.by or None,
+        "suspension_waits_for": suspension.waits_for_match_id or None,
+    }
+
+
+def hold_row(hold: Hold) -> Row:
+    return {"held_at": _time(hold.at_ms), "hold_reason": hold.reason or None}
+
+
+def refund_row(match_id: str, refund: MatchRefund) -> Row:
+    return {
+        "match_id": match_id,
+        "refunded_at": iso(refund.at_ms),
+        "transfer_id": refund.transfer_id,
+        "coins": refund.coins,
+        "player_ids": list(refund.player_ids),
+        "by": refund.by,
+        "reason": refund.reason,
+    }
+
+
 def player_row(player: api.GetPlayerResponse) -> Row:
     progress, limit = player.progress, player.coins.loss_limit
     doing = [("match", player.match_id), ("lobby", player.lobby_id), ("queue", player.ticket_id)]
     activity, activity_id = next((one for one in doing if one[1]), ("idle", None))
+    exclusion = player.coins.self_exclusion
     return account_row(player.account) | {
+        **suspension_row(player.suspension),
+        **hold_row(player.hold),
+        "self_excluded_until": "for good" if exclusion.for_good else _time(exclusion.until_ms),
         "balance": player.coins.balance,
         "in_pots": player.coins.in_pots,
         "loss_limit": limit.today if limit.HasField("today") else None,

@@ -124,6 +124,8 @@ class ProofCheck:
 
     def _add_record(self, log: Log, record: Record, stretch: Stretch) -> None:
         is_due = bool(stretch.spans_period and self._period and self._period.holds(record.at_ms))
+        if is_due and self._coverage and isinstance(record, Transfer):
+            self._coverage.add(record)
         if claim := self._claims.get(log, key_of(record)):
             self._meet(claim, record, bool(stretch.checkpoint))
         elif isinstance(record, Ending):
@@ -132,16 +134,15 @@ class ProofCheck:
                 self._verdict.fail(f"{ended}, but the export lacks it", record.match_id)
         elif record.match_id:
             self._check_unclaimed(record.match_id, record)
-        elif is_due and self._coverage:
-            self._coverage.add(record)
 
     def _check_unclaimed(self, match_id: str, transfer: Transfer) -> None:
         match = self._claims.get(Log.MATCHES, match_id)
         if not match or not match.facts:
             return
-        # The pot may have been settled while the export was being made.
+        # The pot may have been settled, or the match refunded, while the export was being made.
         is_recent = not self._period or transfer.at_ms >= self._period.to_ms - FILING_SLACK_MS
-        if not (match.facts["unsettled"] and transfer.kind != "fee" and is_recent):
+        could_follow = transfer.kind == "adjustment" or match.facts["unsettled"]
+        if not (could_follow and transfer.kind != "fee" and is_recent):
             what = f"its {transfer.kind} in transfer {transfer.transfer_id}"
             self._fail(match_id, f"{what} was sealed, but the export lacks it")
 

@@ -9,6 +9,7 @@ Only findings and pots that straddle a boundary stay in memory.
 import asyncio
 from collections import Counter
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +25,7 @@ from cardclash_log.review import match_check, pots
 from cardclash_log.review.match_check import Ends
 from cardclash_log.stand_in import is_stand_in
 from cardclash_proto.v1 import admin_pb2 as api
+from cardclash_proto.v1.care_pb2 import MatchRefund
 from cardclash_seal.checkpoints import Log
 from cardclash_seal.notes import VerifierKey
 
@@ -52,6 +54,7 @@ class Books:
     # The same for the pots, but from what the logs call for.
     logs: Counter[str] = field(default_factory=Counter)
     open_pots: list[OpenPot] = field(default_factory=list)
+    match_refunds: dict[str, MatchRefund] = field(default_factory=dict)  # given in the period
     stand_ins: list[str] = field(default_factory=list)  # voided, since their logs were unreadable
     problems: list[Problem] = field(default_factory=list)
     seals: list[Findings] = field(default_factory=list)
@@ -199,6 +202,9 @@ class _Checker:
         if opening or closing:
             state = "in doubt" if found else state
             books.open_pots.append(OpenPot(record.match_id, opening, closing, state))
+        if record.pot.HasField("refund") and books.from_ms <= record.pot.refund.at_ms < books.to_ms:
+            # A copy, or it would keep its whole page of logs in memory.
+            books.match_refunds[record.match_id] = deepcopy(record.pot.refund)
         if ends and is_stand_in(ends.start):
             books.stand_ins.append(record.match_id)
         if ends:

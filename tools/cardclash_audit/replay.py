@@ -53,8 +53,10 @@ class Replay:
         for seq, at_ms, text, details in self.moments:
             yield f"{seq:>5}  {seconds(at_ms):>10}  {text}"
             yield from (" " * 21 + detail for detail in details)
+        width = max((len(entry.kind) for entry in self.entries), default=0)
         ledger = [
-            f"{iso(e.at_ms)}  transfer {e.transfer_id}  {e.kind:<6} {e.amount:>+8,}  {e.account}"
+            f"{iso(e.at_ms)}  transfer {e.transfer_id}  {e.kind:<{max(6, width)}} "
+            f"{e.amount:>+8,}  {e.account}"
             for e in self.entries
         ]
         for title, lines in (("At this point", self.position), ("Ledger", ledger)):

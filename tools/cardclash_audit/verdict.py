@@ -32,16 +32,22 @@ class Coverage:
     # How many, and the coins that they made.
     grants: tuple[int, int] = (0, 0)
     adjustments: tuple[int, int] = (0, 0)
+    # By staff, of matches of any period, and what the house paid for them.
+    match_refunds: tuple[int, int] = (0, 0)
 
     def add(self, transfer: Transfer) -> None:
         coins = -sum(entry.amount for entry in transfer.entries if entry.account == "mint")
         if transfer.kind == "grant":
             self.grants = self.grants[0] + 1, self.grants[1] + coins
+        elif transfer.kind == "adjustment" and transfer.match_id:
+            paid = sum(entry.amount for entry in transfer.entries if entry.amount > 0)
+            self.match_refunds = self.match_refunds[0] + 1, self.match_refunds[1] + paid
         elif transfer.kind == "adjustment":
             self.adjustments = self.adjustments[0] + 1, self.adjustments[1] + coins
 
     def as_json(self) -> dict[str, Any]:
         made = {"grants": self.grants, "adjustments": self.adjustments}
+        made["match_refunds"] = self.match_refunds
         return {
             "from": iso(self.period.from_ms),
             "to": iso(self.period.to_ms),
@@ -55,6 +61,8 @@ class Coverage:
         for name, (count, coins) in (("Grants", self.grants), ("Adjustments", self.adjustments)):
             if count:
                 yield f"{name}: {count:,}, for {coins:+,} coins."
+        if self.match_refunds[0]:
+            yield "Matches refunded by staff: {:,}, for {:,} coins.".format(*self.match_refunds)
 
 
 @dataclass

@@ -153,39 +153,6 @@ def _adjust(
 
 @app.command()
 @with_remote
-def suspend(
-    remote: Remote, who: options.Player, reason: options.Reason, as_json: options.AsJson = False
-) -> None:
-    """Lock a player out, and end its open streams. A match in play goes on without it."""
-    _set_suspended(remote, who, True, reason, as_json)
-
-
-@app.command()
-@with_remote
-def unsuspend(
-    remote: Remote, who: options.Player, reason: options.Reason, as_json: options.AsJson = False
-) -> None:
-    """Let a suspended player log in again."""
-    _set_suspended(remote, who, False, reason, as_json)
-
-
-def _set_suspended(remote: Remote, who: str, suspended: bool, reason: str, as_json: bool) -> None:
-    from cardclash_audit.listings import account_row
-    from cardclash_proto.v1.admin_pb2 import SetSuspendedRequest
-
-    options.require_text(reason=reason)
-
-    async def work(admin: "Admin") -> None:
-        player_id = (await options.find_player(admin, who)).id
-        request = SetSuspendedRequest(player_id=player_id, suspended=suspended, reason=reason)
-        done = await admin.call(lambda s: s.SetSuspended, request)
-        print_fields(account_row(done.account), as_json)
-
-    remote.run(work)
-
-
-@app.command()
-@with_remote
 def erase(
     remote: Remote,
     who: options.Player,

@@ -79,6 +79,7 @@ def reconcile(
 
 
 def _as_json(books: "Books", keys_given: bool) -> dict[str, Any]:
+    from cardclash_audit.listings import refund_row
     from cardclash_log.review.times import iso
 
     def balances(account: str, sums: Counter[str]) -> dict[str, Any]:
@@ -93,6 +94,7 @@ def _as_json(books: "Books", keys_given: bool) -> dict[str, Any]:
         "ledger": [balances(_HOLDERS.get(name, name), sums) for name, sums in books.ledger.items()],
         "logs": balances("pots", books.logs),
         "open_pots": [pot._asdict() for pot in books.open_pots],
+        "match_refunds": [refund_row(*one) for one in books.match_refunds.items()],
         "stand_ins": books.stand_ins,
         "problems": [problem._asdict() for problem in books.problems],
         "sealed": all(found.checkpoint for found in books.seals),
@@ -147,6 +149,9 @@ def _print_books(books: dict[str, Any]) -> None:
     print_table([*books["ledger"], books["logs"] | {"account": "pots, by the logs"}])
     typer.echo("\nPots that were open at the start or the end")
     print_table(books["open_pots"])
+    if books["match_refunds"]:
+        typer.echo("\nMatches that staff refunded, which are among the adjustments")
+        print_table(books["match_refunds"])
     for match_id in books["stand_ins"]:
         typer.echo("\n" + about_stand_in(match_id))
     if any(found["compared"] for found in books["seals"]):
@@ -167,10 +172,14 @@ def _print_books(books: dict[str, Any]) -> None:
 
 
 def _print_books_as_csv(books: dict[str, Any]) -> None:
-    sections = books | {"logs": [books["logs"]]}
+    refunds = [
+        {"match_id": one["match_id"], "adjustments": one["coins"], "detail": one["reason"]}
+        for one in books["match_refunds"]
+    ]
+    sections = books | {"logs": [books["logs"]], "match_refunds": refunds}
     rows = [
         {"section": name, "from": books["from"], "to": books["to"], **row}
-        for name in ("ledger", "logs", "open_pots", "problems")
+        for name in ("ledger", "logs", "open_pots", "match_refunds", "problems")
         for row in sections[name]
     ]
     print_csv(rows, _CSV_COLUMNS)

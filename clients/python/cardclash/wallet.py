@@ -3,7 +3,9 @@
 from collections.abc import AsyncIterator
 
 from cardclash._internal.caller import Caller, new_request_id
+from cardclash.errors import InvalidRequestError
 from cardclash.paging import PAGE_SIZE, paged
+from cardclash_proto.v1 import care_pb2
 from cardclash_proto.v1 import wallet_pb2 as api
 from cardclash_proto.v1.wallet_pb2_grpc import WalletServiceStub as Stub
 
@@ -17,7 +19,7 @@ class Wallet:
         return (await self.overview()).balance
 
     async def overview(self) -> api.GetBalanceResponse:
-        """The balance, the fees in unsettled pots, the loss limit and the wait for a top-up."""
+        """The balance, the fees in unsettled pots, the limits on play and the wait for a top-up."""
         return await self._call(Stub, lambda s: s.GetBalance, api.GetBalanceRequest())
 
     def statement(self, *, page_size: int = PAGE_SIZE) -> AsyncIterator[api.StatementEntry]:
@@ -45,3 +47,20 @@ class Wallet:
             else api.SetLossLimitRequest(coins=coins)
         )
         return (await self._call(Stub, lambda s: s.SetLossLimit, request)).loss_limit
+
+    async def exclude_self(
+        self, days: int | None = None, *, for_good: bool = False
+    ) -> care_pb2.SelfExclusion:
+        """Shuts off paid play, at once. Nobody can undo or shorten that."""
+        if (days is not None) == for_good:
+            raise InvalidRequestError("INVALID_REQUEST", "give either days or for_good=True")
+        request = (
+            care_pb2.ExcludeSelfRequest(for_good=True)
+            if days is None
+            else care_pb2.ExcludeSelfRequest(days=days)
+        )
+        return (await self._call(Stub, lambda s: s.ExcludeSelf, request)).self_exclusion
+
+    async def net_results(self) -> care_pb2.GetNetResultsResponse:
+        """What play has won or lost in each of the last 7 `days` and 8 `weeks`, newest first."""
+        return await self._call(Stub, lambda s: s.GetNetResults, care_pb2.GetNetResultsRequest())

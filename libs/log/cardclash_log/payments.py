@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from cardclash_engine.table.events import MatchEnded, MatchStarted
+from cardclash_engine.table.events import HOUSE_ACCOUNT, MatchEnded, MatchStarted
 
 # Far more than hosts' clocks differ by, or than a pairing may wait for its match to start.
 _SLACK_MS = 3_600_000
@@ -36,12 +36,16 @@ def mismatches(
 ) -> Iterator[Mismatch]:
     """Without an `ending`, only the fees should have moved."""
     owed = _owed(start, ending)
+    if ending and (repaid := _repaid(start, ending, entries)):
+        owed["adjustment"] = repaid
     for kind in dict.fromkeys([*owed, *(entry.kind for entry in entries)]):
         right = owed.get(kind, {})
         found = _totals((entry.account, entry.amount) for entry in entries if entry.kind == kind)
         if found != right:
             detail = f"the log calls for {_tell(kind, right)}; the ledger has {_tell(kind, found)}"
             yield Mismatch(f"{_how_wrong(found, right)}_{kind}", detail)
+        elif kind == "adjustment" and len({e.transfer_id for e in entries if e.kind == kind}) > 1:
+            yield Mismatch("double_adjustment", "staff have refunded the match more than once")
 
 
 def misdated(
@@ -78,6 +82,19 @@ def _owed(start: MatchStarted, ending: MatchEnded | None) -> dict[str, dict[str,
     }
 
 
+def refunded_seats(start: MatchStarted, ending: MatchEnded, entries: Sequence[Entry]) -> list[int]:
+    """The people who lost their fees, and whom an adjustment names. Staff skip an erased one."""
+    named = {entry.account for entry in entries if entry.kind == "adjustment"} - {HOUSE_ACCOUNT}
+    seats = enumerate(zip(start.occupants, ending.seats, strict=False))
+    return [n for n, (who, seat) in seats if start.fee and not seat.coins and who.account in named]
+
+
+def _repaid(start: MatchStarted, ending: MatchEnded, entries: Sequence[Entry]) -> dict[str, int]:
+    """What a refund by staff moves, if there has been one."""
+    fees = {start.occupants[n].account: start.fee for n in refunded_seats(start, ending, entries)}
+    return {HOUSE_ACCOUNT: -sum(fees.values()), **fees} if fees else {}
+
+
 def _totals(amounts: Iterable[tuple[str, int]]) -> dict[str, int]:
     totals: dict[str, int] = {}
     for account, coins in amounts:
@@ -100,4 +117,4 @@ def _tell(kind: str, totals: dict[str, int]) -> str:
         f"{name.partition(':')[0] if name.startswith('pot:') else name} {coins:+,}"
         for name, coins in totals.items()
     ]
-    return f"a {kind} of {', '.join(shown)}"
+    return f"{'an' if kind == 'adjustment' else 'a'} {kind} of {', '.join(shown)}"

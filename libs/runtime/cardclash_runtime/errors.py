@@ -8,6 +8,8 @@ from cardclash_proto.v1 import errors_pb2
 Reason: TypeAlias = errors_pb2.ErrorReason.ValueType
 
 _PREFIX = "ERROR_REASON_"
+# Release 0.1.0 fails on a reason that it does not know, so it is given the nearest that it does.
+_STAND_INS = {"SELF_EXCLUDED": "LOSS_LIMIT_REACHED", "ON_HOLD": "LOSS_LIMIT_REACHED"}
 
 
 def reason_number(name: str) -> Reason:
@@ -16,6 +18,10 @@ def reason_number(name: str) -> Reason:
 
 def reason_name(number: Reason) -> str:
     return errors_pb2.ErrorReason.Name(number).removeprefix(_PREFIX)
+
+
+def as_released(reason: str) -> str:
+    return _STAND_INS.get(reason, reason)
 
 
 class ApiError(Exception):

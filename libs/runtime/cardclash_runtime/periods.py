@@ -28,3 +28,7 @@ def bounds_ms(period: Period) -> tuple[int, int]:
 def bounds(period: Period) -> tuple[datetime, datetime]:
     from_ms, to_ms = bounds_ms(period)
     return moment(from_ms), moment(to_ms)
+
+
+def in_words(at: datetime) -> str:
+    return f"{at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"

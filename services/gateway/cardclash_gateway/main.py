@@ -6,8 +6,10 @@ import sys
 from contextlib import suppress
 
 from cardclash_gateway import metrics
+from cardclash_gateway.admin.care import Care
 from cardclash_gateway.admin.routes import admin_routes
 from cardclash_gateway.admin.staff import Staff
+from cardclash_gateway.admin.suspensions.handlers import Suspensions
 from cardclash_gateway.backends import watch_backends
 from cardclash_gateway.edge.clients import Addresses
 from cardclash_gateway.edge.limits import Limits
@@ -31,7 +33,7 @@ from cardclash_gateway.play.commands import Commands
 from cardclash_gateway.play.doubts import Doubts
 from cardclash_gateway.play.links import Links
 from cardclash_gateway.play.open_streams import OpenStreams
-from cardclash_gateway.routes import player_routes
+from cardclash_gateway.routes import guarding_new_activities, player_routes
 from cardclash_gateway.seals import seal_routes
 from cardclash_gateway.settings import GatewaySettings
 from cardclash_gateway.transport.dispatcher import Dispatcher
@@ -98,10 +100,15 @@ async def serve(service: Service[GatewaySettings]) -> None:
     )
     keyring, keys = Keyring(db), Keys(db, bus, settings.token_keys[0].get_secret_value())
     staff = Staff(db, keyring, revocations)
+    suspensions = Suspensions(db, bus, revocations, notes, settings.support_suspension_days)
+    care = Care(db, bus, staff, settings.support_refund_coins)
     fees = Fees(bus, settings.fees, streams.tell_everyone)
     routes = player_routes(settings, options, accounts, linked, commands, forward, notes, fees)
+    routes |= guarding_new_activities(routes, suspensions.unless_pending)
     routes |= seal_routes(bus, forward)
-    routes |= admin_routes(db, bus, forward, revocations, notes, staff, keys, accounts, linked)
+    routes |= admin_routes(
+        db, bus, forward, suspensions, care, notes, staff, keys, accounts, linked
+    )
     feed = Feed(service, is_busy)
     routes |= staff.routes(feed.calls)
     stream_routes = staff.stream_routes(feed.streams)
@@ -114,6 +121,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
 
     await workers.listen()
     await revocations.listen()
+    await suspensions.listen()
     await bus.subscribe(subjects.ROLL_CALL, RollCall, streams.answer_roll_call)
     await bus.subscribe(subjects.MATCHMAKER_NOTICES, Notices, streams.notify)
     await bus.subscribe(subjects.POT_SETTLED, Notices, streams.notify)
@@ -128,6 +136,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
     if options.provider:
         service.every(DUE_CHECK_S, options.provider.keep_current)
     await wait_for("the database", revocations.poll)
+    await wait_for("the database", suspensions.read_waiting)
     service.spawn(fees.asking.run())
     service.every(FEES_POLL_S, fees.poll)
     await grpc_server.start()
@@ -145,6 +154,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
     service.every(SAVE_S, notes.save)
     service.every(CLAIM_S, feed.senders.claim)
     service.every(POLL_S, revocations.poll)
+    service.every(POLL_S, suspensions.poll)
     service.every(REFRESH_S, keyring.refresh)
     service.every(SWEEP_S, sign_ups.sweep)
     service.every(PURGE_S, accounts.purge)

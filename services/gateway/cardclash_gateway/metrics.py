@@ -42,6 +42,9 @@ ACCESS_CHANGES = Counter(
 # A series that began with its first count would show no increase.
 ACCESS_CHANGES.labels("role")
 ACCESS_CHANGES.labels("key")
+SUSPENSIONS = Counter("cardclash_suspensions_total", "Suspensions, by their steps.", ["what"])
+for _what in ("given", "lifted", "served"):
+    SUSPENSIONS.labels(_what)
 SIGN_INS = Counter("cardclash_sign_ins_total", "Log-ins opened.", ["method"])
 ID_TOKENS_REFUSED = Counter("cardclash_id_tokens_refused_total", "ID tokens refused.", ["cause"])
 ID_TOKENS_REFUSED.labels("signature")

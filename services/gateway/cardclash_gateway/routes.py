@@ -1,5 +1,7 @@
 """What handles each unary call of a player. Those of staff are in `admin/routes.py`."""
 
+from collections.abc import Callable
+
 from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import Message
 
@@ -15,7 +17,7 @@ from cardclash_gateway.notes.handlers import Notes
 from cardclash_gateway.play.commands import Commands
 from cardclash_gateway.settings import GatewaySettings
 from cardclash_log.codec import clocks_message
-from cardclash_proto.bus.v1.calls_pb2 import ListPauses
+from cardclash_proto.bus.v1.calls_pb2 import ListPauses, ListSetAside
 from cardclash_proto.v1 import (
     account_pb2,
     history_pb2,
@@ -26,6 +28,7 @@ from cardclash_runtime.ids import now_ms
 
 _BEGIN_ACTIVITY = ("JoinQueue", "StartPractice", "CreateLobby", "JoinLobby", "Rematch")
 _TAKE_CODE = ("PreviewLobby", "JoinLobby")
+_NEWER_THAN_THE_RELEASE = ("ExcludeSelf", "GetNetResults")
 
 
 def player_routes(
@@ -56,7 +59,8 @@ def player_routes(
         if not method.server_streaming:
             routes[request_class(method)] = Route(_command(method, commands))
     for method in WALLET.methods:
-        routes[request_class(method)] = Route(forward.to("wallet", response_class(method)))
+        carrier = ListSetAside if method.name in _NEWER_THAN_THE_RELEASE else None
+        routes[request_class(method)] = Route(forward.to("wallet", response_class(method), carrier))
     routes[wallet_pb2.ClaimTopUpRequest] = Route(fees.claim_top_up)
     for method in HISTORY.methods:
         to_match = forward.to("match", response_class(method))
@@ -64,6 +68,11 @@ def player_routes(
     routes[history_pb2.GetLeaderboardRequest] = Route(forward.with_names(forward.leaderboard))
     routes[history_pb2.GetMatchLogRequest] = Route(notes.own_log)
     return routes
+
+
+def guarding_new_activities(routes: Routes, guard: Callable[[Handle], Handle]) -> Routes:
+    kinds = (request_class(MATCHMAKING.methods_by_name[name]) for name in _BEGIN_ACTIVITY)
+    return {kind: Route(guard(routes[kind].handle)) for kind in kinds}
 
 
 def _matchmaking(method: MethodDescriptor, forward: Forwarding) -> Handle:

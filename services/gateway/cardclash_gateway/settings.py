@@ -12,6 +12,7 @@ from cardclash_runtime.settings import (
     COMMAS,
     PREFIX,
     Address,
+    Coins,
     Count,
     CountOrZero,
     Keys,
@@ -136,6 +137,13 @@ class GatewaySettings(ServiceSettings, MatchClocks, Offer, Site):
     )
     webhook_ca_file: Path | None = setting(
         None, "PEM authorities that [webhooks](../portals/webhooks.md) trust beside the system's."
+    )
+    support_suspension_days: Annotated[int, Field(ge=0, le=3650)] = setting(
+        7, "The longest [suspension](care.md#suspending-an-account) that support may give."
+    )
+    support_refund_coins: Coins = setting(
+        20_000,
+        "The most that each member of support may [refund](care.md#refunding-a-match) a day.",
     )
     access_token_s: Annotated[int, Field(ge=1, le=86_400)] = setting(900, "An access token's life.")
     refresh_token_days: Annotated[int, Field(ge=1, le=3650)] = setting(

@@ -85,6 +85,20 @@ sessions = Table(
     Index("sessions_revoked", "revoked_at", postgresql_where=text("revoked_at IS NOT NULL")),
 )
 
+# The terms of a suspension. A trigger drops them when it is lifted, or the account is erased.
+suspensions = Table(
+    "suspensions",
+    metadata,
+    Column("account_id", ID, primary_key=True),
+    Column("reason", Text, nullable=False),
+    Column("given_by", Text, nullable=False),  # as the record of staff calls names the caller
+    Column("by_support", Boolean, nullable=False),
+    Column("until", DateTime(timezone=True)),
+    Column("waits_for", ID),  # a match; set until the account's log-ins have been ended
+    Index("suspensions_by_end", "until", postgresql_where=text("until IS NOT NULL")),
+    Index("suspensions_waiting", "account_id", postgresql_where=text("waits_for IS NOT NULL")),
+)
+
 # How many accounts each address has made today.
 welcomes = Table(
     "welcomes",

@@ -10,14 +10,18 @@ from cardclash_wallet.ledger.check.handlers import LedgerCheck
 from cardclash_wallet.orders.handlers import Orders
 from cardclash_wallet.pots.backstop import Backstop
 from cardclash_wallet.pots.handlers import Pots
+from cardclash_wallet.refunds.handlers import Refunds
+from cardclash_wallet.results.handlers import Results
 from cardclash_wallet.sealing.handlers import seal_transfers
 from cardclash_wallet.settings import WalletSettings
+from cardclash_wallet.stops.handlers import Stops
 
 
 async def serve(service: Service[WalletSettings]) -> None:
     settings, calls = service.settings, service.calls
     accounts = Accounts(service.outbox, settings)
     pots = Pots(service.outbox, settings)
+    refunds = Refunds(service.outbox)
     backstop = Backstop(service.outbox, service.inbox, service.bus, settings.sweep_s)
 
     service.inbox.on(subjects.PAIRED, events_pb2.Pairing, pots.open)
@@ -25,7 +29,10 @@ async def serve(service: Service[WalletSettings]) -> None:
     calls.answer(admin_pb2.ListStuckRequest, backstop.list_stuck)
     accounts.answer_on(calls)
     Orders(service.outbox).answer_on(calls)
-    Audit(service.db).answer_on(calls)
+    Stops(service.outbox).answer_on(calls)
+    refunds.answer_on(calls)
+    Results(service.db).answer_on(calls)
+    Audit(service.db, refunds.find).answer_on(calls)
     seal_transfers(service)
 
     await wait_for("the house's grant", accounts.open_house)

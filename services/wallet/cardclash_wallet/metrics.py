@@ -21,6 +21,9 @@ MINTED = Counter("cardclash_minted_coins_total", "Coins that came from the mint.
 UNMINTED = Counter(
     "cardclash_unminted_coins_total", "Coins that went back to the mint.", ["source"]
 )
+STOPS = Counter("cardclash_stops_total", "Self-exclusions, and holds set and lifted.", ["what"])
+MATCH_REFUNDS = Counter("cardclash_match_refunds_total", "Matches that staff have refunded.")
+REFUNDED_COINS = Counter("cardclash_refunded_coins_total", "What the house has paid for those.")
 
 Source: TypeAlias = Literal["grant", "adjustment", "order"]
 
@@ -30,6 +33,8 @@ for _source in get_args(Source):
     UNMINTED.labels(_source)
 for _outcome in ("purchase", "withdrawal", "repeat", "over_cap"):
     ORDERS.labels(_outcome)
+for _what in ("self_exclusion", "hold", "hold_lifted"):
+    STOPS.labels(_what)
 
 
 def count_mint(source: Source, amount: int) -> None:

@@ -50,6 +50,18 @@ accounts = Table(
     Column("loss_limit", BigInteger),
     Column("later_loss_limit", BigInteger),
     Column("top_up_from", Date, nullable=False, server_default=func.current_date()),
+    Column("excluded_until", DateTime(timezone=True)),  # a trigger refuses to shorten it
+    Column("held_at", DateTime(timezone=True)),
+    Column("hold_reason", Text),
+)
+
+# Each time that a player has shut off its paid play, or lengthened that.
+exclusions = Table(
+    "exclusions",
+    metadata,
+    Column("account", _ACCOUNT_NAME, primary_key=True),
+    Column("until", DateTime(timezone=True), primary_key=True),
+    _written_at(),
 )
 
 transfer_ids = Sequence("transfer_ids", metadata=metadata)
@@ -121,6 +133,19 @@ settlements = Table(
     _written_at(),
     Column("head", LargeBinary, nullable=False),
     Column("shares", ARRAY(BigInteger), nullable=False),  # what each of the payers got
+)
+
+# The key that lets staff refund a match only once.
+refunded_matches = Table(
+    "refunded_matches",
+    metadata,
+    Column("match_id", ID, primary_key=True),
+    Column("transfer_id", BigInteger, nullable=False, unique=True),
+    _written_at(),
+    Column("coins", BigInteger, nullable=False),
+    Column("given_by", Text, nullable=False),  # as the record of staff calls names the caller
+    Column("reason", Text, nullable=False),
+    Index("refunded_matches_by_giver", "given_by", "at"),
 )
 
 open_pots = Table(

@@ -30,6 +30,7 @@ const SENTENCES: Partial<Record<Reason, string>> = {
   INVALID_FEE: "That fee is no longer on offer. Nothing was charged.",
   INSUFFICIENT_FUNDS: "You don’t have enough coins for this fee.",
   LOSS_LIMIT_REACHED: "Losing this fee would pass your daily loss limit.",
+  ON_HOLD: "Staff have put your paid play on hold. Contact whoever runs this server.",
   COOLDOWN: "You left matches before their first reveal, so quick matches have to wait.",
   MATCHMAKING_PAUSED: "New matches of this kind are paused. Try another game or fee.",
   ALREADY_MATCHED: "Too late to cancel: your match is starting.",
@@ -89,7 +90,8 @@ function failure(reason: Reason, retryAfterMs: number, message: string): Failure
     retryAfterMs > 1000 && reason !== "UNAVAILABLE" ? ` Wait ${span(retryAfterMs)}.` : "";
   // Such a message names a field of the API, which no player has typed.
   const isForProgrammers = reason === "INVALID_REQUEST" && /[a-z]_[a-z]/.test(message);
-  const sentence = SENTENCES[reason] ?? (isForProgrammers ? NOT_UNDERSTOOD : tidy(message));
+  const known = reason === "SUSPENDED" && / until /.test(message) ? undefined : SENTENCES[reason];
+  const sentence = known ?? (isForProgrammers ? NOT_UNDERSTOOD : tidy(message));
   return { reason, retryAfterMs, sentence: sentence + wait };
 }
 

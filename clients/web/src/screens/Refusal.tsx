@@ -5,9 +5,12 @@ import { GetCoins } from "../embed/Shop";
 import { connected } from "../state/connection";
 import { tell } from "../state/notices";
 import { config, purse, refreshPurse } from "../state/player";
+import { ownBreak } from "../state/stops";
 import { type Action, useAction, useReached } from "../ui/hooks";
 import { Button, Link, Problem } from "../ui/parts";
 import { dateTime, number } from "../ui/words";
+
+const LEAVES_FREE_PLAY: unknown[] = ["INSUFFICIENT_FUNDS", "SELF_EXCLUDED", "ON_HOLD"];
 
 /** An action whose refusal goes once the player asks for something else, or has more coins. */
 export function useAttempt(asked: unknown): Action {
@@ -31,9 +34,11 @@ export function useAttempt(asked: unknown): Action {
 
 /** Why a match could not begin, with a way on. */
 export function Refusal({ failure }: { failure?: Failure }) {
+  // The server's words give the end in UTC, and these by the player's own clock.
+  const isOwnBreak = failure?.reason === "SELF_EXCLUDED" && purse.value?.selfExclusion;
   return (
-    <Problem failure={failure}>
-      {failure?.reason === "INSUFFICIENT_FUNDS" && <p>Practice and friendlies are free.</p>}
+    <Problem failure={isOwnBreak ? { sentence: `You have ${ownBreak()}.` } : failure}>
+      {LEAVES_FREE_PLAY.includes(failure?.reason) && <p>Practice and friendlies are free.</p>}
       {failure?.reason === "INSUFFICIENT_FUNDS" && <GetCoins kind="small" />}
       {failure?.reason === "LOSS_LIMIT_REACHED" && <SeeLimit />}
     </Problem>

@@ -7,18 +7,21 @@ import { usePaged } from "../ui/hooks";
 import { Coins, Link, PagedList, Title } from "../ui/parts";
 import { useKeptPlace } from "../ui/place";
 import { dateTime, number } from "../ui/words";
+import { Break } from "./Break";
 import { Change } from "./History";
 import { Limit } from "./Limit";
 import { TopUp } from "./Refusal";
+import { Results } from "./Results";
 
 /** A title, and why the coins moved. */
-function explained({ kind, grant, amount, reason }: StatementEntry): [string, string] {
+function explained({ kind, grant, amount, reason, matchId }: StatementEntry): [string, string] {
   switch (kind) {
     case TransferKind.GRANT:
       if (grant === GrantKind.WELCOME) return ["Welcome coins", "Free, for a new account"];
       if (grant === GrantKind.TOP_UP) return ["Daily top-up", "Free, when you had run out"];
       return ["Free coins", ""];
     case TransferKind.ADJUSTMENT:
+      if (matchId) return ["Match refunded", "Staff gave your fee back"];
       return [amount > 0 ? "Added by staff" : "Taken by staff", reason];
     case TransferKind.FEE:
       return ["Match fee", "Paid into the pot as the match began"];
@@ -53,7 +56,9 @@ export function Statement() {
           )}
           <GetCoins kind="primary" />
           <TopUp />
+          <Results version={held} />
           <Limit limit={held.lossLimit} />
+          <Break held={held} />
           <h2>Statement</h2>
           <Entries version={held} />
         </>

@@ -1,6 +1,7 @@
 // What the player is in the middle of, kept up to date from the stream and from calls' answers.
 
 import { batch, computed, signal } from "@preact/signals";
+import { ErrorReason } from "@v1/errors_pb";
 import { type Friend, Relation } from "@v1/friends_pb";
 import { type Invitation, InvitationState, type Lobby, LobbyState } from "@v1/lobby_pb";
 import { Change, type Snapshot, type Update } from "@v1/play_pb";
@@ -16,6 +17,7 @@ import * as matches from "./match";
 import { tell } from "./notices";
 import { decksVersion, refreshConfig, refreshPurse, takeFees } from "./player";
 import { go, path } from "./route";
+import { ownBreak } from "./stops";
 
 export const ticket = signal<Ticket | undefined>(undefined);
 export const lobby = signal<Lobby | undefined>(undefined);
@@ -118,7 +120,9 @@ export function takeTicket(next: Ticket): void {
     return;
   }
   if (ticket.peek()?.id === next.id) ticket.value = undefined;
-  if (next.state === TicketState.DROPPED) tell(sentenceFor(next.reason));
+  if (next.state !== TicketState.DROPPED) return;
+  const isOwnBreak = next.reason === ErrorReason.SELF_EXCLUDED;
+  tell(isOwnBreak ? `You have ${ownBreak()}.` : sentenceFor(next.reason));
 }
 
 export function takeLobby(next: Lobby): void {

@@ -7,6 +7,7 @@ import { type Lobby, LobbyState } from "@v1/lobby_pb";
 import { history } from "../api/clients";
 import { playerId } from "../api/session";
 import { match } from "./match";
+import { ownBreak } from "./stops";
 
 /** The lobby that was taken from the player, until that has been acknowledged. */
 export const lostLobby = signal<Lobby | undefined>(undefined);
@@ -27,6 +28,7 @@ export async function learnFormerPlayers({ rematchOf: matchId }: Lobby): Promise
 const CLOSED_BECAUSE: Partial<Record<ErrorReason, string>> = {
   [ErrorReason.INSUFFICIENT_FUNDS]: "you don’t have enough coins for its fee",
   [ErrorReason.LOSS_LIMIT_REACHED]: "losing its fee would pass your daily loss limit",
+  [ErrorReason.ON_HOLD]: "staff have put your paid play on hold",
   [ErrorReason.OTHER_CANNOT_PAY]: "another player can’t pay the fee",
   [ErrorReason.INVALID_FEE]: "its fee is no longer on offer",
   [ErrorReason.INVALID_DECK]: "the cards have changed, and a deck at it is no longer legal",
@@ -41,6 +43,7 @@ function cause(lobby: Lobby): string {
   if (state === LobbyState.EXPIRED) {
     return rematchOf ? "The rematch wasn’t accepted in time" : "The table has expired";
   }
+  if (reason === ErrorReason.SELF_EXCLUDED) return `The table has closed: you have ${ownBreak()}`;
   if (CLOSED_BECAUSE[reason]) return `The table has closed: ${CLOSED_BECAUSE[reason]}`;
   if (rematchOf && declinedIds.length) {
     const name = formerPlayers(lobby).find(({ id }) => id === declinedIds[0])?.name;

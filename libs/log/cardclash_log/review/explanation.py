@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cardclash_engine.table.events import EndReason, MatchEnded, Outcome
-from cardclash_log.payments import Ledger
+from cardclash_log.payments import Ledger, refunded_seats
 from cardclash_log.review.seat_notes import SUSPENDED
 from cardclash_log.review.timeline import Timeline, seconds
 from cardclash_log.review.times import iso
@@ -42,9 +42,8 @@ def explain(timeline: Timeline, ledger: Ledger | None) -> list[str]:
             "record, so the play cannot be shown.",
             _coins(timeline, ending, ledger),
         ]
-    began = iso(start.started_at_ms // 1000 * 1000).replace("T", " at ").replace("Z", " UTC")
     return [
-        f"Match {start.match_id} ({timeline.format}) began on {began}.",
+        f"Match {start.match_id} ({timeline.format}) began on {_moment(start.started_at_ms)}.",
         *_gaps(timeline),
         *_cut_offs(timeline),
         *_closings(timeline),
@@ -53,7 +52,12 @@ def explain(timeline: Timeline, ledger: Ledger | None) -> list[str]:
         *_departures(timeline),
         _why(timeline, ending),
         _coins(timeline, ending, ledger),
+        *_refund(timeline, ending, ledger),
     ]
+
+
+def _moment(at_ms: int) -> str:
+    return iso(at_ms // 1000 * 1000).replace("T", " at ").replace("Z", " UTC")
 
 
 def _names(timeline: Timeline, seats: list[int]) -> str:
@@ -167,3 +171,13 @@ def _coins(timeline: Timeline, ending: MatchEnded, ledger: Ledger | None) -> str
         f"Each player paid {fee:,} coins, and the pot of {fee * len(ending.seats):,} "
         f"{went} to {_names(timeline, winners)}{shares}."
     )
+
+
+def _refund(timeline: Timeline, ending: MatchEnded, ledger: Ledger | None) -> Iterator[str]:
+    start, entries = timeline.table.start, ledger.entries if ledger else ()
+    if seats := refunded_seats(start, ending, entries):
+        at_ms = next(entry.at_ms for entry in entries if entry.kind == "adjustment")
+        yield (
+            f"On {_moment(at_ms)} we gave the fee of {start.fee:,} coins back to "
+            f"{_names(timeline, seats)}. Nobody's winnings were taken."
+        )

@@ -13,7 +13,13 @@ from cardclash_proto.bus.v1.calls_pb2 import Call, Caller, Reply
 from cardclash_runtime import metrics
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.connection import CALL_TIMEOUT_S, Bus
-from cardclash_runtime.errors import ApiError, TooLargeError, UnavailableError
+from cardclash_runtime.errors import (
+    ApiError,
+    TooLargeError,
+    UnavailableError,
+    as_released,
+    reason_number,
+)
 from cardclash_runtime.ids import now_ms
 from cardclash_runtime.tracing import calls as tracing
 
@@ -115,6 +121,8 @@ class Calls:
         except ApiError as error:
             log.debug("call refused", reason=error.reason, **context)
             reply = Reply(error=error.proto)
+            if not call.patience_ms:  # so it came from release 0.1.0
+                reply.error.reason = reason_number(as_released(error.reason))
         except Exception:
             # One request's bug must not take down the others'. An alert watches this counter.
             log.exception("a call failed", **context)

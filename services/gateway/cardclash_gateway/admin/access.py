@@ -6,6 +6,7 @@ from cardclash_gateway.keys.model import Scope
 
 _SUPPORT, _AUDITOR, _OPERATOR = Need(Role.SUPPORT), Need(Role.AUDITOR), Need(Role.OPERATOR)
 _USER = ("user_id", "subject")
+_SUPPORT_CHANGES = Need(Role.SUPPORT, changes=True)
 
 NEEDS: dict[str, Need] = {
     # AdminService. No scope opens any of these.
@@ -27,7 +28,9 @@ NEEDS: dict[str, Need] = {
     "ListAdminCalls": _AUDITOR,
     "ListStuck": _AUDITOR,
     "AdjustBalance": _OPERATOR,
-    "SetSuspended": _OPERATOR,
+    "SetSuspended": _SUPPORT_CHANGES,
+    "SetHold": _SUPPORT_CHANGES,
+    "RefundMatch": _SUPPORT_CHANGES,
     "ErasePlayer": _OPERATOR,
     "SetRole": _OPERATOR,
     "AddStaff": Need(Role.OPERATOR, unrecorded=("username", "password")),

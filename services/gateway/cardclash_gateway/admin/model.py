@@ -25,6 +25,8 @@ class Need:
     unrecorded: tuple[str, ...] = ()
     # For a read that its caller repeats all day: one is recorded for each value of this field.
     recorded_hourly_by: str = ""
+    # It changes things, though support may make it. So auditors may not: they change nothing.
+    changes: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +67,9 @@ def may_call(role: Role, needed: Role) -> bool:
 
 def why_forbidden(need: Need, role: Role, scopes: Collection[str] | None) -> ApiError | None:
     """`scopes` is None unless the caller is an API key."""
-    if scopes is None:
+    if scopes is None and need.changes and role is Role.AUDITOR:
+        cause = f"an auditor changes nothing: this needs the {need.role} or the operator role"
+    elif scopes is None:
         cause = "" if may_call(role, need.role) else f"this needs the {need.role} role"
     elif need.scope is None:
         cause = f"no API key can do this: it needs the {need.role} role"
@@ -86,7 +90,7 @@ def admin_call(
     if (query := fields.get("query")) and not is_id(str(query)):
         fields = {**fields, "query": "(a name)"}
     fields = {**fields, **{name: "(left out)" for name in need.unrecorded if fields.get(name)}}
-    changes = need.role is Role.OPERATOR  # the other roles only read
+    changes = need.changes or need.role is Role.OPERATOR
     return AdminCall(caller, role, method, changes, without_tokens(json.dumps(fields)))
 
 

@@ -4,24 +4,26 @@ import asyncio
 
 from cardclash_gateway import metrics
 from cardclash_gateway.admin import model, store
-from cardclash_gateway.admin.staff import API_ROLES
+from cardclash_gateway.admin.staff import API_ROLES, Staff
+from cardclash_gateway.admin.suspensions.handlers import Suspensions, as_message
+from cardclash_gateway.admin.suspensions.store import terms_of
 from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.identity import names
 from cardclash_gateway.identity.handlers import Accounts
 from cardclash_gateway.identity.model import Account, Role, no_such_player
-from cardclash_gateway.identity.revocations import Revocations
 from cardclash_gateway.identity.store import Change, account_by_id, change_account
-from cardclash_gateway.notes.handlers import Notes
 from cardclash_proto.bus.v1.admin_pb2 import ForgetPlayer
-from cardclash_proto.bus.v1.calls_pb2 import Caller, GetStanding, Nothing, Standing
+from cardclash_proto.bus.v1.calls_pb2 import Caller, GetStanding, ListSetAside, Nothing, Standing
+from cardclash_proto.bus.v1.care_pb2 import GetHold
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_proto.v1 import history_pb2 as history
 from cardclash_proto.v1 import wallet_pb2 as wallet
 from cardclash_proto.v1.account_pb2 import RegisterRequest
+from cardclash_proto.v1.care_pb2 import Hold, SetHoldResponse
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import ApiError, invalid
-from cardclash_runtime.ids import is_id, now_ms, unix_ms
+from cardclash_runtime.ids import is_id, unix_ms
 from cardclash_runtime.paging import Page
 
 _RECENT = 10
@@ -39,18 +41,19 @@ def _shown(account: Account) -> api.PlayerAccount:
         erased_at_ms=unix_ms(account.erased_at) if account.erased_at else 0,
         issuer=account.link.issuer if account.link else "",
         subject=account.link.subject if account.link else "",
+        suspension_locks_out=account.is_guest,
     )
 
 
 class Players:
     def __init__(
-        self, db: Database, bus: Bus, revocations: Revocations, notes: Notes, accounts: Accounts
+        self, db: Database, bus: Bus, staff: Staff, suspensions: Suspensions, accounts: Accounts
     ) -> None:
         self._accounts = accounts
-        self._notes = notes
         self._db = db
         self._bus = bus
-        self._revocations = revocations
+        self._staff = staff
+        self._suspensions = suspensions
 
     async def find(
         self, request: api.FindPlayersRequest, client: Client
@@ -87,7 +90,14 @@ class Players:
             cooldown_ends_at_ms=standing.cooldown_ends_at_ms,
             recent_matches=matches.matches,
             recent_entries=entries.entries,
+            suspension=as_message(await terms_of(self._db, account.id)),
+            hold=await self._hold_of(account.id) if coins.on_hold else None,
         )
+
+    async def _hold_of(self, player_id: str) -> Hold | None:
+        wanted = GetHold(player_id=player_id)
+        found = await self._bus.call("wallet", wanted, SetHoldResponse, carrier=ListSetAside)
+        return found.hold if found.HasField("hold") else None
 
     async def set_suspended(
         self, request: api.SetSuspendedRequest, client: Client
@@ -95,11 +105,13 @@ class Players:
         model.require_reason(request.reason)
         if not request.HasField("suspended"):
             raise invalid("suspended is required")
+        by, by_support = client.identity.player_id, await self._staff.is_limited(client)
         if request.suspended:
-            account = await self._suspend(request.player_id)
+            case = await self._suspensions.suspend(request, by, by_support=by_support)
         else:
-            account = await self._change(request.player_id, lambda a, _: model.lift_suspension(a))
-        return api.SetSuspendedResponse(account=account)
+            case = await self._suspensions.lift(request.player_id, by_support=by_support)
+        account, terms = _shown(case.account), as_message(case.terms)
+        return api.SetSuspendedResponse(account=account, suspension=terms)
 
     async def erase(
         self, request: api.ErasePlayerRequest, client: Client
@@ -131,9 +143,7 @@ class Players:
 
     async def _suspend(self, player_id: str) -> api.PlayerAccount:
         account = await self._change(player_id, model.suspend)
-        at_ms = now_ms()
-        await self._revocations.revoke_all_of(player_id)
-        await self._notes.suspended(player_id, at_ms)
+        await self._suspensions.shut_out(player_id)
         return account
 
     async def _change(self, player_id: str, change: Change) -> api.PlayerAccount:

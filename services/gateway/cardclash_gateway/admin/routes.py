@@ -3,22 +3,23 @@
 from google.protobuf.message import Message
 
 from cardclash_gateway.admin.books import Books
+from cardclash_gateway.admin.care import Care
 from cardclash_gateway.admin.console import Console
 from cardclash_gateway.admin.operations import Operations
 from cardclash_gateway.admin.orders import Orders
 from cardclash_gateway.admin.players import Players
 from cardclash_gateway.admin.staff import Staff
+from cardclash_gateway.admin.suspensions.handlers import Suspensions
 from cardclash_gateway.edge.route import Handle, Routes
 from cardclash_gateway.forwarding import Forwarding
 from cardclash_gateway.identity.handlers import Accounts
 from cardclash_gateway.identity.linked import LinkedAccounts
-from cardclash_gateway.identity.revocations import Revocations
 from cardclash_gateway.keys.handlers import Keys
 from cardclash_gateway.notes.handlers import Notes
 from cardclash_gateway.seals import to_its_log
 from cardclash_proto.bus.v1.calls_pb2 import ListPauses
 from cardclash_proto.v1 import admin_pb2 as api
-from cardclash_proto.v1 import console_pb2, fees_pb2, keys_pb2, orders_pb2, sessions_pb2
+from cardclash_proto.v1 import care_pb2, console_pb2, fees_pb2, keys_pb2, orders_pb2, sessions_pb2
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.sealing.wire import CARRIER
@@ -28,14 +29,15 @@ def admin_routes(
     db: Database,
     bus: Bus,
     forward: Forwarding,
-    revocations: Revocations,
+    suspensions: Suspensions,
+    care: Care,
     notes: Notes,
     staff: Staff,
     keys: Keys,
     accounts: Accounts,
     linked: LinkedAccounts,
 ) -> Routes:
-    players, orders = Players(db, bus, revocations, notes, accounts), Orders(db, bus, linked)
+    players, orders = Players(db, bus, staff, suspensions, accounts), Orders(db, bus, linked)
     books, operations = Books(db, bus, notes), Operations(bus)
     console = Console(db, bus, staff, books)
     handles: dict[type[Message], Handle] = {
@@ -57,6 +59,8 @@ def admin_routes(
         api.ListStuckRequest: operations.stuck,
         api.AdjustBalanceRequest: books.adjust,
         api.SetSuspendedRequest: players.set_suspended,
+        care_pb2.SetHoldRequest: care.set_hold,
+        care_pb2.RefundMatchRequest: care.refund,
         api.ErasePlayerRequest: players.erase,
         api.SetRoleRequest: players.set_role,
         api.AddStaffRequest: players.add_staff,

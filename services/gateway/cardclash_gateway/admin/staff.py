@@ -137,6 +137,10 @@ class Staff:
             recent = {one: at_s for one, at_s in self._recorded_at_s.items() if at_s > hour_ago_s}
             self._recorded_at_s = recent | {read: time.monotonic()}
 
+    async def is_limited(self, client: Client) -> bool:
+        """Whether support's limits bind the caller, who has been let through."""
+        return await self.role_of(client) is not Role.OPERATOR
+
     async def role_of(self, client: Client) -> Role:
         """Read for every call, so that taking a role away holds at once."""
         if client.key:

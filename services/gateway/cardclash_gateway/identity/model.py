@@ -14,6 +14,7 @@ from enum import StrEnum
 
 from cardclash_gateway.identity import names
 from cardclash_runtime.errors import ApiError, invalid
+from cardclash_runtime.periods import in_words
 
 MIN_PASSWORD_CHARS = 8
 MAX_PASSWORD_CHARS = 128
@@ -99,8 +100,9 @@ def token_invalid() -> ApiError:
     return ApiError("TOKEN_INVALID", "the token is not valid; sign in again")
 
 
-def suspended() -> ApiError:
-    return ApiError("SUSPENDED", "this account is suspended")
+def suspended(until: datetime | None = None) -> ApiError:
+    end = f" until {in_words(until)}" if until else ""
+    return ApiError("SUSPENDED", f"this account is suspended{end}")
 
 
 def no_such_player() -> ApiError:
@@ -214,10 +216,10 @@ def refresh_digest(refresh_token: str) -> bytes:
     return _digest(refresh_token)
 
 
-def check_refresh(session: Session) -> None:
+def check_refresh(session: Session, suspended_until: datetime | None = None) -> None:
     # A suspension revokes the sessions too, and is the more useful thing to be told.
     if session.account.suspended_at:
-        raise suspended()
+        raise suspended(suspended_until)
     if session.is_revoked:
         raise token_invalid()
 

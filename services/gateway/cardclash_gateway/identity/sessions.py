@@ -36,7 +36,7 @@ class Sessions:
         session, refresh_token = Session(new_id(), account), secrets.token_urlsafe(32)
         digest = model.refresh_digest(refresh_token)
         if not await store.open_session(self._db, session, digest, self._life):
-            raise model.suspended()
+            raise model.suspended(await store.suspension_end(self._db, account.id))
         metrics.SIGN_INS.labels(method).inc()
         return self._with_tokens(session, refresh_token)
 
@@ -44,7 +44,9 @@ class Sessions:
         digest = model.refresh_digest(refresh_token)
         if (session := await store.extend_session(self._db, digest, self._life)) is None:
             raise model.token_invalid()
-        model.check_refresh(session)
+        account = session.account
+        until = await store.suspension_end(self._db, account.id) if account.suspended_at else None
+        model.check_refresh(session, until)
         # The token stays the same: if it changed, a lost reply would lock a guest out for good.
         return self._with_tokens(session, refresh_token)
 

@@ -37,7 +37,7 @@ from cardclash_gateway.identity.model import (
     Session,
     WalletOpening,
 )
-from cardclash_gateway.tables import accounts, sessions, welcomes
+from cardclash_gateway.tables import accounts, sessions, suspensions, welcomes
 from cardclash_runtime.batcher import MAX_BATCH
 from cardclash_runtime.database.connections import Database, Row, Sql
 from cardclash_runtime.database.statements import ID, Precompiled, Rows, array
@@ -75,6 +75,9 @@ _NAMES = Precompiled(
 )
 _SUSPENDED = select(accounts.c.id).where(
     accounts.c.id == any_(array("player_ids", ID)), accounts.c.suspended_at.is_not(None)
+)
+_SUSPENSION_END = select(suspensions.c.until).where(
+    suspensions.c.account_id == bindparam("player_id")
 )
 _ADD_ACCOUNT = Precompiled(
     insert(accounts)
@@ -173,6 +176,11 @@ async def names_by_id(sql: Sql, player_ids: Iterable[str]) -> dict[str, str]:
 async def suspended_among(sql: Sql, player_ids: Iterable[str]) -> set[str]:
     """An erased account is a suspended one."""
     return {row.id for row in await sql.fetch(_SUSPENDED, player_ids=list(player_ids))}
+
+
+async def suspension_end(sql: Sql, player_id: str) -> datetime | None:
+    row = await sql.fetch_one(_SUSPENSION_END, player_id=player_id)
+    return None if row is None else row.until
 
 
 async def add_account(sql: Sql, new: NewAccount, wallet: WalletOpening) -> Account:

@@ -10,7 +10,7 @@ from cardclash_matchmaker.fees.model import fee_refusal
 from cardclash_proto.bus.v1.calls_pb2 import CheckFunds, FundsChecked
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.database.connections import Database
-from cardclash_runtime.errors import ApiError, UnavailableError, reason_name
+from cardclash_runtime.errors import ApiError, UnavailableError, from_proto, reason_name
 
 # Within a request's patience.
 _ASK_TIMEOUT_S = 1.5
@@ -75,4 +75,5 @@ class Admission:
             funds = await self._bus.call("wallet", request, FundsChecked, timeout_s=_ASK_TIMEOUT_S)
         except UnavailableError as error:
             return dict.fromkeys(fees, error)
-        return {p: model.funds_refusal(reason_name(n)) for p, n in funds.refusals.items()}
+        refusals = {p: model.funds_refusal(reason_name(n)) for p, n in funds.refusals.items()}
+        return refusals | {p: from_proto(stop) for p, stop in funds.stops.items()}

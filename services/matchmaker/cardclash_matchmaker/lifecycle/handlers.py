@@ -74,6 +74,7 @@ class Lifecycle:
 
     async def refused(self, refusals: list[PotRefused]) -> None:
         for refusal in refusals:
+            refusal.reasons.update(refusal.stops)
             async with self._outbox.transaction() as tx:
                 if not (players := await store.undo(tx.sql, refusal.match_id)):
                     continue

@@ -1,6 +1,6 @@
 """Answers the calls about an account: a player's own, and those of the gateway and matchmaker."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 
 import structlog
@@ -19,12 +19,13 @@ from cardclash_proto.bus.v1.calls_pb2 import (
 )
 from cardclash_proto.bus.v1.events_pb2 import Notice, Notices
 from cardclash_proto.v1 import wallet_pb2 as api
+from cardclash_proto.v1.care_pb2 import SelfExclusion
 from cardclash_proto.v1.play_pb2 import CHANGE_COINS, Update
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.calls import Calls
-from cardclash_runtime.bus.outbox import Outbox
+from cardclash_runtime.bus.outbox import Outbox, Transaction
 from cardclash_runtime.database.connections import Connection
-from cardclash_runtime.errors import ApiError, UnavailableError, invalid, reason_number
+from cardclash_runtime.errors import ApiError, UnavailableError, as_released, invalid, reason_number
 from cardclash_runtime.ids import new_id, unix_ms
 from cardclash_runtime.numbers import MAX_COINS
 from cardclash_runtime.paging import MAX_KEY, Page
@@ -81,8 +82,11 @@ class Accounts:
         accounts = await ledger.read_accounts(self._db, map(player_account, request.fees))
         answer = FundsChecked()
         for player_id, fee in request.fees.items():
-            if reason := model.why_cannot_queue(accounts.get(player_account(player_id)), fee):
-                answer.refusals[player_id] = reason_number(reason)
+            account = accounts.get(player_account(player_id))
+            if reason := model.why_cannot_queue(account, fee):
+                answer.refusals[player_id] = reason_number(as_released(reason))
+            if account and (stop := model.why_stopped(account)):
+                answer.stops[player_id].CopyFrom(ApiError(stop.reason, stop.message).proto)
         return answer
 
     async def balance(
@@ -96,6 +100,8 @@ class Accounts:
             in_pots=account.in_pots,
             loss_limit=_loss_limit(account),
             next_top_up_at_ms=unix_ms(top_up_at) if top_up_at else 0,
+            self_exclusion=self_exclusion(account),
+            on_hold=account.hold is not None,
         )
 
     async def statement(
@@ -197,10 +203,20 @@ class Accounts:
         async with self._outbox.transaction() as tx:
             yield tx.sql
             if name != HOUSE_ACCOUNT:
-                player_id = name.removeprefix(player_account(""))
-                notice = Notice(player_id=player_id, update=Update(changed=CHANGE_COINS))
-                # The wallet's one subject that the gateways of every version hear.
-                tx.announce(subjects.POT_SETTLED, Notices(notices=[notice]))
+                tell_to_look_again(tx, [name.removeprefix(player_account(""))])
+
+
+def tell_to_look_again(tx: Transaction, player_ids: Iterable[str]) -> None:
+    notices = [Notice(player_id=id, update=Update(changed=CHANGE_COINS)) for id in player_ids]
+    # The wallet's one subject that the gateways of every version hear.
+    tx.announce(subjects.POT_SETTLED, Notices(notices=notices))
+
+
+def self_exclusion(account: Account) -> SelfExclusion | None:
+    if account.excluded_until == model.FOR_GOOD:
+        return SelfExclusion(for_good=True)
+    until = account.excluded_until
+    return SelfExclusion(until_ms=unix_ms(until)) if until else None
 
 
 def _grant_kind(line: store.StatementLine) -> api.GrantKind.ValueType:

@@ -4,9 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, timedelta
 
+from cardclash_runtime.periods import in_words
 from cardclash_wallet.ledger.model import Account, Books, TransferKind, transfer
 
 _WELCOME = "welcome:"
+# The end of a self-exclusion that has none. The view `self_exclusions` knows it too.
+FOR_GOOD = datetime(9999, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +34,23 @@ class TopUpOffer:
     lowest_fee: int
 
 
+def why_stopped(account: Account) -> Refusal | None:
+    """Why the account may play for no coins at all."""
+    if until := account.excluded_until:
+        when = "for good" if until == FOR_GOOD else f"until {in_words(until)}"
+        return Refusal("SELF_EXCLUDED", f"you have shut off paid play {when}")
+    return why_held(account)
+
+
+def why_held(account: Account) -> Refusal | None:
+    cause = "staff have put this account's paid play and withdrawals on hold"
+    return Refusal("ON_HOLD", cause) if account.hold else None
+
+
 def why_cannot_pay(account: Account, fee: int) -> str | None:
     """The error reason, if there is one. A fee counts as lost until it comes back."""
+    if stop := why_stopped(account):
+        return stop.reason
     if account.balance < fee:
         return "INSUFFICIENT_FUNDS"
     if account.loss_limit is not None and account.lost + fee > account.loss_limit:
@@ -45,7 +63,7 @@ def why_cannot_queue(account: Account | None, fee: int) -> str | None:
     if account is None:
         return "UNAVAILABLE"
     reason = why_cannot_pay(account, fee)
-    return "UNAVAILABLE" if reason and account.in_pots else reason
+    return "UNAVAILABLE" if reason and account.in_pots and not why_stopped(account) else reason
 
 
 def set_loss_limit(account: Account, limit: int | None) -> Account:

@@ -1,12 +1,12 @@
 """Double entry: coins move only in transfers, and the entries of a transfer sum to zero.
 
 Players and the house have balances. The other side of each transfer is a match's pot or the mint,
-which have only entries.
+which have only entries. Only the refund of a match by staff has neither: the house pays it.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, datetime
 from enum import StrEnum
 
 MINT = "mint"
@@ -29,6 +29,12 @@ def pot_account(match_id: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
+class Hold:
+    at: datetime
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
 class Account:
     """A player's or the house's running totals, as of `day`."""
 
@@ -41,6 +47,8 @@ class Account:
     loss_limit: int | None
     later_loss_limit: int | None  # from the next day on
     top_up_from: date
+    excluded_until: datetime | None = None  # None once it is over
+    hold: Hold | None = None
 
 
 def as_of(account: Account, today: date) -> Account:
@@ -81,11 +89,12 @@ class Books:
 def transfer(
     books: Books, kind: TransferKind, amounts: Mapping[str, int], match_id: str | None = None
 ) -> Books:
-    """Add `amounts` to the accounts' balances. The other side is the match's pot, or the mint."""
+    """Add `amounts` to the balances. Any other side is the match's pot, or else the mint."""
     accounts, entries = dict(books.accounts), []
     for name, amount in amounts.items():
         balance = accounts[name].balance + amount
         accounts[name] = replace(accounts[name], balance=balance)
         entries.append(Entry(name, amount, balance))
-    other_side = Entry(pot_account(match_id) if match_id else MINT, -sum(amounts.values()), None)
-    return Books(accounts, (*books.transfers, Transfer(kind, match_id, (*entries, other_side))))
+    if rest := -sum(amounts.values()):
+        entries.append(Entry(pot_account(match_id) if match_id else MINT, rest, None))
+    return Books(accounts, (*books.transfers, Transfer(kind, match_id, tuple(entries))))

@@ -9,10 +9,11 @@ from sqlalchemy import CTE, BigInteger, Date, Integer, Text, any_, func, insert,
 from cardclash_runtime.database.connections import Connection, Row, Sql
 from cardclash_runtime.database.statements import ID, Precompiled, Rows, array
 from cardclash_wallet import metrics
-from cardclash_wallet.ledger.model import Account, Books, as_of
+from cardclash_wallet.ledger.model import Account, Books, Hold, as_of
 from cardclash_wallet.tables import accounts, entries, transfer_ids
 
-_named_accounts = select(accounts, func.current_date().label("today")).where(
+_is_excluded = (accounts.c.excluded_until > func.now()).label("is_excluded")
+_named_accounts = select(accounts, func.current_date().label("today"), _is_excluded).where(
     accounts.c.account == any_(array("names", Text))
 )
 _READ = Precompiled(_named_accounts)
@@ -41,6 +42,8 @@ def _account(row: Row) -> Account:
         loss_limit=row.loss_limit,
         later_loss_limit=row.later_loss_limit,
         top_up_from=row.top_up_from,
+        excluded_until=row.excluded_until if row.is_excluded else None,
+        hold=Hold(row.held_at, row.hold_reason) if row.held_at else None,
     )
     return as_of(stored, row.today)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from cardclash_runtime.numbers import MAX_COINS
-from cardclash_wallet.accounts.model import Credit, Refusal, adjust
+from cardclash_wallet.accounts.model import Credit, Refusal, adjust, why_held
 from cardclash_wallet.ledger.model import Books
 
 _ORDER_ID = re.compile(r"[!-~]{1,128}")
@@ -53,6 +53,9 @@ def fill(books: Books, order: Order, earlier: Credit | None, *, is_erased: bool)
     """`earlier` is what the order's id has been used for. A repeat leaves the books as they are."""
     if earlier and earlier != order.credit:
         return reused(order, earlier)
+    is_new_withdrawal = order.kind is OrderKind.WITHDRAWAL and not earlier
+    if is_new_withdrawal and (held := why_held(books.accounts[order.account])):
+        return held
     return adjust(books, order.credit, earlier, is_erased=is_erased)
 
 

@@ -26,7 +26,7 @@ from cardclash_engine.table.events import HOUSE_ACCOUNT
 from cardclash_proto.bus.v1.events_pb2 import Pairing, PotRefused
 from cardclash_runtime.database.connections import Connection, Row, Sql
 from cardclash_runtime.database.statements import ID, Precompiled, Rows, array
-from cardclash_runtime.errors import reason_name, reason_number
+from cardclash_runtime.errors import as_released, reason_name, reason_number
 from cardclash_wallet.ledger.model import Books
 from cardclash_wallet.ledger.store import Save
 from cardclash_wallet.pots.model import Answer, Pot, Settlement
@@ -53,7 +53,8 @@ async def find_answers(sql: Sql, match_ids: Iterable[str]) -> dict[str, Answer]:
 
 
 def _answer(row: Row) -> Answer:
-    reasons = PotRefused.FromString(row.refusal or b"").reasons
+    refusal = PotRefused.FromString(row.refusal or b"")
+    reasons = {**refusal.reasons, **refusal.stops}
     return Answer(
         Pot(row.match_id, row.fee, tuple(row.payers)),
         {name: reason_name(number) for name, number in reasons.items()},
@@ -64,8 +65,12 @@ def _answer(row: Row) -> Answer:
 
 def refusal_of(answer: Answer) -> PotRefused:
     """As it is both stored and announced."""
-    reasons = {name: reason_number(reason) for name, reason in answer.refusals.items()}
-    return PotRefused(match_id=answer.pot.match_id, reasons=reasons)
+    refusal = PotRefused(match_id=answer.pot.match_id)
+    for name, reason in answer.refusals.items():
+        refusal.reasons[name] = reason_number(as_released(reason))
+        if as_released(reason) != reason:
+            refusal.stops[name] = reason_number(reason)
+    return refusal
 
 
 # Payers and shares are bound joined by commas, since an array's rows cannot differ in length.

@@ -1,12 +1,14 @@
 """Answers staff's calls about the ledger."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from datetime import datetime
 
 from cardclash_proto.bus.v1.admin_pb2 import GetPots, Pots
 from cardclash_proto.bus.v1.calls_pb2 import Caller
 from cardclash_proto.v1 import admin_pb2 as api
+from cardclash_proto.v1.care_pb2 import MatchRefund
 from cardclash_runtime.bus.calls import Calls
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import UnavailableError, invalid
@@ -21,8 +23,11 @@ _WRITERS_POLL_S = 0.02
 
 
 class Audit:
-    def __init__(self, db: Database) -> None:
+    def __init__(
+        self, db: Database, find_refunds: Callable[[list[str]], Awaitable[dict[str, MatchRefund]]]
+    ) -> None:
         self._db = db
+        self._find_refunds = find_refunds
 
     def answer_on(self, calls: Calls) -> None:
         calls.answer(GetPots, self.pots)
@@ -31,7 +36,11 @@ class Audit:
 
     async def pots(self, request: GetPots, caller: Caller) -> Pots:
         histories = await store.pot_histories(self._db, request.match_ids)
-        return Pots(pots={match_id: _pot(history) for match_id, history in histories.items()})
+        answer = Pots(pots={match_id: _pot(history) for match_id, history in histories.items()})
+        if adjusted := [match_id for match_id, history in histories.items() if history.is_adjusted]:
+            for match_id, refund in (await self._find_refunds(adjusted)).items():
+                answer.pots[match_id].refund.CopyFrom(refund)
+        return answer
 
     async def scan(self, request: api.ScanLedgerRequest, caller: Caller) -> api.ScanLedgerResponse:
         """`other_match_ids` still has the matches that ended in the period."""

@@ -47,6 +47,10 @@ class PotHistory:
     head: bytes | None  # of the log that settled it
     entries: tuple[PotEntry, ...]
 
+    @property
+    def is_adjusted(self) -> bool:
+        return any(entry.kind is TransferKind.ADJUSTMENT for entry in self.entries)
+
 
 _ASKED = Rows("asked", id=ID)
 # OFFSET 0 holds the planner to an index look-up for each, whatever its statistics say.
@@ -229,6 +233,14 @@ _FLAWS = text(f"""
     FROM own WHERE match_id IS NULL AND account <> 'mint' AND (
         SELECT c.account = own.account AND c.amount = own.amount FROM wallet.credits c
         WHERE c.transfer_id = own.transfer_id AND own.kind IN ('grant', 'adjustment')
+    ) IS NOT TRUE
+    UNION ALL
+    SELECT 'unexplained_transfer', account, match_id::text, format(
+        'transfer %s is an adjustment of %s that no refund on record explains', transfer_id, amount
+    )
+    FROM own WHERE kind = 'adjustment' AND match_id IS NOT NULL AND amount < 0 AND (
+        SELECT r.match_id = own.match_id AND r.coins = -own.amount FROM wallet.refunded_matches r
+        WHERE r.transfer_id = own.transfer_id
     ) IS NOT TRUE
     LIMIT {_MAX_FLAWS}""")
 

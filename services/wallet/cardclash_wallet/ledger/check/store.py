@@ -97,6 +97,11 @@ _FAULTS = text("""
     FROM entry WHERE account = 'mint' AND -amount::numeric IS DISTINCT FROM
         (SELECT amount FROM wallet.credits WHERE transfer_id = entry.transfer_id)
     UNION ALL
+    SELECT transfer_id, NULL, 'no refund on record explains it'
+    FROM entry WHERE kind = 'adjustment' AND match_id IS NOT NULL AND amount < 0
+        AND -amount::numeric IS DISTINCT FROM
+            (SELECT coins FROM wallet.refunded_matches WHERE transfer_id = entry.transfer_id)
+    UNION ALL
     SELECT NULL, name, 'its balance is not that of its last entry'
     FROM (SELECT account FROM entry WHERE has_balance UNION SELECT unnest(:names)) own (name)
     WHERE coalesce((SELECT balance FROM wallet.accounts WHERE account = name), 0) <> coalesce((

@@ -1,0 +1,1 @@
+"""Staff's refunds of decided matches, which the house pays."""

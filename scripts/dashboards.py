@@ -151,6 +151,7 @@ def play() -> dict[str, list[Panel]]:
             graph("Commands", "ops", {"commands": rate("commands_total")}),
             graph("Refusals", "reqps", split("refusals_total", "reason")),
             graph("Sign-ins", "ops", split("sign_ins_total", "method")),
+            graph("Changes to accounts", "ops", split("account_actions_total", "action")),
             graph("ID tokens refused", "ops", split("id_tokens_refused_total", "cause")),
             graph("Provider down", "short", {label("instance"): "cardclash_oidc_provider_down"}),
         ],

@@ -34,6 +34,8 @@ ALLOWED = {
     "ErasePlayer": OPERATORS,
     "SetRole": OPERATORS,
     "AddStaff": OPERATORS,
+    "RenamePlayer": {"support", *OPERATORS},
+    "IssueResetCode": {"support", *OPERATORS},
     "SetPaused": OPERATORS,
     "SetFees": OPERATORS,
     "VoidMatch": OPERATORS,

@@ -7,6 +7,7 @@ import typer
 
 from cardclash_cli import (
     admin,
+    admin_accounts,
     admin_care,
     admin_keys,
     admin_operations,
@@ -61,7 +62,7 @@ def build_app() -> typer.Typer:
     audit.app.command()(audit_saved.verify_receipt)
     app.add_typer(admin.app, name="admin")
     admin.app.add_typer(admin_keys.app, name="keys")
-    for command in (*admin_care.COMMANDS, *admin_operations.COMMANDS):
+    for command in (*admin_accounts.COMMANDS, *admin_care.COMMANDS, *admin_operations.COMMANDS):
         admin.app.command()(command)
     admin.app.add_typer(admin_webhooks.app, name="webhooks")
     return app

@@ -1,11 +1,14 @@
 """Accounts and log-ins."""
 
+from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from cardclash._internal.caller import new_request_id
 from cardclash._internal.tracker import Tracker
 from cardclash.errors import AuthenticationError
+from cardclash.paging import PAGE_SIZE, paged
 from cardclash_proto.v1 import account_pb2 as api
+from cardclash_proto.v1 import own_account_pb2 as own
 from cardclash_proto.v1.account_pb2_grpc import AccountServiceStub as Stub
 
 
@@ -60,6 +63,54 @@ class Account:
         with suppress(AuthenticationError):
             await self._call(Stub, lambda s: s.LogOut, api.LogOutRequest())
         await self._tracker.stop(AuthenticationError("TOKEN_INVALID", "the player has logged out"))
+        self._caller.use(None)
+
+    async def rename(self, name: str) -> str:
+        """Returns the name as it was saved."""
+        answer = await self._call(Stub, lambda s: s.Rename, own.RenameRequest(name=name))
+        self.session.profile.player.name = answer.name
+        return answer.name
+
+    async def change_password(self, old_password: str, new_password: str) -> None:
+        """It ends the account's other log-ins."""
+        request = own.ChangePasswordRequest(old_password=old_password, new_password=new_password)
+        await self._call(Stub, lambda s: s.ChangePassword, request)
+
+    async def reset_password(self, username: str, code: str, new_password: str) -> api.Profile:
+        """With a code from support. It ends the account's log-ins, and logs in afresh."""
+        request = own.ResetPasswordRequest(username=username, code=code, new_password=new_password)
+        await self._call(Stub, lambda s: s.ResetPassword, request, authenticated=False)
+        return await self.log_in(username, new_password)
+
+    def log_ins(self) -> AsyncIterator[own.LogInRecord]:
+        """Those that still work, newest first."""
+
+        async def fetch(token: str) -> own.ListLogInsResponse:
+            request = own.ListLogInsRequest(page_size=PAGE_SIZE, page_token=token)
+            return await self._call(Stub, lambda s: s.ListLogIns, request)
+
+        return paged(fetch, lambda page: page.log_ins)
+
+    async def end_log_in(self, log_in_id: str) -> None:
+        await self._call(Stub, lambda s: s.EndLogIns, own.EndLogInsRequest(log_in_id=log_in_id))
+
+    async def end_other_log_ins(self) -> None:
+        await self._call(Stub, lambda s: s.EndLogIns, own.EndLogInsRequest(all_others=True))
+
+    def export(self) -> AsyncIterator[str]:
+        """All that the server holds about the player, as the pieces of a JSON Lines file."""
+
+        async def fetch(token: str) -> own.ExportMyDataResponse:
+            request = own.ExportMyDataRequest(page_token=token)
+            return await self._call(Stub, lambda s: s.ExportMyData, request)
+
+        return paged(fetch, lambda page: [page.lines])
+
+    async def delete(self, password: str = "") -> None:
+        """For good, with its coins. An account that has a password needs it."""
+        request = own.DeleteAccountRequest(password=password)
+        await self._call(Stub, lambda s: s.DeleteAccount, request)
+        await self._tracker.stop(AuthenticationError("TOKEN_INVALID", "the account is deleted"))
         self._caller.use(None)
 
     async def profile(self) -> api.Profile:

@@ -43,5 +43,9 @@ def first_id_at(at_ms: int) -> str:
     return f"{at[:8]}-{at[8:]}{FIRST_ID[13:]}"
 
 
+def id_time_ms(made: str) -> int:
+    return int(made[:13].replace("-", ""), 16)
+
+
 def is_id(text: str) -> bool:
     return _ID.fullmatch(text) is not None

@@ -215,7 +215,7 @@ class AccountServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def DeleteAccount(self, request, context):
-        """Erases the account for good, and gives up its coins. A repeat finds the token dead.
+        """Erases the account for good, and gives up its coins. A repeat finds the log-in ended.
         Errors: WRONG_PASSWORD, ALREADY_ACTIVE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

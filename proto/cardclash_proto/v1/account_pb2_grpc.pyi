@@ -81,7 +81,7 @@ class AccountServiceStub:
     ExportMyData: _grpc.UnaryUnaryMultiCallable[_own_account_pb2.ExportMyDataRequest, _own_account_pb2.ExportMyDataResponse]
     """All that the server holds about the caller, a page at a time."""
     DeleteAccount: _grpc.UnaryUnaryMultiCallable[_own_account_pb2.DeleteAccountRequest, _own_account_pb2.DeleteAccountResponse]
-    """Erases the account for good, and gives up its coins. A repeat finds the token dead.
+    """Erases the account for good, and gives up its coins. A repeat finds the log-in ended.
     Errors: WRONG_PASSWORD, ALREADY_ACTIVE.
     """
     GetProfile: _grpc.UnaryUnaryMultiCallable[_account_pb2.GetProfileRequest, _account_pb2.GetProfileResponse]
@@ -141,7 +141,7 @@ class AccountServiceAsyncStub(AccountServiceStub):
     ExportMyData: _aio.UnaryUnaryMultiCallable[_own_account_pb2.ExportMyDataRequest, _own_account_pb2.ExportMyDataResponse]  # type: ignore[assignment]
     """All that the server holds about the caller, a page at a time."""
     DeleteAccount: _aio.UnaryUnaryMultiCallable[_own_account_pb2.DeleteAccountRequest, _own_account_pb2.DeleteAccountResponse]  # type: ignore[assignment]
-    """Erases the account for good, and gives up its coins. A repeat finds the token dead.
+    """Erases the account for good, and gives up its coins. A repeat finds the log-in ended.
     Errors: WRONG_PASSWORD, ALREADY_ACTIVE.
     """
     GetProfile: _aio.UnaryUnaryMultiCallable[_account_pb2.GetProfileRequest, _account_pb2.GetProfileResponse]  # type: ignore[assignment]
@@ -276,7 +276,7 @@ class AccountServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _own_account_pb2.DeleteAccountRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_own_account_pb2.DeleteAccountResponse, _abc.Awaitable[_own_account_pb2.DeleteAccountResponse]]:
-        """Erases the account for good, and gives up its coins. A repeat finds the token dead.
+        """Erases the account for good, and gives up its coins. A repeat finds the log-in ended.
         Errors: WRONG_PASSWORD, ALREADY_ACTIVE.
         """
 

@@ -8,6 +8,7 @@ from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.edge.limits import Limits
 from cardclash_gateway.edge.route import Handle
 from cardclash_gateway.identity.directory import Directory
+from cardclash_gateway.identity.renames import Renames
 from cardclash_gateway.play.open_streams import OpenStreams
 from cardclash_proto.bus.v1.calls_pb2 import Befriend
 from cardclash_proto.v1 import friends_pb2, history_pb2
@@ -26,12 +27,14 @@ class Forwarding:
         bus: Bus,
         streams: OpenStreams,
         directory: Directory,
+        renames: Renames,
         limits: Limits,
         is_overloaded: Callable[[], bool],
     ) -> None:
         self._bus = bus
         self._streams = streams
         self._directory = directory
+        self._renames = renames
         self._limits = limits
         self._is_overloaded = is_overloaded
 
@@ -40,6 +43,7 @@ class Forwarding:
     ) -> Handle:
         async def forward(request: Message, client: Client) -> Message:
             caller = client.as_caller(self._streams.is_connected(client.identity.player_id))
+            caller.name = self._renames.name_of(client.identity)
             return await self._bus.call(service, request, response, caller, carrier=carrier)
 
         return forward

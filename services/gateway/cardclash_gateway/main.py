@@ -22,6 +22,10 @@ from cardclash_gateway.identity.handlers import PURGE_S, Accounts
 from cardclash_gateway.identity.linked import LinkedAccounts
 from cardclash_gateway.identity.oidc.provider import DUE_CHECK_S
 from cardclash_gateway.identity.options import SignInOptions
+from cardclash_gateway.identity.passwords import Passwords
+from cardclash_gateway.identity.renames import POLL_S as RENAMES_POLL_S
+from cardclash_gateway.identity.renames import Renames
+from cardclash_gateway.identity.reserved import ReservedNames, read_banned
 from cardclash_gateway.identity.revocations import POLL_S, Revocations
 from cardclash_gateway.identity.sessions import Sessions
 from cardclash_gateway.identity.sign_ups import SWEEP_S, SignUps
@@ -29,6 +33,7 @@ from cardclash_gateway.identity.tokens import Tokens
 from cardclash_gateway.keys.handlers import Keys
 from cardclash_gateway.keys.keyring import REFRESH_S, Keyring
 from cardclash_gateway.notes.handlers import SAVE_S, Notes
+from cardclash_gateway.own_account.routes import own_account_routes
 from cardclash_gateway.play.commands import Commands
 from cardclash_gateway.play.doubts import Doubts
 from cardclash_gateway.play.links import Links
@@ -79,8 +84,10 @@ async def serve(service: Service[GatewaySettings]) -> None:
     sign_ups = SignUps(db, bus, limits, settings.welcome_grants_per_address)
     sessions = Sessions(db, tokens, settings.refresh_token_days)
     options = SignInOptions(settings)
-    accounts = Accounts(db, sign_ups, sessions, revocations, limits, options)
-    linked = LinkedAccounts(db, sign_ups, sessions, options.provider)
+    passwords, renames = Passwords(limits.wrong_passwords), Renames(db, settings.access_token_s)
+    reserved = ReservedNames(read_banned(settings.banned_names_file))
+    accounts = Accounts(db, sign_ups, sessions, revocations, limits, options, passwords, reserved)
+    linked = LinkedAccounts(db, sign_ups, sessions, options.provider, reserved)
     reporter = Reporter()
     commands = Commands(
         bus,
@@ -95,6 +102,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
         bus,
         streams,
         directory,
+        renames,
         limits,
         lambda: is_busy() or workers.a_worker_is_overloaded,
     )
@@ -109,6 +117,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
     routes |= admin_routes(
         db, bus, forward, suspensions, care, notes, staff, keys, accounts, linked
     )
+    routes |= own_account_routes(service, staff, limits, revocations, passwords, renames, reserved)
     feed = Feed(service, is_busy)
     routes |= staff.routes(feed.calls)
     stream_routes = staff.stream_routes(feed.streams)
@@ -156,6 +165,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
     service.every(POLL_S, revocations.poll)
     service.every(POLL_S, suspensions.poll)
     service.every(REFRESH_S, keyring.refresh)
+    service.every(RENAMES_POLL_S, renames.poll)
     service.every(SWEEP_S, sign_ups.sweep)
     service.every(PURGE_S, accounts.purge)
     service.every(_FORGET_LIMITS_S, limits.forget_idle)

@@ -45,6 +45,9 @@ ACCESS_CHANGES.labels("key")
 SUSPENSIONS = Counter("cardclash_suspensions_total", "Suspensions, by their steps.", ["what"])
 for _what in ("given", "lifted", "served"):
     SUSPENSIONS.labels(_what)
+ACCOUNT_ACTIONS = Counter(
+    "cardclash_account_actions_total", "Renames, new passwords, exports and deletions.", ["action"]
+)
 SIGN_INS = Counter("cardclash_sign_ins_total", "Log-ins opened.", ["method"])
 ID_TOKENS_REFUSED = Counter("cardclash_id_tokens_refused_total", "ID tokens refused.", ["cause"])
 ID_TOKENS_REFUSED.labels("signature")

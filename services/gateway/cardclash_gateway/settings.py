@@ -145,6 +145,9 @@ class GatewaySettings(ServiceSettings, MatchClocks, Offer, Site):
         20_000,
         "The most that each member of support may [refund](care.md#refunding-a-match) a day.",
     )
+    banned_names_file: Path | None = setting(
+        None, "A [list of names](accounts.md#names) that no player may take."
+    )
     access_token_s: Annotated[int, Field(ge=1, le=86_400)] = setting(900, "An access token's life.")
     refresh_token_days: Annotated[int, Field(ge=1, le=3650)] = setting(
         90, "How long a log-in lasts after its last refresh."

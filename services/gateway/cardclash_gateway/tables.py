@@ -16,6 +16,7 @@ from sqlalchemy import (
     Table,
     Text,
     func,
+    literal_column,
     text,
 )
 from sqlalchemy.dialects.postgresql import ARRAY
@@ -80,6 +81,7 @@ sessions = Table(
     Column("refresh_digest", LargeBinary, nullable=False, unique=True),
     Column("expires_at", DateTime(timezone=True), nullable=False),
     Column("revoked_at", DateTime(timezone=True)),
+    Column("user_agent", Text, nullable=False, server_default=""),
     Index("sessions_by_account", "account_id"),
     Index("sessions_by_expiry", "expires_at"),
     Index("sessions_revoked", "revoked_at", postgresql_where=text("revoked_at IS NOT NULL")),
@@ -97,6 +99,34 @@ suspensions = Table(
     Column("waits_for", ID),  # a match; set until the account's log-ins have been ended
     Index("suspensions_by_end", "until", postgresql_where=text("until IS NOT NULL")),
     Index("suspensions_waiting", "account_id", postgresql_where=text("waits_for IS NOT NULL")),
+)
+
+# A trigger empties these two, and each session's user agent, of an account that is erased.
+renames = Table(
+    "renames",
+    metadata,
+    Column("player_id", ID, primary_key=True),
+    Column("at", DateTime(timezone=True), nullable=False),  # the last
+    Column("paid_off_at", DateTime(timezone=True), nullable=False),  # see `after_own_rename`
+    Index("renames_by_time", "at"),
+)
+reset_codes = Table(
+    "reset_codes",
+    metadata,
+    Column("player_id", ID, primary_key=True),
+    Column("digest", LargeBinary, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("expires_at", DateTime(timezone=True), nullable=False),
+)
+
+# Users whose linked accounts were erased, with nothing that leads back to those accounts.
+former_links = Table(
+    "former_links",
+    metadata,
+    Column("digest", LargeBinary, primary_key=True),
+    Column("excluded_until", DateTime(timezone=True)),
+    Column("kept_until", DateTime(timezone=True), nullable=False),
+    Index("former_links_by_end", "kept_until"),
 )
 
 # How many accounts each address has made today.
@@ -120,6 +150,11 @@ admin_calls = Table(
     Column("method", Text, nullable=False),
     Column("request", Text, nullable=False),
 )
+# The id of the player whom a call concerns.
+CALLS_PLAYER = literal_column(
+    """"substring"(request, 'player[^0-9]{1,7}([0-9a-f-]{36})'::text)""", Text
+)
+Index("admin_changes_by_player", CALLS_PLAYER, admin_calls.c.id, postgresql_where=text("changes"))
 
 # A table of its own, so that the gateway needs no right to update the record.
 admin_outcomes = Table(
@@ -140,6 +175,7 @@ seat_notes = Table(
     Column("occasion", BigInteger, primary_key=True, autoincrement=False),
     Column("at_ms", BigInteger, nullable=False),
     Column("command", LargeBinary, nullable=False),
+    Index("seat_notes_by_player", "player_id", "at_ms"),
 )
 
 api_keys = Table(

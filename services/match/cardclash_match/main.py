@@ -12,6 +12,7 @@ from cardclash_engine.randomness import SEED_BYTES
 from cardclash_engine.table.commands import Abort
 from cardclash_engine.table.events import EndReason
 from cardclash_match import metrics
+from cardclash_match.export.store import HOLDINGS
 from cardclash_match.hosting.handlers import Locator
 from cardclash_match.hosting.host import Host
 from cardclash_match.hosting.intake import Intake
@@ -35,6 +36,7 @@ from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.calls import Calls
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.service.life_cycle import Service, run_service, wait_for
+from cardclash_runtime.service.personal import Holdings
 from cardclash_runtime.settings import required
 
 # One each for commits, claims and take-overs.
@@ -54,6 +56,7 @@ async def serve(service: Service[MatchSettings], draw_seed: Callable[[], bytes])
     # By every process, so that it is reported even when none keeps the records.
     service.every(settings.sweep_s, partial(measure_lag, service.db))
     seal_endings(service, replays)
+    Holdings(service.db, HOLDINGS).answer_on(service.calls)
     async with AsyncExitStack() as jobs:
         on_ended = None
         if "records" in settings.match_jobs:

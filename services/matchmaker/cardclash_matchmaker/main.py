@@ -8,6 +8,7 @@ from cardclash_matchmaker.admission.availability import Availability
 from cardclash_matchmaker.admission.handlers import Admission
 from cardclash_matchmaker.catalog import Catalog
 from cardclash_matchmaker.decks.handlers import Decks
+from cardclash_matchmaker.export.store import HOLDINGS
 from cardclash_matchmaker.lifecycle.handlers import Lifecycle
 from cardclash_matchmaker.lifecycle.pairer import Pairer
 from cardclash_matchmaker.lifecycle.recovery import Recovery
@@ -30,6 +31,7 @@ from cardclash_proto.bus.v1.admin_pb2 import ForgetPlayer, GetPairing
 from cardclash_proto.v1 import admin_pb2, decks_pb2, fees_pb2, friends_pb2, lobby_pb2, queue_pb2
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.service.life_cycle import Service, run_service, wait_for
+from cardclash_runtime.service.personal import Holdings
 
 _LOOK_AGAIN_S = 0.3
 
@@ -86,6 +88,7 @@ async def serve(service: Service[MatchmakerSettings]) -> None:
     answer(admin_pb2.ListStuckRequest, recovery.list_stuck)
     answer(GetPairing, recovery.pairing, carrier=calls_pb2.ListPauses)
     answer(ForgetPlayer, Eraser(outbox).forget)
+    Holdings(service.db, HOLDINGS).answer_on(service.calls)
 
     async def look_again() -> None:
         await availability.refresh()

@@ -4,7 +4,9 @@ from cardclash_proto.bus.v1 import events_pb2
 from cardclash_proto.v1 import admin_pb2
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.service.life_cycle import Service, run_service, wait_for
+from cardclash_runtime.service.personal import Holdings
 from cardclash_wallet.accounts.handlers import Accounts
+from cardclash_wallet.export.store import HOLDINGS
 from cardclash_wallet.ledger.audit.handlers import Audit
 from cardclash_wallet.ledger.check.handlers import LedgerCheck
 from cardclash_wallet.orders.handlers import Orders
@@ -34,6 +36,7 @@ async def serve(service: Service[WalletSettings]) -> None:
     Results(service.db).answer_on(calls)
     Audit(service.db, refunds.find).answer_on(calls)
     seal_transfers(service)
+    Holdings(service.db, HOLDINGS).answer_on(service.calls)
 
     await wait_for("the house's grant", accounts.open_house)
     await service.start_backend()

@@ -73,13 +73,13 @@ export async function renewAfter(error: unknown): Promise<boolean> {
   if (!["TOKEN_EXPIRED", "TOKEN_INVALID", "SUSPENDED"].includes(failureOf(error).reason)) {
     return false;
   }
-  renewal ??= renew().finally(() => {
+  renewal ??= renewSession().finally(() => {
     renewal = undefined;
   });
   return renewal;
 }
 
-async function renew(): Promise<boolean> {
+export async function renewSession(): Promise<boolean> {
   const refreshToken = session.peek()?.refreshToken;
   if (!refreshToken) return false;
   const isCurrent = () => session.peek()?.refreshToken === refreshToken;

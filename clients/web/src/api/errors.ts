@@ -51,6 +51,7 @@ const SENTENCES: Partial<Record<Reason, string>> = {
   INTERNAL: "Something went wrong on the server. Try again.",
 };
 
+const HOUR_MS = 3_600_000;
 const NOT_UNDERSTOOD = "The server didn’t understand that. Check the link, or reload the page.";
 
 export function sentenceFor(reason: ErrorReason): string {
@@ -90,8 +91,13 @@ function failure(reason: Reason, retryAfterMs: number, message: string): Failure
     retryAfterMs > 1000 && reason !== "UNAVAILABLE" ? ` Wait ${span(retryAfterMs)}.` : "";
   // Such a message names a field of the API, which no player has typed.
   const isForProgrammers = reason === "INVALID_REQUEST" && /[a-z]_[a-z]/.test(message);
-  const known = reason === "SUSPENDED" && / until /.test(message) ? undefined : SENTENCES[reason];
-  const sentence = known ?? (isForProgrammers ? NOT_UNDERSTOOD : tidy(message));
+  // These messages say more than our sentences: a date, or that the account is gone.
+  const isSpecific =
+    reason === "SUSPENDED"
+      ? / until |deleted/.test(message)
+      : reason === "RATE_LIMITED" && retryAfterMs > HOUR_MS;
+  if (isSpecific) return { reason, retryAfterMs, sentence: tidy(message) };
+  const sentence = SENTENCES[reason] ?? (isForProgrammers ? NOT_UNDERSTOOD : tidy(message));
   return { reason, retryAfterMs, sentence: sentence + wait };
 }
 

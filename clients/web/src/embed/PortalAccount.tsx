@@ -1,3 +1,5 @@
+import { ChangeName } from "../account/Changes";
+import { DownloadData } from "../account/OwnData";
 import { session } from "../api/session";
 import { Person, Title } from "../ui/parts";
 import { GetCoins } from "./Shop";
@@ -12,6 +14,8 @@ export function PortalAccount() {
       </p>
       <p class="muted">You play with your account on this site. To leave, sign out of the site.</p>
       <GetCoins />
+      <ChangeName />
+      <DownloadData />
     </div>
   );
 }

@@ -1,7 +1,5 @@
 // What a frame shows while it has nobody to play as.
 
-import { ErrorReason } from "@v1/errors_pb";
-import { sentenceFor } from "../api/errors";
 import { endedBecause } from "../api/session";
 import { Fan } from "../screens/Welcome";
 import { Button, Title } from "../ui/parts";
@@ -18,8 +16,7 @@ const SENTENCES = {
 
 export function Waiting() {
   const why = absence.value;
-  const suspension =
-    endedBecause.value === sentenceFor(ErrorReason.SUSPENDED) && endedBecause.value;
+  const suspension = /suspended/.test(endedBecause.value) && endedBecause.value;
   return (
     <main class="welcome">
       <Title unseen>{siteName}</Title>

@@ -1,10 +1,9 @@
 // One file, since a phone asks before it allows a second. `cardclash audit verify-receipt` reads it.
 
 import { base64Encode } from "@bufbuild/protobuf/wire";
+import { download } from "../ui/download";
 import type { Log } from "./log";
 import type { Seal } from "./seal";
-
-const KEEP_URL_MS = 60_000;
 
 export function saveMatch(matchId: string, log: Log, seal: Seal): void {
   const fields = {
@@ -17,9 +16,5 @@ export function saveMatch(matchId: string, log: Log, seal: Seal): void {
     events: log.stored.map((bytes) => base64Encode(bytes)),
   };
   const text = `${JSON.stringify(fields, null, 1)}\n`;
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
-  link.download = `cardclash-${matchId}.json`;
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), KEEP_URL_MS);
+  download(`cardclash-${matchId}.json`, [text], "application/json");
 }

@@ -1,4 +1,7 @@
 import { useState } from "preact/hooks";
+import { ChangeName, ChangePassword } from "../account/Changes";
+import { LogIns } from "../account/LogIns";
+import { DeleteAccount, DownloadData } from "../account/OwnData";
 import { account } from "../api/clients";
 import { beginSession, endSession, isGuest, session } from "../api/session";
 import { noteLogOut } from "../signin/arrival";
@@ -15,6 +18,7 @@ export function Account() {
   const profile = session.value?.profile;
   const action = useAction();
   const [warning, setWarning] = useState(false);
+  const [passwords, setPasswords] = useState(0);
 
   function logOut() {
     setWarning(false);
@@ -45,6 +49,12 @@ export function Account() {
       ) : (
         <KeepAccount />
       )}
+      <ChangeName />
+      {profile?.username && <ChangePassword onChanged={() => setPasswords(passwords + 1)} />}
+      {!isGuest.value && <LogIns version={passwords} />}
+      <h2>Your data</h2>
+      <DownloadData />
+      <DeleteAccount />
       <Problem failure={action.failure} />
       <Button kind="quiet" onClick={isGuest.value ? () => setWarning(true) : logOut}>
         Log out
@@ -67,12 +77,13 @@ export function Account() {
 function KeepAccount() {
   const action = useAction();
   const options = config.value && optionsIn(config.value);
+  const name = session.value?.profile?.player?.name ?? "";
   const ways = [options?.provider && "sign in", options?.passwords && "add a username and password"]
     .filter(Boolean)
     .join(", or ");
 
-  async function register(username: string, password: string) {
-    beginSession((await account.register({ username, password })).session);
+  async function register(username: string, password: string, chosen: string) {
+    beginSession((await account.register({ username, password, name: chosen })).session);
     tell("Saved. You can now log in on any device.");
   }
 
@@ -86,9 +97,18 @@ function KeepAccount() {
       {options?.passwords && (
         <Form
           onSubmit={(field) =>
-            action.run(() => register(field("username").trim(), field("password")))
+            action.run(() => register(field("username").trim(), field("password"), field("name")))
           }
         >
+          <label class="field">
+            The name that others see
+            <input
+              name="name"
+              required
+              autocomplete="off"
+              defaultValue={/^Guest \d{4}$/.test(name) ? "" : name}
+            />
+          </label>
           <Credentials fresh />
           <Button kind={options.provider ? "" : "primary"} disabled={action.busy}>
             Keep my account

@@ -1,5 +1,7 @@
 import type { SignInOptions } from "@v1/account_pb";
 import { useState } from "preact/hooks";
+import { PasswordField } from "../account/Changes";
+import { ResetPassword } from "../account/ResetPassword";
 import { anonymous, newRequestId } from "../api/clients";
 import { beginSession, endedBecause } from "../api/session";
 import { PlayingCard } from "../art/PlayingCard";
@@ -28,16 +30,7 @@ export function Credentials({ fresh }: { fresh?: boolean }) {
         Username
         <input name="username" required autocomplete="username" autocapitalize="none" />
       </label>
-      <label class="field">
-        {fresh ? "Password (8 characters or more)" : "Password"}
-        <input
-          name="password"
-          type="password"
-          required
-          minLength={fresh ? 8 : 1}
-          autocomplete={fresh ? "new-password" : "current-password"}
-        />
-      </label>
+      <PasswordField label="Password" name="password" fresh={fresh} />
     </>
   );
 }
@@ -90,6 +83,7 @@ function WaysIn({ options: { guests, passwords, provider } }: { options: SignInO
       ) : (
         passwords && <Password key={switched} fresh={!guests && switched} kind={kind} />
       )}
+      {passwords && guests === switched && <ResetPassword />}
       {passwords && (
         <Button kind="quiet" onClick={() => setSwitched(!switched)}>
           {switched ? usual : other}

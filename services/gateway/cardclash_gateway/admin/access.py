@@ -34,6 +34,8 @@ NEEDS: dict[str, Need] = {
     "ErasePlayer": _OPERATOR,
     "SetRole": _OPERATOR,
     "AddStaff": Need(Role.OPERATOR, unrecorded=("username", "password")),
+    "RenamePlayer": Need(Role.SUPPORT, unrecorded=("name",), changes=True),
+    "IssueResetCode": Need(Role.SUPPORT, changes=True),
     "SetPaused": _OPERATOR,
     "SetFees": _OPERATOR,
     "VoidMatch": _OPERATOR,

@@ -4,6 +4,7 @@ import asyncio
 
 from cardclash_gateway import metrics
 from cardclash_gateway.admin import model, store
+from cardclash_gateway.admin.erasure import Erasure
 from cardclash_gateway.admin.staff import API_ROLES, Staff
 from cardclash_gateway.admin.suspensions.handlers import Suspensions, as_message
 from cardclash_gateway.admin.suspensions.store import terms_of
@@ -12,8 +13,7 @@ from cardclash_gateway.identity import names
 from cardclash_gateway.identity.handlers import Accounts
 from cardclash_gateway.identity.model import Account, Role, no_such_player
 from cardclash_gateway.identity.store import Change, account_by_id, change_account
-from cardclash_proto.bus.v1.admin_pb2 import ForgetPlayer
-from cardclash_proto.bus.v1.calls_pb2 import Caller, GetStanding, ListSetAside, Nothing, Standing
+from cardclash_proto.bus.v1.calls_pb2 import Caller, GetStanding, ListSetAside, Standing
 from cardclash_proto.bus.v1.care_pb2 import GetHold
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_proto.v1 import history_pb2 as history
@@ -22,7 +22,7 @@ from cardclash_proto.v1.account_pb2 import RegisterRequest
 from cardclash_proto.v1.care_pb2 import Hold, SetHoldResponse
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.database.connections import Database
-from cardclash_runtime.errors import ApiError, invalid
+from cardclash_runtime.errors import invalid
 from cardclash_runtime.ids import is_id, unix_ms
 from cardclash_runtime.paging import Page
 
@@ -118,12 +118,11 @@ class Players:
     ) -> api.ErasePlayerResponse:
         model.require_reason(request.reason)
         player_id = request.player_id
-        standing = await self._bus.call("matchmaker", GetStanding(player_id=player_id), Standing)
-        if standing.match_id:
-            raise ApiError("ALREADY_ACTIVE", "the player is in a match; erase it once that ends")
+        erasure = Erasure(self._db, self._bus)
+        await erasure.prepare(player_id)
         # Locked out first, so that it leaves nothing new behind.
         await self._suspend(player_id)
-        await self._bus.call("matchmaker", ForgetPlayer(), Nothing, Caller(player_id=player_id))
+        await erasure.forget_at_matchmaker(player_id)
         return api.ErasePlayerResponse(account=await self._change(player_id, model.erase))
 
     async def set_role(self, request: api.SetRoleRequest, client: Client) -> api.SetRoleResponse:

@@ -47,6 +47,7 @@ class Client(NamedTuple):
     request_id: str
     transport: str = ""
     key: KeyRights | None = None
+    user_agent: str = ""
 
     def as_caller(self, connected: bool = False) -> Caller:
         player_id, _, name = self.identity

@@ -13,6 +13,7 @@ from cardclash_runtime.errors import ApiError
 
 _BURST_S = 5
 _ADDRESS_CODES_FACTOR = 10
+_EXPORT_PAGES_PER_HOUR = 2000
 _RETRIES_PER_S = 50
 _LONGEST_WAIT_S = 120
 
@@ -96,6 +97,7 @@ class Limits:
         self.address_wrong_codes = rate(
             codes * _ADDRESS_CODES_FACTOR, 3600, "wrong codes from this address"
         )
+        self.export_pages = rate(_EXPORT_PAGES_PER_HOUR, 3600, "pages of exports")
         self.new_streams = rate(settings.streams_per_minute, 60, "new streams")
         self._traced = rate(settings.traced_calls_per_second * _BURST_S, _BURST_S, "spans")
         self._calls = rate(settings.calls_per_second * _BURST_S, _BURST_S, "calls")

@@ -23,6 +23,8 @@ MAX_CHARS = 128
 # Each costs some microseconds of Python, and the largest real request has about 300.
 MAX_JSON_VALUES = 1000
 _LONGER = {
+    "old_password": 1024,
+    "new_password": 1024,
     "list": 8192,
     "code": 512,
     "url": 1024,

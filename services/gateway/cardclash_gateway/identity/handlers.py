@@ -6,6 +6,7 @@ from cardclash_gateway.identity import model, names, store
 from cardclash_gateway.identity.model import Account, Credentials, NewAccount
 from cardclash_gateway.identity.options import SignInOptions
 from cardclash_gateway.identity.passwords import Passwords
+from cardclash_gateway.identity.reserved import ReservedNames
 from cardclash_gateway.identity.revocations import Revocations
 from cardclash_gateway.identity.sessions import Sessions, profile_of
 from cardclash_gateway.identity.sign_ups import SignUps
@@ -25,6 +26,8 @@ class Accounts:
         revocations: Revocations,
         limits: Limits,
         options: SignInOptions,
+        passwords: Passwords,
+        reserved: ReservedNames,
     ) -> None:
         self._db = db
         self._sign_ups = sign_ups
@@ -32,7 +35,8 @@ class Accounts:
         self._revocations = revocations
         self._limits = limits
         self._options = options
-        self._passwords = Passwords()
+        self._passwords = passwords
+        self._reserved = reserved
 
     async def sign_in_as_guest(
         self, request: api.SignInAsGuestRequest, client: Client
@@ -40,6 +44,8 @@ class Accounts:
         if not self._options.guests:
             raise model.disabled("this server takes no new guests")
         guest = model.new_guest(request.request_id, request.name)
+        if request.name.strip():
+            self._reserved.check(guest.name)
         key = guest.sign_in_key
         if key and (account := await store.account_by_sign_in_key(self._db, key)):
             self._limits.log_ins.spend(client.address)
@@ -48,13 +54,22 @@ class Accounts:
                 account = await self._sign_ups.create(guest, client.address)
             except store.TakenError:
                 raise UnavailableError("this sign-in is already being handled", 0.1) from None
-        return api.SignInAsGuestResponse(session=await self._sessions.open(account, "guest"))
+        session = await self._sessions.open(account, "guest", client.user_agent)
+        return api.SignInAsGuestResponse(session=session)
 
     async def register(self, request: api.RegisterRequest, client: Client) -> api.RegisterResponse:
         if not self._options.passwords:
             raise model.disabled("this server takes no new accounts with a password")
-        account = await self.registered(request, client.address, client.identity.player_id)
-        return api.RegisterResponse(session=await self._sessions.open(account, "password"))
+        caller_id = client.identity.player_id
+        if caller_id and (caller := await store.account_by_id(self._db, caller_id)):
+            model.check_may_register(caller, request.username)
+        if request.name.strip():
+            self._reserved.check(names.display_name(request.name))
+        elif not caller_id and not self._reserved.allows(names.username(request.username)):
+            request.name = names.player_name()
+        account = await self.registered(request, client.address, caller_id)
+        session = await self._sessions.open(account, "password", client.user_agent)
+        return api.RegisterResponse(session=session)
 
     async def registered(
         self, request: api.RegisterRequest, address: str | None, guest_id: str = ""
@@ -65,8 +80,10 @@ class Accounts:
         key = names.username_key(username)
         if holder := await store.account_by_username(self._db, key):
             may_be_repeat = model.may_be_repeated_registration(holder, guest_id)
-            if not may_be_repeat or not await self._is_password(key, request.password, holder):
-                raise _username_taken()
+            if not may_be_repeat or not await self._passwords.is_right(
+                key, request.password, holder
+            ):
+                raise model.already_registered() if holder.id == guest_id else _username_taken()
             return holder
         model.check_new_password(request.password)
         credentials = Credentials(username, key, await self._passwords.hash(request.password))
@@ -83,9 +100,10 @@ class Accounts:
         self._limits.log_ins.spend(client.address)
         key = names.username_key(request.username)
         holder = await store.account_by_username(self._db, key)
-        proven = holder if await self._is_password(key, request.password, holder) else None
+        proven = holder if await self._passwords.is_right(key, request.password, holder) else None
         account = model.logged_in(proven, allow_passwords=self._options.passwords)
-        return api.LogInResponse(session=await self._sessions.open(account, "password"))
+        session = await self._sessions.open(account, "password", client.user_agent)
+        return api.LogInResponse(session=session)
 
     async def refresh(self, request: api.RefreshRequest, client: Client) -> api.RefreshResponse:
         return api.RefreshResponse(session=await self._sessions.refresh(request.refresh_token))
@@ -115,14 +133,6 @@ class Accounts:
         if account is None:
             raise model.already_registered()
         return account
-
-    async def _is_password(self, username_key: str, password: str, account: Account | None) -> bool:
-        stored = account.credentials.password_hash if account and account.credentials else None
-        # Paid first and refunded if right, or guesses sent all at once would all get through.
-        self._limits.wrong_passwords.spend(username_key)
-        if is_right := await self._passwords.matches(password, stored):
-            self._limits.wrong_passwords.give_back(username_key)
-        return is_right
 
 
 def _username_taken() -> ApiError:

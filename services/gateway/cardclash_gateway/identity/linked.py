@@ -8,6 +8,7 @@ from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.identity import model, names, store
 from cardclash_gateway.identity.model import Account, Link, NewAccount
 from cardclash_gateway.identity.oidc.provider import Provider
+from cardclash_gateway.identity.reserved import ReservedNames
 from cardclash_gateway.identity.sessions import Sessions
 from cardclash_gateway.identity.sign_ups import SignUps
 from cardclash_proto.v1 import account_pb2 as api
@@ -20,12 +21,18 @@ log = structlog.get_logger()
 
 class LinkedAccounts:
     def __init__(
-        self, db: Database, sign_ups: SignUps, sessions: Sessions, provider: Provider | None
+        self,
+        db: Database,
+        sign_ups: SignUps,
+        sessions: Sessions,
+        provider: Provider | None,
+        reserved: ReservedNames,
     ) -> None:
         self._db = db
         self._sign_ups = sign_ups
         self._sessions = sessions
         self._provider = provider
+        self._reserved = reserved
 
     async def sign_in_with_id_token(
         self, request: api.SignInWithIdTokenRequest, client: Client
@@ -33,9 +40,9 @@ class LinkedAccounts:
         if self._provider is None:
             raise model.no_provider()
         token = await self._provider.verify(request.id_token)
-        name = names.first_usable(token.names)
+        name = names.first_usable(token.names, self._reserved.allows)
         account = await self._account_of(token.link, name, client.identity.player_id)
-        session = await self._sessions.open(account, "id_token")
+        session = await self._sessions.open(account, "id_token", client.user_agent)
         log.info(
             "signed in with an ID token",
             player_id=account.id,
@@ -48,10 +55,11 @@ class LinkedAccounts:
         self, request: CreateSessionRequest, client: Client
     ) -> CreateSessionResponse:
         link = self._link_for(request.WhichOneof("user"), request.user_id or request.subject)
-        name = names.first_usable([request.name])
+        name = names.first_usable([request.name], self._reserved.allows)
         account = await self._account_of(link, name)
         model.check_open_to_portal(account)
-        if name and name != account.name:
+        # A name that the player or staff chose here stays.
+        if name and name != account.name and not await store.was_renamed(self._db, account.id):
             renamed = await store.change_account(
                 self._db, account.id, lambda named, _: model.rename(named, name)
             )
@@ -68,6 +76,8 @@ class LinkedAccounts:
     async def _account_of(self, link: Link, name: str | None, caller_id: str = "") -> Account:
         if account := await store.account_by_link(self._db, link):
             return account
+        former = await store.former_link(self._db, link)
+        model.check_may_return(former)
         with suppress(store.TakenError):
             if caller_id:
                 account = await store.change_account(
@@ -76,7 +86,7 @@ class LinkedAccounts:
                 if account and account.link == link:
                     return account
             # With no address: the provider or the portal decides who may have an account.
-            new = NewAccount(name or names.player_name(), link=link)
+            new = NewAccount(name or names.player_name(), link=link, may_get_grant=not former)
             return await self._sign_ups.create(new, address=None)
         if account := await store.account_by_link(self._db, link):
             return account

@@ -26,6 +26,8 @@ PORTAL = "portal"
 SIGN_IN_KEY_LIFE = timedelta(hours=25)
 # Longer than any access token lives, so that a gateway that starts still learns of a revocation.
 EXPIRED_SESSION_LIFE = timedelta(days=2)
+# So that deleting a linked account is no way to another welcome grant.
+FORMER_LINK_LIFE = timedelta(days=90)
 
 _CLOCKS_DISAGREE_S = 300
 
@@ -60,6 +62,14 @@ class NewAccount:
     credentials: Credentials | None = None
     sign_in_key: bytes | None = None
     link: Link | None = None
+    may_get_grant: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class FormerLink:
+    """What is remembered of a user whose linked account was erased."""
+
+    is_excluded: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,7 +120,7 @@ def no_such_player() -> ApiError:
 
 
 def already_registered() -> ApiError:
-    return ApiError("ALREADY_REGISTERED", "this account is no longer a guest's")
+    return ApiError("ALREADY_REGISTERED", "this account is already registered")
 
 
 def disabled(cause: str) -> ApiError:
@@ -147,6 +157,13 @@ def check_new_password(password: str) -> None:
             "INVALID_PASSWORD",
             f"a password is {MIN_PASSWORD_CHARS} to {MAX_PASSWORD_CHARS} characters",
         )
+
+
+def check_may_register(caller: Account, typed_username: str) -> None:
+    """With its own username, a registered caller may be repeating itself."""
+    own_key = caller.credentials and caller.credentials.username_key
+    if not caller.is_guest and own_key != names.username_key(typed_username):
+        raise already_registered()
 
 
 def may_be_repeated_registration(holder: Account, guest_id: str) -> bool:
@@ -211,12 +228,27 @@ def link_if_guest(caller: Account, link: Link, name: str | None) -> Account:
     return replace(caller, name=kept, link=link, sign_in_key=None)
 
 
+def link_digest(link: Link) -> bytes:
+    return _digest(link.issuer, link.subject)
+
+
+def check_may_return(former: FormerLink | None) -> None:
+    """Or deleting an account would shorten its self-exclusion."""
+    if former and former.is_excluded:
+        cause = (
+            "this user deleted an account that was shut off from paid play, and that still holds"
+        )
+        raise ApiError("SELF_EXCLUDED", cause)
+
+
 def refresh_digest(refresh_token: str) -> bytes:
     """All that is stored of the token."""
     return _digest(refresh_token)
 
 
 def check_refresh(session: Session, suspended_until: datetime | None = None) -> None:
+    if session.account.erased_at:
+        raise ApiError("SUSPENDED", "this account has been deleted")
     # A suspension revokes the sessions too, and is the more useful thing to be told.
     if session.account.suspended_at:
         raise suspended(suspended_until)

@@ -3,7 +3,7 @@
 import re
 import secrets
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import lru_cache
 
@@ -43,7 +43,7 @@ def player_name() -> str:
     return f"Player {1000 + secrets.randbelow(9000)}"
 
 
-def first_usable(given: Iterable[str]) -> str | None:
+def first_usable(given: Iterable[str], is_allowed: Callable[[str], bool] = bool) -> str | None:
     """Of names that were chosen elsewhere, under other rules. It mends what it can."""
     for text in given:
         # Providers fall back on the email address, which opponents must not see.
@@ -52,13 +52,14 @@ def first_usable(given: Iterable[str]) -> str | None:
         visible = "".join(c for c in text if c.isspace() or not is_invisible(c))
         spaced = " ".join(unicodedata.normalize("NFC", visible).split())
         with suppress(ApiError):
-            return display_name(spaced[:MAX_NAME_CHARS])
+            if is_allowed(name := display_name(spaced[:MAX_NAME_CHARS])):
+                return name
     return None
 
 
 def display_name(typed: str) -> str:
     name = tidy_name(typed, "the name")
-    shapes = [letters for c in unicodedata.normalize("NFKD", name) if (letters := _looks_like(c))]
+    shapes = [letters for c in unicodedata.normalize("NFKD", name) if (letters := looks_like(c))]
     # "House" alone is reserved, but not every name with a house in it.
     whole = any(
         len(shapes) == len(w) and _spells(shapes, w) for w in ("house", "housebot", "houseplayer")
@@ -77,7 +78,7 @@ def _spells(shapes: list[frozenset[str]], label: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _looks_like(character: str) -> frozenset[str]:
+def looks_like(character: str) -> frozenset[str]:
     """What a reader might take it for. Nothing, if it is a space, a mark or punctuation."""
     described = unicodedata.name(character, "").split(" WITH ")[0]
     # Such as LATIN LETTER SMALL CAPITAL B, and REGIONAL INDICATOR SYMBOL LETTER B.

@@ -10,6 +10,8 @@ from typing import TypeVar
 
 import argon2
 
+from cardclash_gateway.edge.limits import Rate
+from cardclash_gateway.identity.model import Account
 from cardclash_runtime.errors import UnavailableError
 
 _MAX_WAITING = 50
@@ -19,7 +21,8 @@ T = TypeVar("T")
 
 
 class Passwords:
-    def __init__(self) -> None:
+    def __init__(self, wrong_guesses: Rate) -> None:
+        self._wrong_guesses = wrong_guesses
         self._hasher = argon2.PasswordHasher()
         # One at a time: each takes 64 MiB, and live play needs the cores.
         self._thread = ThreadPoolExecutor(max_workers=1, initializer=_give_way)
@@ -28,7 +31,15 @@ class Passwords:
     async def hash(self, password: str) -> str:
         return await self._run(lambda: self._hasher.hash(_normal(password)))
 
-    async def matches(self, password: str, stored: str | None) -> bool:
+    async def is_right(self, username_key: str, password: str, account: Account | None) -> bool:
+        stored = account.credentials.password_hash if account and account.credentials else None
+        # Paid first and refunded if right, or guesses sent all at once would all get through.
+        self._wrong_guesses.spend(username_key)
+        if is_right := await self._matches(password, stored):
+            self._wrong_guesses.give_back(username_key)
+        return is_right
+
+    async def _matches(self, password: str, stored: str | None) -> bool:
         def verify() -> bool:
             if stored is None:
                 # The same work, so that the time taken does not say which usernames exist.

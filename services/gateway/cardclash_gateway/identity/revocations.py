@@ -16,6 +16,7 @@ from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.bus.parts import in_parts
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.database.session import STATEMENT_TIMEOUT_S
+from cardclash_runtime.ids import FIRST_ID
 
 POLL_S = 1.0
 
@@ -43,6 +44,10 @@ class Revocations:
         """For a log-out."""
         await self._announce(await store.revoke_session(self._db, session_id))
         await self._departures.tell(player_id, DEPARTURE_LOGGED_OUT)
+
+    async def revoke_others(self, player_id: str, session_id: str = FIRST_ID) -> None:
+        """Whatever the player is waiting for goes on, if it still has a stream."""
+        await self._announce(await store.revoke_sessions_of(self._db, player_id, but=session_id))
 
     async def revoke_all_of(self, player_id: str) -> None:
         """For a suspension. This closes the player's streams on every gateway."""

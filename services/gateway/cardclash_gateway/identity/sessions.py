@@ -32,10 +32,10 @@ class Sessions:
         self._tokens = tokens
         self._life = timedelta(days=life_days)
 
-    async def open(self, account: Account, method: Method) -> api.Session:
+    async def open(self, account: Account, method: Method, user_agent: str = "") -> api.Session:
         session, refresh_token = Session(new_id(), account), secrets.token_urlsafe(32)
         digest = model.refresh_digest(refresh_token)
-        if not await store.open_session(self._db, session, digest, self._life):
+        if not await store.open_session(self._db, session, digest, self._life, user_agent):
             raise model.suspended(await store.suspension_end(self._db, account.id))
         metrics.SIGN_INS.labels(method).inc()
         return self._with_tokens(session, refresh_token)

@@ -29,7 +29,7 @@ class SignUps:
         self._limits.sign_ups.spend(address)
         # No address means exempt from the limits, so there is nothing to count.
         if address is None and new.credentials is None:
-            wallet = WalletOpening(new_id(), with_grant=True)
+            wallet = WalletOpening(new_id(), new.may_get_grant)
             account = await store.add_account(self._db, new, wallet)
         else:
             async with self._db.transaction() as sql:

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 from psycopg.errors import UniqueViolation
 from sqlalchemy import (
     Column,
+    DateTime,
     Interval,
     LargeBinary,
     Select,
@@ -28,19 +29,30 @@ from sqlalchemy.dialects.postgresql import insert
 from cardclash_gateway.identity.look_alikes import skeletons
 from cardclash_gateway.identity.model import (
     EXPIRED_SESSION_LIFE,
+    FORMER_LINK_LIFE,
     SIGN_IN_KEY_LIFE,
     Account,
     Credentials,
+    FormerLink,
     Link,
     NewAccount,
     Role,
     Session,
     WalletOpening,
+    link_digest,
 )
-from cardclash_gateway.tables import accounts, sessions, suspensions, welcomes
+from cardclash_gateway.tables import (
+    accounts,
+    former_links,
+    renames,
+    sessions,
+    suspensions,
+    welcomes,
+)
 from cardclash_runtime.batcher import MAX_BATCH
 from cardclash_runtime.database.connections import Database, Row, Sql
 from cardclash_runtime.database.statements import ID, Precompiled, Rows, array
+from cardclash_runtime.ids import FIRST_ID
 
 # Of an account, given the database's time.
 Change: TypeAlias = Callable[[Account, datetime], Account]
@@ -230,6 +242,50 @@ async def change_account(db: Database, player_id: str, change: Change) -> Accoun
     return account
 
 
+# Users whose linked accounts were erased
+
+_EXCLUDED_UNTIL = bindparam("until", type_=DateTime(timezone=True))
+_FORMER = {
+    "excluded_until": _EXCLUDED_UNTIL,
+    "kept_until": func.greatest(_EXCLUDED_UNTIL, func.now() + FORMER_LINK_LIFE),
+}
+_KEEP_FORMER_LINK = (
+    insert(former_links)
+    .values(digest=bindparam("key"), **_FORMER)
+    .on_conflict_do_update(index_elements=[former_links.c.digest], set_=_FORMER)
+)
+_FORMER_LINK = select(former_links.c.excluded_until > func.now()).where(
+    former_links.c.digest == bindparam("key")
+)
+
+
+async def keep_former_link(sql: Sql, link: Link, excluded_until: datetime | None) -> None:
+    await sql.execute(_KEEP_FORMER_LINK, key=link_digest(link), until=excluded_until)
+
+
+async def former_link(sql: Sql, link: Link) -> FormerLink | None:
+    row = await sql.fetch_one(_FORMER_LINK, key=link_digest(link))
+    return None if row is None else FormerLink(is_excluded=bool(row[0]))
+
+
+# Renames
+
+_RENAME_OF = select(renames.c.at).where(renames.c.player_id == bindparam("player_id"))
+_RENAMED_WITHIN = Precompiled(
+    select(accounts.c.id, accounts.c.name)
+    .join_from(renames, accounts, accounts.c.id == renames.c.player_id)
+    .where(renames.c.at > func.now() - bindparam("period", type_=Interval))
+)
+
+
+async def was_renamed(sql: Sql, player_id: str) -> bool:
+    return bool(await sql.fetch(_RENAME_OF, player_id=player_id))
+
+
+async def renamed_within(sql: Sql, period: timedelta) -> dict[str, str]:
+    return {row.id: row.name for row in await sql.fetch(_RENAMED_WITHIN, period=period)}
+
+
 # Skeletons that an earlier version left out when it made an account, or left in when it erased one
 
 _MENDED_AT_ONCE = 200
@@ -307,12 +363,13 @@ _EXPIRY = func.now() + bindparam("life", type_=Interval)
 _OPEN_SESSION = Precompiled(
     insert(sessions)
     .from_select(
-        ["id", "account_id", "refresh_digest", "expires_at"],
+        ["id", "account_id", "refresh_digest", "expires_at", "user_agent"],
         select(
             bindparam("session_id", type_=ID),
             accounts.c.id,
             bindparam("digest", type_=LargeBinary),
             _EXPIRY,
+            bindparam("agent", type_=Text),
         )
         .where(accounts.c.id == bindparam("player_id"), accounts.c.suspended_at.is_(None))
         .with_for_update(read=True),
@@ -341,7 +398,7 @@ _REVOKED_WITHIN = Precompiled(
 def _revoking_by(column: Column[Any]) -> Select[Any]:
     revoked = (
         update(sessions)
-        .where(column == bindparam("key"))
+        .where(column == bindparam("key"), sessions.c.id != bindparam("but", FIRST_ID, ID))
         .values(revoked_at=func.coalesce(sessions.c.revoked_at, func.now()))
         .returning(sessions.c.id, sessions.c.account_id)
         .cte("revoked")
@@ -361,10 +418,17 @@ _REVOKE_SESSION = _revoking_by(sessions.c.id)
 _REVOKE_SESSIONS_OF = _revoking_by(sessions.c.account_id)
 
 
-async def open_session(sql: Sql, session: Session, digest: bytes, life: timedelta) -> bool:
+async def open_session(
+    sql: Sql, session: Session, digest: bytes, life: timedelta, user_agent: str = ""
+) -> bool:
     """False, and nothing is saved, if the account is suspended by now."""
     opened = await sql.fetch(
-        _OPEN_SESSION, session_id=session.id, player_id=session.account.id, digest=digest, life=life
+        _OPEN_SESSION,
+        session_id=session.id,
+        player_id=session.account.id,
+        digest=digest,
+        life=life,
+        agent=user_agent,
     )
     return bool(opened)
 
@@ -380,9 +444,9 @@ async def revoke_session(sql: Sql, session_id: str) -> list[str]:
     return [row.id for row in await sql.fetch(_REVOKE_SESSION, key=session_id)]
 
 
-async def revoke_sessions_of(sql: Sql, player_id: str) -> list[str]:
-    """Revokes them all, and returns the ids of the newest."""
-    return [row.id for row in await sql.fetch(_REVOKE_SESSIONS_OF, key=player_id)]
+async def revoke_sessions_of(sql: Sql, player_id: str, but: str = FIRST_ID) -> list[str]:
+    """Returns the ids of the newest."""
+    return [row.id for row in await sql.fetch(_REVOKE_SESSIONS_OF, key=player_id, but=but)]
 
 
 async def revoked_within(sql: Sql, period: timedelta) -> list[str]:
@@ -392,6 +456,7 @@ async def revoked_within(sql: Sql, period: timedelta) -> list[str]:
 # Purging
 
 _PURGES = (
+    delete(former_links).where(former_links.c.kept_until < func.now()),
     delete(welcomes).where(welcomes.c.day < func.current_date()),
     delete(sessions).where(sessions.c.expires_at < func.now() - EXPIRED_SESSION_LIFE),
     update(accounts)

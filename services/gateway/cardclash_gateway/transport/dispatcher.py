@@ -37,6 +37,7 @@ from cardclash_gateway.transport.reporting import Call, Reporter
 from cardclash_runtime.errors import ApiError, UnavailableError
 from cardclash_runtime.tracing import calls as tracing
 
+_MAX_USER_AGENT_CHARS = 200
 _MAX_FORWARDED_CHARS = 400
 _MAX_REQUEST_ID_CHARS = 64
 _USUAL_HEADERS = 25
@@ -175,8 +176,9 @@ class Dispatcher:
         if digest and token is Token.REQUIRED_OR_KEY:
             return await self._admit_key(digest, address, call)
         self._limits.count_address(address)
+        agent = peer.headers.get("user-agent", "")[:_MAX_USER_AGENT_CHARS]
         if token is Token.IGNORED or (token is Token.OPTIONAL and not authorization):
-            return Client(NOBODY, address, call.request_id, peer.transport)
+            return Client(NOBODY, address, call.request_id, peer.transport, user_agent=agent)
         if token is Token.REQUIRED_OR_KEY and self._tokens.is_admin_key(authorization):
             return Client(ADMIN_KEY, address, call.request_id, peer.transport)
         if digest:
@@ -185,7 +187,7 @@ class Dispatcher:
         call.player_id = identity.player_id
         self._refuse_if_revoked(identity.session_id)
         self._limits.count_player(identity.player_id)
-        return Client(identity, address, call.request_id, peer.transport)
+        return Client(identity, address, call.request_id, peer.transport, user_agent=agent)
 
     async def _admit_key(self, digest: bytes, address: str | None, call: Call) -> Client:
         # Counted before the query, so that neither a key nor a guess can flood the database.

@@ -37,7 +37,13 @@ _REASONS = {
         "WRONG_CREDENTIALS",
         "ID_TOKEN_INVALID",
     ),
-    code_pb2.PERMISSION_DENIED: ("SUSPENDED", "FORBIDDEN", "NOT_HOST"),
+    code_pb2.PERMISSION_DENIED: (
+        "SUSPENDED",
+        "FORBIDDEN",
+        "NOT_HOST",
+        "WRONG_PASSWORD",
+        "WRONG_RESET_CODE",
+    ),
     code_pb2.ALREADY_EXISTS: ("USERNAME_TAKEN", "KEY_NAME_TAKEN", "ORDER_ID_REUSED"),
     code_pb2.NOT_FOUND: (
         "NO_SUCH_PLAYER",

@@ -1,0 +1,1 @@
+"""This service's part of a player's export of its own data."""

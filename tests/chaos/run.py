@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import psycopg
 
 from tests.chaos.faults import FAULTS_IN_A_BURST
+from tests.chaos.feed import feed_readers
 from tests.chaos.players import Players
 from tests.chaos.verdict import RECOVERY_S, judge
 from tests.support import invariants
@@ -41,6 +42,7 @@ class Run:
         self._say = say
         self._broken = {}
         self._players = Players(rig.stack, goal.concurrency)
+        self._feeds = feed_readers(rig.stack)
         self._cut_short = False
 
     def cut_short(self):
@@ -49,19 +51,21 @@ class Run:
 
     async def play(self, schedule):
         async with self._players as players, asyncio.TaskGroup() as tasks:
-            reading = tasks.create_task(self._keep_reading())
+            reading = [tasks.create_task(self._keep_reading())]
+            reading += [tasks.create_task(feed.keep_reading()) for feed in self._feeds]
             await self._inflict(schedule)
             calm_since = time.time() - sum(self.back_after_s[-1:])
             # New matches must be played again, and every player must see its last one paid.
             self._cut_short = False
             await self._until("completed", players.count("completed") + self._goal.concurrency)
             await players.stop()
-            reading.cancel()
+            for task in reading:
+                task.cancel()
         self._say("replaying every log")
         async with admin_sql(self._rig.admin_url) as sql:
             self._note(await self._until_none(invariants.unfinished, sql))
             self._note(await self._until_none(invariants.broken_seals, sql))
-            verdict = await judge(sql, players, self._rig, calm_since)
+            verdict = await judge(sql, players, self._rig, calm_since, self._feeds)
         verdict.violations[:0] = self._broken
         return verdict
 

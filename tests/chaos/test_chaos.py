@@ -27,6 +27,7 @@ def test_every_invariant_holds_through_every_kind_of_fault():
     assert report["violations"] == []
     assert report["faults"] == len(one_of_each(random.Random(SEED), nats_nodes=3))
     assert report["endings"]["won"] and report["acknowledged_picks"] and report["ledger_reads"]
+    assert report["feed_events"] and report["feed_readers_killed"]
     assert 0 < report["rematches"] < report["matches_by_kind"]["card-clash 1v1 friends"]
 
 

@@ -37,16 +37,20 @@ class Verdict:
     forfeits: int
     slowest_settlement_s: float
     longest_client_stall_s: float
+    feed_events: int
+    feed_readers_killed: int
     violations: list[str]
 
 
-async def judge(sql, players, rig, calm_since):
+async def judge(sql, players, rig, calm_since, feeds):
     """`calm_since` is the Unix time of the last fault's end."""
     replays, broken = await invariants.replay_logs(sql)
     broken += await invariants.broken_now(sql)
     broken += await invariants.wrong_payments(sql, replays)
     broken += await invariants.wrong_history(sql, replays)
     broken += invariants.broken_promises(players.record, replays)
+    for feed in feeds:
+        broken += await feed.violations(sql)
     well_timed = {
         match_id: replay
         for match_id, replay in replays.items()
@@ -87,6 +91,8 @@ async def judge(sql, players, rig, calm_since):
         forfeits=len(forfeits),
         slowest_settlement_s=round(slowest_s, 1),
         longest_client_stall_s=round(players.longest_lag_s, 1),
+        feed_events=sum(len(feed.events) for feed in feeds),
+        feed_readers_killed=sum(feed.kills for feed in feeds),
         violations=[
             *broken,
             *errors,

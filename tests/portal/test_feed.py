@@ -34,6 +34,7 @@ from tests.support.stack import Stack
 MATCHES, LEDGER = "SEALED_LOG_MATCHES", "SEALED_LOG_LEDGER"
 SCHEMAS = {"matches": "match", "ledger": "wallet"}
 OLD_MATCHES = 60
+TRANSFERS = "SELECT DISTINCT transfer_id FROM wallet.ledger"
 
 
 @pytest.fixture(scope="module")
@@ -187,7 +188,7 @@ async def test_readers_that_do_not_read_hold_up_only_their_own_key(crowd, key, o
 
 
 async def test_a_webhook_gets_everything_in_order_and_signed_though_it_fails(
-    stack, cardclash, portal, operator, receiver
+    stack, cardclash, crowd, portal, operator, receiver
 ):
     order, busy, overlaps = {log: await sealed(stack, log) for log in SCHEMAS}, threading.Lock(), []
     receiver.answer = lambda handler: 503
@@ -202,7 +203,13 @@ async def test_a_webhook_gets_everything_in_order_and_signed_though_it_fails(
     def lag_s(name="cardclash_webhook_lag_seconds"):
         return sum(metric(stack, name, "gateway", n, webhook="shop") for n in (1, 2))
 
-    await until(lambda: stack.admin_sql("SELECT min(failures) FROM gateway.webhook_cursors")[0][0])
+    failing = "SELECT sum(behind) FROM gateway.webhook_cursors HAVING min(failures) > 0"
+    await until(lambda: stack.admin_sql(failing))
+    await crowd.guest(watch=False)  # and its welcome grant
+    await until(lambda: len(stack.sql(TRANSFERS)) > len(order["ledger"]))
+    order["ledger"] = await sealed(stack, "ledger")
+    total = sum(map(len, order.values()))
+    await until(lambda: stack.admin_sql(failing + " AND sum(behind) >= %s", total))
     for log in await asyncio.to_thread(progress):
         assert log["error"] == "HTTP 503" and log["behind"] >= len(order[log["log"]])
     assert lag_s() > 600
@@ -219,7 +226,7 @@ async def test_a_webhook_gets_everything_in_order_and_signed_though_it_fails(
         return None
 
     receiver.answer = answer
-    await until(lambda: len(receiver.accepted) >= sum(map(len, order.values())))
+    await until(lambda: len(receiver.accepted) >= total)
     assert receiver.events("match.finished") == await read(portal, "matches")
     assert receiver.events("transfer.made") == await read(portal, "ledger")
     assert overlaps == []

@@ -153,7 +153,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
     await service.until_signalled()
 
     stopped = asyncio.gather(
-        grpc_server.stop(_DRAIN_GRACE_S), web_server.stop(), feed.senders.leave()
+        grpc_server.stop(_DRAIN_GRACE_S), web_server.stop(), feed.senders.hand_over()
     )
     await streams.hand_over(service.hurried)
     await workers.flush()

@@ -11,6 +11,7 @@ import grpc
 from cardclash._internal.caller import Caller, Metadata
 from cardclash._internal.gateways import Connection, task_is_cancelled
 from cardclash.errors import CardClashError, from_rpc, unreachable
+from cardclash.retry import Retry
 from cardclash_proto.v1.feed_pb2 import FeedEvent, FeedRequest, FeedResponse
 from cardclash_proto.v1.portal_pb2_grpc import PortalServiceStub
 from cardclash_proto.v1.seal_pb2 import SEALED_LOG_LEDGER, SEALED_LOG_MATCHES
@@ -20,12 +21,14 @@ _LOGS = {"matches": SEALED_LOG_MATCHES, "ledger": SEALED_LOG_LEDGER}
 
 
 async def read_feed(
-    caller: Caller, log: str, *, after: str = "", follow: bool = False
+    caller: Caller, log: str, *, after: str = "", follow: bool = False, retry: Retry | None = None
 ) -> AsyncGenerator[FeedEvent, None]:
     if log not in _LOGS:
         raise ValueError(f"the log is 'matches' or 'ledger', not {log!r}")
     request = FeedRequest(log=_LOGS[log], after=after, follow=follow)
-    retry = replace(caller.retry, within_s=math.inf) if request.follow else caller.retry
+    retry = retry or caller.retry
+    if follow:
+        retry = replace(retry, within_s=math.inf)
     stream = _Stream(caller, request)
     try:
         while True:

@@ -22,7 +22,11 @@ class Feed:
         vault = Vault([key.get_secret_value() for key in settings.token_keys])
         readers, webhooks = Readers(pages, service.leaving), Webhooks(service.db, pages, vault)
         poster = Poster(settings.webhook_ca_file)
-        self.senders = Senders(service.db, service.id, pages, vault, poster)
+
+        def can_send() -> bool:
+            return service.is_ready and service.health.has(("backends",))
+
+        self.senders = Senders(service.db, service.id, can_send, pages, vault, poster)
         self.streams: dict[type[Message], StreamHandle] = {feed_pb2.FeedRequest: readers.stream}
         self.calls: dict[type[Message], Handle] = {
             feed_pb2.ReadFeedRequest: readers.read,

@@ -4,7 +4,6 @@ import asyncio
 import random
 import time
 from contextlib import suppress
-from dataclasses import replace
 
 import structlog
 
@@ -156,7 +155,7 @@ class Follower:
             log.info("a webhook is back", webhook=self._labels[0], log=self._labels[1])
         cursor = events[-1].cursor
         del self._page.events[:batch]
-        self._progress = replace(self._progress, delivered_at_ms=now_ms())
+        self._progress = model.accepted(self._progress, now_ms())
         self._advance(cursor)
         return ""
 
@@ -167,6 +166,7 @@ class Follower:
         )
 
     def _fail(self, cause: str) -> None:
+        self._page = ReadFeedResponse()  # reading it again counts what has come meanwhile
         progress = model.failed(self._progress, cause, now_ms())
         if progress.error != self._progress.error:
             name, followed = self._labels

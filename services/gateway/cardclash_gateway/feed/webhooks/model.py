@@ -89,9 +89,14 @@ def starts(logs: Sequence[Log], after: Sequence[str]) -> dict[Log, str]:
 
 def advanced(progress: Progress, cursor: str, waiting: Sequence[FeedEvent], more: int) -> Progress:
     """All up to `cursor` is done. `waiting` has been read, and `more` events follow it."""
-    unread_since_ms = progress.waiting_since_ms if more else 0
-    since_ms = waiting[0].filed_at_ms if waiting else unread_since_ms
-    return Progress(cursor, len(waiting) + more, since_ms, 0, "", progress.delivered_at_ms)
+    if not waiting and not more:
+        return Progress(cursor, delivered_at_ms=progress.delivered_at_ms)
+    since_ms = waiting[0].filed_at_ms if waiting else progress.waiting_since_ms
+    return replace(progress, cursor=cursor, behind=len(waiting) + more, waiting_since_ms=since_ms)
+
+
+def accepted(progress: Progress, now_ms: int) -> Progress:
+    return replace(progress, failures=0, error="", delivered_at_ms=now_ms)
 
 
 def failed(progress: Progress, cause: str, now_ms: int) -> Progress:

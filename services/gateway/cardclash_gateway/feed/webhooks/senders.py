@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from cardclash_gateway.feed.pages import Pages
@@ -22,7 +23,13 @@ _LAST_SAVE_S = 1
 
 class Senders:
     def __init__(
-        self, db: Database, gateway_id: str, pages: Pages, vault: Vault, poster: Poster
+        self,
+        db: Database,
+        gateway_id: str,
+        can_send: Callable[[], bool],
+        pages: Pages,
+        vault: Vault,
+        poster: Poster,
     ) -> None:
         self._db = db
         self._gateway_id = gateway_id
@@ -30,11 +37,13 @@ class Senders:
         self._vault = vault
         self._poster = poster
         self._held: dict[str, tuple[Endpoint, list[Follower]]] = {}
-        self._is_leaving = False
+        self._can_send = can_send
 
     async def claim(self) -> None:
         """Call it every CLAIM_S."""
-        if self._is_leaving:
+        if not self._can_send():
+            # One that is cut off from the bus would keep its leases, and could read nothing.
+            await self.hand_over()
             return
         asked_at_s = time.monotonic()
         claimed = await store.claim(self._db, self._gateway_id, LEASE_S)
@@ -43,7 +52,7 @@ class Senders:
             # After a lapse, another gateway may have moved the cursors on.
             if webhook_id not in mine or not endpoint.is_leased:
                 await self._stop(webhook_id)
-        for webhook, logs in () if self._is_leaving else claimed:
+        for webhook, logs in claimed if self._can_send() else ():
             if webhook.id not in self._held:
                 endpoint = Endpoint(webhook, self._vault, self._poster)
                 self._held[webhook.id] = (
@@ -54,9 +63,8 @@ class Senders:
         for webhook, _ in claimed:
             await self._reencrypt(webhook)
 
-    async def leave(self) -> None:
+    async def hand_over(self) -> None:
         """Saves the cursors, and frees the leases for another gateway to take at once."""
-        self._is_leaving = True
         if not self._held:
             return
         followers = [follower for _, some in self._held.values() for follower in some]

@@ -125,7 +125,6 @@ def test_a_paid_match_in_a_frame_with_no_storage_survives_a_reload_and_is_report
     visitor.hears("balance", balance=10_100, inPots=0)
     ending = {"game": "CARD_CLASH", "mode": "REVEALED", "fee": 100, "outcome": "WIN", "coins": 200}
     assert visitor.heard("match-ended") == [{"playerId": ana.id, "matchId": match_id, **ending}]
-    visitor.inspect("framed-result")
     assert "failed" not in visitor.check_match()
     assert sockets and not any("Watch" in url for url in visitor.requests)
     assert all(url.startswith((site.url, site.portal.by_name)) for url in visitor.requests)

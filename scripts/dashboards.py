@@ -174,11 +174,24 @@ def play() -> dict[str, list[Panel]]:
 
 def money() -> dict[str, list[Panel]]:
     refused = {"all": rate("pots_refused_total"), "for the house": rate("house_refusals_total")}
+    by_key = {
+        name: f"{calls} or on () vector(0)"
+        for name, calls in split("key_calls_total", "key").items()
+    }
     return {
         "Ledger": [
             graph("Ledger faults", "short", {"faults": f"max(cardclash_ledger_faults {READY})"}),
             graph("Transfers", "ops", split("transfers_total", "kind")),
             graph("The house's balance", "short", {"coins": f"min(cardclash_house_coins {READY})"}),
+        ],
+        "The mint, and who may use it": [
+            graph(
+                "Coins minted in the last hour", "short", {label("source"): "cardclash:minted:1h"}
+            ),
+            graph("Coins returned to the mint", "short", split("unminted_coins_total", "source")),
+            graph("A portal's orders", "ops", split("orders_total", "outcome")),
+            graph("Calls by API key", "reqps", by_key),
+            graph("Roles set and keys made", "ops", split("access_changes_total", "what")),
         ],
         "Pots": [
             graph("Coins in pots", "short", {"coins": f"max(cardclash_pot_coins {READY})"}),

@@ -106,6 +106,101 @@ tests:
               runbook: docs/operators/runbook.md#houseempty
       - { alertname: HouseEmpty, eval_time: 130s }
 
+  - name: with no past to go by, each source of coins has its floor
+    interval: 1m
+    input_series:
+      - series: cardclash_minted_coins_total{instance="w1", source="order"}
+        values: 0 400000 400000 600000x70
+      - series: cardclash_minted_coins_total{instance="w1", source="grant"}
+        values: 0 8000000 8000000 11000000x70
+      - series: cardclash_minted_coins_total{instance="w1", source="adjustment"}
+        values: 0 80000 80000 150000x70
+    alert_rule_test:
+      - { alertname: UnusualMinting, eval_time: 2m }
+      - alertname: UnusualMinting
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: { severity: page, source: order }
+            exp_annotations:
+              summary: "Far more coins than usual were minted in the last hour, by order."
+              runbook: docs/operators/runbook.md#unusualminting
+          - exp_labels: { severity: page, source: grant }
+            exp_annotations:
+              summary: "Far more coins than usual were minted in the last hour, by grant."
+              runbook: docs/operators/runbook.md#unusualminting
+          - exp_labels: { severity: page, source: adjustment }
+            exp_annotations:
+              summary: "Far more coins than usual were minted in the last hour, by adjustment."
+              runbook: docs/operators/runbook.md#unusualminting
+      - { alertname: UnusualMinting, eval_time: 64m }
+
+  - name: a busy shop is usual, and a leap in its orders is not
+    interval: 1m
+    input_series:
+      - series: cardclash_minted_coins_total{instance="w1", source="order"}
+        values: 0+50000x100 25000000+50000x5
+    alert_rule_test:
+      - { alertname: UnusualMinting, eval_time: 100m }
+      - alertname: UnusualMinting
+        eval_time: 103m
+        exp_alerts:
+          - exp_labels: { severity: page, source: order }
+            exp_annotations:
+              summary: "Far more coins than usual were minted in the last hour, by order."
+              runbook: docs/operators/runbook.md#unusualminting
+
+  - name: an order that a key's cap refuses pages
+    interval: 1m
+    input_series:
+      - series: cardclash_orders_total{instance="w1", outcome="over_cap"}
+        values: 0 0 1x15
+      - series: cardclash_orders_total{instance="w1", outcome="purchase"}
+        values: 0+5x17
+    alert_rule_test:
+      - { alertname: KeyCapReached, eval_time: 1m }
+      - alertname: KeyCapReached
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: { severity: page }
+            exp_annotations:
+              summary: "An API key has reached its daily cap, so a portal's orders are refused."
+              runbook: docs/operators/runbook.md#keycapreached
+      - { alertname: KeyCapReached, eval_time: 13m }
+
+  - name: a key that expires in two weeks is a ticket until it is revoked
+    interval: 1m
+    input_series:
+      - series: cardclash_key_expiry_timestamp_seconds{instance="g1"}
+        values: 1209700x3 +Inf
+    alert_rule_test:
+      - { alertname: KeyExpiring, eval_time: 1m }
+      - alertname: KeyExpiring
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: { severity: ticket }
+            exp_annotations:
+              summary: "An API key expires within two weeks, or has expired."
+              runbook: docs/operators/runbook.md#keyexpiring
+      - { alertname: KeyExpiring, eval_time: 5m }
+
+  - name: a change of role is a ticket
+    interval: 1m
+    input_series:
+      - series: cardclash_access_changes_total{instance="g1", what="role"}
+        values: 0 0 1x15
+      - series: cardclash_access_changes_total{instance="g1", what="key"}
+        values: 0x17
+    alert_rule_test:
+      - { alertname: AccessChanged, eval_time: 1m }
+      - alertname: AccessChanged
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: { severity: ticket, what: role }
+            exp_annotations:
+              summary: "An operator has changed who may do what, by a role."
+              runbook: docs/operators/runbook.md#accesschanged
+      - { alertname: AccessChanged, eval_time: 13m }
+
   - name: a low house is a ticket until it is empty
     interval: 10s
     input_series:

@@ -60,6 +60,49 @@ groups:
           summary: The house is down to {{ $value }} coins.
           runbook: docs/operators/runbook.md#houselow
 
+  - name: minting and access
+    interval: 15s
+    rules:
+      - record: cardclash:minted:1h
+        expr: sum by (source) (increase(cardclash_minted_coins_total[1h]))
+
+      # Grants and orders grow with the crowd, so each is held against its own past week. A quantile,
+      # since one bad hour must not become the norm. Set the floors for your own economy.
+      - alert: UnusualMinting
+        expr: |
+          (
+            cardclash:minted:1h{source="order"} > 500000
+            or cardclash:minted:1h{source="grant"} > 10000000
+          ) unless (
+            cardclash:minted:1h <= 3 * quantile_over_time(0.95, cardclash:minted:1h[7d] offset 1h)
+          )
+          or cardclash:minted:1h{source="adjustment"} > 100000
+        labels: { severity: page }
+        annotations:
+          summary: "Far more coins than usual were minted in the last hour, by {{ $labels.source }}."
+          runbook: docs/operators/runbook.md#unusualminting
+
+      - alert: KeyCapReached
+        expr: sum(increase(cardclash_orders_total{outcome="over_cap"}[10m])) > 0
+        labels: { severity: page }
+        annotations:
+          summary: An API key has reached its daily cap, so a portal's orders are refused.
+          runbook: docs/operators/runbook.md#keycapreached
+
+      - alert: KeyExpiring
+        expr: min(cardclash_key_expiry_timestamp_seconds) - time() < 14 * 86400
+        labels: { severity: ticket }
+        annotations:
+          summary: An API key expires within two weeks, or has expired.
+          runbook: docs/operators/runbook.md#keyexpiring
+
+      - alert: AccessChanged
+        expr: sum by (what) (increase(cardclash_access_changes_total[10m])) > 0
+        labels: { severity: ticket }
+        annotations:
+          summary: "An operator has changed who may do what, by a {{ $labels.what }}."
+          runbook: docs/operators/runbook.md#accesschanged
+
   - name: parts
     interval: 5s
     rules:

@@ -1,5 +1,7 @@
 """The gateway's metrics."""
 
+import math
+
 from prometheus_client import Counter, Gauge, Histogram
 
 from cardclash_runtime.metrics import LATENCY_BUCKETS_S
@@ -34,10 +36,11 @@ for _metric in (WEBHOOK_REQUESTS, WEBHOOK_EVENTS, WEBHOOK_BEHIND, WEBHOOK_LAG):
     _metric.labels("", "")
 KEY_CALLS = Counter("cardclash_key_calls_total", "Calls with a live API key.", ["key"])
 KEY_EXPIRY = Gauge(
-    "cardclash_key_expiry_timestamp_seconds", "When each API key that is not revoked ends.", ["key"]
+    "cardclash_key_expiry_timestamp_seconds", "The first expiry of an API key that is not revoked."
 )
+KEY_EXPIRY.set(math.inf)
 ACCESS_CHANGES = Counter(
-    "cardclash_access_changes_total", "Roles changed, and API keys made.", ["what"]
+    "cardclash_access_changes_total", "Roles set, and API keys made.", ["what"]
 )
 # A series that began with its first count would show no increase.
 ACCESS_CHANGES.labels("role")

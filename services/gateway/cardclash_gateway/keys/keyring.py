@@ -1,5 +1,7 @@
 """Recognises the API key that a call brings."""
 
+import math
+
 from cardclash_gateway import metrics
 from cardclash_gateway.edge.clients import KeyRights
 from cardclash_gateway.keys import model, store
@@ -13,7 +15,6 @@ class Keyring:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._live_ids: dict[bytes, str] = {}
-        self._reported: set[str] = set()
 
     def last_known_id(self, digest: bytes) -> str | None:
         """Chooses the limits that a call counts against, with no query. It admits nobody."""
@@ -33,10 +34,5 @@ class Keyring:
     async def refresh(self) -> None:
         keys = await store.unrevoked(self._db)
         self._live_ids = {digest: key.id for digest, key in keys.items() if key.is_live}
-        terms = [key.terms for key in keys.values()]
-        names = {one.name for one in terms}
-        for gone in self._reported - names:
-            metrics.KEY_EXPIRY.remove(gone)
-        self._reported = names
-        for one in terms:
-            metrics.KEY_EXPIRY.labels(one.name).set(one.expires_at.timestamp())
+        expiries = (key.terms.expires_at.timestamp() for key in keys.values())
+        metrics.KEY_EXPIRY.set(min(expiries, default=math.inf))

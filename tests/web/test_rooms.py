@@ -65,6 +65,14 @@ def staff_adjust(stack, player, amount, reason):
         )
 
 
+def portal_order(stack, method, player, coins, order_id):
+    key = DataDirectory(stack.data_dir).secret(ADMIN_KEY)
+    headers = {"content-type": "application/json", "authorization": f"Bearer {key}"}
+    request = json.dumps({"orderId": order_id, "coins": coins, "playerId": player.id})
+    answer = fetch(stack.web, "POST", f"/cardclash.v1.PortalService/{method}", request, headers)
+    assert answer.status == 200, answer.body
+
+
 def snapshot_of(player):
     with player.watch() as watch:
         return watch.snapshot
@@ -312,9 +320,20 @@ def test_coins_are_fresh_or_loading_and_each_entry_explains_itself(visit, stack)
     staff_adjust(stack, player, -500, "Another mistake")
     visitor.sees("You can claim 500 from")
     expect(visitor.button("Claim")).to_have_count(0)
-    expect(visitor.page.locator("main li strong")).to_have_text(
-        ["Taken by staff", "Daily top-up", "Taken by staff", "Added by staff", "Welcome coins"]
-    )
+    portal_order(stack, "Credit", player, 700, "<i>" + "W" * 125)
+    visitor.has_coins(700)
+    portal_order(stack, "Debit", player, 200, "prize-7")
+    expect(row(visitor, "Coins taken out")).to_contain_text("Order prize-7")
+    expect(row(visitor, "Purchase")).to_contain_text("Order <i>WWW")
+    earlier = [
+        "Taken by staff",
+        "Daily top-up",
+        "Taken by staff",
+        "Added by staff",
+        "Welcome coins",
+    ]
+    titles = visitor.page.locator("main li strong")
+    expect(titles).to_have_text(["Coins taken out", "Purchase", *earlier])
     visitor.inspect("statement-explained")
 
     headers = {"content-type": "application/json", "x-forwarded-for": "192.0.2.1"}

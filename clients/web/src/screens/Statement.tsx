@@ -1,4 +1,4 @@
-import { GrantKind, type StatementEntry, TransferKind } from "@v1/wallet_pb";
+import { GrantKind, OrderKind, type StatementEntry, TransferKind } from "@v1/wallet_pb";
 import { useEffect, useState } from "preact/hooks";
 import { wallet } from "../api/clients";
 import { GetCoins } from "../embed/Shop";
@@ -12,7 +12,10 @@ import { Limit } from "./Limit";
 import { TopUp } from "./Refusal";
 
 /** A title, and why the coins moved. */
-function explained({ kind, grant, amount, reason }: StatementEntry): [string, string] {
+function explained(entry: StatementEntry): [string, string] {
+  const { kind, grant, amount, reason, orderKind, orderId } = entry;
+  if (orderKind === OrderKind.PURCHASE) return ["Purchase", `Order ${orderId}`];
+  if (orderKind === OrderKind.WITHDRAWAL) return ["Coins taken out", `Order ${orderId}`];
   switch (kind) {
     case TransferKind.GRANT:
       if (grant === GrantKind.WELCOME) return ["Welcome coins", "Free, for a new account"];

@@ -34,6 +34,8 @@ def stack():
 def backup(stack, tmp_path_factory):
     """Taken in mid-play, with the balances from before those matches. Play goes on after it."""
     folder = tmp_path_factory.mktemp("backups") / "a folder"
+    for name in ("leaked", "kept"):
+        Commands(data_dir=stack.data_dir).run("admin", "keys", "create", name, "--scope", "coins")
 
     async def play():
         async with Crowd([stack.grpc], LOAD) as crowd:
@@ -95,6 +97,7 @@ def test_a_restore_needs_leave_to_discard_data_and_then_refunds_the_live_matches
     cardclash = Commands(data_dir=stack.data_dir)
     stack.assert_books_balance()
     lost_id = cardclash.json(*FUND)["transfer_id"]
+    cardclash.run("admin", "keys", "revoke", "leaked")
     asyncio.run(assert_sealed(stack))
     [(size,)] = stack.admin_sql("SELECT count(*) FROM wallet.seal_leaves")
     wait_until(lambda: cardclash.json("audit", "witness", tmp_path)["logs"][1]["size"] >= size)
@@ -103,7 +106,7 @@ def test_a_restore_needs_leave_to_discard_data_and_then_refunds_the_live_matches
     restored = answer("restore", str(folder), "--replace", data_dir=stack.data_dir)
     assert restored["matches_under_way"] == LOAD.concurrency
     # Each match's payout, and the house's coins.
-    lost = {"matches": LOAD.concurrency, "transfers": LOAD.concurrency + 1, "staff_changes": 1}
+    lost = {"matches": LOAD.concurrency, "transfers": LOAD.concurrency + 1, "staff_changes": 2}
     assert restored["lost"] == lost
     # Even so: their players may since have seen how they ended, and the seed.
     stack.settings["after_crash"] = "resume"
@@ -123,8 +126,12 @@ def test_a_restore_needs_leave_to_discard_data_and_then_refunds_the_live_matches
     calls = cardclash.json("audit", "calls", "--changes")["calls"]
     assert [(call["method"], call["outcome"]) for call in calls] == [
         ("Restore", "OK"),
+        ("RevokeKey", "OK"),
         ("AdjustBalance", "OK"),
+        *[("CreateKey", "OK")] * 2,
     ]
+    keys = cardclash.json("admin", "keys", "list")["keys"]
+    assert {key["name"]: key["state"] for key in keys} == {"leaked": "revoked", "kept": "live"}
     matches, ledger = cardclash.json("audit", "witness", tmp_path, code=4)["logs"]
     assert (matches["status"], ledger["status"]) == ("restored", "restored")
     assert ledger["lost"] >= lost["transfers"]
@@ -149,7 +156,8 @@ def test_no_id_is_used_twice_on_an_empty_server_nor_from_one_backup(
 
     for ids in zip(*used, strict=True):
         assert ids[0] < ids[1] < ids[2] < MAX_KEY
-    assert servers.admin_sql("SELECT method FROM gateway.admin_calls") == [("Restore",)] * 2
+    methods = servers.admin_sql("SELECT method FROM gateway.admin_calls ORDER BY id")
+    assert methods == [("CreateKey",)] * 2 + [("Restore",)] * 2
     assert servers.admin_sql("SELECT FROM pg_namespace WHERE nspname = 'restoring'") == []
 
 

@@ -1,4 +1,4 @@
-"""Carries over a restore what must outlive it: the record of staff calls, and the ids in use.
+"""Carries over a restore what must outlive it: staff's calls, keys' revocations and the ids in use.
 
 What the old schemas held is set aside in the transaction that drops them, in the schema
 `restoring`. So a restore that fails midway and is run again still has it.
@@ -81,6 +81,7 @@ def record(urls: Mapping[str, str], taken_at: datetime) -> Lost:
     with connected(urls["gateway"]) as connection, connection.transaction():
         if _exists(connection, "restoring.gateway"):
             connection.execute(_PUT_BACK)
+            connection.execute(_REVOKE_AGAIN)
         connection.execute(_RECORD, [RESTORE, request])
     for url in set(urls.values()):
         with connected(url) as connection:
@@ -108,6 +109,11 @@ _PUT_BACK = """
         OVERRIDING SYSTEM VALUE SELECT new_id, at, changes, caller, role, method, request FROM lost
     )
     INSERT INTO gateway.admin_outcomes SELECT new_id, outcome FROM lost WHERE outcome NOTNULL"""
+# Or a key that has leaked would work again. A call whose outcome is not known was meant to revoke.
+_REVOKE_AGAIN = """
+    UPDATE gateway.api_keys SET revoked_at = old.at FROM restoring.gateway old
+    WHERE old.method = 'RevokeKey' AND old.role = 'operator' AND coalesce(old.outcome, 'OK') = 'OK'
+        AND old.request::json ->> 'name' = name AND old.at > created_at AND revoked_at ISNULL"""
 _RECORD = """
     WITH call AS (
         INSERT INTO gateway.admin_calls (changes, caller, role, method, request)

@@ -34,6 +34,7 @@ REPLICAS = ("match", "gateway", "matchmaker", "wallet", "match")
 ORDER_GOING_BACK = (0, 2, 3, 4, 1)
 SEATS_BETWEEN_STEPS = 6
 ADMIN_KEY = "a" * 32
+ANY_PLAYER = "SELECT min(account) FROM wallet.ledger WHERE starts_with(account, 'player:')"
 GATEWAY = {"token_keys": "k" * 32, "admin_keys": ADMIN_KEY, "web_address": "127.0.0.1:0"}
 
 
@@ -157,6 +158,7 @@ def assert_books_are_right(deployment, version):
     assert version.answer("audit", "reconcile", "--deep", **access)["ok"]
     # It exits 1 if any event was set aside.
     version.run("admin", "stuck", **access)
+    version.run("audit", "calls", "--changes", **access)
 
 
 async def test_a_call_that_the_release_lacks_is_an_outage_to_be_retried_and_no_bug(deployment):
@@ -179,6 +181,12 @@ def test_a_rolling_upgrade_voids_no_match_and_counts_each_once(deployment, tmp_p
         deployment.migrate()
         let_play()
         deployment.replace_each(THIS_VERSION, let_play)
+    # So that the release's wallet, gateway and reconcile meet orders on the way back.
+    [(account,)] = deployment.servers.sql(ANY_PLAYER)
+    operator = Commands(server=deployment.gateways[THIS_VERSION], token=ADMIN_KEY)
+    key = operator.json("admin", "keys", "create", "shop", "--scope", "coins")
+    for way in ("credit", "debit"):
+        operator.but(token=key["token"]).run("admin", way, account, 70, "--order", way)
     assert_books_are_right(deployment, THIS_VERSION)
 
 

@@ -15,6 +15,7 @@ CONTENTS = [
     Ending("m", 5, b"", "", 0, "voided", ()),
     Transfer(7, 5, "fee", "m", (Entry("house", -5, 0), Entry("pot:m", 5, None))),
     Transfer(7, 5, "grant", None, ()),
+    Transfer(7, 5, "adjustment", None, (Entry("mint", -5, None),), "shop/7%20"),
     Beginning("b", Checkpoint("a", 3, bytes(32))),
     Beginning("a", None),
     Mark((("mint", -3), ("player", 3))),

@@ -202,7 +202,11 @@ async def broken_seals(sql):
         "SELECT transfer_id, at, kind, match_id::text, account, amount, balance FROM wallet.entries"
     ):
         entries[number, floor_ms(at), kind, match_id].append(leaves.Entry(*entry))
-    transfers = [leaves.Transfer(*key, leaves.in_order(found)) for key, found in entries.items()]
+    orders = dict(await sql.fetch("SELECT transfer_id, order_id FROM wallet.orders"))
+    transfers = [
+        leaves.Transfer(*key, leaves.in_order(found), orders.get(key[0]))
+        for key, found in entries.items()
+    ]
     broken = await _broken_log(sql, "match", endings) + await _broken_log(sql, "wallet", transfers)
     return [f"sealed once: {line}" for line in broken]
 

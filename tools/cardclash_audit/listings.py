@@ -13,7 +13,7 @@ from cardclash_proto.v1.admin_pb2_grpc import AdminServiceStub
 from cardclash_proto.v1.history_pb2 import MatchSummary
 from cardclash_proto.v1.keys_pb2 import ApiKey, Scope
 from cardclash_proto.v1.match_pb2 import OUTCOME_WIN
-from cardclash_proto.v1.wallet_pb2 import OrderKind
+from cardclash_proto.v1.wallet_pb2 import Order, OrderKind
 from cardclash_runtime.paging import MAX_PAGE_SIZE
 
 Row: TypeAlias = dict[str, Any]
@@ -122,6 +122,17 @@ def call_row(call: api.AdminCall) -> Row:
         "outcome": call.outcome or None,
         "request": call.request,
         "player_id": call.player_id or None,
+    }
+
+
+def order_row(order: Order) -> Row:
+    return {
+        "order_id": order.id,
+        "kind": _order_kind(order.kind),
+        "player_id": order.player_id,
+        "coins": order.coins,
+        "transfer_id": order.transfer_id,
+        "balance": order.balance,
     }
 
 

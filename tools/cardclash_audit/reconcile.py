@@ -48,7 +48,10 @@ class Books:
     matches: int = 0  # that ended in the period
     # By holder: "opening", and each kind's signed sum in the period.
     ledger: dict[str, Counter[str]] = field(default_factory=lambda: {h: Counter() for h in HOLDERS})
-    # The same for the pots, but from what the logs call for.
+    # The players' part of the adjustments that is a portal's orders. Withdrawals are negative.
+    purchases: int = 0
+    withdrawals: int = 0
+    # As `ledger` has it for the pots, but from what the logs call for.
     logs: Counter[str] = field(default_factory=Counter)
     open_pots: list[OpenPot] = field(default_factory=list)
     stand_ins: list[str] = field(default_factory=list)  # voided, since their logs were unreadable
@@ -151,6 +154,9 @@ async def _scan_ledger(
                 continue
             column = records.KIND_NAMES[part.kind] if part.in_period else "opening"
             books.ledger.setdefault(part.holder, Counter())[column] += part.amount
+            if part.order_kind and part.in_period and part.holder == "player":
+                books.purchases += max(0, part.amount)
+                books.withdrawals += min(0, part.amount)
         books.problems += map(_problem, page.flaws)
         others.update(page.other_match_ids)
         progress("adding up the ledger", page.done)

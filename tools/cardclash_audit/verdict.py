@@ -32,6 +32,7 @@ class Coverage:
     # How many, and the coins that they made.
     grants: tuple[int, int] = (0, 0)
     adjustments: tuple[int, int] = (0, 0)
+    orders: tuple[int, int] = (0, 0)  # a portal's, which are among the adjustments
 
     def add(self, transfer: Transfer) -> None:
         coins = -sum(entry.amount for entry in transfer.entries if entry.account == "mint")
@@ -39,9 +40,11 @@ class Coverage:
             self.grants = self.grants[0] + 1, self.grants[1] + coins
         elif transfer.kind == "adjustment":
             self.adjustments = self.adjustments[0] + 1, self.adjustments[1] + coins
+        if transfer.order_id:
+            self.orders = self.orders[0] + 1, self.orders[1] + coins
 
     def as_json(self) -> dict[str, Any]:
-        made = {"grants": self.grants, "adjustments": self.adjustments}
+        made = {"grants": self.grants, "adjustments": self.adjustments, "orders": self.orders}
         return {
             "from": iso(self.period.from_ms),
             "to": iso(self.period.to_ms),
@@ -52,7 +55,8 @@ class Coverage:
     def lines(self) -> Iterator[str]:
         whole = " No match or transfer of it is missing." * self.is_complete
         yield f"Period: {iso(self.period.from_ms)} to {iso(self.period.to_ms)}.{whole}"
-        for name, (count, coins) in (("Grants", self.grants), ("Adjustments", self.adjustments)):
+        made = {"Grants": self.grants, "Adjustments": self.adjustments}
+        for name, (count, coins) in (made | {"Of those, a portal's orders": self.orders}).items():
             if count:
                 yield f"{name}: {count:,}, for {coins:+,} coins."
 

@@ -2,7 +2,7 @@
 
 import sys
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,10 +19,18 @@ app = typer.Typer(help="Look after players, coins and the running server.", no_a
 
 Coins = Annotated[int, AS_TYPED, typer.Argument(min=1, max=MAX_COINS, metavar="COINS")]
 ShownReason = Annotated[
-    str, typer.Option(help="Why. The player reads it. It is kept for ever, so name nobody in it.")
+    str | None,
+    typer.Option(help="Why. The player reads it. It is kept for ever, so name nobody in it."),
 ]
-Key = Annotated[
-    str, typer.Option(help="Such as a ticket's number. With the same key, a repeat moves nothing.")
+_KEY = typer.Option(help="Such as a ticket's number. With the same key, a repeat moves nothing.")
+Key = Annotated[str, _KEY]
+PlayersKey = Annotated[str | None, _KEY]
+Order = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ID",
+        help="A portal's order id, in place of --reason and --key. An API key can do this.",
+    ),
 ]
 
 
@@ -95,12 +103,13 @@ def credit(
     remote: Remote,
     who: options.Player,
     coins: Coins,
-    reason: ShownReason,
-    key: Key,
+    reason: ShownReason = None,
+    key: PlayersKey = None,
+    order: Order = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Give a player coins, as a new ledger entry."""
-    _adjust(remote, who, coins, reason, key, as_json)
+    _move(remote, who, coins, reason, key, order, as_json)
 
 
 @app.command()
@@ -109,12 +118,13 @@ def debit(
     remote: Remote,
     who: options.Player,
     coins: Coins,
-    reason: ShownReason,
-    key: Key,
+    reason: ShownReason = None,
+    key: PlayersKey = None,
+    order: Order = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Take coins from a player, as a new ledger entry."""
-    _adjust(remote, who, -coins, reason, key, as_json)
+    _move(remote, who, -coins, reason, key, order, as_json)
 
 
 @app.command()
@@ -129,6 +139,49 @@ def fund_house(
 ) -> None:
     """Give the house coins to play with."""
     _adjust(remote, None, -coins if withdraw else coins, reason, key, as_json)
+
+
+def _move(
+    remote: Remote,
+    who: str,
+    amount: int,
+    reason: str | None,
+    key: str | None,
+    order: str | None,
+    as_json: bool,
+) -> None:
+    if order is None and reason is not None and key is not None:
+        _adjust(remote, who, amount, reason, key, as_json)
+    elif order is not None and reason is None and key is None:
+        _place_order(remote, who, amount, order, as_json)
+    else:
+        fail("give both --reason and --key for an adjustment, or only --order for a portal's order")
+
+
+def _place_order(remote: Remote, who: str, amount: int, order_id: str, as_json: bool) -> None:
+    from cardclash_audit.listings import order_row
+    from cardclash_proto.v1.orders_pb2 import CreditRequest, DebitRequest
+    from cardclash_proto.v1.portal_pb2_grpc import PortalServiceStub as Stub
+
+    options.require_text(order=order_id)
+
+    async def work(admin: "Admin") -> None:
+        # An API key cannot look a player up, so an id goes as it is.
+        player_id = options.as_id(who) or (await options.find_player(admin, who)).id
+        fields: dict[str, Any] = {
+            "order_id": order_id,
+            "coins": abs(amount),
+            "player_id": player_id,
+        }
+        call = admin.client.call
+        done = (
+            await call(Stub, lambda s: s.Credit, CreditRequest(**fields))
+            if amount > 0
+            else await call(Stub, lambda s: s.Debit, DebitRequest(**fields))
+        )
+        print_fields(order_row(done.order) | {"is_repeat": done.is_repeat}, as_json)
+
+    remote.run(work)
 
 
 def _adjust(

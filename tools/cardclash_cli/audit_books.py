@@ -91,6 +91,7 @@ def _as_json(books: "Books", keys_given: bool) -> dict[str, Any]:
         "to": iso(books.to_ms),
         "matches": books.matches,
         "ledger": [balances(_HOLDERS.get(name, name), sums) for name, sums in books.ledger.items()],
+        "orders": {"purchases": books.purchases, "withdrawals": books.withdrawals},
         "logs": balances("pots", books.logs),
         "open_pots": [pot._asdict() for pot in books.open_pots],
         "stand_ins": books.stand_ins,
@@ -145,6 +146,11 @@ def _print_books(books: dict[str, Any]) -> None:
 
     typer.echo(f"From {books['from']} until {books['to']}, {books['matches']:,} matches ended.\n")
     print_table([*books["ledger"], books["logs"] | {"account": "pots, by the logs"}])
+    if any((orders := books["orders"]).values()):
+        typer.echo(
+            "\nOf the players' adjustments, a portal's purchases are "
+            f"{orders['purchases']:+,} and its withdrawals {orders['withdrawals']:+,}."
+        )
     typer.echo("\nPots that were open at the start or the end")
     print_table(books["open_pots"])
     for match_id in books["stand_ins"]:

@@ -1035,6 +1035,7 @@ class LedgerSum(_message.Message):
     KIND_FIELD_NUMBER: _builtins.int
     IN_PERIOD_FIELD_NUMBER: _builtins.int
     AMOUNT_FIELD_NUMBER: _builtins.int
+    ORDER_KIND_FIELD_NUMBER: _builtins.int
     holder: _builtins.str
     """"mint", "house", "player" or "pot"."""
     kind: _wallet_pb2.TransferKind.ValueType
@@ -1043,6 +1044,8 @@ class LedgerSum(_message.Message):
     """False for entries before the period."""
     amount: _builtins.int
     """The sum."""
+    order_kind: _wallet_pb2.OrderKind.ValueType
+    """Set if these adjustments are a portal's orders. A wallet of release 0.1.0 does not say."""
     def __init__(
         self,
         *,
@@ -1050,10 +1053,11 @@ class LedgerSum(_message.Message):
         kind: _wallet_pb2.TransferKind.ValueType = ...,
         in_period: _builtins.bool = ...,
         amount: _builtins.int = ...,
+        order_kind: _wallet_pb2.OrderKind.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "holder", b"holder", "in_period", b"in_period", "kind", b"kind"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "holder", b"holder", "in_period", b"in_period", "kind", b"kind", "order_kind", b"order_kind"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

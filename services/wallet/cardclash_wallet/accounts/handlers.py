@@ -33,7 +33,7 @@ from cardclash_wallet.accounts import model, store
 from cardclash_wallet.accounts.model import Credit, Refusal, TopUpOffer
 from cardclash_wallet.ledger import store as ledger
 from cardclash_wallet.ledger.model import Account, Books, TransferKind, player_account
-from cardclash_wallet.ledger.wire import kind_number
+from cardclash_wallet.ledger.wire import kind_number, order_kind
 from cardclash_wallet.settings import WalletSettings
 
 log = structlog.get_logger()
@@ -103,9 +103,8 @@ class Accounts:
     ) -> api.GetStatementResponse:
         page = Page(request)
         before = MAX_KEY if page.number is None else page.number
-        lines = await store.statement(
-            self._db, player_account(caller.player_id), before, page.limit
-        )
+        name = player_account(caller.player_id)
+        lines = await store.statement(self._db, name, before, page.limit)
         shown, token = page.cut(lines, lambda line: (line.transfer_id, ""))
         answer = api.GetStatementResponse(next_page_token=token)
         for line in shown:
@@ -118,7 +117,7 @@ class Accounts:
                 at_ms=unix_ms(line.at),
                 grant=_grant_kind(line),
                 reason=line.note,
-                order_kind=_order_kind(line),
+                order_kind=order_kind(name, line.amount) if line.order_id else None,
                 order_id=line.order_id,
             )
         return answer
@@ -207,12 +206,6 @@ def _grant_kind(line: store.StatementLine) -> api.GrantKind.ValueType:
     if line.kind is not TransferKind.GRANT or not line.key:
         return api.GRANT_KIND_UNSPECIFIED
     return api.GRANT_KIND_WELCOME if model.is_welcome_grant(line.key) else api.GRANT_KIND_TOP_UP
-
-
-def _order_kind(line: store.StatementLine) -> api.OrderKind.ValueType:
-    if line.order_id is None:
-        return api.ORDER_KIND_UNSPECIFIED
-    return api.ORDER_KIND_PURCHASE if line.amount > 0 else api.ORDER_KIND_WITHDRAWAL
 
 
 def opened(accounts: Mapping[str, Account], name: str) -> Account:

@@ -13,7 +13,7 @@ from cardclash_runtime.errors import UnavailableError, invalid
 from cardclash_runtime.ids import now_ms
 from cardclash_runtime.periods import bounds_ms, floor_ms, moment
 from cardclash_wallet.ledger.audit import store
-from cardclash_wallet.ledger.wire import kind_number
+from cardclash_wallet.ledger.wire import kind_number, order_kind
 
 _LAST_TRANSFER = 2**63 - 1
 _WRITERS_WAIT_S = 3.0
@@ -57,6 +57,7 @@ class Audit:
                 kind=kind_number(total.kind),
                 in_period=total.in_period,
                 amount=total.amount,
+                order_kind=order_kind(total.holder, total.amount) if total.is_order else None,
             )
         answer.other_match_ids.extend(await store.match_ids(self._db, page))
         for flaw in await store.flaws(self._db, page):

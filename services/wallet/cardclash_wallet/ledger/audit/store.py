@@ -11,6 +11,7 @@ from sqlalchemy import (
     DateTime,
     Text,
     bindparam,
+    case,
     func,
     literal_column,
     or_,
@@ -22,7 +23,7 @@ from sqlalchemy import (
 from cardclash_runtime.database.connections import Row, Sql
 from cardclash_runtime.database.statements import ID, Rows
 from cardclash_wallet.ledger.model import TransferKind
-from cardclash_wallet.tables import accounts, entries, open_pots, settlements
+from cardclash_wallet.tables import accounts, entries, filled_orders, open_pots, settlements
 
 ACCOUNTS_PER_PAGE = 2000
 _ENTRIES_PER_PAGE = 10_000
@@ -154,19 +155,26 @@ class Sum:
     kind: TransferKind
     in_period: bool  # or else before it
     amount: int
+    is_order: bool
 
 
+_ordered = select(true()).where(filled_orders.c.transfer_id == _page.c.transfer_id)
+_is_order = case((_page.c.kind == TransferKind.ADJUSTMENT.value, _ordered.scalar_subquery()))
 _SUMS = select(
     func.split_part(_page.c.account, ":", 1).label("holder"),
     _page.c.kind,
     (_page.c.at >= _period_start).label("in_period"),
     func.sum(_page.c.amount).cast(BigInteger).label("amount"),
-).group_by("holder", _page.c.kind, "in_period")
+    _is_order.label("is_order"),
+    (_page.c.amount > 0).label("is_gain"),
+).group_by("holder", _page.c.kind, "in_period", "is_order", "is_gain")
 
 
 async def sums(sql: Sql, page: Page) -> list[Sum]:
     rows = await sql.fetch(_SUMS, **asdict(page))
-    return [Sum(row.holder, TransferKind(row.kind), row.in_period, row.amount) for row in rows]
+    return [
+        Sum(r.holder, TransferKind(r.kind), r.in_period, r.amount, bool(r.is_order)) for r in rows
+    ]
 
 
 _named = (

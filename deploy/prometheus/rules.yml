@@ -1,5 +1,5 @@
 # Each service is scraped as the job cardclash-SERVICE. Every alert has a section in docs/operators/runbook.md
-# and a case in rules.test.yml. `page` wakes somebody, and `ticket` can wait for the morning.
+# and a case in a *.test.yml. `page` wakes somebody, and `ticket` can wait for the morning.
 groups:
   - name: coins
     interval: 5s

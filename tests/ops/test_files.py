@@ -54,10 +54,11 @@ def test_promtool_accepts_the_rules_and_composes_configuration():
 
 
 def test_every_alert_fires_and_clears_in_promtools_unit_tests():
-    cases = DEPLOY / "prometheus/rules.test.yml"
-    checks = [c for t in yaml.safe_load(cases.read_text())["tests"] for c in t["alert_rule_test"]]
+    files = sorted(DEPLOY.glob("prometheus/*.test.yml"))
+    cases = [case for file in files for case in yaml.safe_load(file.read_text())["tests"]]
+    checks = [check for case in cases for check in case["alert_rule_test"]]
     assert {check["alertname"] for check in checks if "exp_alerts" in check} == set(ALERTS)
-    run(promtool(), "test", "rules", cases)
+    run(promtool(), "test", "rules", *files)
 
 
 def test_every_alert_has_a_runbook_entry_with_something_to_run():

@@ -391,7 +391,7 @@ def audit_orders(stack, cardclash, export):
         "purchases": sum(amount for amount in amounts if amount > 0),
         "withdrawals": sum(amount for amount in amounts if amount < 0),
     }
-    cardclash.run("audit", "export", "--from", "1h ago", "--out", export)
+    cardclash.run("audit", "export", "--from", "1h ago", "--output", export)
     [period] = cardclash.json("audit", "verify", export)["periods"]
     assert period["orders"] == {"count": len(amounts), "coins": sum(amounts)}
 

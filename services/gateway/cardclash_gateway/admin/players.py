@@ -127,6 +127,7 @@ class Players:
         credentials = RegisterRequest(username=request.username, password=request.password)
         made = await self._accounts.registered(credentials, address=None)
         account = await self._change(made.id, lambda a, _: model.give_role(a, role))
+        metrics.ACCESS_CHANGES.labels("role").inc()
         return api.AddStaffResponse(account=account)
 
     async def _suspend(self, player_id: str) -> api.PlayerAccount:

@@ -23,7 +23,9 @@ from cardclash_gateway.keys.keyring import Keyring
 from cardclash_gateway.settings import GatewaySettings
 from cardclash_gateway.transport.dispatcher import Dispatcher, Peer
 from cardclash_gateway.transport.reporting import Reporter
+from cardclash_proto.v1.feed_pb2 import FeedRequest
 from cardclash_proto.v1.keys_pb2 import Scope
+from cardclash_proto.v1.portal_pb2_grpc import PortalServiceStub
 from cardclash_proto.v1.wallet_pb2 import ORDER_KIND_PURCHASE, ORDER_KIND_WITHDRAWAL
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import ApiError
@@ -210,6 +212,31 @@ async def test_a_revocation_or_an_expiry_holds_from_the_next_call_on_every_gatew
     await operator_of(crowd).RevokeKey(name="twice")
     stack.admin_sql("UPDATE gateway.api_keys SET expires_at = now() WHERE id = %s", expired.key.id)
     assert await outcomes() == ["TOKEN_INVALID"] * 2 + ["TOKEN_EXPIRED"] * 2
+
+
+async def test_an_open_stream_sends_nothing_more_once_its_caller_has_lost_the_right(crowd):
+    async def follow(caller):
+        feed = PortalServiceStub(caller.channel).Feed
+        request = FeedRequest(log="SEALED_LOG_LEDGER", after="now", follow=True)
+        stream = feed(request, metadata=caller.metadata, timeout=WAIT_S)
+        await stream.read()
+        return stream
+
+    async def ending(stream):
+        with pytest.raises(grpc.aio.AioRpcError) as ended:
+            while message := await stream.read():
+                assert "too-late" not in [event.transfer.order_id for event in message.events]
+        return Refused(ended.value).reason
+
+    operator, made, auditor = operator_of(crowd), await new_key(crowd, "feed"), crowd.device()
+    auditor.session = (await auditor.Register(username="reader", password="a password")).session
+    await operator.SetRole(player_id=auditor.id, role="ROLE_AUDITOR")
+    streams = [await follow(one) for one in (holder(crowd, made), holder(crowd, made, 2), auditor)]
+    player = await new_player(crowd)
+    await operator.RevokeKey(name=made.key.name)
+    await operator.SetRole(player_id=auditor.id, role="ROLE_PLAYER")
+    await place(operator.Credit, player, 1, "too-late")
+    assert [await ending(one) for one in streams] == [*["TOKEN_INVALID"] * 2, "FORBIDDEN"]
 
 
 @pytest.mark.usefixtures("one_day")

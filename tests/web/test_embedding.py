@@ -1,5 +1,6 @@
 """The web client in a portal's frame: branded, and under a path prefix behind nginx."""
 
+import json
 import re
 from contextlib import ExitStack, suppress
 from types import SimpleNamespace
@@ -204,6 +205,7 @@ def test_a_frame_never_goes_on_as_the_portals_previous_user(framed, site):
         expect(visitor.page.get_by_role("status")).to_contain_text(re.compile("on this|couldn’t"))
     visitor.hears("error", reason="INVALID_REQUEST")
     assert visitor.page.evaluate("localStorage['cardclash.session']") == bare
+    assert not is_logged_out(Player(site.stack.web, session=json.loads(bare)))
 
 
 def test_what_one_user_began_is_not_finished_for_the_next(framed, site):
@@ -216,7 +218,10 @@ def test_what_one_user_began_is_not_finished_for_the_next(framed, site):
     visitor.send("session", session=ben.session)
     visitor.hears("balance", playerId=ben.id)
     until(lambda: is_logged_out(ana))
-    held[0].continue_()
+    held[0].abort()
+    # The page's own timer, which a repeat of the failed call would come before.
+    visitor.page.evaluate("new Promise((resolve) => setTimeout(resolve, 1500))")
+    assert len(held) == 1
 
     visitor.tab.route("**/Refresh", lambda route: held.append(route), times=1)
     visitor.send("session", session=ben.session)

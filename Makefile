@@ -15,6 +15,7 @@ INSTALL := $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python \
 COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 	pyproject.toml --group dev
 PRODUCT := .venv/.product-installed
+PORTAL := .venv/.portal-installed
 DEV := .venv/.dev-installed
 WEB := clients/web
 WEB_BUILT := services/gateway/cardclash_gateway/transport/http/static
@@ -24,7 +25,7 @@ NPM := $(WEB)/node_modules/.installed examples/typescript/node_modules/.installe
 # First, because a program is only put there if the machine's own is missing or too old.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: node help install run demo test chaos schedules bench lint format proto proto-check generate generate-check web web-check lock lock-check
+.PHONY: node help install run demo portal test chaos schedules bench lint format proto proto-check generate generate-check web web-check lock lock-check
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -37,6 +38,9 @@ run: $(PRODUCT) ## Start the local stack (ARGS="--port 0" passes options to `car
 
 demo: $(PRODUCT) ## Play one narrated match
 	@exec $(BIN)/cardclash demo $(ARGS)
+
+portal: $(PORTAL) examples/portal/provider/node_modules/.installed ## Run the example portal, with a stack of its own
+	@exec $(BIN)/python examples/portal/run.py $(ARGS)
 
 test: $(DEV) $(NPM) ## Run the tests (ARGS passes options to pytest)
 	@$(PROGRAMS) chromium docker-compose etcd grpcurl kubectl kubernetes kustomize openssl postgres
@@ -115,7 +119,12 @@ $(PRODUCT): pyproject.toml requirements.lock | $(BIN)/python
 	@$(INSTALL)
 	@touch $@
 
+$(PORTAL): pyproject.toml requirements.lock | $(BIN)/python
+	@echo 'Installing the Python packages and those of the example portal into .venv' >&2
+	@$(INSTALL) --group portal
+	@touch $@ $(PRODUCT)
+
 $(DEV): pyproject.toml requirements.lock | $(BIN)/python
 	@echo 'Installing the Python packages and development tools into .venv' >&2
 	@$(INSTALL) --group dev
-	@touch $@ $(PRODUCT)
+	@touch $@ $(PRODUCT) $(PORTAL)

@@ -180,5 +180,7 @@ class Visitor:
             own = self.page.viewport_size
             for size in (PHONE, DESKTOP):
                 self.page.set_viewport_size(size)
+                if len(self.page.frames) > 1:  # one from another site is resized a moment later
+                    self.page.wait_for_timeout(1500)
                 self.page.screenshot(path=f"{directory}/{screen}-{size['width']}.png")
             self.page.set_viewport_size(own)

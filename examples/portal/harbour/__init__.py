@@ -1,0 +1,1 @@
+"""Harbour Games, an example portal. docs/portals/example.md walks through it."""

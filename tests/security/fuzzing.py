@@ -97,7 +97,12 @@ class Fuzzer:
             metadata.update([self._random.choice(_ODD_HEADERS)])
         options = {"metadata": list(metadata.items()), "timeout": WAIT_S}
         try:
-            if method.server_streaming:
+            if method.server_streaming and method.containing_service in api.GUARDED:
+                call = player.channel.unary_stream(path_of(method))(data, **options)
+                await call.read()
+                call.cancel()
+                result = "OK"
+            elif method.server_streaming:
                 result = await self._stream(method, player, data, options)
             else:
                 answer = await player.channel.unary_unary(path_of(method))(data, **options)

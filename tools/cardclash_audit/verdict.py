@@ -32,6 +32,7 @@ class Coverage:
     # How many, and the coins that they made.
     grants: tuple[int, int] = (0, 0)
     adjustments: tuple[int, int] = (0, 0)
+    orders: tuple[int, int] = (0, 0)  # a portal's, which are among the adjustments
     # By staff, of matches of any period, and what the house paid for them.
     match_refunds: tuple[int, int] = (0, 0)
 
@@ -44,9 +45,11 @@ class Coverage:
             self.match_refunds = self.match_refunds[0] + 1, self.match_refunds[1] + paid
         elif transfer.kind == "adjustment":
             self.adjustments = self.adjustments[0] + 1, self.adjustments[1] + coins
+        if transfer.order_id:
+            self.orders = self.orders[0] + 1, self.orders[1] + coins
 
     def as_json(self) -> dict[str, Any]:
-        made = {"grants": self.grants, "adjustments": self.adjustments}
+        made = {"grants": self.grants, "adjustments": self.adjustments, "orders": self.orders}
         made["match_refunds"] = self.match_refunds
         return {
             "from": iso(self.period.from_ms),
@@ -58,7 +61,8 @@ class Coverage:
     def lines(self) -> Iterator[str]:
         whole = " No match or transfer of it is missing." * self.is_complete
         yield f"Period: {iso(self.period.from_ms)} to {iso(self.period.to_ms)}.{whole}"
-        for name, (count, coins) in (("Grants", self.grants), ("Adjustments", self.adjustments)):
+        made = {"Grants": self.grants, "Adjustments": self.adjustments}
+        for name, (count, coins) in (made | {"Of those, a portal's orders": self.orders}).items():
             if count:
                 yield f"{name}: {count:,}, for {coins:+,} coins."
         if self.match_refunds[0]:

@@ -115,6 +115,7 @@ def test_a_day_is_proved_whole_with_its_grants_and_the_matches_on_its_edges(worl
             "complete": True,
             "grants": {"count": 3, "coins": 3 * GRANT},
             "adjustments": {"count": 0, "coins": 0},
+            "match_refunds": {"count": 0, "coins": 0},
             "orders": {"count": 0, "coins": 0},
         }
     ]

@@ -68,7 +68,7 @@ def test_no_service_can_touch_another_s_tables(stack):
 
 def test_auditors_can_only_read_their_views(stack):
     views = [name for schema in SERVICES for name in reachable(stack, "auditor", schema)]
-    assert views == [
+    assert sorted(views) == [
         "match.results",
         "wallet.ledger",
         "wallet.match_refunds",

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cardclash_matchmaker.activities.model import PRESENT_S
-from tests.audit.running import Commands
+from cardclash_stack.directory import ADMIN_KEY, DataDirectory
 from tests.web.network import Network
 from tests.web.test_rooms import befriend, lacks, on_another_device, snapshot_of
 from tests.web.wire import REVEALED, Player, start_match, until
@@ -148,7 +148,9 @@ def test_a_break_takes_a_typed_word_and_then_a_refusal_says_until_when(visit, st
     expect(page.get_by_role("row", name="Today")).to_contain_text(f"\u2212{fee}")
     visitor.choose("Week")
     expect(page.get_by_role("row", name="This week")).to_contain_text(f"\u2212{fee}")
-    Commands(data_dir=stack.data_dir).run("admin", "refund", match["id"], "--reason", "lag")
+    operator = Player(stack.web, session=other.session)
+    operator.headers["authorization"] = f"Bearer {DataDirectory(stack.data_dir).secret(ADMIN_KEY)}"
+    operator.call("Admin.RefundMatch", matchId=match["id"], reason="lag")
     visitor.sees("Match refunded")
     expect(page.get_by_role("row", name="This week")).not_to_contain_text("\u2212")
 

@@ -8,11 +8,14 @@ if (!outdir) throw new Error("usage: node build.mjs DIRECTORY");
 
 rmSync(outdir, { recursive: true, force: true });
 cpSync("public", outdir, { recursive: true });
-await build({
+const { metafile } = await build({
   entryPoints: [
     { in: "src/main.tsx", out: "app" },
     { in: "src/styles/index.css", out: "app" },
+    { in: "src/staff/main.tsx", out: "staff/app" },
+    { in: "src/staff/staff.css", out: "staff/app" },
   ],
+  metafile: true,
   outdir,
   bundle: true,
   minify: true,
@@ -23,6 +26,16 @@ await build({
   legalComments: "none",
   logLevel: "warning",
 });
+
+// Neither page may so much as load the code that reads the other's log-in.
+const FORBIDDEN = {
+  "src/main.tsx": /^src\/staff\//,
+  "src/staff/main.tsx": /^src\/api\/(session|storage)\./,
+};
+for (const { entryPoint, inputs } of Object.values(metafile.outputs)) {
+  const stray = Object.keys(inputs).find((input) => FORBIDDEN[entryPoint]?.test(input));
+  if (stray) throw new Error(`${entryPoint} must not import ${stray}, even through another file`);
+}
 
 const read = (path) => readFileSync(path, "utf8");
 const notices = Object.keys(JSON.parse(read("package.json")).dependencies).map((name) => {

@@ -36,7 +36,7 @@ import { tell } from "./state/notices";
 import { path } from "./state/route";
 import { isPlayedOut } from "./table/ending";
 import { useDelayed } from "./ui/hooks";
-import { Title } from "./ui/parts";
+import { LINK_FOLLOWED, Title } from "./ui/parts";
 import { guardTaps } from "./ui/taps";
 
 const LAST_REVEAL_MS = 2000;
@@ -108,6 +108,7 @@ function Screen() {
   return <Shell key={playerId.value}>{screenAt(path.value)}</Shell>;
 }
 
+addEventListener(LINK_FOLLOWED, () => dismissResult());
 addEventListener("popstate", () => {
   if (isAtTable.peek()) tell("Your match is still going on. To give it up, press Leave.");
   dismissResult();

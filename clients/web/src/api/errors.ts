@@ -86,9 +86,17 @@ export function failureOf(thrown: unknown): Failure {
   );
 }
 
+let wording: ((reason: Reason, message: string) => string) | undefined;
+
+/** For a page whose readers are not players. */
+export function setWording(other: typeof wording): void {
+  wording = other;
+}
+
 function failure(reason: Reason, retryAfterMs: number, message: string): Failure {
   const wait =
     retryAfterMs > 1000 && reason !== "UNAVAILABLE" ? ` Wait ${span(retryAfterMs)}.` : "";
+  if (wording) return { reason, retryAfterMs, sentence: wording(reason, message) + wait };
   // Such a message names a field of the API, which no player has typed.
   const isForProgrammers = reason === "INVALID_REQUEST" && /[a-z]_[a-z]/.test(message);
   // These messages say more than our sentences: a date, or that the account is gone.
@@ -115,7 +123,7 @@ function firstField(error: ConnectError, type: string): Uint8Array | undefined {
   return undefined;
 }
 
-function tidy(message: string): string {
+export function tidy(message: string): string {
   return message.charAt(0).toUpperCase() + message.slice(1) + (/[.?]$/.test(message) ? "" : ".");
 }
 

@@ -2,7 +2,7 @@
 
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { FLIP_MS } from "../table/Frame";
+import { FLIP_MS } from "../table/pieces";
 import { number, signed } from "../ui/words";
 import { CardSheet, type Sheet } from "./CardSheet";
 import { Log } from "./Log";

@@ -2,7 +2,7 @@
 
 import type { ActiveCard, Turn } from "@v1/clash_cardz_pb";
 import { Phase } from "@v1/match_pb";
-import { Flipping } from "../table/Frame";
+import { Flipping } from "../table/pieces";
 import { Icon } from "../ui/Icon";
 import { Name } from "../ui/parts";
 import { plural } from "../ui/words";

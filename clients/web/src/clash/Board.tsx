@@ -2,7 +2,7 @@
 
 import type { Clash } from "@v1/card_clash_pb";
 import { PlayingCard } from "../art/PlayingCard";
-import { Flipping } from "../table/Frame";
+import { Flipping } from "../table/pieces";
 import { Icon } from "../ui/Icon";
 import { CLASHES, headline, ROUND, story, verdictOf } from "./story";
 

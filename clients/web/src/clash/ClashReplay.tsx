@@ -3,7 +3,7 @@ import type { CardClashView } from "@v1/card_clash_pb";
 import type { Match } from "@v1/match_pb";
 import { cardName, PlayingCard } from "../art/PlayingCard";
 import type { Log } from "../fair/log";
-import { Side } from "../table/Frame";
+import { Side } from "../table/pieces";
 import { PlayedCard, Track, Verdict } from "./Board";
 import { handsThrough, SLOTS } from "./deal";
 import { scoreAfter, story } from "./story";
@@ -15,14 +15,17 @@ const BY_THE_CLOCK: Record<number, string> = {
 };
 
 /** Clash `step`, from 1, with both hands as they were. */
-export function ClashReplay(props: { match: Match; view: CardClashView; log: Log; step: number }) {
-  const { match, view, log, step } = props;
-  const deal = log.events.find((event) => event.case === "dealt")?.value.game;
+export function ClashReplay(props: {
+  match: Match;
+  view: CardClashView;
+  events: Log["events"];
+  step: number;
+}) {
+  const { match, view, events, step } = props;
+  const deal = events.find((event) => event.case === "dealt")?.value.game;
   const deck = deal?.case === "cardClash" ? deal.value.deck : [];
   const hands = handsThrough(deck, view.clashes)[step - 1];
-  const moves = log.events.flatMap((e) =>
-    e.case === "moved" && e.value.turn === step ? e.value : [],
-  );
+  const moves = events.flatMap((e) => (e.case === "moved" && e.value.turn === step ? e.value : []));
   const soFar = view.clashes.slice(0, step);
   const clash = soFar.at(-1);
   const seats = [match.seat, 1 - match.seat];

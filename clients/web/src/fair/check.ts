@@ -6,7 +6,8 @@ import type { CardClashView } from "@v1/card_clash_pb";
 import { type ClashCardzView, EffectKind, StepKind } from "@v1/clash_cardz_pb";
 import type { Match, Proof } from "@v1/match_pb";
 import { handsThrough, UNSHUFFLED } from "../clash/deal";
-import { cardsShown, entropySent, headAtEnd, keptOf } from "./kept";
+import { cardsShown } from "../table/shown";
+import { entropySent, headAtEnd, keptOf } from "./kept";
 import type { Log } from "./log";
 import { deriveKey, Stream } from "./randomness";
 

@@ -3,6 +3,7 @@
 import { bytesToHex, hexToBytes, randomBytes } from "@noble/hashes/utils.js";
 import type { Match } from "@v1/match_pb";
 import { forget, keysUnder, load, save } from "../api/storage";
+import { cardsShown } from "../table/shown";
 
 const MOST_KEPT = 300;
 
@@ -36,11 +37,6 @@ export function witness(match: Match): void {
   kept.shown.push(...cardsShown(match).slice(kept.shown.length));
   if (proof) kept.logHead ??= bytesToHex(proof.logHead);
   save(`kept.${match.id}.${match.seat}`, kept);
-}
-
-export function cardsShown({ state }: Match): string[][] {
-  if (state?.view.case === "cardClash") return state.view.value.clashes.map((c) => c.cards);
-  return state?.view.value?.turns.map((turn) => turn.flipped) ?? [];
 }
 
 /** Each has a key of its own, since two tabs may each draw one before either has saved it. */

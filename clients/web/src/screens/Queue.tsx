@@ -1,7 +1,8 @@
 import { type Ticket, TicketState } from "@v1/queue_pb";
 import { sentenceFor } from "../api/errors";
 import { config } from "../state/player";
-import { useOutage, useServerNow } from "../ui/hooks";
+import { useServerNow } from "../ui/hooks";
+import { useOutage } from "../ui/outage";
 import { Title } from "../ui/parts";
 import { feeName, formatName, plural } from "../ui/words";
 import { Exit } from "./Exit";

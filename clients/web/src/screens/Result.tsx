@@ -8,7 +8,7 @@ import { begin, lastSeat } from "../state/activity";
 import { settlement } from "../state/match";
 import { path } from "../state/route";
 import { whatStoppedPlay, whyNoXp } from "../table/ending";
-import { Side } from "../table/Frame";
+import { Side } from "../table/pieces";
 import { useAction } from "../ui/hooks";
 import { Button, Coins, Link, Title } from "../ui/parts";
 import { sound } from "../ui/sound";

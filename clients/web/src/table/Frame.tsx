@@ -1,4 +1,4 @@
-// What both games' tables share: the top bar, leaving, the scoreboard's sides and the countdown.
+// What both games' tables share: the top bar, leaving and the countdown.
 
 import { Game, Mode } from "@v1/common_pb";
 import { type Match, type MatchState, Phase } from "@v1/match_pb";
@@ -6,17 +6,16 @@ import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { play } from "../api/commands";
 import { failureOf } from "../api/errors";
-import { cardsShown } from "../fair/kept";
 import { lastHeardAtMs } from "../state/connection";
 import { notice, tell } from "../state/notices";
-import { useAction, useOutage, useServerNow } from "../ui/hooks";
+import { useAction, useServerNow } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
-import { Button, Coins, Confirm, Person, Title } from "../ui/parts";
+import { useOutage } from "../ui/outage";
+import { Button, Coins, Confirm, Title } from "../ui/parts";
 import { sound, soundOn } from "../ui/sound";
 import { feeName, formatName } from "../ui/words";
+import { cardsShown } from "./shown";
 
-/** How long a card takes to turn over. Whatever would give it away waits for this. */
-export const FLIP_MS = 500;
 const URGENT_MS = 2000;
 const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
 
@@ -157,26 +156,6 @@ function SecondsUntil({ atMs }: { atMs: number }) {
   return <span> · {Math.max(0, Math.ceil((atMs - useServerNow(500)) / 1000))} s</span>;
 }
 
-export function Side(props: { match: Match; own: boolean; children: ComponentChildren }) {
-  const { players, seat } = props.match;
-  const side = players
-    .map((player, other) => ({ player, other }))
-    .filter(({ other }) => (other % 2 === seat % 2) === props.own);
-  // The player's own lane comes first, whichever seat it drew.
-  if (seat >= 2) side.reverse();
-  return (
-    <section
-      class={`side ${props.own ? "own" : "foe"}`}
-      aria-label={props.own ? "Your side" : "The other side"}
-    >
-      {side.map(({ player, other }) => (
-        <Person key={`${player.id}${other}`} player={player} />
-      ))}
-      {props.children}
-    </section>
-  );
-}
-
 export function Countdown({ state }: { state: MatchState }) {
   const now = useServerNow(100);
   const [opens, closes] = [Number(state.opensAtMs), Number(state.closesAtMs)];
@@ -212,14 +191,4 @@ export function Countdown({ state }: { state: MatchState }) {
 export function waitingFor(state: MatchState): string {
   if (state.phase === Phase.READYING) return "Shuffling…";
   return state.phase === Phase.PAUSED ? "The server is catching up. The clock has stopped." : "";
-}
-
-/** Turns its card face up when it appears. */
-export function Flipping(props: { back: ComponentChildren; children: ComponentChildren }) {
-  return (
-    <div class="flipping">
-      <div class="back">{props.back}</div>
-      <div class="front">{props.children}</div>
-    </div>
-  );
 }

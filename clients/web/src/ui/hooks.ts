@@ -2,10 +2,7 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { PageRequest } from "../api/clients";
 import { serverNow } from "../api/clock";
 import { type Failure, failureOf } from "../api/errors";
-import { outage } from "../state/connection";
 import { CONTROLS } from "./taps";
-
-const OUTAGE_SHOWN_AFTER_MS = 600;
 
 export interface Action {
   busy: boolean;
@@ -109,11 +106,6 @@ export function useDelayed<T>(value: T, ms: number): T {
     return () => clearTimeout(timer);
   }, [value, ms]);
   return shown;
-}
-
-/** The outage, once it has lasted. Most are over sooner than anyone could read about them. */
-export function useOutage(): string {
-  return useDelayed(outage.value, OUTAGE_SHOWN_AFTER_MS) && outage.value;
 }
 
 /**

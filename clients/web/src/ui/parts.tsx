@@ -6,7 +6,6 @@ import { useEffect, useId, useLayoutEffect, useRef } from "preact/hooks";
 import type { Failure } from "../api/errors";
 import { Avatar } from "../art/Creature";
 import { isFramed, prefix, siteName } from "../embed/site";
-import { dismissResult } from "../state/match";
 import { go, path } from "../state/route";
 import type { Loading, Paged } from "./hooks";
 import { Coin } from "./Icon";
@@ -16,13 +15,16 @@ interface Parent {
   children?: ComponentChildren;
 }
 
+/** An event of the window. It comes even if the link leads to the address that is open. */
+export const LINK_FOLLOWED = "linkfollowed";
+
 export function Link(props: Parent & { to: string; class?: string; onGo?: () => void }) {
   function follow(event: MouseEvent) {
     // A new tab would be outside the portal, and so not signed in.
     if (!isFramed && (event.ctrlKey || event.metaKey || event.shiftKey)) return;
     event.preventDefault();
     props.onGo?.();
-    dismissResult();
+    dispatchEvent(new Event(LINK_FOLLOWED));
     go(props.to);
   }
   const current = path.value === props.to ? "page" : undefined;

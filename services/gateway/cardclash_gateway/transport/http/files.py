@@ -75,15 +75,42 @@ class _File:
         return Response(200, self._headers, self._content)
 
 
+def _read(folder: str) -> dict[str, bytes]:
+    return {
+        file.name: file.read_bytes()
+        for file in resources.files(__package__).joinpath(folder).iterdir()
+        if PurePosixPath(file.name).suffix in _TYPES
+    }
+
+
+class _Console:
+    """The staff's page. Nobody may frame it, and its relative links hold under any prefix."""
+
+    def __init__(self) -> None:
+        built, policy = _read("static/staff"), _POLICY.format("'none'")
+        page = built.pop("index.html").decode()
+        self._files = {
+            f"/staff/{name}": _File(_TYPES[PurePosixPath(name).suffix], content, policy)
+            for name, content in built.items()
+        }
+        self._pages = [
+            _File(_TYPES[".html"], page.replace('"./', f'"{root}').encode(), policy)
+            for root in ("staff/", *("../" * depth for depth in range(_DEEPEST)))
+        ]
+
+    def answer(self, path: str, headers: Mapping[str, str]) -> Response:
+        if file := self._files.get(path):
+            return file.answer(headers)
+        if "." in path or path.count("/") > len(self._pages):
+            return plain(404, "no such file")
+        return self._pages[path.count("/") - 1].answer(headers)
+
+
 class Files:
     def __init__(self, settings: GatewaySettings, page_may_call: Callable[[], str] = str) -> None:
         """`page_may_call` gives a source for `connect-src`, or nothing. Discovery can change it."""
         self._page_may_call = page_may_call
-        built = {
-            file.name: file.read_bytes()
-            for file in resources.files(__package__).joinpath("static").iterdir()
-            if PurePosixPath(file.name).suffix in _TYPES
-        }
+        built, self._console = _read("static"), _Console()
         policy = _POLICY.format(" ".join(settings.frame_ancestors) or "'none'")
         page, styles = built.pop("index.html").decode(), built["app.css"].decode()
         colours = palette(theme_of(styles), settings.brand_accent, settings.brand_background)
@@ -103,6 +130,8 @@ class Files:
         ]
 
     def answer(self, path: str, headers: Mapping[str, str]) -> Response:
+        if f"{path}/".startswith("/staff/"):
+            return self._console.answer(path, headers)
         if file := self._files.get(path):
             return file.answer(headers)
         # Any other address that a person opens is a screen of the client, which explains dead ones.

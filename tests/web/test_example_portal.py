@@ -126,6 +126,7 @@ def test_a_user_signs_in_buys_coins_and_plays_and_the_portals_books_equal_ours(p
 
 def test_a_visitors_order_is_filled_once_through_repeats_and_an_outage(portal, visitor):
     visitor.press("Play as a visitor")
+    shows_balance(visitor, 0)
     visitor.press("Swap 300")
     visitor.sees("Not enough coins")
 

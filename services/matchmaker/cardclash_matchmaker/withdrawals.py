@@ -4,8 +4,6 @@ It is a sweep and no part of the change itself, since a ticket can come back fro
 or be given by a 0.1.0 replica. Pairing and starting look at the fees for themselves.
 """
 
-import time
-
 from cardclash_matchmaker import metrics
 from cardclash_matchmaker.admission.availability import Availability
 from cardclash_matchmaker.fees import store
@@ -19,7 +17,7 @@ from cardclash_runtime.bus.outbox import Outbox
 
 SWEEP_S = 1
 # SQL cannot see a lobby's fee. So all are read, but only this often unless the fees have changed.
-_ALL_LOBBIES_S = 30
+_SWEEPS_BETWEEN_LOBBIES = 30
 _TICKETS_AT_ONCE = 2000
 
 
@@ -29,7 +27,7 @@ class Withdrawals:
         self._fees = availability.fees
         self._availability = availability
         self._swept: Offer | None = None
-        self._swept_at_s = 0.0
+        self._sweeps = 0
 
     async def sweep(self) -> None:
         db, load = self._outbox.db, self._availability.load
@@ -39,11 +37,12 @@ class Withdrawals:
         metrics.FEE.labels("highest").set(offer.fees[-1])
         if load.queued and await store.any_queued_outside(db, offer):
             await self._drop_tickets()
-        if offer != self._swept or time.monotonic() > self._swept_at_s + _ALL_LOBBIES_S:
+        self._sweeps += 1
+        if offer != self._swept or self._sweeps % _SWEEPS_BETWEEN_LOBBIES == 0:
             for lobby in await all_open(db):
                 if not offer.has(lobby.format.fee):
                     await self._close(lobby.id)
-            self._swept, self._swept_at_s = offer, time.monotonic()
+            self._swept = offer
 
     async def _drop_tickets(self) -> None:
         async with self._outbox.transaction() as tx:

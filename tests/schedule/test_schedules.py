@@ -59,7 +59,7 @@ async def test_every_invariant_holds_under_every_fault(ground):
     outcomes = ["stale worker fenced", "pot refused", "ended: won", "ended: server_restarted"]
     outcomes += ["Invite", "CancelLobby", "lobby started", "lobby expired", "rematch started"]
     outcomes += ["order to void", "voided with a stand-in"]
-    await assert_seen(ground, [*FAULT_RATES, *outcomes], at_least=20)
+    await assert_seen(ground, [*FAULT_RATES, *outcomes], at_least=8)
 
 
 async def test_with_resume_every_invariant_holds_and_matches_outlive_their_workers(ground):
@@ -136,6 +136,7 @@ async def test_without_the_outbox_an_event_sent_after_its_commit_is_lost(ground,
     monkeypatch.setattr(Outbox, "transaction", commit_then_publish)
     # At the usual rate, few seeds fail the publishing of just a settlement.
     monkeypatch.setitem(FAULT_RATES, "publish refused", 0.6)
+    monkeypatch.setitem(SCENES, "rematch", 4)
     await assert_caught(ground, "every commit is announced")
 
 

@@ -5,7 +5,7 @@ import json
 import re
 import signal
 import subprocess
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -43,12 +43,22 @@ async def do_what_the_bench_does_not(stack):
 
 
 @pytest.fixture(scope="module")
-def watcher(stack, tmp_path_factory):
-    load = "--matches=1000000", "--concurrency=4", "--mode=mix", "--think=0.02-0.1"
-    with (
-        watching(stack, tmp_path_factory.mktemp("watcher")) as watcher,
-        in_background("bench", *load, data_dir=stack.data_dir),
-    ):
+def load(stack):
+    """A function that replaces the players with some who think for that long."""
+    with ExitStack() as playing:
+
+        def load(think):
+            playing.close()
+            options = "--matches=1000000", "--concurrency=4", "--mode=mix", f"--think={think}"
+            playing.enter_context(in_background("bench", *options, data_dir=stack.data_dir))
+
+        yield load
+
+
+@pytest.fixture(scope="module")
+def watcher(stack, load, tmp_path_factory):
+    with watching(stack, tmp_path_factory.mktemp("watcher")) as watcher:
+        load("0.02-0.1")
         asyncio.run(do_what_the_bench_does_not(stack))
         wait_until(lambda: watcher.query("sum(increase(cardclash_matches_ended_total[1m])) > 3"))
         yield watcher
@@ -145,6 +155,12 @@ def test_a_healthy_run_fires_no_alert(watcher, own):
         assert prometheus.ever_fired() == set()
 
 
+@pytest.fixture(scope="module")
+def slow_play(watcher, load):
+    """A drill mostly waits, and needs no more than matches under way."""
+    load("0.5-1")
+
+
 @contextmanager
 def drill(watcher, alert):
     """The block causes the fault, calls what it is given, and then follows the runbook."""
@@ -163,6 +179,7 @@ def status_text(stack):
     return " ".join(cardclash("status", data_dir=stack.data_dir).stdout.split())
 
 
+@pytest.mark.usefixtures("slow_play")
 def test_an_empty_house_fires_its_alert_until_it_is_funded(stack, watcher):
     def fund(*options):
         command = "admin", "fund-house", str(HOUSE_GRANT), "--reason=drill"
@@ -174,6 +191,7 @@ def test_an_empty_house_fires_its_alert_until_it_is_funded(stack, watcher):
         fund("--key=in")
 
 
+@pytest.mark.usefixtures("slow_play")
 def test_a_planted_imbalance_fires_its_alert_until_the_entry_is_put_right(stack, watcher):
     with drill(watcher, "LedgerImbalance") as fires:
         stack.admin_sql(
@@ -192,12 +210,14 @@ def test_a_planted_imbalance_fires_its_alert_until_the_entry_is_put_right(stack,
         answer("admin", "resume", data_dir=stack.data_dir)
 
 
+@pytest.mark.usefixtures("slow_play")
 def test_a_stopped_wallet_fires_its_alert_until_it_is_started(stack, watcher):
     with drill(watcher, "ServiceDown") as fires, stack.held_down("wallet"):
         assert fires()["job"] == "cardclash-wallet"
         assert re.search("^Not ready Ledger unknown.* wallet down ", status_text(stack))
 
 
+@pytest.mark.usefixtures("slow_play")
 def test_a_stopped_nats_fires_its_alert_until_it_is_started(stack, watcher):
     with drill(watcher, "NatsUnreachable") as fires, stack.held_down("nats"):
         fires()

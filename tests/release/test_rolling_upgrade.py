@@ -21,7 +21,7 @@ from cardclash_runtime.ids import new_id
 from cardclash_stack.ports import Ports
 from tests.audit.running import Commands
 from tests.ops.tools import get
-from tests.release.versions import SETTINGS, THIS_VERSION, Version, installed
+from tests.release.versions import SETTINGS, START_S, THIS_VERSION, Version, installed
 from tests.stack.commands import environment, wait_until
 from tests.support.services import bus_of
 
@@ -72,7 +72,7 @@ class Deployment(ExitStack):
         age = "old" if version == self.old else "new"
         with (self.servers.data_dir / "logs" / f"{service}-{age}.log").open("ab") as log:
             command = version.command("serve", service)
-            process = subprocess.Popen(command, env=environment(**settings), stderr=log)
+            process = version.popen(command, env=environment(**settings), stderr=log)
         self.enter_context(process)
         self.callback(process.kill)
         return Replica(service, version, process, f"http://{probes}/readyz")
@@ -81,7 +81,7 @@ class Deployment(ExitStack):
         for number in order or range(len(REPLICAS)):
             if (leaving := self.replicas[number]).version != version:
                 self.replicas[number] = self.start(leaving.service, version)
-                wait_until(self.replicas[number].is_ready)
+                wait_until(self.replicas[number].is_ready, START_S)
                 let_play()
                 leaving.process.terminate()
                 assert leaving.process.wait(120) == 0
@@ -101,7 +101,7 @@ def deployment(release, tmp_path_factory):
     data_dir = tmp_path_factory.mktemp("rolling") / "data"
     with old.up(data_dir, "--servers-only") as servers, Deployment(servers, old) as deployment:
         deployment.replicas = [deployment.start(service, old) for service in REPLICAS]
-        wait_until(lambda: all(replica.is_ready() for replica in deployment.replicas))
+        wait_until(lambda: all(replica.is_ready() for replica in deployment.replicas), START_S)
         asyncio.run(hear_a_gateway(servers))
         yield deployment
 

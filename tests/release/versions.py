@@ -12,10 +12,13 @@ from pathlib import Path
 from cardclash_stack.status import read_status
 from tests.ops.tools import run
 from tests.release.releases import ROOT
-from tests.stack.commands import environment, wait_until
+from tests.stack.commands import CARDCLASH, cardclash, environment, wait_until
+from tests.support import warm
 from tests.support.stack import Stack, open_stacks
 
 PLAYERS = Path(__file__).with_name("players.py")
+# A start is all CPU, of which a crowded machine may give it a sixtieth.
+START_S = 180
 # Quick matches, in which no clock runs out however busy the machine is.
 SETTINGS = {
     "reveal_pause_s": 0,
@@ -32,6 +35,7 @@ SETTINGS = {
 @dataclass(frozen=True)
 class Version:
     python: Path
+    popen = subprocess.Popen
 
     def command(self, *arguments):
         # -I keeps this checkout off a release's path.
@@ -49,22 +53,36 @@ class Version:
 
     def up(self, data_dir, *options, settings=SETTINGS):
         command = self.command("up", "--port=0", "--stop-on-eof", *options)
-        return _StackOf(command, data_dir, settings)
+        return _StackOf(self.popen, command, data_dir, settings)
+
+
+class _ThisVersion(Version):
+    popen = warm.Popen
+
+    def command(self, *arguments):
+        return [*CARDCLASH, *map(str, arguments)]
+
+    def run(self, *arguments, **settings):
+        done = cardclash(*map(str, arguments), **settings)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
 
 
 class _StackOf(Stack):
     """One version's `cardclash up`, on whatever `data_dir` holds. It leaves the data there."""
 
-    def __init__(self, command, data_dir, settings):
+    def __init__(self, popen, command, data_dir, settings):
         super().__init__(settings)
-        self._command, self.data_dir = command, data_dir
+        self.popen, self._command, self.data_dir = popen, command, data_dir
 
     def __enter__(self):
         variables = environment(**self.settings, data_dir=self.data_dir)
-        self._process = up = subprocess.Popen(self._command, env=variables, stdin=subprocess.PIPE)
+        self._process = up = self.popen(self._command, env=variables, stdin=subprocess.PIPE)
         open_stacks.append(self)
         try:
-            wait_until(lambda: up.poll() is not None or read_status(self.data_dir, probe=False))
+            wait_until(
+                lambda: up.poll() is not None or read_status(self.data_dir, probe=False), START_S
+            )
             assert up.poll() is None, "the stack did not start"
         except BaseException as error:
             self.__exit__(type(error), error, None)
@@ -83,7 +101,7 @@ class _StackOf(Stack):
         self._process.wait()
 
 
-THIS_VERSION = Version(Path(sys.executable))
+THIS_VERSION = _ThisVersion(Path(sys.executable))
 
 
 def installed(release):

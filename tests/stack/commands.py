@@ -44,9 +44,12 @@ def survivors(processes):
     return [process for process in processes if is_alive(process)]
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not (value := condition()):
+def wait_until(condition, within_s=60):
+    deadline = time.monotonic() + within_s
+    while True:
+        began = time.monotonic()
+        if value := condition():
+            return value
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.02)
-    return value
+        # A look that logs in to the database is too dear to repeat at once.
+        time.sleep(min(0.02 + 3 * (time.monotonic() - began), 0.2))

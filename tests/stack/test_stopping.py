@@ -23,7 +23,7 @@ from cardclash_stack.control import RunningStack
 from cardclash_stack.reaper import end_families
 from cardclash_stack.status import read_status
 from tests.stack.commands import CARDCLASH, environment, family, survivors, wait_until
-from tests.support.stack import Stack, prepare_data_dir
+from tests.support.stack import ColdStack, prepare_data_dir
 
 
 @contextmanager
@@ -71,7 +71,7 @@ def balance_and_match_count(stack, player):
 
 
 def test_stopping_refunds_live_matches_and_the_next_start_has_balances_and_history():
-    with Stack({"turn_s": 600, "lease_s": 3}) as stack:
+    with ColdStack({"turn_s": 600, "lease_s": 3}) as stack:
         with paid_match_in_play(stack) as player:
             stack.stop()
         stopped_at = datetime.now(UTC)

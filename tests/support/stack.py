@@ -45,8 +45,10 @@ def _migrated_data_dir():
 
 def prepare_data_dir(data_dir):
     """Spare a new stack the cost of creating and migrating its database."""
-    for part in ("postgres", "secrets"):
-        shutil.copytree(_migrated_data_dir() / part, data_dir / part)
+    data_dir.mkdir(parents=True, exist_ok=True)
+    parts = (_migrated_data_dir() / part for part in ("postgres", "secrets"))
+    # Twice as quick as shutil, and it keeps the files' owner.
+    subprocess.run(["cp", "-pR", *parts, data_dir], check=True)
 
 
 class Stack(RunningStack):

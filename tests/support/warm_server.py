@@ -13,15 +13,23 @@ import sys
 import traceback
 from contextlib import suppress
 
+import psutil
+
 # Nothing here may start a thread, as gRPC does, or register one service's metrics.
 SHARED = (
     "cardclash_cli.main",
     "cardclash_engine.games",
     "cardclash_log.codec",
     "cardclash_runtime.service.life_cycle",
+    "cardclash_seal.leaves",
     "cardclash_stack.up",
+    "confusable_homoglyphs.confusables",
+    "connectrpc.server",
     "cryptography.x509",
+    "jwt",
+    "picows",
     "sqlalchemy.dialects.postgresql.psycopg",
+    "uvicorn",
 )
 SERVICES = {f"cardclash_{name}" for name in ("gateway", "matchmaker", "match", "wallet")}
 MAX_REQUEST_BYTES = 2**18
@@ -120,6 +128,7 @@ if __name__ == "__main__":
     gc.disable()
     for name in SHARED:
         importlib.import_module(name)
+    assert psutil.Process().num_threads() == 1, "a fork would lose the other threads"
     command = serve()
     if "up" in command:
         subprocess.Popen = ForkingPopen

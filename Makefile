@@ -6,7 +6,7 @@ SYSTEM_PYTHON = $(shell /usr/bin/python3 -c \
 	'import sys; sys.version_info >= (3, 11) and print(sys.executable)' 2>/dev/null)
 PYTHON_VERSION ?= $(or $(SYSTEM_PYTHON),$(shell $(UV) python find --system '>=3.11' 2>/dev/null))
 # Test files at once. Many of them mostly wait, for a clock or for a restart.
-TEST_JOBS ?= 3
+TEST_JOBS ?= 4
 BIN := .venv/bin
 UV := scripts/uv
 PROGRAMS := scripts/install-programs

@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import sys
@@ -19,6 +20,17 @@ LONGEST_FIRST = (
     "ops/test_health.py",
     "database/test_failover.py",
     "web/test_proxies.py",
+    "ops/test_monitoring.py",
+    "release/test_rolling_upgrade.py",
+    "ops/test_deployment.py",
+    "ops/test_kubernetes.py",
+    "web/test_monkey.py",
+    "web/test_playing.py",
+    "web/test_cardz.py",
+    "web/test_embedding.py",
+    "web/test_mishaps.py",
+    "web/test_rooms.py",
+    "web/test_table.py",
 )
 
 standardise(os.environ)
@@ -55,6 +67,12 @@ def pytest_collection_modifyitems(items):
     ranks = {Path(__file__).parent / name: rank for rank, name in enumerate(LONGEST_FIRST)}
     assert all(map(Path.exists, ranks))
     items.sort(key=lambda item: ranks.get(item.path, len(ranks)))
+
+
+def pytest_collection_finish():
+    # Or each full collection walks every module of the suite, and pauses a test's clients.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
 
 
 @pytest.hookimpl(wrapper=True)

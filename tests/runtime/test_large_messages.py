@@ -4,6 +4,7 @@ import asyncio
 from types import SimpleNamespace
 
 import pytest
+from sqlalchemy import text
 
 from cardclash_gateway.play.open_streams import OpenStreams
 from cardclash_proto.bus.v1.calls_pb2 import Fates, GetFates, Presence, RollCall
@@ -58,6 +59,8 @@ async def test_notices_are_split_and_an_event_that_cannot_be_does_not_stay_for_e
     outbox, notices = Outbox(db, "matchmaker"), [Notice(player_id=one) for one in IDS]
     async with bus_of(servers, "matchmaker") as bus:
         async with outbox.transaction() as tx:
+            # Splitting so many can take a crowded machine longer than a transaction may be idle.
+            await tx.sql.execute(text("SET LOCAL idle_in_transaction_session_timeout = 0"))
             tx.announce(subjects.MATCHMAKER_NOTICES, Notices(notices=notices))
             tx.announce(subjects.PAIRED, Fates(live=IDS))
         *parts, whole = tx.announcements

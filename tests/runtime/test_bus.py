@@ -3,9 +3,11 @@ import asyncio
 import pytest
 import uvloop
 
-from cardclash_proto.bus.v1.calls_pb2 import Fates, GetFates
+from cardclash_proto.bus.v1.calls_pb2 import Fates, GetFates, ListSetAside, SetAsideList
+from cardclash_proto.v1.care_pb2 import ExcludeSelfRequest
 from cardclash_runtime.bus import subjects
-from cardclash_runtime.errors import UnavailableError
+from cardclash_runtime.bus.calls import Calls
+from cardclash_runtime.errors import NotUpgradedError, UnavailableError
 from tests.support.services import bus_of
 from tests.support.stack import Servers
 
@@ -35,3 +37,21 @@ def test_a_socket_that_has_just_closed_is_an_outage_and_no_crash():
 
     with Servers() as servers:
         uvloop.run(use_dead_socket(servers))
+
+
+async def test_a_replica_that_knows_only_the_carrier_sees_none_of_the_requests_fields(servers):
+    seen = []
+
+    async def list_set_aside(request, caller):
+        seen.append(request)
+        return SetAsideList()
+
+    async with bus_of(servers, "gateway") as gateway, bus_of(servers, "wallet") as wallet:
+        calls = Calls(wallet, max_waiting=1)
+        calls.answer(ListSetAside, list_set_aside)
+        await calls.start()
+        # Its field 1 is the carrier's `redrive`.
+        request = ExcludeSelfRequest(days=1)
+        with pytest.raises(NotUpgradedError):
+            await gateway.call("wallet", request, Fates, timeout_s=60, carrier=ListSetAside)
+    assert seen == [ListSetAside()]

@@ -24,31 +24,31 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x63\x61rdclash_proto/v1/seal.proto\x12\x0c\x63\x61rdclash.v1\"@\n\x12GetSealKeysRequest\x12$\n\x03log\x18\x02 \x01(\x0e\x32\x17.cardclash.v1.SealedLogJ\x04\x08\x01\x10\x02\"#\n\x13GetSealKeysResponse\x12\x0c\n\x04keys\x18\x01 \x03(\t\"R\n\x14GetCheckpointRequest\x12$\n\x03log\x18\x02 \x01(\x0e\x32\x17.cardclash.v1.SealedLog\x12\x0e\n\x06origin\x18\x03 \x01(\tJ\x04\x08\x01\x10\x02\">\n\x15GetCheckpointResponse\x12\x12\n\ncheckpoint\x18\x01 \x01(\t\x12\x11\n\tbeginning\x18\x02 \x01(\t\"l\n\x1aGetConsistencyProofRequest\x12$\n\x03log\x18\x02 \x01(\x0e\x32\x17.cardclash.v1.SealedLog\x12\x10\n\x08old_size\x18\x03 \x01(\x04\x12\x10\n\x08new_size\x18\x04 \x01(\x04J\x04\x08\x01\x10\x02\"-\n\x1bGetConsistencyProofResponse\x12\x0e\n\x06hashes\x18\x01 \x03(\x0c\"%\n\x11GetReceiptRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\"%\n\x12GetReceiptResponse\x12\x0f\n\x07receipt\x18\x01 \x01(\t*V\n\tSealedLog\x12\x1a\n\x16SEALED_LOG_UNSPECIFIED\x10\x00\x12\x16\n\x12SEALED_LOG_MATCHES\x10\x01\x12\x15\n\x11SEALED_LOG_LEDGER\x10\x02\x32\xf8\x02\n\x0bSealService\x12R\n\x0bGetSealKeys\x12 .cardclash.v1.GetSealKeysRequest\x1a!.cardclash.v1.GetSealKeysResponse\x12X\n\rGetCheckpoint\x12\".cardclash.v1.GetCheckpointRequest\x1a#.cardclash.v1.GetCheckpointResponse\x12j\n\x13GetConsistencyProof\x12(.cardclash.v1.GetConsistencyProofRequest\x1a).cardclash.v1.GetConsistencyProofResponse\x12O\n\nGetReceipt\x12\x1f.cardclash.v1.GetReceiptRequest\x1a .cardclash.v1.GetReceiptResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x63\x61rdclash_proto/v1/seal.proto\x12\x0c\x63\x61rdclash.v1\":\n\x12GetSealKeysRequest\x12$\n\x03log\x18\x02 \x01(\x0e\x32\x17.cardclash.v1.SealedLog\"#\n\x13GetSealKeysResponse\x12\x0c\n\x04keys\x18\x01 \x03(\t\"L\n\x14GetCheckpointRequest\x12$\n\x03log\x18\x02 \x01(\x0e\x32\x17.cardclash.v1.SealedLog\x12\x0e\n\x06origin\x18\x03 \x01(\t\">\n\x15GetCheckpointResponse\x12\x12\n\ncheckpoint\x18\x01 \x01(\t\x12\x11\n\tbeginning\x18\x02 \x01(\t\"f\n\x1aGetConsistencyProofRequest\x12$\n\x03log\x18\x02 \x01(\x0e\x32\x17.cardclash.v1.SealedLog\x12\x10\n\x08old_size\x18\x03 \x01(\x04\x12\x10\n\x08new_size\x18\x04 \x01(\x04\"-\n\x1bGetConsistencyProofResponse\x12\x0e\n\x06hashes\x18\x01 \x03(\x0c\"%\n\x11GetReceiptRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\"%\n\x12GetReceiptResponse\x12\x0f\n\x07receipt\x18\x01 \x01(\t*V\n\tSealedLog\x12\x1a\n\x16SEALED_LOG_UNSPECIFIED\x10\x00\x12\x16\n\x12SEALED_LOG_MATCHES\x10\x01\x12\x15\n\x11SEALED_LOG_LEDGER\x10\x02\x32\xf8\x02\n\x0bSealService\x12R\n\x0bGetSealKeys\x12 .cardclash.v1.GetSealKeysRequest\x1a!.cardclash.v1.GetSealKeysResponse\x12X\n\rGetCheckpoint\x12\".cardclash.v1.GetCheckpointRequest\x1a#.cardclash.v1.GetCheckpointResponse\x12j\n\x13GetConsistencyProof\x12(.cardclash.v1.GetConsistencyProofRequest\x1a).cardclash.v1.GetConsistencyProofResponse\x12O\n\nGetReceipt\x12\x1f.cardclash.v1.GetReceiptRequest\x1a .cardclash.v1.GetReceiptResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cardclash_proto.v1.seal_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_SEALEDLOG']._serialized_start=533
-  _globals['_SEALEDLOG']._serialized_end=619
+  _globals['_SEALEDLOG']._serialized_start=515
+  _globals['_SEALEDLOG']._serialized_end=601
   _globals['_GETSEALKEYSREQUEST']._serialized_start=47
-  _globals['_GETSEALKEYSREQUEST']._serialized_end=111
-  _globals['_GETSEALKEYSRESPONSE']._serialized_start=113
-  _globals['_GETSEALKEYSRESPONSE']._serialized_end=148
-  _globals['_GETCHECKPOINTREQUEST']._serialized_start=150
-  _globals['_GETCHECKPOINTREQUEST']._serialized_end=232
-  _globals['_GETCHECKPOINTRESPONSE']._serialized_start=234
-  _globals['_GETCHECKPOINTRESPONSE']._serialized_end=296
-  _globals['_GETCONSISTENCYPROOFREQUEST']._serialized_start=298
-  _globals['_GETCONSISTENCYPROOFREQUEST']._serialized_end=406
-  _globals['_GETCONSISTENCYPROOFRESPONSE']._serialized_start=408
-  _globals['_GETCONSISTENCYPROOFRESPONSE']._serialized_end=453
-  _globals['_GETRECEIPTREQUEST']._serialized_start=455
-  _globals['_GETRECEIPTREQUEST']._serialized_end=492
-  _globals['_GETRECEIPTRESPONSE']._serialized_start=494
-  _globals['_GETRECEIPTRESPONSE']._serialized_end=531
-  _globals['_SEALSERVICE']._serialized_start=622
-  _globals['_SEALSERVICE']._serialized_end=998
+  _globals['_GETSEALKEYSREQUEST']._serialized_end=105
+  _globals['_GETSEALKEYSRESPONSE']._serialized_start=107
+  _globals['_GETSEALKEYSRESPONSE']._serialized_end=142
+  _globals['_GETCHECKPOINTREQUEST']._serialized_start=144
+  _globals['_GETCHECKPOINTREQUEST']._serialized_end=220
+  _globals['_GETCHECKPOINTRESPONSE']._serialized_start=222
+  _globals['_GETCHECKPOINTRESPONSE']._serialized_end=284
+  _globals['_GETCONSISTENCYPROOFREQUEST']._serialized_start=286
+  _globals['_GETCONSISTENCYPROOFREQUEST']._serialized_end=388
+  _globals['_GETCONSISTENCYPROOFRESPONSE']._serialized_start=390
+  _globals['_GETCONSISTENCYPROOFRESPONSE']._serialized_end=435
+  _globals['_GETRECEIPTREQUEST']._serialized_start=437
+  _globals['_GETRECEIPTREQUEST']._serialized_end=474
+  _globals['_GETRECEIPTRESPONSE']._serialized_start=476
+  _globals['_GETRECEIPTRESPONSE']._serialized_end=513
+  _globals['_SEALSERVICE']._serialized_start=604
+  _globals['_SEALSERVICE']._serialized_end=980
 # @@protoc_insertion_point(module_scope)

@@ -112,7 +112,8 @@ class Calls:
             kind, handle = self._handlers[subject]
             with tracing.at_service(kind.DESCRIPTOR.name, call.caller):
                 context |= tracing.for_the_log()
-                response = await handle(kind.FromString(call.request), call.caller)
+                request = kind.FromString(call.carried_request if carried else call.request)
+                response = await handle(request, call.caller)
             reply = Reply(response=response.SerializeToString(), carried=carried)
             if (size := reply.ByteSize()) > (limit := self._bus.client.max_payload):
                 log.error("an answer is too large for NATS", bytes=size, **context)

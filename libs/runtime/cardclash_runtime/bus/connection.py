@@ -142,10 +142,15 @@ class Bus:
         """Ask any replica of `service`. Raises the ApiError that it answers with.
 
         Version 0.1.0 takes its share of every call, and counts one that it does not know as a bug.
-        So a newer request travels on the subject of an older `carrier`, which must change nothing.
+        So a newer request travels on the subject of an older `carrier`, which must change nothing
+        when it is empty.
         """
         carried = request.DESCRIPTOR.name if carrier else ""
-        call = calls_pb2.Call(caller=caller, request=request.SerializeToString(), carried=carried)
+        call = calls_pb2.Call(caller=caller, carried=carried)
+        if carrier:
+            call.carried_request = request.SerializeToString()
+        else:
+            call.request = request.SerializeToString()
         subject = subjects.call(service, (carrier or request).DESCRIPTOR.name)
         call.patience_ms = math.ceil(timeout_s * 1000)
         call.sent_at_ms.append(now_ms())

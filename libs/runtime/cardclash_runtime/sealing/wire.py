@@ -4,8 +4,7 @@ from cardclash_proto.bus.v1.calls_pb2 import ListSetAside
 from cardclash_proto.v1 import seal_pb2
 from cardclash_runtime.bus.subjects import ServiceName
 
-# Both services of release 0.1.0 answer it. See `Bus.call`. They would read a number in field 1
-# as `redrive`, so no request that it carries may have one.
+# Both services of release 0.1.0 answer it. See `Bus.call`.
 CARRIER = ListSetAside
 
 # How the message of an INTERNAL error starts when the stored tree is at fault.

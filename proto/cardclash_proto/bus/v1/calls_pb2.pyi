@@ -58,12 +58,15 @@ class Call(_message.Message):
     CARRIED_FIELD_NUMBER: _builtins.int
     PATIENCE_MS_FIELD_NUMBER: _builtins.int
     SENT_AT_MS_FIELD_NUMBER: _builtins.int
+    CARRIED_REQUEST_FIELD_NUMBER: _builtins.int
     request: _builtins.bytes
     """The request."""
     carried: _builtins.str
     """The request's type, if it is not the one that the subject names. See `carrier` in `Bus.call`."""
     patience_ms: _builtins.int
     """For how long the caller waits. 0 from version 0.1.0, whose calls are never too late."""
+    carried_request: _builtins.bytes
+    """With `carried`, in place of `request`, whose fields version 0.1.0 would take for the carrier's."""
     @_builtins.property
     def caller(self) -> Global___Caller:
         """Set when a gateway forwards a player's request."""
@@ -80,10 +83,11 @@ class Call(_message.Message):
         carried: _builtins.str = ...,
         patience_ms: _builtins.int = ...,
         sent_at_ms: _abc.Iterable[_builtins.int] | None = ...,
+        carried_request: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "carried", b"carried", "patience_ms", b"patience_ms", "request", b"request", "sent_at_ms", b"sent_at_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "carried", b"carried", "carried_request", b"carried_request", "patience_ms", b"patience_ms", "request", b"request", "sent_at_ms", b"sent_at_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -21,7 +21,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class FillOrder(_message.Message):
-    """These requests travel on the subject of ListSetAside, so none may have a number in field 1.
+    """These requests travel on the subject of ListSetAside.
 
     To the wallet: a portal's credit or debit.
     """

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%cardclash_proto/bus/v1/personal.proto\x12\x10\x63\x61rdclash.bus.v1\"&\n\x0fGetPersonalData\x12\r\n\x05place\x18\x02 \x01(\tJ\x04\x08\x01\x10\x02\"1\n\x0cPersonalData\x12\r\n\x05lines\x18\x01 \x01(\t\x12\x12\n\nnext_place\x18\x02 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%cardclash_proto/bus/v1/personal.proto\x12\x10\x63\x61rdclash.bus.v1\" \n\x0fGetPersonalData\x12\r\n\x05place\x18\x01 \x01(\t\"1\n\x0cPersonalData\x12\r\n\x05lines\x18\x01 \x01(\t\x12\x12\n\nnext_place\x18\x02 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,7 +32,7 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cardclash_proto.bus.v1.pers
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_GETPERSONALDATA']._serialized_start=59
-  _globals['_GETPERSONALDATA']._serialized_end=97
-  _globals['_PERSONALDATA']._serialized_start=99
-  _globals['_PERSONALDATA']._serialized_end=148
+  _globals['_GETPERSONALDATA']._serialized_end=91
+  _globals['_PERSONALDATA']._serialized_start=93
+  _globals['_PERSONALDATA']._serialized_end=142
 # @@protoc_insertion_point(module_scope)

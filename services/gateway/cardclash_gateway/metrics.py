@@ -51,6 +51,11 @@ for _what in ("given", "lifted", "served"):
 ACCOUNT_ACTIONS = Counter(
     "cardclash_account_actions_total", "Renames, new passwords, exports and deletions.", ["action"]
 )
+for _action in (
+    *("rename", "password", "reset_code", "password_reset"),
+    *("end_log_ins", "export", "delete"),
+):
+    ACCOUNT_ACTIONS.labels(_action)
 SIGN_INS = Counter("cardclash_sign_ins_total", "Log-ins opened.", ["method"])
 ID_TOKENS_REFUSED = Counter("cardclash_id_tokens_refused_total", "ID tokens refused.", ["cause"])
 ID_TOKENS_REFUSED.labels("signature")

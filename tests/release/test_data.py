@@ -116,7 +116,10 @@ def assert_whole(stack, legacy):
         assert [int(entry["amount"]) for entry in absent["statement"]] == [100, -100, 10_000]
     assert seen == with_todays_starters(without_suspended_leader(legacy.seen_by_players, stack))
     assert "a prize" not in str(players(THIS_VERSION, "look", stack, legacy.log_ins))
-    assert seen_by_staff(THIS_VERSION, stack, seen) == legacy.seen_by_staff
+    staff = seen_by_staff(THIS_VERSION, stack, seen)
+    for call in staff["changes"]:
+        del call["player_id"]  # a key that 0.1.0 lacks
+    assert staff == legacy.seen_by_staff
     assert THIS_VERSION.answer("audit", "reconcile", "--deep", data_dir=stack.data_dir)["ok"]
 
 

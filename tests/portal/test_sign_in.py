@@ -275,7 +275,7 @@ async def test_an_order_may_name_a_user_id_or_a_subject(provider, portal, connec
     bought = await portal.credit("joan", 500, order_id="1", by="subject")
     taken = await portal.debit("joan", 1, order_id="2", by="user_id")
     assert (bought.order.player_id, taken.order.player_id) == (by_token.id, own.id)
-    assert "joan" not in str(await operator.ListAdminCalls(changes_only=True))
+    assert "joan" not in str(await operator.ListAdminCalls())
 
     await operator.ErasePlayer(player_id=own.id, reason="a test")
     with fails("NO_SUCH_PLAYER"):

@@ -235,7 +235,9 @@ def calls(
     start: options.From = None,
     end: options.To = None,
     during: options.During = None,
-    changes: Annotated[bool, typer.Option("--changes", help="Leave out mere reading.")] = False,
+    changes: Annotated[
+        bool, typer.Option("--changes", help="Leave out reads and sign-ins.")
+    ] = False,
     limit: options.Limit = 50,
     as_json: options.AsJson = False,
     as_csv: options.AsCsv = False,

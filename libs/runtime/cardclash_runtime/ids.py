@@ -45,3 +45,8 @@ def first_id_at(at_ms: int) -> str:
 
 def is_id(text: str) -> bool:
     return _ID.fullmatch(text) is not None
+
+
+def is_made_here(text: str) -> bool:
+    """Whether it has the form that `new_id` gives."""
+    return is_id(text) and text[14] + text[19] == "7a"

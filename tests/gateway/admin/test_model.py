@@ -9,7 +9,6 @@ from cardclash_gateway.admin import model
 from cardclash_gateway.admin.model import Need
 from cardclash_gateway.identity.model import Account, Role, register
 from cardclash_runtime.errors import ApiError
-from cardclash_runtime.ids import LAST_ID
 from tests.gateway.rules import CREDENTIALS, GUEST, MEMBER, MONDAY, TUESDAY, refusal
 
 OPERATOR = replace(MEMBER, role=Role.OPERATOR)
@@ -38,7 +37,12 @@ def test_a_call_is_a_change_if_it_needs_an_operator():
     assert [needed for needed, call in calls.items() if call.changes] == [Role.OPERATOR]
 
 
-@pytest.mark.parametrize(("query", "recorded"), [("Ann", "(a name)"), (LAST_ID, LAST_ID), ("", "")])
+OURS, A_SUBJECT = "01a2c2ce-5b57-77a5-aef1-aa7dd9661c2a", "87b0b125-ec1d-4da0-a6eb-8c9ebd69fe29"
+
+
+@pytest.mark.parametrize(
+    ("query", "recorded"), [("Ann", "(a name)"), (A_SUBJECT, "(a name)"), (OURS, OURS), ("", "")]
+)
 def test_the_record_holds_no_name_that_was_searched_for(query, recorded):
     fields = {"query": query, "page_size": 5}
     call = model.admin_call("ann", Role.SUPPORT, Need(Role.SUPPORT), "FindPlayers", fields)

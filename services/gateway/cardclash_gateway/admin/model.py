@@ -8,7 +8,7 @@ from datetime import datetime
 from cardclash_gateway.identity.model import Account, Role
 from cardclash_gateway.keys.model import Scope, without_tokens
 from cardclash_runtime.errors import ApiError, invalid
-from cardclash_runtime.ids import is_id
+from cardclash_runtime.ids import is_made_here
 
 ERASED_NAME = "Erased player"
 
@@ -83,10 +83,12 @@ def admin_call(
     caller: str, role: Role, need: Need, method: str, fields: Mapping[str, object]
 ) -> AdminCall:
     # The record is never edited, so a name in it would outlive its account's erasure.
-    if (query := fields.get("query")) and not is_id(str(query)):
+    # So would a provider's subject, which is often a UUID.
+    if (query := fields.get("query")) and not is_made_here(str(query)):
         fields = {**fields, "query": "(a name)"}
     fields = {**fields, **{name: "(left out)" for name in need.unrecorded if fields.get(name)}}
-    changes = need.role is Role.OPERATOR  # the other roles only read
+    # The other roles only read. A portal asks for a session at every visit.
+    changes = need.role is Role.OPERATOR and need.scope is not Scope.SESSIONS
     return AdminCall(caller, role, method, changes, without_tokens(json.dumps(fields)))
 
 

@@ -2,10 +2,12 @@
 
 import asyncio
 import json
+import re
 import shutil
 
 import pytest
 
+from cardclash import Portal
 from cardclash_bench import Crowd, Load
 from cardclash_ops import losses
 from cardclash_ops.archive import read_backup
@@ -13,6 +15,7 @@ from cardclash_runtime.paging import MAX_KEY
 from cardclash_stack.errors import StackError
 from tests.audit.running import Commands
 from tests.ops.tools import answer
+from tests.portal.receiver import receiving
 from tests.stack.commands import refusal, wait_until
 from tests.support.seals import assert_sealed
 from tests.support.stack import Stack
@@ -31,11 +34,19 @@ def stack():
 
 
 @pytest.fixture(scope="module")
-def backup(stack, tmp_path_factory):
+def receiver():
+    with receiving() as receiver:
+        yield receiver
+
+
+@pytest.fixture(scope="module")
+def backup(stack, receiver, tmp_path_factory):
     """Taken in mid-play, with the balances from before those matches. Play goes on after it."""
     folder = tmp_path_factory.mktemp("backups") / "a folder"
+    cardclash = Commands(data_dir=stack.data_dir)
     for name in ("leaked", "kept"):
-        Commands(data_dir=stack.data_dir).run("admin", "keys", "create", name, "--scope", "coins")
+        cardclash.run("admin", "keys", "create", name, "--scope", "coins")
+        cardclash.run("admin", "webhooks", "add", name, f"{receiver.url}/{name}")
 
     async def play():
         async with Crowd([stack.grpc], LOAD) as crowd:
@@ -90,23 +101,57 @@ def test_a_restore_refuses_to_run_under_the_services(stack, backup):
     assert "stop all four services" in refusal("restore", str(backup[0]), "--replace", **urls)
 
 
+def feed(cardclash, log, after=""):
+    lines = cardclash.text("audit", "feed", "--log", log, f"--after={after}").splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def copy_of(log, receiver):
+    """What a portal has of that log, if it does as the page on webhooks says."""
+    copy = {}
+    for request in [one for one in receiver.accepted if one.path.endswith("kept")]:
+        [event] = request.events
+        if event["cursor"].startswith(log):
+            if event["type"] == "log.restored":
+                copy = {index: kept for index, kept in copy.items() if index < event["index"]}
+            copy.setdefault(event["index"], event)
+    return without_cursors(copy.values())
+
+
+def without_cursors(events):
+    """A cursor names the origin under which its event was read."""
+    return [event | {"cursor": ""} for event in events]
+
+
+async def buy(stack, token):
+    async with Portal(stack.grpc, token) as portal:
+        session = await portal.create_session(user_id="user-42")
+        await portal.credit(session.profile.player.id, 5, order_id="order-1")
+    return session.profile.player.id
+
+
 def test_a_restore_needs_leave_to_discard_data_and_then_refunds_the_live_matches(
-    stack, backup, tmp_path
+    stack, backup, receiver, tmp_path
 ):
     folder, balances = backup
     cardclash = Commands(data_dir=stack.data_dir)
     stack.assert_books_balance()
     lost_id = cardclash.json(*FUND)["transfer_id"]
     cardclash.run("admin", "keys", "revoke", "leaked")
+    cardclash.run("admin", "webhooks", "remove", "leaked")
+    key = cardclash.json("admin", "keys", "create", "late", "--scope=coins", "--scope=sessions")
+    buyer = asyncio.run(buy(stack, key["token"]))
     asyncio.run(assert_sealed(stack))
+    read = {log: feed(cardclash, log) for log in ("matches", "ledger")}
+    wait_until(lambda: all(copy_of(log, receiver) == without_cursors(read[log]) for log in read))
     [(size,)] = stack.admin_sql("SELECT count(*) FROM wallet.seal_leaves")
     wait_until(lambda: cardclash.json("audit", "witness", tmp_path)["logs"][1]["size"] >= size)
     stack.stop()
     assert "--replace discards" in refusal("restore", str(folder), data_dir=stack.data_dir)
     restored = answer("restore", str(folder), "--replace", data_dir=stack.data_dir)
     assert restored["matches_under_way"] == LOAD.concurrency
-    # Each match's payout, and the house's coins.
-    lost = {"matches": LOAD.concurrency, "transfers": LOAD.concurrency + 1, "staff_changes": 2}
+    # Each match's payout, the house's coins, and the buyer's grant and order.
+    lost = {"matches": LOAD.concurrency, "transfers": LOAD.concurrency + 3, "staff_changes": 4}
     assert restored["lost"] == lost
     # Even so: their players may since have seen how they ended, and the seed.
     stack.settings["after_crash"] = "resume"
@@ -126,16 +171,31 @@ def test_a_restore_needs_leave_to_discard_data_and_then_refunds_the_live_matches
     calls = cardclash.json("audit", "calls", "--changes")["calls"]
     assert [(call["method"], call["outcome"]) for call in calls] == [
         ("Restore", "OK"),
+        ("Credit", "OK"),
+        ("CreateKey", "OK"),
+        ("RemoveWebhook", "OK"),
         ("RevokeKey", "OK"),
         ("AdjustBalance", "OK"),
-        *[("CreateKey", "OK")] * 2,
+        *[("AddWebhook", "OK"), ("CreateKey", "OK")] * 2,
     ]
+    opened = "SELECT player_id::text FROM gateway.admin_outcomes WHERE player_id NOTNULL"
+    assert stack.admin_sql(opened) == [(buyer,)]
+    assert stack.admin_sql("SELECT name FROM gateway.webhooks") == [("kept",)]
     keys = cardclash.json("admin", "keys", "list")["keys"]
     assert {key["name"]: key["state"] for key in keys} == {"leaked": "revoked", "kept": "live"}
     matches, ledger = cardclash.json("audit", "witness", tmp_path, code=4)["logs"]
     assert (matches["status"], ledger["status"]) == ("restored", "restored")
     assert ledger["lost"] >= lost["transfers"]
     assert cardclash.json("audit", "witness", tmp_path)["ok"]
+
+    asyncio.run(assert_sealed(stack))
+    now = {log: without_cursors(feed(cardclash, log)) for log in read}
+    for log, had in read.items():
+        told = cardclash.run("audit", "feed", "--log", log, "--after", had[-1]["cursor"], code=4)
+        index, cursor = re.search(r"from index (\d+) .* go on after (\S+)", told.stderr).groups()
+        kept = [event for event in had if event["index"] < int(index)]
+        assert without_cursors(kept + feed(cardclash, log, cursor)) == now[log]
+    wait_until(lambda: {log: copy_of(log, receiver) for log in now} == now)
 
 
 def test_no_id_is_used_twice_on_an_empty_server_nor_from_one_backup(
@@ -157,7 +217,7 @@ def test_no_id_is_used_twice_on_an_empty_server_nor_from_one_backup(
     for ids in zip(*used, strict=True):
         assert ids[0] < ids[1] < ids[2] < MAX_KEY
     methods = servers.admin_sql("SELECT method FROM gateway.admin_calls ORDER BY id")
-    assert methods == [("CreateKey",)] * 2 + [("Restore",)] * 2
+    assert methods == [("CreateKey",), ("AddWebhook",)] * 2 + [("Restore",)] * 2
     assert servers.admin_sql("SELECT FROM pg_namespace WHERE nspname = 'restoring'") == []
 
 

@@ -93,7 +93,9 @@ def _cut(
                 for service, locker in lockers.items():
                     locks.enter_context(locker.transaction())
                     locker.execute(f"{_BOUNDED}; {_LOCKS[service]}")
-                snapshots = {service: _snapshot(reader) for service, reader in readers.items()}
+                # The gateway's first, so that no webhook's cursor is ahead of its log.
+                in_order = sorted(readers, key=lambda service: service != "gateway")
+                snapshots = {service: _snapshot(readers[service]) for service in in_order}
             return snapshots, time.monotonic() - started_s
         except (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected):
             time.sleep(1)

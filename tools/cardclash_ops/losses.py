@@ -1,4 +1,4 @@
-"""Carries over a restore what must outlive it: staff's calls, keys' revocations and the ids in use.
+"""Carries over a restore what must outlive it: staff's calls, ended access and the ids in use.
 
 What the old schemas held is set aside in the transaction that drops them, in the schema
 `restoring`. So a restore that fails midway and is run again still has it.
@@ -20,8 +20,10 @@ RESTORE = "Restore"  # in place of a method, in the record of staff calls
 _ROWS = {
     "gateway": (
         "gateway.admin_outcomes",
-        "SELECT id, at, changes, caller, role, method, request, outcome "
-        "FROM gateway.admin_calls LEFT JOIN gateway.admin_outcomes USING (id)",
+        "SELECT id, at, changes, caller, role, method, request, outcome, "
+        # The replaced schema may be older than that column.
+        "(to_jsonb(answer) ->> 'player_id')::uuid AS player_id "
+        "FROM gateway.admin_calls LEFT JOIN gateway.admin_outcomes answer USING (id)",
     ),
     "match": ("match.endings", "SELECT match_id AS id, ended_at AS at FROM match.endings"),
     "wallet": ("wallet.entries", "SELECT DISTINCT transfer_id AS id, at FROM wallet.entries"),
@@ -80,6 +82,7 @@ def record(urls: Mapping[str, str], taken_at: datetime) -> Lost:
     request = json.dumps({"backup_at_ms": floor_ms(taken_at), "lost": asdict(lost)})
     with connected(urls["gateway"]) as connection, connection.transaction():
         if _exists(connection, "restoring.gateway"):
+            connection.execute(_REMOVE_AGAIN)
             connection.execute(_PUT_BACK)
             connection.execute(_REVOKE_AGAIN)
         connection.execute(_RECORD, [RESTORE, request])
@@ -108,7 +111,15 @@ _PUT_BACK = """
         INSERT INTO gateway.admin_calls (id, at, changes, caller, role, method, request)
         OVERRIDING SYSTEM VALUE SELECT new_id, at, changes, caller, role, method, request FROM lost
     )
-    INSERT INTO gateway.admin_outcomes SELECT new_id, outcome FROM lost WHERE outcome NOTNULL"""
+    INSERT INTO gateway.admin_outcomes (id, outcome, player_id)
+    SELECT new_id, outcome, player_id FROM lost WHERE outcome NOTNULL"""
+# Or events would go to an address that the operator has withdrawn. Before the calls are put back.
+_REMOVE_AGAIN = """
+    DELETE FROM gateway.webhooks USING restoring.gateway old
+    WHERE old.method = 'RemoveWebhook' AND old.role = 'operator'
+        AND coalesce(old.outcome, 'OK') = 'OK'
+        AND old.request::json ->> 'name' = name AND old.at > created_at
+        AND NOT EXISTS (SELECT FROM gateway.admin_calls WHERE (id, at) = (old.id, old.at))"""
 # Or a key that has leaked would work again. A call whose outcome is not known was meant to revoke.
 _REVOKE_AGAIN = """
     UPDATE gateway.api_keys SET revoked_at = old.at FROM restoring.gateway old
@@ -131,8 +142,9 @@ class _Count:
 
 def _count(url: str, service: str) -> _Count:
     _, rows = _ROWS[service]
-    # A call whose outcome is not known may have been carried out.
+    # A call whose outcome is not known may have been carried out. An API key is no staff.
     matters = f"changes AND method <> '{RESTORE}' AND coalesce(outcome, 'OK') = 'OK'"
+    matters += " AND role = 'operator'"
     matters = matters if service == "gateway" else "true"
     with connected(url) as connection:
         if not _exists(connection, f"restoring.{service}"):

@@ -60,16 +60,17 @@ def test_only_a_fresh_and_signed_event_is_stored_and_only_once(db, post):
 
 
 def test_a_restore_drops_what_it_undid_and_sends_those_orders_again(db, post):
-    for index in (1, 2):
+    for index in (1, 2, 3):
         with db.transaction() as sql:
             sql.execute(
-                "INSERT INTO orders (id, user_id, player_id, click, item, coins)"
-                " VALUES (:id, 'u', 'p', :id, 'small', 5)",
+                "INSERT INTO orders (id, user_id, player_id, click, item, coins, state)"
+                " VALUES (:id, 'u', 'p', :id, 'small', 5, 'done')",
                 {"id": f"order-{index}"},
             )
+    for index in (1, 2):  # the third was filled, but its event was still waiting
         post("transfer.made", purchase(index))
     post("log.restored", {"index": 1, "origin": "cardclash/matches/b"})
-    assert column(db, "SELECT state FROM orders ORDER BY id") == ["done", "done"]
+    assert column(db, "SELECT state FROM orders ORDER BY id") == ["done"] * 3
     post("log.restored", {"index": 2, "origin": "cardclash/ledger/b"})
     assert column(db, "SELECT DISTINCT transfer_id FROM entries") == [1]
-    assert column(db, "SELECT state FROM orders ORDER BY id") == ["done", "pending"]
+    assert column(db, "SELECT state FROM orders ORDER BY id") == ["done", "pending", "pending"]

@@ -61,9 +61,9 @@ def _forget_undone(sql: sqlite3.Connection, restore: dict[str, Any]) -> None:
     if "/ledger/" not in restore["origin"]:
         sql.execute("DELETE FROM results WHERE position >= :index", restore)
         return
-    sql.execute(
-        "UPDATE orders SET state = 'pending'"
-        " WHERE id IN (SELECT order_id FROM entries WHERE position >= :index)",
-        restore,
-    )
     sql.execute("DELETE FROM entries WHERE position >= :index", restore)
+    # Not only those just dropped: an order may have been undone before its event was sent.
+    sql.execute(
+        "UPDATE orders SET state = 'pending' WHERE state = 'done'"
+        " AND id NOT IN (SELECT order_id FROM entries WHERE order_id NOT NULL)"
+    )

@@ -2,9 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import product
 from typing import Any, TypeAlias
 
+from cardclash_audit.passing import LARGE_COINS, Passing
 from cardclash_audit.significance import Shuffles, chi_squared_p, low_mean_p, sign_test_p
 from cardclash_engine.game import side_of
 from cardclash_engine.table import events as ev
@@ -20,15 +20,12 @@ Row: TypeAlias = dict[str, Any]
 SUSPICIOUS_P = 0.001
 MAX_LISTED = 50
 LEAVER_P = 0.05
-# A pair is listed from this many decided matches on, if this much of the coins went one way.
-PAIR_MATCHES = 5
-ONE_WAY_SHARE = 0.8
 
 _LEADERS = ("house_ahead", "house_behind", "player_ahead", "level")
 
 
 class Report:
-    def __init__(self) -> None:
+    def __init__(self, large_coins: int = LARGE_COINS) -> None:
         self.matches = 0
         self.invalid = 0
         self._shuffles: dict[tuple[str, int], Shuffles] = {}
@@ -36,8 +33,7 @@ class Report:
         self._voids: dict[str, Counter[str]] = defaultdict(Counter)
         # By game and player, with "" for all players: its early exits, and their hands' sum.
         self._exits: dict[tuple[Hands, str], list[float]] = defaultdict(lambda: [0, 0.0])
-        # By loser and winner: matches, and coins.
-        self._flows: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0])
+        self._passing = Passing(large_coins)
 
     def add(self, events: Sequence[bytes]) -> None:
         try:
@@ -59,8 +55,7 @@ class Report:
             self._add_exit(table)
         elif ending.result is None:
             self._voids[ending.reason.value][_leader(table, house)] += 1
-        if ending.payouts:
-            self._add_flows(table.start, ending)
+        self._passing.add(table, log)
 
     def _add_deal(self, game: str, deal: Any) -> None:
         for order in filter(None, GAMES[game].shuffles(deal)):
@@ -86,24 +81,14 @@ class Report:
                 self._exits[hands, player_id][0] += 1
                 self._exits[hands, player_id][1] += strength
 
-    def _add_flows(self, start: ev.MatchStarted, ending: ev.MatchEnded) -> None:
-        people = [
-            (who.player_id, s.coins)
-            for who, s in zip(start.occupants, ending.seats, strict=True)
-            if not who.bot
-        ]
-        for (loser, nothing), (winner, coins) in product(people, repeat=2):
-            if coins and not nothing:
-                self._flows[loser, winner][0] += 1
-                self._flows[loser, winner][1] += start.fee * 2 // len(start.occupants)
-
     def sections(self) -> dict[str, list[Row]]:
         return {
             "shuffles": [*self._shuffle_rows()],
             "house": [*self._house_rows()],
             "voids": [*self._void_rows()],
             "early_leavers": _least_likely([*self._exit_rows()]),
-            "one_way_pairs": _least_likely([*self._pair_rows()]),
+            "one_way_pairs": _least_likely([*self._passing.one_way_rows()]),
+            "passed_coins": self._passing.suspect_rows(),
         }
 
     def _shuffle_rows(self) -> Iterator[Row]:
@@ -149,19 +134,6 @@ class Report:
                     "mean_card": round(strengths / exits, 2),
                     "fair_mean_card": round(hands.fair_strength, 2),
                     "p": p,
-                }
-
-    def _pair_rows(self) -> Iterator[Row]:
-        for (giver, taker), (lost, given) in self._flows.items():
-            won, taken = self._flows.get((taker, giver), (0, 0))
-            if lost + won >= PAIR_MATCHES and given >= ONE_WAY_SHARE * (given + taken):
-                yield {
-                    "from_player_id": giver,
-                    "to_player_id": taker,
-                    "lost": lost,
-                    "won": won,
-                    "net_coins": given - taken,
-                    "p": sign_test_p(lost, won),
                 }
 
 

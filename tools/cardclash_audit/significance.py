@@ -26,6 +26,20 @@ def sign_test_p(ahead: int, behind: int) -> float:
     return min(1.0, 2 * sum(map(exp, logs)))
 
 
+def at_least_p(wins: int, tries: int, chance: float) -> float:
+    """The chance of this many wins or more, if each try wins with `chance`."""
+    ways = lgamma(tries + 1)
+    logs = (
+        ways
+        - lgamma(k + 1)
+        - lgamma(tries - k + 1)
+        + k * log(chance)
+        + (tries - k) * log(1 - chance)
+        for k in range(wins, tries + 1)
+    )
+    return min(1.0, sum(map(exp, logs)))
+
+
 def low_mean_p(mean: float, count: int, expected: float, deviation: float) -> float:
     """The chance that `count` fair draws have a mean this low."""
     return NormalDist(expected, deviation / sqrt(count)).cdf(mean)

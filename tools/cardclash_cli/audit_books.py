@@ -30,6 +30,7 @@ _TITLES = {
     "voids": "Voids, by who was leading",
     "early_leavers": "Early leavers' opening hands (paid matches of Revealed)",
     "one_way_pairs": "Pairs between whom coins flow one way",
+    "passed_coins": "Pairs that seem to pass coins on purpose",
 }
 
 
@@ -200,6 +201,9 @@ def report(
     start: options.From = None,
     end: options.To = None,
     during: options.During = None,
+    large_coins: Annotated[
+        int, AS_TYPED, typer.Option(min=1, help="List a pair that passed this many one way.")
+    ] = 30_000,
     as_json: options.AsJson = False,
 ) -> None:
     """Look for bias and abuse over many matches."""
@@ -210,7 +214,7 @@ def report(
 
     if file is not None and (start, end, during) != (None, None, None):
         fail("give either a file or a period")
-    period, found = options.period_of(start, end, during), Report()
+    period, found = options.period_of(start, end, during), Report(large_coins)
 
     async def work(admin: "Admin") -> None:
         with progress.shown() as tell:

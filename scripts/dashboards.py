@@ -188,6 +188,10 @@ def money() -> dict[str, list[Panel]]:
         "Looking after players": [
             graph("Self-exclusions and holds", "ops", split("stops_total", "what")),
             graph("Suspensions", "ops", split("suspensions_total", "what")),
+            graph("Players' reports", "ops", split("player_reports_total", "cause")),
+            graph("Reports closed", "ops", split("player_reports_closed_total", "outcome")),
+            graph("Open reports", "short", {"open": f"max(cardclash_open_player_reports {READY})"}),
+            graph("Stopped by the pair cap", "ops", {"tries": rate("pair_cap_refusals_total")}),
             graph("Matches refunded by staff", "ops", {"matches": rate("match_refunds_total")}),
             graph("Coins refunded by staff", "short", {"a second": rate("refunded_coins_total")}),
         ],

@@ -5,7 +5,6 @@ import json
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, timedelta
-from itertools import count
 
 import psycopg
 import pytest
@@ -25,11 +24,11 @@ from cardclash_runtime.ids import new_id, now_ms
 from cardclash_wallet.results.model import Result
 from cardclash_wallet.results.store import days_since
 from tests.audit.running import Commands
+from tests.care.desk import FEE, PASSWORD, concede, host, lost_match, member, start
 from tests.support.operator import metric, operator_of
 from tests.support.players import (
     WAIT_S,
     Crowd,
-    deal,
     eventually,
     form,
     outcome,
@@ -39,17 +38,14 @@ from tests.support.players import (
 from tests.support.services import bus_of
 from tests.support.stack import Stack
 
-GRANT, FEE, DAY_MS = 10_000, 100, 86_400_000
+GRANT, DAY_MS = 10_000, 86_400_000
 DAY = timedelta(days=1)
-PASSWORD = "a password"
 SETTINGS = {
     **dict.fromkeys(("ready_s", "turn_s", "grace_s", "house_wait_s", "lease_s"), 120),
     "stall_s": 20,
     "reveal_pause_s": 0,
     "support_refund_coins": 2 * FEE,
 }
-
-_numbers = count()
 
 
 @pytest.fixture(scope="module")
@@ -71,40 +67,6 @@ def cardclash(stack):
     """Runs `Commands.NAME` off the event loop."""
     commands = Commands(data_dir=stack.data_dir)
     return lambda name, *words, **more: asyncio.to_thread(getattr(commands, name), *words, **more)
-
-
-async def member(crowd, role=None, gateway=1):
-    player = crowd.device(gateway=gateway)
-    player.username = f"member{next(_numbers)}x"
-    player.session = (await player.Register(username=player.username, password=PASSWORD)).session
-    if role:
-        await operator_of(crowd).SetRole(player_id=player.id, role=f"ROLE_{role}")
-    else:
-        await player.watch()
-    return player
-
-
-async def host(player, fee=FEE):
-    return (await player.CreateLobby(format=form(fee))).lobby
-
-
-async def start(ana, bo):
-    await bo.JoinLobby(code=(await host(ana)).code, fee=FEE)
-    await deal(ana, bo)
-
-
-async def concede(loser, winner):
-    await play_turn(loser, winner)
-    await loser.Leave(match_id=loser.match_id)
-    for player in (loser, winner):
-        await player.feed.ending()
-        await player.feed.settlement()
-    return loser.match_id
-
-
-async def lost_match(loser, winner):
-    await start(loser, winner)
-    return await concede(loser, winner)
 
 
 async def test_an_exclusion_shuts_every_way_into_a_paid_match_and_no_free_one(crowd, stack):

@@ -27,7 +27,7 @@ WITHOUT_PLAYERS = {
 # These keep the account's random id after its deletion, and nothing else of the person.
 KEPT_BY_ID = {
     *("gateway.accounts", "gateway.sessions", "gateway.seat_notes"),
-    *("gateway.admin_calls", "gateway.admin_outcomes"),
+    *("gateway.admin_calls", "gateway.admin_outcomes", "gateway.player_reports"),
     *("matchmaker.lobbies", "matchmaker.rematch_bars"),
     *("match.endings", "match.history", "match.log", "match.seal_leaves", "match.standings"),
     *("wallet.accounts", "wallet.credits", "wallet.entries", "wallet.pots", "wallet.seal_leaves"),

@@ -285,3 +285,31 @@ def test_an_operator_pauses_play_and_clears_stuck_work_until_the_role_goes(agent
     admin.call("Admin.SetSuspended", playerId=player.id, suspended=True, reason="a test")
     desk.follow("Pauses")
     desk.sees("Your log-in has ended")
+
+
+def test_a_player_reports_from_a_result_and_support_closes_it(agent, visit, stack):
+    cy, bo = visit(stack.web + PREFIX), Player(stack.web, MARKUP)
+    cy.arrive("Cy", at=f"{PREFIX}/")
+    with bo.watch() as watch:
+        match = start_match(bo, cy.api(), watch)
+        cy.may_play(1)
+        bo.call("Play.Leave", matchId=match["id"])
+    cy.press("Report a player")
+    cy.press("Send report")
+    cy.sees("Choose what went wrong.")
+    cy.choose("Offensive name")
+    cy.page.get_by_label("Note").fill("<img src=y> rude")
+    cy.inspect("report")
+    cy.press("Send report")
+    cy.sees("Staff have your report.")
+
+    auditor = agent().log_in("auditor", "/reports")
+    auditor.sees("<img src=y> rude")
+    auditor.is_offered()
+    desk = agent().log_in("support", "/reports")
+    desk.sees(MARKUP)
+    desk.inspect("staff-reports")
+    desk.act("Uphold", "CloseReport", "The report is upheld.")
+    desk.sees("No open reports.")
+    desk.choose("Closed")
+    desk.sees("upheld by")

@@ -14,6 +14,7 @@ from cardclash_proto.v1.care_pb2 import Hold, MatchRefund, Suspension
 from cardclash_proto.v1.history_pb2 import MatchSummary
 from cardclash_proto.v1.keys_pb2 import ApiKey, Scope
 from cardclash_proto.v1.match_pb2 import OUTCOME_WIN
+from cardclash_proto.v1.reports_pb2 import PlayerReport, ReportCause, ReportOutcome
 from cardclash_proto.v1.wallet_pb2 import Order, OrderKind
 from cardclash_runtime.paging import MAX_PAGE_SIZE
 
@@ -103,6 +104,27 @@ def refund_row(match_id: str, refund: MatchRefund) -> Row:
         "player_ids": list(refund.player_ids),
         "by": refund.by,
         "reason": refund.reason,
+    }
+
+
+def report_row(report: PlayerReport) -> Row:
+    row: Row = {
+        "report_id": report.id,
+        "at": _time(report.at_ms),
+        "match_id": report.match_id,
+        "reporter_id": report.reporter.id,
+        "reported_id": report.reported.id,
+        "reported_name": report.reported.name,
+        "cause": ReportCause.Name(report.cause).removeprefix("REPORT_CAUSE_").lower(),
+        "note": report.note,
+    }
+    if not report.outcome:
+        return row
+    return row | {
+        "outcome": ReportOutcome.Name(report.outcome).removeprefix("REPORT_OUTCOME_").lower(),
+        "closed_at": _time(report.closed_at_ms),
+        "closed_by": report.closed_by,
+        "reason": report.reason,
     }
 
 

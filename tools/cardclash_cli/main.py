@@ -11,6 +11,7 @@ from cardclash_cli import (
     admin_care,
     admin_keys,
     admin_operations,
+    admin_reports,
     admin_webhooks,
     audit,
     audit_books,
@@ -64,6 +65,7 @@ def build_app() -> typer.Typer:
     admin.app.add_typer(admin_keys.app, name="keys")
     for command in (*admin_accounts.COMMANDS, *admin_care.COMMANDS, *admin_operations.COMMANDS):
         admin.app.command()(command)
+    admin.app.add_typer(admin_reports.app, name="reports")
     admin.app.add_typer(admin_webhooks.app, name="webhooks")
     return app
 

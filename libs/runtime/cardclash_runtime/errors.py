@@ -9,7 +9,7 @@ Reason: TypeAlias = errors_pb2.ErrorReason.ValueType
 
 _PREFIX = "ERROR_REASON_"
 # Release 0.1.0 fails on a reason that it does not know, so it is given the nearest that it does.
-_STAND_INS = {"SELF_EXCLUDED": "LOSS_LIMIT_REACHED", "ON_HOLD": "LOSS_LIMIT_REACHED"}
+_STAND_INS = dict.fromkeys(("SELF_EXCLUDED", "ON_HOLD", "PAIR_CAP_REACHED"), "LOSS_LIMIT_REACHED")
 
 
 def reason_number(name: str) -> Reason:

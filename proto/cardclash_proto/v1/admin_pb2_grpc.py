@@ -9,6 +9,7 @@ from cardclash_proto.v1 import console_pb2 as cardclash__proto_dot_v1_dot_consol
 from cardclash_proto.v1 import fees_pb2 as cardclash__proto_dot_v1_dot_fees__pb2
 from cardclash_proto.v1 import keys_pb2 as cardclash__proto_dot_v1_dot_keys__pb2
 from cardclash_proto.v1 import own_account_pb2 as cardclash__proto_dot_v1_dot_own__account__pb2
+from cardclash_proto.v1 import reports_pb2 as cardclash__proto_dot_v1_dot_reports__pb2
 from cardclash_proto.v1 import webhooks_pb2 as cardclash__proto_dot_v1_dot_webhooks__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
@@ -169,6 +170,16 @@ class AdminServiceStub:
                 '/cardclash.v1.AdminService/RefundMatch',
                 request_serializer=cardclash__proto_dot_v1_dot_care__pb2.RefundMatchRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_care__pb2.RefundMatchResponse.FromString,
+                _registered_method=True)
+        self.ListReports = channel.unary_unary(
+                '/cardclash.v1.AdminService/ListReports',
+                request_serializer=cardclash__proto_dot_v1_dot_reports__pb2.ListReportsRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_reports__pb2.ListReportsResponse.FromString,
+                _registered_method=True)
+        self.CloseReport = channel.unary_unary(
+                '/cardclash.v1.AdminService/CloseReport',
+                request_serializer=cardclash__proto_dot_v1_dot_reports__pb2.CloseReportRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_reports__pb2.CloseReportResponse.FromString,
                 _registered_method=True)
         self.ErasePlayer = channel.unary_unary(
                 '/cardclash.v1.AdminService/ErasePlayer',
@@ -440,6 +451,22 @@ class AdminServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListReports(self, request, context):
+        """Support. Players' reports of each other.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CloseReport(self, request, context):
+        """Support, but not auditors. Closes a report, once for ever. Support cannot close one that it made
+        or that is about it.
+        Errors: NO_SUCH_REPORT.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ErasePlayer(self, request, context):
         """Operator. Removes an account's personal data for good. Logs and the ledger keep only its id.
         Errors: NO_SUCH_PLAYER, ALREADY_ACTIVE.
@@ -679,6 +706,16 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     servicer.RefundMatch,
                     request_deserializer=cardclash__proto_dot_v1_dot_care__pb2.RefundMatchRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_care__pb2.RefundMatchResponse.SerializeToString,
+            ),
+            'ListReports': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListReports,
+                    request_deserializer=cardclash__proto_dot_v1_dot_reports__pb2.ListReportsRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_reports__pb2.ListReportsResponse.SerializeToString,
+            ),
+            'CloseReport': grpc.unary_unary_rpc_method_handler(
+                    servicer.CloseReport,
+                    request_deserializer=cardclash__proto_dot_v1_dot_reports__pb2.CloseReportRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_reports__pb2.CloseReportResponse.SerializeToString,
             ),
             'ErasePlayer': grpc.unary_unary_rpc_method_handler(
                     servicer.ErasePlayer,
@@ -1431,6 +1468,60 @@ class AdminService:
             '/cardclash.v1.AdminService/RefundMatch',
             cardclash__proto_dot_v1_dot_care__pb2.RefundMatchRequest.SerializeToString,
             cardclash__proto_dot_v1_dot_care__pb2.RefundMatchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListReports(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/ListReports',
+            cardclash__proto_dot_v1_dot_reports__pb2.ListReportsRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_reports__pb2.ListReportsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CloseReport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/CloseReport',
+            cardclash__proto_dot_v1_dot_reports__pb2.CloseReportRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_reports__pb2.CloseReportResponse.FromString,
             options,
             channel_credentials,
             insecure,

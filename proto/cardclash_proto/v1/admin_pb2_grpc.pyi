@@ -9,6 +9,7 @@ from cardclash_proto.v1 import console_pb2 as _console_pb2
 from cardclash_proto.v1 import fees_pb2 as _fees_pb2
 from cardclash_proto.v1 import keys_pb2 as _keys_pb2
 from cardclash_proto.v1 import own_account_pb2 as _own_account_pb2
+from cardclash_proto.v1 import reports_pb2 as _reports_pb2
 from cardclash_proto.v1 import webhooks_pb2 as _webhooks_pb2
 from collections import abc as _abc
 from grpc import aio as _aio
@@ -118,6 +119,13 @@ class AdminServiceStub:
     """Support, but not auditors. The house gives each player who lost a match its fee back, once for
     ever. A repeat gets the first refund. Support has a daily cap, and cannot refund its own match.
     Errors: NO_SUCH_MATCH, MATCH_LIVE, NOTHING_TO_REFUND, HOUSE_CANNOT_PAY, DAILY_CAP_REACHED.
+    """
+    ListReports: _grpc.UnaryUnaryMultiCallable[_reports_pb2.ListReportsRequest, _reports_pb2.ListReportsResponse]
+    """Support. Players' reports of each other."""
+    CloseReport: _grpc.UnaryUnaryMultiCallable[_reports_pb2.CloseReportRequest, _reports_pb2.CloseReportResponse]
+    """Support, but not auditors. Closes a report, once for ever. Support cannot close one that it made
+    or that is about it.
+    Errors: NO_SUCH_REPORT.
     """
     ErasePlayer: _grpc.UnaryUnaryMultiCallable[_admin_pb2.ErasePlayerRequest, _admin_pb2.ErasePlayerResponse]
     """Operator. Removes an account's personal data for good. Logs and the ledger keep only its id.
@@ -257,6 +265,13 @@ class AdminServiceAsyncStub(AdminServiceStub):
     """Support, but not auditors. The house gives each player who lost a match its fee back, once for
     ever. A repeat gets the first refund. Support has a daily cap, and cannot refund its own match.
     Errors: NO_SUCH_MATCH, MATCH_LIVE, NOTHING_TO_REFUND, HOUSE_CANNOT_PAY, DAILY_CAP_REACHED.
+    """
+    ListReports: _aio.UnaryUnaryMultiCallable[_reports_pb2.ListReportsRequest, _reports_pb2.ListReportsResponse]  # type: ignore[assignment]
+    """Support. Players' reports of each other."""
+    CloseReport: _aio.UnaryUnaryMultiCallable[_reports_pb2.CloseReportRequest, _reports_pb2.CloseReportResponse]  # type: ignore[assignment]
+    """Support, but not auditors. Closes a report, once for ever. Support cannot close one that it made
+    or that is about it.
+    Errors: NO_SUCH_REPORT.
     """
     ErasePlayer: _aio.UnaryUnaryMultiCallable[_admin_pb2.ErasePlayerRequest, _admin_pb2.ErasePlayerResponse]  # type: ignore[assignment]
     """Operator. Removes an account's personal data for good. Logs and the ledger keep only its id.
@@ -543,6 +558,25 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
         """Support, but not auditors. The house gives each player who lost a match its fee back, once for
         ever. A repeat gets the first refund. Support has a daily cap, and cannot refund its own match.
         Errors: NO_SUCH_MATCH, MATCH_LIVE, NOTHING_TO_REFUND, HOUSE_CANNOT_PAY, DAILY_CAP_REACHED.
+        """
+
+    @_abc_1.abstractmethod
+    def ListReports(
+        self,
+        request: _reports_pb2.ListReportsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_reports_pb2.ListReportsResponse, _abc.Awaitable[_reports_pb2.ListReportsResponse]]:
+        """Support. Players' reports of each other."""
+
+    @_abc_1.abstractmethod
+    def CloseReport(
+        self,
+        request: _reports_pb2.CloseReportRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_reports_pb2.CloseReportResponse, _abc.Awaitable[_reports_pb2.CloseReportResponse]]:
+        """Support, but not auditors. Closes a report, once for ever. Support cannot close one that it made
+        or that is about it.
+        Errors: NO_SUCH_REPORT.
         """
 
     @_abc_1.abstractmethod

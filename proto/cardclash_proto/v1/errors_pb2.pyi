@@ -185,6 +185,12 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     """FAILED_PRECONDITION. No player lost a fee in this match, or those who did have been erased."""
     ERROR_REASON_SUSPENSION_PENDING: _ErrorReason.ValueType  # 83
     """FAILED_PRECONDITION. The account is suspended as soon as its live match has ended."""
+    ERROR_REASON_PAIR_CAP_REACHED: _ErrorReason.ValueType  # 90
+    """FAILED_PRECONDITION. This match could take the net coins that have passed between two of its
+    players in lobbies today, in UTC, beyond the operator's cap. A lower fee may still fit.
+    """
+    ERROR_REASON_NO_SUCH_REPORT: _ErrorReason.ValueType  # 91
+    """NOT_FOUND. No player's report has this id."""
     ERROR_REASON_CURSOR_LOST: _ErrorReason.ValueType  # 63
     """FAILED_PRECONDITION. The log lacks the event that this cursor of the feed names: a restore or a
     fail-over has undone it. The message says where to go on.
@@ -365,6 +371,12 @@ ERROR_REASON_NOTHING_TO_REFUND: ErrorReason.ValueType  # 82
 """FAILED_PRECONDITION. No player lost a fee in this match, or those who did have been erased."""
 ERROR_REASON_SUSPENSION_PENDING: ErrorReason.ValueType  # 83
 """FAILED_PRECONDITION. The account is suspended as soon as its live match has ended."""
+ERROR_REASON_PAIR_CAP_REACHED: ErrorReason.ValueType  # 90
+"""FAILED_PRECONDITION. This match could take the net coins that have passed between two of its
+players in lobbies today, in UTC, beyond the operator's cap. A lower fee may still fit.
+"""
+ERROR_REASON_NO_SUCH_REPORT: ErrorReason.ValueType  # 91
+"""NOT_FOUND. No player's report has this id."""
 ERROR_REASON_CURSOR_LOST: ErrorReason.ValueType  # 63
 """FAILED_PRECONDITION. The log lacks the event that this cursor of the feed names: a restore or a
 fail-over has undone it. The message says where to go on.

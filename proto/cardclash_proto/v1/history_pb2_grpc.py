@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from cardclash_proto.v1 import history_pb2 as cardclash__proto_dot_v1_dot_history__pb2
+from cardclash_proto.v1 import reports_pb2 as cardclash__proto_dot_v1_dot_reports__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
 GRPC_VERSION = grpc.__version__
@@ -60,6 +61,11 @@ class HistoryServiceStub:
                 request_serializer=cardclash__proto_dot_v1_dot_history__pb2.GetLeaderboardRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_history__pb2.GetLeaderboardResponse.FromString,
                 _registered_method=True)
+        self.ReportPlayer = channel.unary_unary(
+                '/cardclash.v1.HistoryService/ReportPlayer',
+                request_serializer=cardclash__proto_dot_v1_dot_reports__pb2.ReportPlayerRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_reports__pb2.ReportPlayerResponse.FromString,
+                _registered_method=True)
 
 
 class HistoryServiceServicer:
@@ -103,6 +109,15 @@ class HistoryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReportPlayer(self, request, context):
+        """Tells staff about another person in one of the caller's finished matches. That player is not
+        told. A repeat for the same match and player changes nothing. There is a daily limit.
+        Errors: NO_SUCH_MATCH, NO_SUCH_PLAYER, LIMIT_REACHED.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_HistoryServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -130,6 +145,11 @@ def add_HistoryServiceServicer_to_server(servicer, server):
                     servicer.GetLeaderboard,
                     request_deserializer=cardclash__proto_dot_v1_dot_history__pb2.GetLeaderboardRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_history__pb2.GetLeaderboardResponse.SerializeToString,
+            ),
+            'ReportPlayer': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReportPlayer,
+                    request_deserializer=cardclash__proto_dot_v1_dot_reports__pb2.ReportPlayerRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_reports__pb2.ReportPlayerResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -268,6 +288,33 @@ class HistoryService:
             '/cardclash.v1.HistoryService/GetLeaderboard',
             cardclash__proto_dot_v1_dot_history__pb2.GetLeaderboardRequest.SerializeToString,
             cardclash__proto_dot_v1_dot_history__pb2.GetLeaderboardResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReportPlayer(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.HistoryService/ReportPlayer',
+            cardclash__proto_dot_v1_dot_reports__pb2.ReportPlayerRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_reports__pb2.ReportPlayerResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from cardclash_proto.v1 import history_pb2 as _history_pb2
+from cardclash_proto.v1 import reports_pb2 as _reports_pb2
 from collections import abc as _abc
 from grpc import aio as _aio
 import abc as _abc_1
@@ -47,6 +48,11 @@ class HistoryServiceStub:
     """The caller's XP and record."""
     GetLeaderboard: _grpc.UnaryUnaryMultiCallable[_history_pb2.GetLeaderboardRequest, _history_pb2.GetLeaderboardResponse]
     """The players with XP, most first."""
+    ReportPlayer: _grpc.UnaryUnaryMultiCallable[_reports_pb2.ReportPlayerRequest, _reports_pb2.ReportPlayerResponse]
+    """Tells staff about another person in one of the caller's finished matches. That player is not
+    told. A repeat for the same match and player changes nothing. There is a daily limit.
+    Errors: NO_SUCH_MATCH, NO_SUCH_PLAYER, LIMIT_REACHED.
+    """
 
 @_typing.type_check_only
 class HistoryServiceAsyncStub(HistoryServiceStub):
@@ -67,6 +73,11 @@ class HistoryServiceAsyncStub(HistoryServiceStub):
     """The caller's XP and record."""
     GetLeaderboard: _aio.UnaryUnaryMultiCallable[_history_pb2.GetLeaderboardRequest, _history_pb2.GetLeaderboardResponse]  # type: ignore[assignment]
     """The players with XP, most first."""
+    ReportPlayer: _aio.UnaryUnaryMultiCallable[_reports_pb2.ReportPlayerRequest, _reports_pb2.ReportPlayerResponse]  # type: ignore[assignment]
+    """Tells staff about another person in one of the caller's finished matches. That player is not
+    told. A repeat for the same match and player changes nothing. There is a daily limit.
+    Errors: NO_SUCH_MATCH, NO_SUCH_PLAYER, LIMIT_REACHED.
+    """
 
 class HistoryServiceServicer(metaclass=_abc_1.ABCMeta):
     """Finished matches, and the progress that follows from them."""
@@ -114,5 +125,16 @@ class HistoryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_history_pb2.GetLeaderboardResponse, _abc.Awaitable[_history_pb2.GetLeaderboardResponse]]:
         """The players with XP, most first."""
+
+    @_abc_1.abstractmethod
+    def ReportPlayer(
+        self,
+        request: _reports_pb2.ReportPlayerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_reports_pb2.ReportPlayerResponse, _abc.Awaitable[_reports_pb2.ReportPlayerResponse]]:
+        """Tells staff about another person in one of the caller's finished matches. That player is not
+        told. A repeat for the same match and player changes nothing. There is a daily limit.
+        Errors: NO_SUCH_MATCH, NO_SUCH_PLAYER, LIMIT_REACHED.
+        """
 
 def add_HistoryServiceServicer_to_server(servicer: HistoryServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

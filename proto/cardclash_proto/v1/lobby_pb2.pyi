@@ -124,6 +124,7 @@ class Lobby(_message.Message):
     The update to the member who could not pay says INSUFFICIENT_FUNDS, LOSS_LIMIT_REACHED,
     SELF_EXCLUDED or ON_HOLD.
     NO_REMATCH, if a block, log-out or suspension has ended a rematch.
+    PAIR_CAP_REACHED, if the cap was lowered while it waited to start.
     """
     expires_at_ms: _builtins.int
     """When it expires if it is still open."""

@@ -206,7 +206,7 @@ class MatchmakingServiceServicer:
     def JoinLobby(self, request, context):
         """Takes a seat in a lobby. Wrong codes are throttled.
         Errors: NO_SUCH_LOBBY, LOBBY_CLOSED, LOBBY_EXPIRED, BLOCKED, OWN_LOBBY, INVALID_FEE,
-        FEE_CHANGED, OTHER_CANNOT_PAY.
+        FEE_CHANGED, OTHER_CANNOT_PAY, PAIR_CAP_REACHED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -214,7 +214,8 @@ class MatchmakingServiceServicer:
 
     def SetTeams(self, request, context):
         """Sets a 2v2 lobby's teams, without which it does not start.
-        Errors: NO_SUCH_LOBBY, NOT_HOST, LOBBY_CLOSED, LOBBY_EXPIRED, INVALID_FORMAT, NO_SUCH_PLAYER.
+        Errors: NO_SUCH_LOBBY, NOT_HOST, LOBBY_CLOSED, LOBBY_EXPIRED, INVALID_FORMAT, NO_SUCH_PLAYER,
+        PAIR_CAP_REACHED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -232,7 +233,7 @@ class MatchmakingServiceServicer:
         """Sends an Invitation to a friend's stream. While it is pending, a repeat does nothing.
         Once it has ended a second can be sent at once, and further ones a minute apart.
         Errors: NO_SUCH_LOBBY, NOT_HOST, LOBBY_CLOSED, LOBBY_EXPIRED, NOT_FRIENDS, BLOCKED,
-        RATE_LIMITED.
+        RATE_LIMITED, PAIR_CAP_REACHED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -250,7 +251,7 @@ class MatchmakingServiceServicer:
         """Offers the players of a finished match another, as friends, in the same format and teams.
         The first to ask hosts a lobby and invites the rest; the others join it by asking too.
         Errors: NO_SUCH_MATCH, MATCH_LIVE, NO_REMATCH, BLOCKED, INVALID_FEE, FEE_CHANGED,
-        OTHER_CANNOT_PAY, OWN_LOBBY (already offered), LOBBY_CLOSED, LOBBY_EXPIRED.
+        OTHER_CANNOT_PAY, OWN_LOBBY (already offered), LOBBY_CLOSED, LOBBY_EXPIRED, PAIR_CAP_REACHED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

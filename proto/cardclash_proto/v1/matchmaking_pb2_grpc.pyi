@@ -68,11 +68,12 @@ class MatchmakingServiceStub:
     JoinLobby: _grpc.UnaryUnaryMultiCallable[_lobby_pb2.JoinLobbyRequest, _lobby_pb2.JoinLobbyResponse]
     """Takes a seat in a lobby. Wrong codes are throttled.
     Errors: NO_SUCH_LOBBY, LOBBY_CLOSED, LOBBY_EXPIRED, BLOCKED, OWN_LOBBY, INVALID_FEE,
-    FEE_CHANGED, OTHER_CANNOT_PAY.
+    FEE_CHANGED, OTHER_CANNOT_PAY, PAIR_CAP_REACHED.
     """
     SetTeams: _grpc.UnaryUnaryMultiCallable[_lobby_pb2.SetTeamsRequest, _lobby_pb2.SetTeamsResponse]
     """Sets a 2v2 lobby's teams, without which it does not start.
-    Errors: NO_SUCH_LOBBY, NOT_HOST, LOBBY_CLOSED, LOBBY_EXPIRED, INVALID_FORMAT, NO_SUCH_PLAYER.
+    Errors: NO_SUCH_LOBBY, NOT_HOST, LOBBY_CLOSED, LOBBY_EXPIRED, INVALID_FORMAT, NO_SUCH_PLAYER,
+    PAIR_CAP_REACHED.
     """
     CancelLobby: _grpc.UnaryUnaryMultiCallable[_lobby_pb2.CancelLobbyRequest, _lobby_pb2.CancelLobbyResponse]
     """From the host, closes the lobby. From a guest, gives up its seat.
@@ -82,7 +83,7 @@ class MatchmakingServiceStub:
     """Sends an Invitation to a friend's stream. While it is pending, a repeat does nothing.
     Once it has ended a second can be sent at once, and further ones a minute apart.
     Errors: NO_SUCH_LOBBY, NOT_HOST, LOBBY_CLOSED, LOBBY_EXPIRED, NOT_FRIENDS, BLOCKED,
-    RATE_LIMITED.
+    RATE_LIMITED, PAIR_CAP_REACHED.
     """
     DeclineInvitation: _grpc.UnaryUnaryMultiCallable[_lobby_pb2.DeclineInvitationRequest, _lobby_pb2.DeclineInvitationResponse]
     """Declines an invitation, and tells the host. Declining a rematch closes its lobby.
@@ -92,7 +93,7 @@ class MatchmakingServiceStub:
     """Offers the players of a finished match another, as friends, in the same format and teams.
     The first to ask hosts a lobby and invites the rest; the others join it by asking too.
     Errors: NO_SUCH_MATCH, MATCH_LIVE, NO_REMATCH, BLOCKED, INVALID_FEE, FEE_CHANGED,
-    OTHER_CANNOT_PAY, OWN_LOBBY (already offered), LOBBY_CLOSED, LOBBY_EXPIRED.
+    OTHER_CANNOT_PAY, OWN_LOBBY (already offered), LOBBY_CLOSED, LOBBY_EXPIRED, PAIR_CAP_REACHED.
     """
     AddFriend: _grpc.UnaryUnaryMultiCallable[_friends_pb2.AddFriendRequest, _friends_pb2.AddFriendResponse]
     """Asks to be friends, or accepts the other's request. The other gets a Friend update.
@@ -162,11 +163,12 @@ class MatchmakingServiceAsyncStub(MatchmakingServiceStub):
     JoinLobby: _aio.UnaryUnaryMultiCallable[_lobby_pb2.JoinLobbyRequest, _lobby_pb2.JoinLobbyResponse]  # type: ignore[assignment]
     """Takes a seat in a lobby. Wrong codes are throttled.
     Errors: NO_SUCH_LOBBY, LOBBY_CLOSED, LOBBY_EXPIRED, BLOCKED, OWN_LOBBY, INVALID_FEE,
-    FEE_CHANGED, OTHER_CANNOT_PAY.
+    FEE_CHANGED, OTHER_CANNOT_PAY, PAIR_CAP_REACHED.
     """
     SetTeams: _aio.UnaryUnaryMultiCallable[_lobby_pb2.SetTeamsRequest, _lobby_pb2.SetTeamsResponse]  # type: ignore[assignment]
     """Sets a 2v2 lobby's teams, without which it does not start.
-    Errors: NO_SUCH_LOBBY, NOT_HOST, LOBBY_CLOSED, LOBBY_EXPIRED, INVALID_FORMAT, NO_SUCH_PLAYER.
+    Errors: NO_SUCH_LOBBY, NOT_HOST, LOBBY_CLOSED, LOBBY_EXPIRED, INVALID_FORMAT, NO_SUCH_PLAYER,
+    PAIR_CAP_REACHED.
     """
     CancelLobby: _aio.UnaryUnaryMultiCallable[_lobby_pb2.CancelLobbyRequest, _lobby_pb2.CancelLobbyResponse]  # type: ignore[assignment]
     """From the host, closes the lobby. From a guest, gives up its seat.
@@ -176,7 +178,7 @@ class MatchmakingServiceAsyncStub(MatchmakingServiceStub):
     """Sends an Invitation to a friend's stream. While it is pending, a repeat does nothing.
     Once it has ended a second can be sent at once, and further ones a minute apart.
     Errors: NO_SUCH_LOBBY, NOT_HOST, LOBBY_CLOSED, LOBBY_EXPIRED, NOT_FRIENDS, BLOCKED,
-    RATE_LIMITED.
+    RATE_LIMITED, PAIR_CAP_REACHED.
     """
     DeclineInvitation: _aio.UnaryUnaryMultiCallable[_lobby_pb2.DeclineInvitationRequest, _lobby_pb2.DeclineInvitationResponse]  # type: ignore[assignment]
     """Declines an invitation, and tells the host. Declining a rematch closes its lobby.
@@ -186,7 +188,7 @@ class MatchmakingServiceAsyncStub(MatchmakingServiceStub):
     """Offers the players of a finished match another, as friends, in the same format and teams.
     The first to ask hosts a lobby and invites the rest; the others join it by asking too.
     Errors: NO_SUCH_MATCH, MATCH_LIVE, NO_REMATCH, BLOCKED, INVALID_FEE, FEE_CHANGED,
-    OTHER_CANNOT_PAY, OWN_LOBBY (already offered), LOBBY_CLOSED, LOBBY_EXPIRED.
+    OTHER_CANNOT_PAY, OWN_LOBBY (already offered), LOBBY_CLOSED, LOBBY_EXPIRED, PAIR_CAP_REACHED.
     """
     AddFriend: _aio.UnaryUnaryMultiCallable[_friends_pb2.AddFriendRequest, _friends_pb2.AddFriendResponse]  # type: ignore[assignment]
     """Asks to be friends, or accepts the other's request. The other gets a Friend update.
@@ -289,7 +291,7 @@ class MatchmakingServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_lobby_pb2.JoinLobbyResponse, _abc.Awaitable[_lobby_pb2.JoinLobbyResponse]]:
         """Takes a seat in a lobby. Wrong codes are throttled.
         Errors: NO_SUCH_LOBBY, LOBBY_CLOSED, LOBBY_EXPIRED, BLOCKED, OWN_LOBBY, INVALID_FEE,
-        FEE_CHANGED, OTHER_CANNOT_PAY.
+        FEE_CHANGED, OTHER_CANNOT_PAY, PAIR_CAP_REACHED.
         """
 
     @_abc_1.abstractmethod
@@ -299,7 +301,8 @@ class MatchmakingServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_lobby_pb2.SetTeamsResponse, _abc.Awaitable[_lobby_pb2.SetTeamsResponse]]:
         """Sets a 2v2 lobby's teams, without which it does not start.
-        Errors: NO_SUCH_LOBBY, NOT_HOST, LOBBY_CLOSED, LOBBY_EXPIRED, INVALID_FORMAT, NO_SUCH_PLAYER.
+        Errors: NO_SUCH_LOBBY, NOT_HOST, LOBBY_CLOSED, LOBBY_EXPIRED, INVALID_FORMAT, NO_SUCH_PLAYER,
+        PAIR_CAP_REACHED.
         """
 
     @_abc_1.abstractmethod
@@ -321,7 +324,7 @@ class MatchmakingServiceServicer(metaclass=_abc_1.ABCMeta):
         """Sends an Invitation to a friend's stream. While it is pending, a repeat does nothing.
         Once it has ended a second can be sent at once, and further ones a minute apart.
         Errors: NO_SUCH_LOBBY, NOT_HOST, LOBBY_CLOSED, LOBBY_EXPIRED, NOT_FRIENDS, BLOCKED,
-        RATE_LIMITED.
+        RATE_LIMITED, PAIR_CAP_REACHED.
         """
 
     @_abc_1.abstractmethod
@@ -343,7 +346,7 @@ class MatchmakingServiceServicer(metaclass=_abc_1.ABCMeta):
         """Offers the players of a finished match another, as friends, in the same format and teams.
         The first to ask hosts a lobby and invites the rest; the others join it by asking too.
         Errors: NO_SUCH_MATCH, MATCH_LIVE, NO_REMATCH, BLOCKED, INVALID_FEE, FEE_CHANGED,
-        OTHER_CANNOT_PAY, OWN_LOBBY (already offered), LOBBY_CLOSED, LOBBY_EXPIRED.
+        OTHER_CANNOT_PAY, OWN_LOBBY (already offered), LOBBY_CLOSED, LOBBY_EXPIRED, PAIR_CAP_REACHED.
         """
 
     @_abc_1.abstractmethod

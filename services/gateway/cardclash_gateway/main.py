@@ -38,6 +38,7 @@ from cardclash_gateway.play.commands import Commands
 from cardclash_gateway.play.doubts import Doubts
 from cardclash_gateway.play.links import Links
 from cardclash_gateway.play.open_streams import OpenStreams
+from cardclash_gateway.reports.handlers import MEASURE_S, Reports
 from cardclash_gateway.routes import guarding_new_activities, player_routes
 from cardclash_gateway.seals import seal_routes
 from cardclash_gateway.settings import GatewaySettings
@@ -118,6 +119,8 @@ async def serve(service: Service[GatewaySettings]) -> None:
         db, bus, forward, suspensions, care, notes, staff, keys, accounts, linked
     )
     routes |= own_account_routes(service, staff, limits, revocations, passwords, renames, reserved)
+    reports = Reports(db, bus, staff, settings.reports_per_day)
+    routes |= reports.routes(forward)
     feed = Feed(service, is_busy)
     routes |= staff.routes(feed.calls)
     stream_routes = staff.stream_routes(feed.streams)
@@ -167,6 +170,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
     service.every(REFRESH_S, keyring.refresh)
     service.every(RENAMES_POLL_S, renames.poll)
     service.every(SWEEP_S, sign_ups.sweep)
+    service.every(MEASURE_S, reports.measure)
     service.every(PURGE_S, accounts.purge)
     service.every(_FORGET_LIMITS_S, limits.forget_idle)
     service.every(_FORGET_TOKENS_S, tokens.forget)

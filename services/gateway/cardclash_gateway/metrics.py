@@ -56,6 +56,11 @@ for _action in (
     *("end_log_ins", "export", "delete"),
 ):
     ACCOUNT_ACTIONS.labels(_action)
+REPORTS = Counter("cardclash_player_reports_total", "Players' reports of each other.", ["cause"])
+REPORTS_CLOSED = Counter(
+    "cardclash_player_reports_closed_total", "Reports that staff have closed.", ["outcome"]
+)
+OPEN_REPORTS = Gauge("cardclash_open_player_reports", "Reports that wait for staff, in all.")
 SIGN_INS = Counter("cardclash_sign_ins_total", "Log-ins opened.", ["method"])
 ID_TOKENS_REFUSED = Counter("cardclash_id_tokens_refused_total", "ID tokens refused.", ["cause"])
 ID_TOKENS_REFUSED.labels("signature")

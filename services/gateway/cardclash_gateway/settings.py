@@ -141,6 +141,9 @@ class GatewaySettings(ServiceSettings, MatchClocks, Offer, Site):
     support_suspension_days: Annotated[int, Field(ge=0, le=3650)] = setting(
         7, "The longest [suspension](care.md#suspending-an-account) that support may give."
     )
+    reports_per_day: Count = setting(
+        10, "The [reports](passing-coins.md#players-reports) that a player may make in 24 hours."
+    )
     support_refund_coins: Coins = setting(
         20_000,
         "The most that each member of support may [refund](care.md#refunding-a-match) a day.",

@@ -223,3 +223,23 @@ webhook_cursors = Table(
     Column("error", Text, nullable=False),
     Column("delivered_at_ms", BigInteger, nullable=False),
 )
+
+player_reports = Table(
+    "player_reports",
+    metadata,
+    Column("id", ID, primary_key=True),
+    Column("at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+    Column("match_id", ID, nullable=False),
+    Column("reporter_id", ID, nullable=False),
+    Column("reported_id", ID, nullable=False),
+    Column("cause", Text, nullable=False),
+    Column("note", Text, nullable=False),
+    # These are null while it is open.
+    Column("outcome", Text),
+    Column("closed_at", DateTime(timezone=True)),
+    Column("closed_by", Text),
+    Column("reason", Text),
+    Index("reports_by_reporter", "reporter_id", "match_id", "reported_id", unique=True),
+    Index("reports_by_reported", "reported_id"),
+    Index("open_reports", "id", postgresql_where=text("outcome IS NULL")),
+)

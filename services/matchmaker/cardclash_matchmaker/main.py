@@ -18,6 +18,7 @@ from cardclash_matchmaker.lobbies.entry import LobbyEntry
 from cardclash_matchmaker.lobbies.handlers import Lobbies
 from cardclash_matchmaker.lobbies.starter import LobbyStarter
 from cardclash_matchmaker.overdue import Overdue
+from cardclash_matchmaker.pair_cap.handlers import PairCap
 from cardclash_matchmaker.players.erasure import Eraser
 from cardclash_matchmaker.players.presence import ASK_EVERY_S, PresenceTracker
 from cardclash_matchmaker.players.snapshots import Snapshots
@@ -48,9 +49,10 @@ async def serve(service: Service[MatchmakerSettings]) -> None:
     decks = Decks(outbox, catalog, settings.max_decks)
     pools = Pools(outbox, catalog, pairer, availability)
     queue = Queue(outbox, settings, decks, admission, pairer, pools)
-    starter = LobbyStarter(outbox, catalog, pairer, availability, settings.friend_xp_per_day)
-    entry = LobbyEntry(outbox, bus, settings, decks, admission, starter)
-    lobbies = Lobbies(outbox, starter)
+    cap = PairCap(settings.pair_coins_per_day)
+    starter = LobbyStarter(outbox, catalog, pairer, availability, settings.friend_xp_per_day, cap)
+    entry = LobbyEntry(outbox, bus, settings, decks, admission, starter, cap)
+    lobbies = Lobbies(outbox, starter, cap)
     friends = Friends(outbox, settings.max_friends, after_block, after_unfriending)
     snapshots = Snapshots(outbox)
     presence = PresenceTracker(outbox, bus, settings.ticket_grace_s)

@@ -21,3 +21,6 @@ HOUSE_FILLS = Counter("cardclash_house_fills_total", "Quick-match seats given to
 HOUSE_REFUSALS = Counter(
     "cardclash_house_refusals_total", "Pots that the house could not pay into."
 )
+PAIR_CAP_REFUSALS = Counter(
+    "cardclash_pair_cap_refusals_total", "Matches and invitations that the pair cap stopped."
+)

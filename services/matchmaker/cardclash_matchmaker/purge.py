@@ -1,8 +1,9 @@
-"""Deletes what is no longer needed to answer a retry, or for a cooldown, a rematch or an XP cap."""
+"""Deletes what is no longer needed to answer a retry, or for a cooldown, a rematch or a cap."""
 
 from cardclash_matchmaker.activities.store import PURGED_AT_ONCE
 from cardclash_matchmaker.admission import store as admission
 from cardclash_matchmaker.lobbies import store as lobbies
+from cardclash_matchmaker.pair_cap import store as pair_cap
 from cardclash_matchmaker.queue import store as queue
 from cardclash_matchmaker.social import store as social
 from cardclash_runtime.database.connections import Database
@@ -24,3 +25,4 @@ async def purge(db: Database) -> None:
     await lobbies.purge_bars(db, first_id_at(now_ms() - _KEEP_BARS_MS))
     await admission.purge_exits(db)
     await social.purge_xp(db)
+    await pair_cap.purge(db)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from cardclash_runtime.settings import (
+    Coins,
     Count,
     CountOrZero,
     Offer,
@@ -28,6 +29,11 @@ class MatchmakerSettings(ServiceSettings, Offer, Site):
     )
     friend_xp_per_day: CountOrZero = setting(
         400, "The XP that a pair can earn between them in a day, in lobbies, before it stops."
+    )
+    pair_coins_per_day: Coins | None = setting(
+        None,
+        "The [cap](passing-coins.md#capping-what-passes-in-lobbies) on the net coins that pass "
+        "between two players in lobbies in a UTC day.",
     )
     max_queued_players: Count = setting(100_000, "Tickets and lobby seats, in all.")
     max_live_matches: Count = setting(100_000, "In all. Beyond it new matches are refused.")

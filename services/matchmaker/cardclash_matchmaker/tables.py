@@ -166,6 +166,15 @@ pair_xp = Table(
     Column("xp", Integer, nullable=False),
 )
 
+pair_coins = Table(
+    "pair_coins",
+    metadata,
+    Column("day", Date, primary_key=True),  # in UTC
+    Column("low_id", ID, primary_key=True),
+    Column("high_id", ID, primary_key=True),
+    Column("net", BigInteger, nullable=False),  # what the low id has lost to the high, in lobbies
+)
+
 # Null stands for all.
 pauses = Table("pauses", metadata, Column("game", SmallInteger), Column("fee", BigInteger))
 

@@ -31,6 +31,7 @@ from cardclash_matchmaker.lobbies.changes import close_unpaid
 from cardclash_matchmaker.lobbies.entry import LobbyEntry
 from cardclash_matchmaker.lobbies.handlers import Lobbies
 from cardclash_matchmaker.lobbies.starter import LobbyStarter
+from cardclash_matchmaker.pair_cap.handlers import PairCap
 from cardclash_matchmaker.players.erasure import Eraser
 from cardclash_matchmaker.queue import store as queue
 from cardclash_matchmaker.queue.model import Application
@@ -69,9 +70,10 @@ class Matchmaker:
         pairer, decks = Pairer(catalog, 30, Random(1)), Decks(outbox, catalog, 1)
         self.lifecycle = Lifecycle(outbox, bus, 0, None, close_unpaid)
         admission = Admission(db, bus, availability, self.lifecycle.close_ended)
-        self.starter = LobbyStarter(outbox, catalog, pairer, availability, 0)
-        self.entry = LobbyEntry(outbox, bus, settings, decks, admission, self.starter)
-        self.lobbies = Lobbies(outbox, self.starter)
+        cap = PairCap(None)
+        self.starter = LobbyStarter(outbox, catalog, pairer, availability, 0, cap)
+        self.entry = LobbyEntry(outbox, bus, settings, decks, admission, self.starter, cap)
+        self.lobbies = Lobbies(outbox, self.starter, cap)
         self.friends = Friends(outbox, 100, after_block, after_unfriending)
         self.pools = Pools(outbox, catalog, pairer, availability)
         self.deck_id = catalog.cards.starter_decks[0].id

@@ -41,6 +41,8 @@ const SENTENCES: Partial<Record<Reason, string>> = {
   LOBBY_EXPIRED: "This table has expired. Nobody was charged.",
   OWN_LOBBY: "This is your own table. Send the link to a friend.",
   OTHER_CANNOT_PAY: "Another player can’t pay the fee. Nobody was charged.",
+  PAIR_CAP_REACHED:
+    "Only so many coins may pass between two players in a day, and this match could go over. Try a lower fee, or play for free.",
   BLOCKED: "You can’t play with this player, because one of you has blocked the other.",
   NO_SUCH_DECK: "That deck no longer exists. Choose another.",
   NO_SUCH_MATCH: "You haven’t played a match with this id.",

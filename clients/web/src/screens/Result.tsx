@@ -17,6 +17,7 @@ import { AddFriend } from "./Friends";
 import { Change, outcomeClass } from "./History";
 import { deckFor } from "./Home";
 import { Refusal } from "./Refusal";
+import { ReportPlayer } from "./ReportPlayer";
 
 const CONFETTI = Array.from({ length: 28 }, (_, i) => i);
 
@@ -110,6 +111,7 @@ export function Result({ match, ending }: { match: Match; ending: Ending }) {
           Replay
         </Link>
       </div>
+      <ReportPlayer match={match} />
     </main>
   );
 }

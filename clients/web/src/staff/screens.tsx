@@ -8,6 +8,7 @@ import { FindPlayers } from "./screens/FindPlayers";
 import { MatchReview } from "./screens/MatchReview";
 import { Pauses } from "./screens/Pauses";
 import { Player } from "./screens/Player";
+import { Reports } from "./screens/Reports";
 import { Stuck } from "./screens/Stuck";
 
 export interface Screen {
@@ -30,6 +31,7 @@ export const SCREENS: Screen[] = [
     List: FindMatches,
     One: MatchReview,
   },
+  { section: "reports", label: "Reports", needs: "listReports", List: Reports },
   { section: "stuck", label: "Stuck", needs: "listStuck", List: Stuck },
   { section: "pauses", label: "Pauses", needs: "getPauses", List: Pauses },
   { section: "calls", label: "Calls", needs: "listAdminCalls", List: Calls },

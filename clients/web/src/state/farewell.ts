@@ -30,6 +30,7 @@ const CLOSED_BECAUSE: Partial<Record<ErrorReason, string>> = {
   [ErrorReason.LOSS_LIMIT_REACHED]: "losing its fee would pass your daily loss limit",
   [ErrorReason.ON_HOLD]: "staff have put your paid play on hold",
   [ErrorReason.OTHER_CANNOT_PAY]: "another player can’t pay the fee",
+  [ErrorReason.PAIR_CAP_REACHED]: "too many coins could pass between two of its players today",
   [ErrorReason.INVALID_FEE]: "its fee is no longer on offer",
   [ErrorReason.INVALID_DECK]: "the cards have changed, and a deck at it is no longer legal",
   [ErrorReason.NO_REMATCH]: "one of the players can no longer be asked for a rematch",

@@ -31,6 +31,8 @@ NEEDS: dict[str, Need] = {
     "SetSuspended": _SUPPORT_CHANGES,
     "SetHold": _SUPPORT_CHANGES,
     "RefundMatch": _SUPPORT_CHANGES,
+    "ListReports": _SUPPORT,
+    "CloseReport": _SUPPORT_CHANGES,
     "ErasePlayer": _OPERATOR,
     "SetRole": _OPERATOR,
     "AddStaff": Need(Role.OPERATOR, unrecorded=("username", "password")),

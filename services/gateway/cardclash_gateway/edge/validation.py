@@ -29,6 +29,7 @@ _LONGER = {
     "code": 512,
     "url": 1024,
     "reason": 512,
+    "note": 300,
     "password": 1024,
     "id_token": 16_384,
     "user_id": 255,

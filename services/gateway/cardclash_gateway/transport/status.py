@@ -51,6 +51,7 @@ _REASONS = {
         "NO_SUCH_LOBBY",
         "NO_SUCH_DECK",
         "NO_SUCH_MATCH",
+        "NO_SUCH_REPORT",
         "NO_SUCH_WEBHOOK",
         "NOT_SETTLED",
         "NO_SUCH_KEY",

@@ -8,6 +8,7 @@ from cardclash_matchmaker.tables import (
     invitations,
     lobbies,
     lobby_requests,
+    pair_coins,
     pair_xp,
     relations,
     tickets,
@@ -46,6 +47,13 @@ HOLDINGS = (
         "xp_with_friend",
         select(pair_xp).where(or_(pair_xp.c.low_id == PLAYER, pair_xp.c.high_id == PLAYER)),
         (pair_xp,),
+    ),
+    Holding(
+        "coins_with_friend",
+        select(pair_coins).where(
+            or_(pair_coins.c.low_id == PLAYER, pair_coins.c.high_id == PLAYER)
+        ),
+        (pair_coins,),
     ),
     Holding(
         "ticket",

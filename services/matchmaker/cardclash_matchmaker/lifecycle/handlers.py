@@ -10,6 +10,8 @@ import structlog
 from cardclash_matchmaker.activities.model import Activity
 from cardclash_matchmaker.admission import cooldowns
 from cardclash_matchmaker.lifecycle import store
+from cardclash_matchmaker.pair_cap import store as pair_cap
+from cardclash_matchmaker.pair_cap.handlers import passed_between_friends
 from cardclash_matchmaker.social import store as social
 from cardclash_matchmaker.social.handlers import xp_between_friends
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Pairing, PotRefused
@@ -55,15 +57,18 @@ class Lifecycle:
         summaries = {ending.summary.id: ending.summary for ending in endings}
         leavers = {id: cooldowns.early_leaver(summary) for id, summary in summaries.items()}
         earned = {id: xp_between_friends(summary) for id, summary in summaries.items()}
+        passed = {id: passed_between_friends(summary) for id, summary in summaries.items()}
         db = self._outbox.db
         # Most batches are one statement, which spares them a BEGIN and a COMMIT.
-        has_more = any(leavers.values()) or any(earned.values())
+        has_more = any(leavers.values()) or any(earned.values()) or any(passed.values())
         async with db.transaction() if has_more else db.connection() as sql:
             for match_id in await store.close(sql, summaries):
                 if leaver := leavers[match_id]:
                     await cooldowns.note_exit(sql, leaver, self._first_cooldown_s)
                 if earned[match_id]:
                     await social.add_xp(sql, earned[match_id])
+                if passed[match_id]:
+                    await pair_cap.add(sql, passed[match_id])
 
     async def close_ended(self, match_ids: Collection[str], timeout_s: float) -> bool:
         """Without waiting for their events. Returns whether any of them had ended."""

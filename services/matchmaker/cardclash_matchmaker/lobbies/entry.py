@@ -16,6 +16,7 @@ from cardclash_matchmaker.lobbies.messages import as_message
 from cardclash_matchmaker.lobbies.model import Lobby, Member, Played
 from cardclash_matchmaker.lobbies.starter import LobbyStarter
 from cardclash_matchmaker.locks import lock_players
+from cardclash_matchmaker.pair_cap.handlers import PairCap
 from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_matchmaker.social.handlers import any_block_among, require_unblocked
 from cardclash_proto.bus.v1.calls_pb2 import Caller
@@ -42,6 +43,7 @@ class LobbyEntry:
         decks: Decks,
         admission: Admission,
         starter: LobbyStarter,
+        cap: PairCap,
     ) -> None:
         self._outbox = outbox
         self._bus = bus
@@ -49,6 +51,7 @@ class LobbyEntry:
         self._decks = decks
         self._admission = admission
         self._starter = starter
+        self._cap = cap
 
     async def create(
         self, request: api.CreateLobbyRequest, caller: Caller
@@ -137,6 +140,8 @@ class LobbyEntry:
             await lock_players(tx.sql, caller.player_id, *former_players)
             if rematch_of:
                 await _require_all_can_be_asked(tx, rematch_of, former_players, caller)
+                teams = former_players[0::2], former_players[1::2]
+                await self._cap.require_room(tx.sql, format.fee, *teams)
             # A code or a rematch that is taken breaks a unique index, and we try again.
             await store.add(tx.sql, empty, life_s)
             lobby = await _enter(tx, empty, request, entrant, caller.connected)
@@ -156,7 +161,7 @@ class LobbyEntry:
             await lock_players(tx.sql, caller.player_id)
             lobby = await _find(tx, code, caller)
             lobby = await _enter(tx, lobby, request, entrant, caller.connected)
-            return await self._starter.start_if_ready(tx, lobby)
+            return await self._starter.start_or_refuse(tx, lobby)
 
     async def _require_host_can_pay(self, seen: Lobby) -> None:
         fees = {seen.host_id: seen.format.fee} if seen.format.fee else {}

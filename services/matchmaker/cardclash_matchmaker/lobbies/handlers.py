@@ -5,6 +5,7 @@ from cardclash_matchmaker.lobbies.messages import as_message, invitation
 from cardclash_matchmaker.lobbies.starter import LobbyStarter
 from cardclash_matchmaker.locks import lock_players
 from cardclash_matchmaker.notices import tell
+from cardclash_matchmaker.pair_cap.handlers import PairCap
 from cardclash_matchmaker.social.handlers import require_friends
 from cardclash_proto.bus.v1.calls_pb2 import Caller
 from cardclash_proto.v1 import lobby_pb2 as api
@@ -13,16 +14,17 @@ from cardclash_runtime.bus.outbox import Outbox
 
 
 class Lobbies:
-    def __init__(self, outbox: Outbox, starter: LobbyStarter) -> None:
+    def __init__(self, outbox: Outbox, starter: LobbyStarter, cap: PairCap) -> None:
         self._outbox = outbox
         self._starter = starter
+        self._cap = cap
 
     async def set_teams(self, request: api.SetTeamsRequest, caller: Caller) -> api.SetTeamsResponse:
         async with self._outbox.transaction() as tx:
             before = await changes.lock(tx, request.lobby_id)
             decided = model.set_teams(before, caller.player_id, request.teammate_id)
             if (lobby := await changes.apply(tx, before, decided)) != before:
-                lobby = await self._starter.start_if_ready(tx, lobby)
+                lobby = await self._starter.start_or_refuse(tx, lobby)
         return api.SetTeamsResponse(lobby=as_message(lobby, caller.player_id))
 
     async def cancel(
@@ -42,6 +44,9 @@ class Lobbies:
             ):
                 raise refusal
             await require_friends(tx.sql, caller.player_id, request.player_id)
+            if lobby.format.seats == 2:  # in a larger one, the friend may become a teammate
+                teams = [caller.player_id], [request.player_id]
+                await self._cap.require_room(tx.sql, lobby.format.fee, *teams)
             await changes.invite(tx, lobby, request.player_id)
         return api.InviteResponse()
 

@@ -8,6 +8,7 @@ from cardclash_matchmaker.lifecycle.handlers import open_matches
 from cardclash_matchmaker.lifecycle.pairer import Pairer
 from cardclash_matchmaker.lobbies import changes, model, store
 from cardclash_matchmaker.lobbies.model import Lobby
+from cardclash_matchmaker.pair_cap.handlers import PairCap
 from cardclash_matchmaker.social.model import earns_xp, opponents
 from cardclash_matchmaker.social.store import xp_today
 from cardclash_runtime.bus.outbox import Outbox, Transaction
@@ -23,12 +24,14 @@ class LobbyStarter:
         pairer: Pairer,
         availability: Availability,
         xp_per_day: int,
+        cap: PairCap,
     ) -> None:
         self._outbox = outbox
         self._catalog = catalog
         self._pairer = pairer
         self._availability = availability
         self._xp_per_day = xp_per_day
+        self._cap = cap
 
     async def look_again(self) -> None:
         """For what no call sets off: a member who is back, a lifted pause, the expiry."""
@@ -48,6 +51,12 @@ class LobbyStarter:
             else:
                 await self.start_if_ready(tx, lobby)
 
+    async def start_or_refuse(self, tx: Transaction, lobby: Lobby) -> Lobby:
+        """After a call's change. A refusal undoes it, and leaves the lobby open for others."""
+        if lobby.is_ready:
+            await self._cap.require_room(tx.sql, lobby.format.fee, *lobby.teams)
+        return await self.start_if_ready(tx, lobby)
+
     async def start_if_ready(self, tx: Transaction, lobby: Lobby) -> Lobby:
         """The lobby is open, and the caller holds its lock."""
         if not lobby.is_ready or is_paused(self._availability.pauses, lobby.format):
@@ -60,6 +69,8 @@ class LobbyStarter:
             return lobby
         if not all(self._catalog.can_play(person.deck) for person in present):
             return await changes.apply(tx, lobby, model.close(lobby, "INVALID_DECK"))
+        if refusal := await self._cap.refusal(tx.sql, lobby.format.fee, *lobby.teams):
+            return await changes.apply(tx, lobby, model.close(lobby, refusal.reason))
         earned = await xp_today(tx.sql, opponents(*lobby.teams))
         teams = [[person for person in present if person.player_id in ids] for ids in lobby.teams]
         with_xp = earns_xp(lobby.format.fee, earned, self._xp_per_day)

@@ -67,6 +67,8 @@ _ERASE = [
         tables.early_exits.c.player_id,
         tables.invitations.c.player_id,
         tables.lobby_requests.c.player_id,
+        tables.pair_coins.c.low_id,
+        tables.pair_coins.c.high_id,
         pair_xp.c.low_id,
         pair_xp.c.high_id,
         relations.c.player_id,

@@ -7,6 +7,7 @@ from cardclash_gateway.tables import (
     accounts,
     admin_calls,
     admin_outcomes,
+    player_reports,
     renames,
     reset_codes,
     seat_notes,
@@ -47,6 +48,15 @@ HOLDINGS = (
         ),
         (seat_notes,),
         seat_notes.c.at_ms,
+    ),
+    # Who has reported the player is the reporter's secret, and what came of a report is for staff.
+    Holding(
+        "report",
+        select(*player_reports.c["id", "at", "match_id", "reported_id", "cause", "note"]).where(
+            player_reports.c.reporter_id == PLAYER
+        ),
+        (player_reports,),
+        microseconds(player_reports.c.at),
     ),
     # Of these two, who it was and the reason that they gave are for staff.
     Holding(

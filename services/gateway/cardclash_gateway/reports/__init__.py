@@ -1,0 +1,1 @@
+"""Players' reports of each other, and staff's work through them."""

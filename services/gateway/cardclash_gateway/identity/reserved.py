@@ -14,8 +14,13 @@ MAX_LIST_BYTES = 1_000_000
 
 _STAFF = (
     *("admin", "auditor", "helpdesk", "official", "operator", "staff", "support", "sysadmin"),
+    *("admins", "adminteam", "customerservice", "customersupport", "staffteam", "supportteam"),
     *("*administrator*", "*cardclash*", "*moderator*"),
 )
+_ALSO_READ_AS = {"4": "4a", "@": "@a", "9": "9g", "€": "€e"}
+# Not accents: the vowel signs of South and South-East Asia, and kana's voicing marks.
+_SPELLING_MARK = re.compile("[\u0900-\u109f\u1780-\u17ff\u3099\u309a]")
+_NOTHING = ""
 _WHOLE, _ANYWHERE = "whole", "anywhere"
 
 # By letter. An entry's last node has the key _WHOLE or _ANYWHERE.
@@ -29,7 +34,10 @@ class _Words:
         self._trie: _Trie = {}
         for entry in entries:
             node = self._trie
-            for letter in filter(str.isalnum, unicodedata.normalize("NFKD", entry).lower()):
+            # Lists spell words as "a$$" too, which must not be read as "a".
+            for letter in filter(
+                _read_as, unicodedata.normalize("NFKD", entry.rstrip("!")).casefold()
+            ):
                 node = node.setdefault(letter, {})
             node[_ANYWHERE if entry.startswith("*") else _WHOLE] = {}
 
@@ -38,28 +46,46 @@ class _Words:
         for start in range(len(shapes)):
             nodes = [self._trie]
             for end, shape in enumerate(shapes[start:], start + 1):
-                nodes = [node[c] for node in nodes for c in shape if len(c) == 1 and c in node]
+                if not (nodes := _after(nodes, shape)):
+                    break
                 is_whole = start in breaks and end in breaks
                 if any(_ANYWHERE in node or (is_whole and _WHOLE in node) for node in nodes):
                     return True
         return False
 
 
+def _after(nodes: list[_Trie], shape: frozenset[str]) -> list[_Trie]:
+    reached = [node[c] for node in nodes for c in shape if len(c) == 1 and c in node]
+    if _NOTHING in shape:
+        reached += nodes
+    return list({id(node): node for node in reached}.values())
+
+
+def _read_as(character: str) -> frozenset[str]:
+    """A sign such as $ may be a letter, or mere punctuation."""
+    if unicodedata.category(character)[0] == "M":
+        return frozenset(character if _SPELLING_MARK.match(character) else ())
+    shape = looks_like(character).union(_ALSO_READ_AS.get(character, ()))
+    return shape | {_NOTHING} if shape and unicodedata.category(character)[0] in "PS" else shape
+
+
 def _shapes(name: str) -> tuple[list[frozenset[str]], set[int]]:
     """What each letter may be read as, and the places at which a word may begin or end."""
     shapes: list[frozenset[str]] = []
     breaks, last = {0}, " "
-    for character in unicodedata.normalize("NFKD", name):
-        if unicodedata.combining(character):
+    text = unicodedata.normalize("NFKD", name).replace("ß", "ss")
+    for place, character in enumerate(text):
+        if unicodedata.category(character)[0] == "M":
+            shapes += filter(None, [_read_as(character)])
             continue
         is_new_word = (
             character.isalpha() != last.isalpha()
             or not character.isalnum()
-            or (character.isupper() and last.islower())
+            or (character.isupper() and (last.islower() or text[place + 1 : place + 2].islower()))
         )
         if is_new_word:
             breaks.add(len(shapes))
-        if shape := looks_like(character):
+        if shape := _read_as(character):
             shapes.append(shape)
         last = character
     return shapes, breaks | {len(shapes)}

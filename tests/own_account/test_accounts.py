@@ -182,6 +182,28 @@ async def test_a_portals_user_keeps_a_name_given_here_and_gains_nothing_by_delet
         await arrive()
 
 
+async def test_registering_does_not_undo_staffs_rename(crowd):
+    guest = await crowd.guest("Nasty", watch=False)
+    await operator_of(crowd).RenamePlayer(player_id=guest.id, name="Given", **WHY)
+    with refused("RATE_LIMITED"):
+        await guest.Register(username="nasty", password=PASSWORD, name="Nasty")
+    await guest.Register(username="nasty", password=PASSWORD, name="Given")
+
+
+async def test_nobody_deletes_its_way_out_of_a_hold_a_suspension_or_the_record(stack, crowd):
+    operator, guest = operator_of(crowd), await crowd.guest(watch=False)
+    await eventually(guest.balance)
+    await operator.SetHold(player_id=guest.id, held=True, **WHY)
+    assert await outcome(guest.DeleteAccount()) == "FORBIDDEN"
+    await operator.SetHold(player_id=guest.id, held=False, **WHY)
+    # As in the second between a match's end and the suspension that waited for it.
+    stack.admin_sql("INSERT INTO gateway.suspensions VALUES (%s, 'r', 'someone', false)", guest.id)
+    assert await outcome(guest.DeleteAccount()) == "FORBIDDEN"
+    agent = await member(crowd, "leaver")
+    await operator.SetRole(player_id=agent.id, role=ROLE_SUPPORT)
+    assert await outcome(agent.DeleteAccount(password=PASSWORD)) == "FORBIDDEN"
+
+
 def test_every_table_is_exported_or_is_known_to_need_no_export(stack):
     known = tables.EXPORTED | tables.IN_TRANSIT | tables.WITHOUT_PLAYERS
     assert tables.every_table(stack) == known
@@ -244,6 +266,7 @@ async def test_an_export_has_all_of_a_player_and_deletion_leaves_only_the_id(sta
     assert Append.FromString(base64.b64decode(match["log"])).events == stored.events
     assert "argon2" not in str(lines) and "a test" not in str(lines)
 
+    await operator_of(crowd).SetSuspended(player_id=player.id, suspended=False, **WHY)
     with refused("ALREADY_ACTIVE"):
         await player.DeleteAccount(password=PASSWORD)
     await friend.Leave(match_id=friend.match_id)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cardclash_gateway.identity.model import Account, Role
+from cardclash_gateway.identity.model import Account, Role, after_own_rename, after_staff_rename
 from cardclash_gateway.identity.reserved import MAX_LIST_BYTES, ReservedNames, read_banned
 from cardclash_gateway.own_account import model
 from cardclash_runtime.errors import ApiError
@@ -12,7 +12,9 @@ from cardclash_runtime.settings import SettingsError
 
 MONDAY = datetime(2030, 1, 7, tzinfo=UTC)
 WEEK = timedelta(days=7)
-RESERVED = ReservedNames(["Rude", "*grob*", "mean thing", "Хам", "Ärger"])
+RESERVED = ReservedNames(
+    ["Rude", "*grob*", "mean thing", "Хам", "Ärger", "a$$", "Straße", "バカ", "साला"]
+)
 
 
 @pytest.mark.parametrize(
@@ -21,6 +23,8 @@ RESERVED = ReservedNames(["Rude", "*grob*", "mean thing", "Хам", "Ärger"])
         *("Admin", "ADMIN 2", "Adm1n", "TheAdmin", "\u0391dmin", "s u p p o r t", "Support_Team"),
         *("Card Clash", "xxModeratorxx", "Stäff", "0fficial", "rude", "Very RUDE!", "ru.d3"),
         *("ogrobo", "MeanThing", "хам", "Arger"),
+        *("4dmin", "St@ff", "Ad@min", "Ad!min", "ADMINTeam", "supportteam", "Big a$$", "STRASSE"),
+        *("バカ", "साला"),
     ],
 )
 def test_a_name_is_refused_however_it_is_spelt(name):
@@ -31,7 +35,19 @@ def test_a_name_is_refused_however_it_is_spelt(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["Badminton", "Stafford", "Supporter", "Prudence", "Guest 4390", "Card shark", "李雷"]
+    "name",
+    [
+        "Badminton",
+        "Stafford",
+        "Supporter",
+        "Prudence",
+        "Guest 4390",
+        "Card shark",
+        "李雷",
+        "Just a Girl",
+        "ハカ",
+        "सोलो",
+    ],
 )
 def test_a_name_that_merely_contains_a_reserved_word_is_allowed(name):
     assert RESERVED.allows(name)
@@ -78,19 +94,19 @@ def test_no_pattern_of_renames_passes_three_and_one_a_week(waits_h):
     for wait_h in waits_h:
         now += timedelta(hours=wait_h)
         try:
-            paid_off_at = model.after_own_rename(paid_off_at, now)
+            paid_off_at = after_own_rename(paid_off_at, now)
             done.append(now)
         except ApiError as refusal:
             assert len(done) >= 3 and now - done[-1] < WEEK
-            model.after_own_rename(paid_off_at, now + timedelta(seconds=refusal.retry_after_s))
+            after_own_rename(paid_off_at, now + timedelta(seconds=refusal.retry_after_s))
     assert all(len(done) - n <= 3 + (done[-1] - at) // WEEK for n, at in enumerate(done))
 
 
 def test_a_name_that_staff_gave_stays_for_a_week():
-    paid_off_at = model.after_staff_rename(None, MONDAY)
+    paid_off_at = after_staff_rename(None, MONDAY)
     with pytest.raises(ApiError, match="2030-01-14"):
-        model.after_own_rename(paid_off_at, MONDAY + WEEK - timedelta(seconds=1))
-    model.after_own_rename(paid_off_at, MONDAY + WEEK)
+        after_own_rename(paid_off_at, MONDAY + WEEK - timedelta(seconds=1))
+    after_own_rename(paid_off_at, MONDAY + WEEK)
 
 
 def test_a_code_opens_as_it_is_read_out_and_not_after_a_promotion():

@@ -216,7 +216,7 @@ class AccountServiceServicer:
 
     def DeleteAccount(self, request, context):
         """Erases the account for good, and gives up its coins. A repeat finds the log-in ended.
-        Errors: WRONG_PASSWORD, ALREADY_ACTIVE.
+        Errors: WRONG_PASSWORD, ALREADY_ACTIVE, FORBIDDEN (staff, on hold or about to be suspended).
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -82,7 +82,7 @@ class AccountServiceStub:
     """All that the server holds about the caller, a page at a time."""
     DeleteAccount: _grpc.UnaryUnaryMultiCallable[_own_account_pb2.DeleteAccountRequest, _own_account_pb2.DeleteAccountResponse]
     """Erases the account for good, and gives up its coins. A repeat finds the log-in ended.
-    Errors: WRONG_PASSWORD, ALREADY_ACTIVE.
+    Errors: WRONG_PASSWORD, ALREADY_ACTIVE, FORBIDDEN (staff, on hold or about to be suspended).
     """
     GetProfile: _grpc.UnaryUnaryMultiCallable[_account_pb2.GetProfileRequest, _account_pb2.GetProfileResponse]
     """The caller's own account."""
@@ -142,7 +142,7 @@ class AccountServiceAsyncStub(AccountServiceStub):
     """All that the server holds about the caller, a page at a time."""
     DeleteAccount: _aio.UnaryUnaryMultiCallable[_own_account_pb2.DeleteAccountRequest, _own_account_pb2.DeleteAccountResponse]  # type: ignore[assignment]
     """Erases the account for good, and gives up its coins. A repeat finds the log-in ended.
-    Errors: WRONG_PASSWORD, ALREADY_ACTIVE.
+    Errors: WRONG_PASSWORD, ALREADY_ACTIVE, FORBIDDEN (staff, on hold or about to be suspended).
     """
     GetProfile: _aio.UnaryUnaryMultiCallable[_account_pb2.GetProfileRequest, _account_pb2.GetProfileResponse]  # type: ignore[assignment]
     """The caller's own account."""
@@ -277,7 +277,7 @@ class AccountServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_own_account_pb2.DeleteAccountResponse, _abc.Awaitable[_own_account_pb2.DeleteAccountResponse]]:
         """Erases the account for good, and gives up its coins. A repeat finds the log-in ended.
-        Errors: WRONG_PASSWORD, ALREADY_ACTIVE.
+        Errors: WRONG_PASSWORD, ALREADY_ACTIVE, FORBIDDEN (staff, on hold or about to be suspended).
         """
 
     @_abc_1.abstractmethod

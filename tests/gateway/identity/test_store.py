@@ -12,10 +12,12 @@ from cardclash_gateway.identity.model import (
     Account,
     Credentials,
     NewAccount,
+    Role,
     Session,
     WalletOpening,
     register,
 )
+from cardclash_gateway.own_account.store import set_password
 from cardclash_runtime.ids import new_id
 
 DAY = timedelta(days=1)
@@ -36,6 +38,19 @@ async def session_of(db, account, life=DAY):
 def registering(db, account, username):
     credentials = Credentials(username, username, "hash")
     return store.change_account(db, account.id, lambda a, _: register(a, credentials, None))
+
+
+async def test_a_password_that_was_changed_while_it_was_being_checked_opens_no_session(db):
+    proven = await registering(db, await guest(db), "overtaken")
+    assert await session_of(db, proven)
+    assert await set_password(db, proven, "another hash")
+    assert not await session_of(db, proven)
+
+
+async def test_a_code_sets_no_password_once_its_account_has_been_promoted(db):
+    proven = await registering(db, await guest(db), "promoted")
+    await store.change_account(db, proven.id, lambda a, _: replace(a, role=Role.OPERATOR))
+    assert not await set_password(db, proven, "another hash")
 
 
 async def test_a_guest_that_registers_many_times_at_once_does_so_once(db):

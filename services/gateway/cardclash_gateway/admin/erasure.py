@@ -30,9 +30,12 @@ class Erasure:
     async def forget_at_matchmaker(self, player_id: str) -> None:
         await self._bus.call("matchmaker", ForgetPlayer(), Nothing, Caller(player_id=player_id))
 
-    async def _excluded(self, player_id: str) -> datetime | None:
+    async def coins_of(self, player_id: str) -> GetBalanceResponse:
         caller = Caller(player_id=player_id)
-        coins = await self._bus.call("wallet", GetBalanceRequest(), GetBalanceResponse, caller)
+        return await self._bus.call("wallet", GetBalanceRequest(), GetBalanceResponse, caller)
+
+    async def _excluded(self, player_id: str) -> datetime | None:
+        coins = await self.coins_of(player_id)
         if not coins.HasField("self_exclusion"):
             return None
         if coins.self_exclusion.for_good:

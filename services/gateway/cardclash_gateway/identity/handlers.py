@@ -127,6 +127,9 @@ class Accounts:
     async def _register_guest(
         self, guest_id: str, credentials: Credentials, name: str | None
     ) -> Account:
+        # Or registering would undo staff's rename, and gateways would go on using the last one.
+        if name and await store.was_renamed(self._db, guest_id):
+            await store.rename(self._db, guest_id, name, model.after_own_rename)
         account = await store.change_account(
             self._db, guest_id, lambda guest, _: model.register(guest, credentials, name)
         )

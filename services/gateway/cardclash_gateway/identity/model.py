@@ -28,6 +28,8 @@ SIGN_IN_KEY_LIFE = timedelta(hours=25)
 EXPIRED_SESSION_LIFE = timedelta(days=2)
 # So that deleting a linked account is no way to another welcome grant.
 FORMER_LINK_LIFE = timedelta(days=90)
+RENAMES_AT_ONCE = 3
+RENAME_EVERY = timedelta(days=7)
 
 _CLOCKS_DISAGREE_S = 300
 
@@ -115,6 +117,10 @@ def suspended(until: datetime | None = None) -> ApiError:
     return ApiError("SUSPENDED", f"this account is suspended{end}")
 
 
+def wrong_credentials() -> ApiError:
+    return ApiError("WRONG_CREDENTIALS", "no account has that username and password")
+
+
 def no_such_player() -> ApiError:
     return ApiError("NO_SUCH_PLAYER", "there is no such player")
 
@@ -183,7 +189,7 @@ def logged_in(account: Account | None, *, allow_passwords: bool) -> Account:
     if account and (allow_passwords or account.role is not Role.PLAYER):
         return account
     if allow_passwords:
-        raise ApiError("WRONG_CREDENTIALS", "no account has that username and password")
+        raise wrong_credentials()
     # The same for a wrong password, so that nobody learns which usernames are staff's.
     raise disabled("only staff may use a password here, and none has that username and password")
 
@@ -216,6 +222,25 @@ def rename(account: Account, name: str) -> Account:
     if account.suspended_at:
         raise suspended()
     return replace(account, name=name)
+
+
+def after_own_rename(paid_off_at: datetime | None, now: datetime) -> datetime:
+    """Each rename is a debt of RENAME_EVERY. Gives the time at which all will be paid off."""
+    later = max(paid_off_at or now, now) + RENAME_EVERY
+    if (wait := later - now - RENAMES_AT_ONCE * RENAME_EVERY) > timedelta(0):
+        cause = f"the name can next be changed on {now + wait:%Y-%m-%d}"
+        raise ApiError("RATE_LIMITED", cause, wait.total_seconds())
+    return later
+
+
+def after_staff_rename(paid_off_at: datetime | None, now: datetime) -> datetime:
+    """So that the player cannot change it straight back."""
+    return now + RENAMES_AT_ONCE * RENAME_EVERY
+
+
+def check_not_erased(account: Account) -> None:
+    if account.erased_at:
+        raise ApiError("ACCOUNT_ERASED", "the account has been erased")
 
 
 def link_if_guest(caller: Account, link: Link, name: str | None) -> Account:

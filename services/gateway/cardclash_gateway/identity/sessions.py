@@ -36,6 +36,9 @@ class Sessions:
         session, refresh_token = Session(new_id(), account), secrets.token_urlsafe(32)
         digest = model.refresh_digest(refresh_token)
         if not await store.open_session(self._db, session, digest, self._life, user_agent):
+            latest = await store.account_by_id(self._db, account.id)
+            if latest and not latest.suspended_at and latest.credentials != account.credentials:
+                raise model.wrong_credentials()
             raise model.suspended(await store.suspension_end(self._db, account.id))
         metrics.SIGN_INS.labels(method).inc()
         return self._with_tokens(session, refresh_token)

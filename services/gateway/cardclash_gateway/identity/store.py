@@ -39,7 +39,9 @@ from cardclash_gateway.identity.model import (
     Role,
     Session,
     WalletOpening,
+    check_not_erased,
     link_digest,
+    no_such_player,
 )
 from cardclash_gateway.tables import (
     accounts,
@@ -270,12 +272,36 @@ async def former_link(sql: Sql, link: Link) -> FormerLink | None:
 
 # Renames
 
+_PLAYER = bindparam("player", type_=ID)
+_PAID_OFF_AT = select(renames.c.paid_off_at).where(renames.c.player_id == _PLAYER).scalar_subquery()
+_DEBT = select(_PAID_OFF_AT, func.now())
+_RENAMED = {"at": func.clock_timestamp(), "paid_off_at": bindparam("later")}
+_NOTE_RENAME = (
+    insert(renames)
+    .values(player_id=_PLAYER, **_RENAMED)
+    .on_conflict_do_update(index_elements=[renames.c.player_id], set_=_RENAMED)
+)
 _RENAME_OF = select(renames.c.at).where(renames.c.player_id == bindparam("player_id"))
 _RENAMED_WITHIN = Precompiled(
     select(accounts.c.id, accounts.c.name)
     .join_from(renames, accounts, accounts.c.id == renames.c.player_id)
     .where(renames.c.at > func.now() - bindparam("period", type_=Interval))
 )
+
+
+async def rename(
+    db: Database, player_id: str, name: str, charge: Callable[[datetime | None, datetime], datetime]
+) -> None:
+    """The name that it already has costs nothing, so that a repeat is safe."""
+    async with db.transaction() as sql:
+        if (row := await sql.fetch_one(_LOCK_ACCOUNT, player_id=player_id)) is None:
+            raise no_such_player()
+        account = account_of(row)
+        check_not_erased(account)
+        if account.name != name:
+            [debt] = await sql.fetch(_DEBT, player=player_id)
+            await sql.execute(_NOTE_RENAME, player=player_id, later=charge(*debt))
+            await sql.execute(_SAVE_ACCOUNT, player_id=player_id, name=name)
 
 
 async def was_renamed(sql: Sql, player_id: str) -> bool:
@@ -359,7 +385,7 @@ async def note_wallets_opened(sql: Sql, player_ids: Iterable[str]) -> None:
 
 _EXPIRY = func.now() + bindparam("life", type_=Interval)
 
-# Under the account's lock, or a suspension at this very moment would miss the new session.
+# Under the account's lock, or a suspension or a new password would miss the new session.
 _OPEN_SESSION = Precompiled(
     insert(sessions)
     .from_select(
@@ -371,7 +397,11 @@ _OPEN_SESSION = Precompiled(
             _EXPIRY,
             bindparam("agent", type_=Text),
         )
-        .where(accounts.c.id == bindparam("player_id"), accounts.c.suspended_at.is_(None))
+        .where(
+            accounts.c.id == bindparam("player_id"),
+            accounts.c.suspended_at.is_(None),
+            accounts.c.password_hash.is_not_distinct_from(bindparam("proven", type_=Text)),
+        )
         .with_for_update(read=True),
     )
     .returning(sessions.c.id)
@@ -421,7 +451,8 @@ _REVOKE_SESSIONS_OF = _revoking_by(sessions.c.account_id)
 async def open_session(
     sql: Sql, session: Session, digest: bytes, life: timedelta, user_agent: str = ""
 ) -> bool:
-    """False, and nothing is saved, if the account is suspended by now."""
+    """False, and nothing is saved, if the account is suspended or has another password by now."""
+    credentials = session.account.credentials
     opened = await sql.fetch(
         _OPEN_SESSION,
         session_id=session.id,
@@ -429,6 +460,7 @@ async def open_session(
         digest=digest,
         life=life,
         agent=user_agent,
+        proven=credentials and credentials.password_hash,
     )
     return bool(opened)
 

@@ -9,15 +9,28 @@ from cardclash_gateway import metrics
 from cardclash_gateway.admin.erasure import Erasure
 from cardclash_gateway.admin.model import erase, require_reason
 from cardclash_gateway.admin.staff import Staff
+from cardclash_gateway.admin.suspensions.store import terms_of
 from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.edge.limits import Limits
 from cardclash_gateway.identity import names
-from cardclash_gateway.identity.model import Account, Role, check_new_password, no_such_player
+from cardclash_gateway.identity.model import (
+    Account,
+    Role,
+    after_own_rename,
+    after_staff_rename,
+    check_new_password,
+    no_such_player,
+)
 from cardclash_gateway.identity.passwords import Passwords
 from cardclash_gateway.identity.renames import Renames
 from cardclash_gateway.identity.reserved import ReservedNames
 from cardclash_gateway.identity.revocations import Revocations
-from cardclash_gateway.identity.store import account_by_id, account_by_username, change_account
+from cardclash_gateway.identity.store import (
+    account_by_id,
+    account_by_username,
+    change_account,
+    rename,
+)
 from cardclash_gateway.own_account import model, store
 from cardclash_gateway.own_account.model import ResetCode
 from cardclash_proto.v1 import own_account_pb2 as api
@@ -52,7 +65,7 @@ class Names:
     async def rename(self, request: api.RenameRequest, client: Client) -> api.RenameResponse:
         account = await _account(self._db, client.identity.player_id)
         name = self._name_for(account, request.name)
-        await store.rename(self._db, account.id, name, model.after_own_rename)
+        await rename(self._db, account.id, name, after_own_rename)
         self._renamed(account.id, name)
         return api.RenameResponse(name=name)
 
@@ -63,7 +76,7 @@ class Names:
         account = await _account(self._db, request.player_id)
         model.check_may_act_on(account, await self._staff.role_of(client))
         name = self._name_for(account, request.name.strip() or names.player_name())
-        await store.rename(self._db, account.id, name, model.after_staff_rename)
+        await rename(self._db, account.id, name, after_staff_rename)
         self._renamed(account.id, name)
         return api.RenamePlayerResponse(name=name)
 
@@ -137,7 +150,7 @@ class PasswordChanges:
 
     async def _set(self, proven: Account, password: str, action: str) -> None:
         if not await store.set_password(self._db, proven, await self._passwords.hash(password)):
-            raise UnavailableError("the password has just been changed", 0.1)
+            raise UnavailableError("the account has just been changed", 0.1)
         _done(action, proven.id)
 
 
@@ -191,6 +204,11 @@ class Deletions:
         known, typed = account.credentials, request.password
         if known and not await self._passwords.is_right(known.username_key, typed, account):
             raise model.wrong_password()
+        model.check_may_delete(
+            account,
+            is_held=(await self._erasure.coins_of(account.id)).on_hold,
+            faces_suspension=await terms_of(self._db, account.id) is not None,
+        )
         # Unlike staff's erasure it locks out last, so that a player whom it fails can try again.
         await self._erasure.prepare(account.id)
         await self._erasure.forget_at_matchmaker(account.id)

@@ -1,16 +1,14 @@
-"""How often a name may change, and who may have a password reset."""
+"""Who may have a password reset, and who may delete an account."""
 
 import hashlib
 import hmac
 import secrets
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from cardclash_gateway.identity.model import Account, Credentials, Role
 from cardclash_runtime.errors import ApiError
 
-RENAMES_AT_ONCE = 3
-RENAME_EVERY = timedelta(days=7)
 RESET_CODE_LIFE = timedelta(days=1)
 
 # Crockford's base 32, whose letters are not mistaken for one another: 80 bits in all.
@@ -25,25 +23,6 @@ class ResetCode:
     role: Role  # of its account when it was issued: it does not open one that has been promoted
 
 
-def after_own_rename(paid_off_at: datetime | None, now: datetime) -> datetime:
-    """Each rename is a debt of RENAME_EVERY. Gives the time at which all will be paid off."""
-    later = max(paid_off_at or now, now) + RENAME_EVERY
-    if (wait := later - now - RENAMES_AT_ONCE * RENAME_EVERY) > timedelta(0):
-        cause = f"the name can next be changed on {now + wait:%Y-%m-%d}"
-        raise ApiError("RATE_LIMITED", cause, wait.total_seconds())
-    return later
-
-
-def after_staff_rename(paid_off_at: datetime | None, now: datetime) -> datetime:
-    """So that the player cannot change it straight back."""
-    return now + RENAMES_AT_ONCE * RENAME_EVERY
-
-
-def check_not_erased(account: Account) -> None:
-    if account.erased_at:
-        raise ApiError("ACCOUNT_ERASED", "the account has been erased")
-
-
 def credentials_of(account: Account) -> Credentials:
     if account.credentials is None:
         raise ApiError("NO_PASSWORD", "this account has no username and password")
@@ -54,6 +33,15 @@ def check_may_act_on(account: Account, callers_role: Role) -> None:
     """Or support could take over an operator's account."""
     if account.role is not Role.PLAYER and callers_role is not Role.OPERATOR:
         raise ApiError("FORBIDDEN", "only an operator can do this to staff")
+
+
+def check_may_delete(account: Account, *, is_held: bool, faces_suspension: bool) -> None:
+    """Deleting would wipe out who it was, and a portal's user would come back unmarked."""
+    if account.role is not Role.PLAYER:
+        raise ApiError("FORBIDDEN", "an operator must first take this account's staff role away")
+    if is_held or faces_suspension:
+        cause = "staff are looking into this account, so ask whoever runs this server to delete it"
+        raise ApiError("FORBIDDEN", cause)
 
 
 def new_code() -> str:

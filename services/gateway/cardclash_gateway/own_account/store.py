@@ -1,6 +1,5 @@
-"""Saves renames, passwords and reset codes, and lists log-ins."""
+"""Saves passwords and reset codes, and lists log-ins."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -9,9 +8,8 @@ from sqlalchemy.dialects.postgresql import insert
 
 from cardclash_gateway.identity.model import Account, Role, no_such_player
 from cardclash_gateway.identity.store import ACCOUNT_COLUMNS, account_of
-from cardclash_gateway.own_account import model
 from cardclash_gateway.own_account.model import RESET_CODE_LIFE, ResetCode
-from cardclash_gateway.tables import accounts, renames, reset_codes, sessions
+from cardclash_gateway.tables import accounts, reset_codes, sessions
 from cardclash_runtime.database.connections import Database, Sql
 from cardclash_runtime.ids import LAST_ID
 from cardclash_runtime.paging import Page
@@ -26,31 +24,6 @@ async def _lock(sql: Sql, player_id: str) -> Account:
     if (row := await sql.fetch_one(_LOCK, player=player_id)) is None:
         raise no_such_player()
     return account_of(row)
-
-
-# Names
-
-_PAID_OFF_AT = select(renames.c.paid_off_at).where(renames.c.player_id == PLAYER).scalar_subquery()
-_DEBT = select(_PAID_OFF_AT, func.now())
-_RENAMED = {"at": func.clock_timestamp(), "paid_off_at": bindparam("later")}
-_NOTE_RENAME = (
-    insert(renames)
-    .values(player_id=PLAYER, **_RENAMED)
-    .on_conflict_do_update(index_elements=[renames.c.player_id], set_=_RENAMED)
-)
-
-
-async def rename(
-    db: Database, player_id: str, name: str, charge: Callable[[datetime | None, datetime], datetime]
-) -> None:
-    """The name that it already has costs nothing, so that a repeat is safe."""
-    async with db.transaction() as sql:
-        account = await _lock(sql, player_id)
-        model.check_not_erased(account)
-        if account.name != name:
-            [debt] = await sql.fetch(_DEBT, player=player_id)
-            await sql.execute(_NOTE_RENAME, player=player_id, later=charge(*debt))
-            await sql.execute(_SAVE, player=player_id, name=name)
 
 
 # Passwords
@@ -86,9 +59,10 @@ async def code_of(sql: Sql, player_id: str) -> ResetCode | None:
 
 
 async def set_password(db: Database, proven: Account, password_hash: str) -> bool:
-    """It uses up any code. False if the password has changed since `proven` was read."""
+    """It uses up any code. False if the password or the role is no longer that of `proven`."""
     async with db.transaction() as sql:
-        if (await _lock(sql, proven.id)).credentials != proven.credentials:
+        latest = await _lock(sql, proven.id)
+        if (latest.credentials, latest.role) != (proven.credentials, proven.role):
             return False
         await sql.execute(_SAVE, player=proven.id, password_hash=password_hash)
         await sql.execute(_DROP_CODE, player=proven.id)

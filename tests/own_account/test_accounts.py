@@ -229,6 +229,9 @@ async def live_a_full_life(stack, crowd, player):
     await outcome(player.LockIn(match_id=player.match_id, clash=1, slot=0, boost=True))
     await asyncio.gather(player.play_out(), friend.play_out())
     await player.feed.settlement()
+    complaint = {"cause": "REPORT_CAUSE_OTHER", "note": "About Zephyrine"}
+    for by, about in ((player, friend), (friend, player)):
+        await by.ReportPlayer(match_id=player.match_id, player_id=about.id, **complaint)
     await crowd.quick_match(FEE, players=[player, friend])
     await player.ExcludeSelf(days=1)
     # What would take a cooldown or a suspension to bring about.
@@ -236,6 +239,9 @@ async def live_a_full_life(stack, crowd, player):
     stack.admin_sql(terms, player.id)
     stack.admin_sql("INSERT INTO matchmaker.early_exits VALUES (%s, now(), now())", player.id)
     stack.admin_sql("INSERT INTO matchmaker.rematch_bars VALUES (%s, %s)", player.id, lobby.id)
+    # The match may have been drawn.
+    passed = "INSERT INTO matchmaker.pair_coins VALUES (current_date + 2, %s, %s, 1)"
+    stack.admin_sql(passed, *sorted((player.id, friend.id)))
     return friend
 
 

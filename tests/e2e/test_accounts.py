@@ -6,6 +6,7 @@ import grpc
 import jwt
 import pytest
 
+from cardclash_stack.directory import DataDirectory
 from tests.support.operator import operator_of
 from tests.support.players import deal, form, outcome, play_turn, refused
 
@@ -23,10 +24,7 @@ def with_token(crowd, token):
 def signed(stack, player, key=None, **claims):
     """The player's token with other claims, signed with the stack's key or another."""
     token = player.session.access_token
-    with open(f"/proc/{stack.process('gateway').pid}/environ") as file:
-        real_key = dict(v.split("=", 1) for v in file.read().split("\0") if v)[
-            "CARDCLASH_TOKEN_KEYS"
-        ]
+    real_key = DataDirectory(stack.data_dir).secret("token-key")
     claims = jwt.decode(token, options={"verify_signature": False}) | claims
     return "Bearer " + jwt.encode(claims, key or real_key, headers=jwt.get_unverified_header(token))
 

@@ -182,7 +182,7 @@ async def test_a_bad_command_gets_its_typed_error_and_changes_nothing(crowd, fee
     assert player.feed.state.card_clash.clashes[0].slots[0] == 1
 
 
-async def test_the_auditors_role_reads_the_two_views_and_nothing_else(crowd, stack, fee):
+async def test_the_auditors_role_reads_its_views_and_nothing_else(crowd, stack, fee):
     await crowd.quick_match(fee)
 
     readable = stack.admin_sql(
@@ -191,7 +191,8 @@ async def test_the_auditors_role_reads_the_two_views_and_nothing_else(crowd, sta
         "AND relkind IN ('r', 'v') AND has_any_column_privilege('cardclash_auditor', oid, 'SELECT')"
     )
 
-    assert sorted(row.name for row in readable) == ["match.results", "wallet.ledger"]
+    wallets = ("ledger", "match_refunds", "orders", "self_exclusions")
+    assert {row.name for row in readable} == {"match.results", *(f"wallet.{v}" for v in wallets)}
     with pytest.raises(psycopg.errors.InsufficientPrivilege):
         stack.sql("SELECT events FROM match.log")
 

@@ -84,6 +84,7 @@ def test_no_run_of_matches_takes_a_pair_past_the_cap():
     assert reached
 
 
+@pytest.mark.usefixtures("one_day")
 async def test_the_cap_counts_net_coins_and_shuts_every_way_into_a_lobby(crowd, stack):
     ana, bo, cy = await crowd.guests(3)
     for loser, winner, net in ((ana, bo, FEE), (bo, ana, 0), (ana, bo, FEE), (ana, bo, 2 * FEE)):
@@ -107,6 +108,7 @@ async def test_the_cap_counts_net_coins_and_shuts_every_way_into_a_lobby(crowd, 
     await deal(ana, bo)
 
 
+@pytest.mark.usefixtures("one_day")
 async def test_a_pair_cannot_start_a_match_beside_one_that_is_not_yet_counted(crowd):
     ana, bo = await crowd.guests(2)
     await start(ana, bo)
@@ -118,6 +120,7 @@ async def test_a_pair_cannot_start_a_match_beside_one_that_is_not_yet_counted(cr
     assert "midnight" not in caught.value.message
 
 
+@pytest.mark.usefixtures("one_day")
 async def test_in_a_match_of_four_the_cap_is_between_opponents(crowd, stack):
     ana, bo, cy, di = players = await crowd.guests(4)
     deck = {"deck_id": (await ana.ListDecks()).decks[0].id}
@@ -130,6 +133,7 @@ async def test_in_a_match_of_four_the_cap_is_between_opponents(crowd, stack):
     assert (await ana.SetTeams(lobby_id=lobby.id, teammate_id=bo.id)).lobby.match_id
 
 
+@pytest.mark.usefixtures("one_day")
 async def test_a_lobby_that_waited_is_held_to_the_cap_when_it_would_start(crowd, stack):
     ana, bo = await crowd.guest(watch=False), await crowd.guest()
     lobby = await host(ana)
@@ -143,6 +147,7 @@ async def test_a_lobby_that_waited_is_held_to_the_cap_when_it_would_start(crowd,
     await bo.feed.next("lobby", lambda lobby: lobby.reason == ERROR_REASON_PAIR_CAP_REACHED)
 
 
+@pytest.mark.usefixtures("one_day")
 async def test_only_a_finished_matchs_players_report_each_other_and_not_too_often(crowd):
     ana, bo, cy = await crowd.guests(3)
 

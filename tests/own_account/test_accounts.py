@@ -245,6 +245,7 @@ async def live_a_full_life(stack, crowd, player):
     return friend
 
 
+@pytest.mark.usefixtures("one_day")
 async def test_an_export_has_all_of_a_player_and_deletion_leaves_only_the_id(stack, crowd, client):
     player = await member(crowd, "zephyrine", name="Zephyrine One")
     device = "Zephyrine's phone"

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
+
 from cardclash_stack.directory import DataDirectory
 from cardclash_stack.errors import StackError
 from cardclash_stack.status import Process, Status, read_status
@@ -70,6 +72,9 @@ class RunningStack:
         """Suspend a child until the block ends. PostgreSQL's open connections keep working."""
         pid = self.send_signal(signal.SIGSTOP, name, replica)
         try:
+            # A process with several threads runs on until one of them has taken the signal.
+            process = psutil.Process(pid)
+            _wait_for(lambda: process.status() == psutil.STATUS_STOPPED, f"{name} to stop")
             yield
         finally:
             with suppress(ProcessLookupError):

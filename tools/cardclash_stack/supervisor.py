@@ -21,6 +21,7 @@ from cardclash_stack.errors import StackError
 from cardclash_stack.reaper import end_families
 from cardclash_stack.status import Process
 
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 START_TIMEOUT_S = 120.0
 STOP_TIMEOUT_S = 4.0
 STEADY_AFTER_S = 5.0
@@ -55,6 +56,16 @@ class Child:
     restart_delay_s: float = 0.0
 
 
+def has_ended(process: "subprocess.Popen[bytes]") -> bool:
+    """A KeyboardInterrupt inside `poll` can leave a lock held, and `wait` then never returns."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, ())
+    try:
+        signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+        return process.poll() is not None
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 class Supervisor:
     def __init__(self, directory: DataDirectory, tell_reaper: Callable[[str], object]) -> None:
         self.children: list[Child] = []
@@ -82,7 +93,7 @@ class Supervisor:
         for child in children:
             while not child.process.probe():
                 for other in self.children:
-                    if other.running and other.running.poll() is not None:
+                    if other.running and has_ended(other.running):
                         raise self._start_failure(other)
                 if time.monotonic() > deadline:
                     raise StackError(
@@ -97,7 +108,7 @@ class Supervisor:
         now = time.monotonic()
         for child in self.children:
             label = child.process.label
-            if child.running and child.running.poll() is not None:
+            if child.running and has_ended(child.running):
                 ended = _how_it_ended(child.running.returncode)
                 news.append(f"{label} {ended}; see {self._log(child)}")
                 self._forget(child)
@@ -192,7 +203,7 @@ def supervising(directory: DataDirectory) -> Iterator[Supervisor]:
         )
 
         def tell_reaper(line: str) -> None:
-            if reaper.stdin and reaper.poll() is None:
+            if reaper.stdin and not has_ended(reaper):
                 reaper.stdin.write(line.encode())
 
         supervisor = Supervisor(directory, tell_reaper)

@@ -27,11 +27,10 @@ from cardclash_stack.prometheus import prometheus_child
 from cardclash_stack.services import reserve_gateway_addresses, service_children
 from cardclash_stack.settings import Settings
 from cardclash_stack.status import Credentials, Status, write_status
-from cardclash_stack.supervisor import StopRank, Supervisor, supervising
+from cardclash_stack.supervisor import STOP_SIGNALS, StopRank, Supervisor, supervising
 
 TEND_EVERY_S = 0.05
 REFUND_TIMEOUT_S = 2.0
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 Say = Callable[[str], None]
 

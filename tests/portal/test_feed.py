@@ -288,7 +288,7 @@ async def test_a_follower_and_a_webhook_outlive_their_gateways(
     player = await crowd.guest(watch=False)
     await until(lambda: stack.sql("SELECT 1 FROM wallet.ledger WHERE account ~ %s", player.id))
     await sealed(stack, "ledger")
-    now = (await operator.ReadFeed(log=LEDGER, after="now")).cursor
+    now = (await portal.feed_page("ledger", after="now")).cursor
     await operator.AddWebhook(name="moving", url=receiver.url, logs=[LEDGER], after=[now])
 
     def posted():

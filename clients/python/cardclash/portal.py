@@ -6,12 +6,12 @@ from typing import Literal, Self, TypeAlias
 
 from cardclash._internal.caller import Caller
 from cardclash._internal.gateways import Gateways
-from cardclash._internal.portal_feed import read_feed
+from cardclash._internal.portal_feed import log_number, read_feed
 from cardclash.retry import Retry
 from cardclash.tls import Tls
 from cardclash_proto.v1 import orders_pb2, sessions_pb2
 from cardclash_proto.v1.account_pb2 import Session
-from cardclash_proto.v1.feed_pb2 import FeedEvent
+from cardclash_proto.v1.feed_pb2 import FeedEvent, ReadFeedRequest, ReadFeedResponse
 from cardclash_proto.v1.portal_pb2_grpc import PortalServiceStub as Stub
 
 By: TypeAlias = Literal["player_id", "user_id", "subject"]
@@ -69,6 +69,13 @@ class Portal:
         It reconnects by itself. With `follow` it waits for more, through an outage of any length.
         """
         return read_feed(self._caller, log, after=after, follow=follow)
+
+    async def feed_page(
+        self, log: Literal["matches", "ledger"], *, after: str = "", limit: int = 100
+    ) -> ReadFeedResponse:
+        """One page of the same events, with the cursor that follows it."""
+        request = ReadFeedRequest(log=log_number(log), after=after, limit=limit)
+        return await self.call(Stub, lambda s: s.ReadFeed, request)
 
     async def credit(
         self, player: str, coins: int, *, order_id: str, by: By = "player_id"

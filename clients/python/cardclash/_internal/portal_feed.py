@@ -14,18 +14,22 @@ from cardclash.errors import CardClashError, from_rpc, unreachable
 from cardclash.retry import Retry
 from cardclash_proto.v1.feed_pb2 import FeedEvent, FeedRequest, FeedResponse
 from cardclash_proto.v1.portal_pb2_grpc import PortalServiceStub
-from cardclash_proto.v1.seal_pb2 import SEALED_LOG_LEDGER, SEALED_LOG_MATCHES
+from cardclash_proto.v1.seal_pb2 import SEALED_LOG_LEDGER, SEALED_LOG_MATCHES, SealedLog
 
 _HEARTBEAT_S = 5
 _LOGS = {"matches": SEALED_LOG_MATCHES, "ledger": SEALED_LOG_LEDGER}
 
 
+def log_number(log: str) -> SealedLog.ValueType:
+    if log not in _LOGS:
+        raise ValueError(f"the log is 'matches' or 'ledger', not {log!r}")
+    return _LOGS[log]
+
+
 async def read_feed(
     caller: Caller, log: str, *, after: str = "", follow: bool = False, retry: Retry | None = None
 ) -> AsyncGenerator[FeedEvent, None]:
-    if log not in _LOGS:
-        raise ValueError(f"the log is 'matches' or 'ledger', not {log!r}")
-    request = FeedRequest(log=_LOGS[log], after=after, follow=follow)
+    request = FeedRequest(log=log_number(log), after=after, follow=follow)
     retry = retry or caller.retry
     if follow:
         retry = replace(retry, within_s=math.inf)

@@ -79,7 +79,8 @@ def test_a_user_signs_in_under_a_prefix_where_nothing_else_is_offered(stack, pro
         expect(visitor.page.get_by_text("username")).to_have_count(0)
         visitor.follow("Your account")
         visitor.sees("<b>Ada</b>")
-        expect(offered(visitor)).to_have_text(["Log out"])
+        own = ["Change name", "Download my data", "Delete my account", "Log out"]
+        expect(offered(visitor)).to_have_text(own)
 
         # The provider still knows Ada, and must ask all the same.
         visitor.press("Log out")
@@ -153,7 +154,8 @@ def test_without_guests_an_account_begins_with_a_password(stack, visit):
         visitor = visit(gateway.web)
         policy = visitor.page.goto("/").headers["content-security-policy"]
         assert "; connect-src 'self'; " in policy
-        expect(offered(visitor)).to_have_text(["Log in", "Create an account"])
+        ways = ["Log in", "Forgot your password?", "Create an account"]
+        expect(offered(visitor)).to_have_text(ways)
         visitor.press("Create an account")
         visitor.page.get_by_label("Username").fill("cyd")
         visitor.page.get_by_label("Password (8").fill("correct horse")

@@ -1,6 +1,5 @@
 import { account, everyPage } from "../api/clients";
 import { endSession, playerId, session } from "../api/session";
-import { forgetOwner } from "../api/storage";
 import { noteLogOut } from "../signin/arrival";
 import { purse } from "../state/player";
 import { go } from "../state/route";
@@ -34,7 +33,6 @@ export function DeleteAccount() {
   async function erase(field: (name: string) => string) {
     await account.deleteAccount({ password: field("password") });
     if (profile?.linked) noteLogOut();
-    forgetOwner(profile?.player?.id);
     endSession("This account has been deleted.");
     go("/");
   }

@@ -46,8 +46,8 @@ export function beginSession(fresh: Session | undefined): void {
 
 export function endSession(because = ""): void {
   if (!isFramed) {
-    // A guest cannot log in again.
-    if (isGuest.peek()) forgetOwner();
+    // Neither can log in again.
+    if (isGuest.peek() || /deleted/.test(because)) forgetOwner();
     device.forget("session");
   }
   endedBecause.value = because;

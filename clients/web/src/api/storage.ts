@@ -92,6 +92,6 @@ export function setOwner(playerId: string | undefined): void {
   owner.value = playerId;
 }
 
-export function forgetOwner(playerId = owner.peek()): void {
-  for (const key of device.keysUnder(`of.${playerId}.`)) device.forget(key);
+export function forgetOwner(): void {
+  for (const key of keysUnder("")) forget(key);
 }

@@ -8,7 +8,7 @@ import { failureOf } from "../api/errors";
 import { playerId } from "../api/session";
 import { readStream } from "../api/stream";
 import { applyUpdate, isBusy, resetActivity } from "./activity";
-import { sendExit } from "./exits";
+import { sendExitOnceBack } from "./exits";
 import { config, refreshAccount, resetAccount } from "./player";
 
 const SILENCE_MARGIN_MS = 3000;
@@ -69,11 +69,11 @@ async function keepWatching(stop: AbortSignal): Promise<void> {
   }
 
   while (!stop.aborted) {
-    // First, since a match can start as soon as the server sees that the player is back.
-    await sendExit();
-    if (stop.aborted) return;
     let error: unknown;
     try {
+      // First, since a match can start as soon as the server sees that the player is back.
+      await sendExitOnceBack();
+      if (stop.aborted) return;
       await watch(stop, onConnected);
     } catch (thrown) {
       error = thrown;

@@ -1,7 +1,7 @@
 // Leaving a queue or a lobby. Either could still cost a fee, so the page asks until it is heard.
 
 import { effect } from "@preact/signals";
-import { jittered, matchmaking } from "../api/clients";
+import { anonymous, jittered, matchmaking } from "../api/clients";
 import { failureOf } from "../api/errors";
 import { leaving, lobby, takeTicket } from "./activity";
 import { tell } from "./notices";
@@ -15,7 +15,14 @@ export function leave(what: NonNullable<typeof leaving.value>): void {
   sendExit();
 }
 
-export async function sendExit(): Promise<void> {
+/** Fails while the network is away, which could else come back just after the last attempt. */
+export async function sendExitOnceBack(): Promise<void> {
+  if (!leaving.peek()) return;
+  await anonymous.getServerConfig({}, PATIENCE);
+  await sendExit();
+}
+
+async function sendExit(): Promise<void> {
   const asked = leaving.peek();
   if (!asked) return;
   const { ticketId, lobbyId } = asked;

@@ -171,7 +171,8 @@ def _look_after(
     supervisor: Supervisor, directory: DataDirectory, status: Status, say: Say, stop_on_eof: bool
 ) -> None:
     watched = [sys.stdin.fileno()] if stop_on_eof else []
-    while True:
+    # Python drops an interrupt that lands in a fork's hook or a finalizer, but its handler has run.
+    while signal.getsignal(signal.SIGTERM) != signal.SIG_IGN:
         readable, _, _ = select.select(watched, [], [], TEND_EVERY_S)
         if readable and not os.read(readable[0], 4096):
             return

@@ -1,14 +1,13 @@
 import { account, everyPage } from "../api/clients";
-import { endSession, playerId, session } from "../api/session";
-import { noteLogOut } from "../signin/arrival";
+import { playerId, session } from "../api/session";
 import { purse } from "../state/player";
-import { go } from "../state/route";
 import { download } from "../ui/download";
 import { useAction } from "../ui/hooks";
 import { Button, Problem } from "../ui/parts";
 import { plural } from "../ui/words";
 import { PasswordField } from "./Changes";
 import { FormDialog } from "./FormDialog";
+import { leaveAccount } from "./leave";
 
 export function DownloadData() {
   const action = useAction();
@@ -30,12 +29,11 @@ export function DownloadData() {
 export function DeleteAccount() {
   const profile = session.value?.profile;
   const coins = Number(purse.value?.balance ?? 0);
-  async function erase(field: (name: string) => string) {
-    await account.deleteAccount({ password: field("password") });
-    if (profile?.linked) noteLogOut();
-    endSession("This account has been deleted.");
-    go("/");
-  }
+  const erase = (field: (name: string) => string) =>
+    leaveAccount(
+      () => account.deleteAccount({ password: field("password") }),
+      "This account has been deleted.",
+    );
   return (
     <FormDialog title="Delete my account" yes="Delete for good" kind="danger" onSubmit={erase}>
       <p>

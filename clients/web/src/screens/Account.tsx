@@ -1,15 +1,14 @@
 import { useState } from "preact/hooks";
 import { ChangeName, ChangePassword } from "../account/Changes";
 import { LogIns } from "../account/LogIns";
+import { leaveAccount } from "../account/leave";
 import { DeleteAccount, DownloadData } from "../account/OwnData";
 import { account } from "../api/clients";
-import { beginSession, endSession, isGuest, session } from "../api/session";
-import { noteLogOut } from "../signin/arrival";
+import { beginSession, isGuest, session } from "../api/session";
 import { optionsIn } from "../signin/options";
 import { ProviderButton } from "../signin/ProviderButton";
 import { tell } from "../state/notices";
 import { config } from "../state/player";
-import { go } from "../state/route";
 import { useAction } from "../ui/hooks";
 import { Button, Confirm, Form, Person, Problem, Title } from "../ui/parts";
 import { Credentials } from "./Welcome";
@@ -22,12 +21,7 @@ export function Account() {
 
   function logOut() {
     setWarning(false);
-    action.run(async () => {
-      await account.logOut({});
-      if (profile?.linked) noteLogOut();
-      endSession();
-      go("/");
-    });
+    action.run(() => leaveAccount(() => account.logOut({})));
   }
 
   return (

@@ -31,6 +31,11 @@ LONGEST_FIRST = (
     "web/test_mishaps.py",
     "web/test_rooms.py",
     "web/test_table.py",
+    "release/test_data.py",
+    "web/test_console.py",
+    "web/test_harm.py",
+    "web/test_example_portal.py",
+    "web/test_account.py",
 )
 
 standardise(os.environ)

@@ -69,7 +69,7 @@ def test_the_demo_uses_the_stack_that_is_up(stack):
 
 def test_the_demo_starts_a_throwaway_stack_if_none_is_up(tmp_path):
     settings = {"CARDCLASH_DATA_DIR": str(tmp_path), "CARDCLASH_REVEAL_PAUSE_S": "0"}
-    done = run(settings, "demo")
+    done = run(settings | {"CARDCLASH_OVERLOAD_LAG_S": "60"}, "demo")
     assert done.returncode == 0, done.stderr
     assert "Clash 15" in done.stdout
     assert "Fairness check passed" in done.stdout

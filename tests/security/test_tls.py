@@ -89,6 +89,7 @@ async def test_a_paid_match_is_played_with_tls_on_every_link(servers, nats_url, 
         "nats_ca_file": cert,
         "tls_cert_file": cert,
         "tls_key_file": key,
+        "overload_lag_s": 60,
     }
     trusting = grpc.ssl_channel_credentials(cert.read_bytes())
     with throwaway_stack(settings=settings) as stack:

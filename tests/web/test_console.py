@@ -100,7 +100,7 @@ def test_a_player_is_refused_and_the_two_log_ins_never_meet(agent, lost):
 
 def test_support_finds_a_disputed_match_steps_through_it_and_refunds_it(agent, lost):
     desk = agent().log_in("support")
-    expect(desk.page.get_by_role("navigation")).to_have_text("PlayersMatchesPauses")
+    expect(desk.page.get_by_role("navigation")).to_have_text("PlayersMatchesReportsPauses")
     desk.find(MARKUP.upper())
     expect(desk.page.locator(".headline bdi")).to_have_text(MARKUP)
     desk.is_offered("Rename", "Hold", "Suspend")

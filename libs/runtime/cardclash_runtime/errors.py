@@ -71,6 +71,10 @@ def invalid(message: str) -> ApiError:
     return ApiError("INVALID_REQUEST", message)
 
 
+def unknown_page_token() -> ApiError:
+    return invalid("page_token is not one that this server gave")
+
+
 def no_such_match() -> ApiError:
     # The same for another player's match, so that nobody learns which ids exist.
     return ApiError("NO_SUCH_MATCH", "you have no seat in a match with that id")

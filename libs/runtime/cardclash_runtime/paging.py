@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol, TypeVar
 
-from cardclash_runtime.errors import invalid
+from cardclash_runtime.errors import unknown_page_token
 from cardclash_runtime.ids import is_id
 
 DEFAULT_PAGE_SIZE = 20
@@ -31,7 +31,7 @@ class Page:
             number, _, row_id = request.page_token.partition("_")
             good = number.isascii() and number.isdecimal() and len(number) < len(str(MAX_KEY))
             if not good or (row_id and not is_id(row_id)):
-                raise invalid("page_token is not one that this server gave")
+                raise unknown_page_token()
             self.number, self.id = int(number), row_id or None
 
     def cut(

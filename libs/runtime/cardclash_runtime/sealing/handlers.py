@@ -19,7 +19,7 @@ from cardclash_proto.v1.admin_pb2 import (
 )
 from cardclash_runtime.bus.calls import Calls
 from cardclash_runtime.database.connections import Database, Sql
-from cardclash_runtime.errors import ApiError, UnavailableError, invalid
+from cardclash_runtime.errors import ApiError, UnavailableError, invalid, unknown_page_token
 from cardclash_runtime.sealing import metrics
 from cardclash_runtime.sealing.model import Bounds, Head, hour_of
 from cardclash_runtime.sealing.sealer import Sealer, Source
@@ -149,7 +149,7 @@ class Proofs:
     async def strays(self, request: ListStrayRowsRequest, caller: Caller) -> ListStrayRowsResponse:
         after = request.page_token
         if after and not self._source.is_key(after):
-            raise invalid("page_token is not one that this server gave")
+            raise unknown_page_token()
         within = Bounds(
             request.low if request.HasField("low") else None,
             request.high if request.HasField("high") else None,

@@ -15,7 +15,7 @@ from cardclash_proto.bus.v1.personal_pb2 import GetPersonalData, PersonalData
 from cardclash_runtime.bus.calls import Calls
 from cardclash_runtime.database.connections import Row, Sql
 from cardclash_runtime.database.statements import ID
-from cardclash_runtime.errors import invalid
+from cardclash_runtime.errors import unknown_page_token
 
 PLAYER = bindparam("player", type_=ID)
 
@@ -71,7 +71,7 @@ class Holdings:
             return 0, _START
         found = re.fullmatch(r"(\w+)\.(-1|[0-9]{1,18})", place)
         if not found or found[1] not in kinds:
-            raise invalid("page_token is not one that this server gave")
+            raise unknown_page_token()
         return kinds.index(found[1]), int(found[2])
 
 

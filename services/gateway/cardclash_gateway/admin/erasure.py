@@ -9,6 +9,7 @@ from cardclash_proto.v1.wallet_pb2 import GetBalanceRequest, GetBalanceResponse
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import ApiError
+from cardclash_runtime.periods import moment
 
 _NEVER = datetime(9999, 1, 1, tzinfo=UTC)
 
@@ -40,4 +41,4 @@ class Erasure:
             return None
         if coins.self_exclusion.for_good:
             return _NEVER
-        return datetime.fromtimestamp(coins.self_exclusion.until_ms / 1000, UTC)
+        return moment(coins.self_exclusion.until_ms)

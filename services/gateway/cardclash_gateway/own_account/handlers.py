@@ -74,7 +74,7 @@ class Names:
     ) -> api.RenamePlayerResponse:
         require_reason(request.reason)
         account = await _account(self._db, request.player_id)
-        model.check_may_act_on(account, await self._staff.role_of(client))
+        model.check_may_act_on(account, by_support=await self._staff.is_limited(client))
         name = self._name_for(account, request.name.strip() or names.player_name())
         await rename(self._db, account.id, name, after_staff_rename)
         self._renamed(account.id, name)
@@ -125,7 +125,7 @@ class PasswordChanges:
     ) -> api.IssueResetCodeResponse:
         require_reason(request.reason)
         account = await _account(self._db, request.player_id)
-        model.check_may_act_on(account, await self._staff.role_of(client))
+        model.check_may_act_on(account, by_support=await self._staff.is_limited(client))
         model.credentials_of(account)
         code = model.new_code()
         saved = ResetCode(model.code_digest(code), account.role)

@@ -29,9 +29,9 @@ def credentials_of(account: Account) -> Credentials:
     return account.credentials
 
 
-def check_may_act_on(account: Account, callers_role: Role) -> None:
+def check_may_act_on(account: Account, *, by_support: bool) -> None:
     """Or support could take over an operator's account."""
-    if account.role is not Role.PLAYER and callers_role is not Role.OPERATOR:
+    if by_support and account.role is not Role.PLAYER:
         raise ApiError("FORBIDDEN", "only an operator can do this to staff")
 
 

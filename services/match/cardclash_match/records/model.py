@@ -9,7 +9,7 @@ from cardclash_log.enums import OUTCOMES
 from cardclash_match.logs.model import seat_in
 from cardclash_proto.v1 import history_pb2 as api
 from cardclash_proto.v1.common_pb2 import MATCH_KIND_PRACTICE
-from cardclash_runtime.errors import invalid
+from cardclash_runtime.errors import unknown_page_token
 from cardclash_runtime.ids import FIRST_ID, LAST_ID, is_id
 from cardclash_runtime.paging import MAX_KEY, Page
 
@@ -114,4 +114,4 @@ def read_rebuild_cursor(token: str) -> RebuildCursor:
             return RebuildCursor("matches", after_id)
         case ["players", after_id] if is_id(after_id):
             return RebuildCursor("players", after_id)
-    raise invalid("page_token is not one that this server gave")
+    raise unknown_page_token()

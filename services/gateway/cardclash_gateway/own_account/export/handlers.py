@@ -13,7 +13,7 @@ from cardclash_proto.v1.own_account_pb2 import ExportMyDataRequest, ExportMyData
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.bus.subjects import ServiceName
 from cardclash_runtime.database.connections import Database
-from cardclash_runtime.errors import invalid
+from cardclash_runtime.errors import unknown_page_token
 from cardclash_runtime.service.personal import Holdings
 
 _ORDER: tuple[ServiceName, ...] = ("gateway", "matchmaker", "wallet", "match")
@@ -30,7 +30,7 @@ class Exports:
         self._limits.export_pages.spend(caller.player_id)
         name, _, place = (request.page_token or _ORDER[0]).partition(".")
         if name not in _ORDER:
-            raise invalid("page_token is not one that this server gave")
+            raise unknown_page_token()
         service, *later = _ORDER[_ORDER.index(name) :]
         wanted = GetPersonalData(place=place)
         if service == "gateway":

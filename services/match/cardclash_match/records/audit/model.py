@@ -14,7 +14,7 @@ from cardclash_match.records.model import PageStart
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded
 from cardclash_proto.log.v1.log_pb2 import Append
 from cardclash_proto.v1 import admin_pb2 as api
-from cardclash_runtime.errors import invalid
+from cardclash_runtime.errors import invalid, unknown_page_token
 from cardclash_runtime.ids import FIRST_ID, LAST_ID, is_id
 from cardclash_runtime.paging import Page
 from cardclash_runtime.periods import bounds_ms, floor_ms
@@ -71,7 +71,7 @@ def read_export_token(token: str) -> ExportKey:
     with suppress(ValueError, OverflowError):
         if is_id(match_id):
             return ExportKey(datetime.fromisoformat(ended_at).astimezone(UTC), match_id)
-    raise invalid("page_token is not one that this server gave")
+    raise unknown_page_token()
 
 
 def search_for(request: api.FindMatchesRequest, page: Page) -> Search:

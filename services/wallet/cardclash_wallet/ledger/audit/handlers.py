@@ -11,7 +11,7 @@ from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_proto.v1.care_pb2 import MatchRefund
 from cardclash_runtime.bus.calls import Calls
 from cardclash_runtime.database.connections import Database
-from cardclash_runtime.errors import UnavailableError, invalid
+from cardclash_runtime.errors import UnavailableError, unknown_page_token
 from cardclash_runtime.ids import now_ms
 from cardclash_runtime.periods import bounds_ms, floor_ms, moment
 from cardclash_wallet.ledger.audit import store
@@ -127,5 +127,5 @@ def _read_token(token: str) -> int:
     except ValueError:
         after = _LAST_TRANSFER
     if abs(after) >= _LAST_TRANSFER and token:
-        raise invalid("page_token is not one that this server gave")
+        raise unknown_page_token()
     return after

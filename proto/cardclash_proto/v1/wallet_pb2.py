@@ -25,47 +25,47 @@ _sym_db = _symbol_database.Default()
 from cardclash_proto.v1 import care_pb2 as cardclash__proto_dot_v1_dot_care__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x63\x61rdclash_proto/v1/wallet.proto\x12\x0c\x63\x61rdclash.v1\x1a\x1d\x63\x61rdclash_proto/v1/care.proto\"k\n\tLossLimit\x12\x12\n\x05today\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x1a\n\rfrom_tomorrow\x18\x02 \x01(\x03H\x01\x88\x01\x01\x12\x12\n\nlost_today\x18\x03 \x01(\x03\x42\x08\n\x06_todayB\x10\n\x0e_from_tomorrow\"\x88\x02\n\x0eStatementEntry\x12\x13\n\x0btransfer_id\x18\x01 \x01(\x03\x12(\n\x04kind\x18\x02 \x01(\x0e\x32\x1a.cardclash.v1.TransferKind\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x0f\n\x07\x62\x61lance\x18\x04 \x01(\x03\x12\x10\n\x08match_id\x18\x05 \x01(\t\x12\r\n\x05\x61t_ms\x18\x06 \x01(\x03\x12&\n\x05grant\x18\x07 \x01(\x0e\x32\x17.cardclash.v1.GrantKind\x12\x0e\n\x06reason\x18\x08 \x01(\t\x12+\n\norder_kind\x18\t \x01(\x0e\x32\x17.cardclash.v1.OrderKind\x12\x10\n\x08order_id\x18\n \x01(\t\"\x82\x01\n\x05Order\x12\n\n\x02id\x18\x01 \x01(\t\x12%\n\x04kind\x18\x02 \x01(\x0e\x32\x17.cardclash.v1.OrderKind\x12\x11\n\tplayer_id\x18\x03 \x01(\t\x12\r\n\x05\x63oins\x18\x04 \x01(\x03\x12\x13\n\x0btransfer_id\x18\x05 \x01(\x03\x12\x0f\n\x07\x62\x61lance\x18\x06 \x01(\x03\">\n\nSettlement\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\r\n\x05\x63oins\x18\x02 \x01(\x03\x12\x0f\n\x07\x62\x61lance\x18\x03 \x01(\x03\"\x13\n\x11GetBalanceRequest\"\xc4\x01\n\x12GetBalanceResponse\x12\x0f\n\x07\x62\x61lance\x18\x01 \x01(\x03\x12\x0f\n\x07in_pots\x18\x02 \x01(\x03\x12+\n\nloss_limit\x18\x03 \x01(\x0b\x32\x17.cardclash.v1.LossLimit\x12\x19\n\x11next_top_up_at_ms\x18\x04 \x01(\x03\x12\x33\n\x0eself_exclusion\x18\x14 \x01(\x0b\x32\x1b.cardclash.v1.SelfExclusion\x12\x0f\n\x07on_hold\x18\x15 \x01(\x08\"<\n\x13GetStatementRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"^\n\x14GetStatementResponse\x12-\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x1c.cardclash.v1.StatementEntry\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"(\n\x14GetSettlementRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\"E\n\x15GetSettlementResponse\x12,\n\nsettlement\x18\x01 \x01(\x0b\x32\x18.cardclash.v1.Settlement\"\'\n\x11\x43laimTopUpRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\"4\n\x12\x43laimTopUpResponse\x12\r\n\x05\x63oins\x18\x01 \x01(\x03\x12\x0f\n\x07\x62\x61lance\x18\x02 \x01(\x03\"D\n\x13SetLossLimitRequest\x12\x0f\n\x05\x63oins\x18\x01 \x01(\x03H\x00\x12\x13\n\tunlimited\x18\x02 \x01(\x08H\x00\x42\x07\n\x05limit\"C\n\x14SetLossLimitResponse\x12+\n\nloss_limit\x18\x01 \x01(\x0b\x32\x17.cardclash.v1.LossLimit*\xaf\x01\n\x0cTransferKind\x12\x1d\n\x19TRANSFER_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13TRANSFER_KIND_GRANT\x10\x01\x12\x1c\n\x18TRANSFER_KIND_ADJUSTMENT\x10\x02\x12\x15\n\x11TRANSFER_KIND_FEE\x10\x03\x12\x18\n\x14TRANSFER_KIND_PAYOUT\x10\x04\x12\x18\n\x14TRANSFER_KIND_REFUND\x10\x05*[\n\tOrderKind\x12\x1a\n\x16ORDER_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13ORDER_KIND_PURCHASE\x10\x01\x12\x19\n\x15ORDER_KIND_WITHDRAWAL\x10\x02*V\n\tGrantKind\x12\x1a\n\x16GRANT_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12GRANT_KIND_WELCOME\x10\x01\x12\x15\n\x11GRANT_KIND_TOP_UP\x10\x02\x32\xe7\x04\n\rWalletService\x12O\n\nGetBalance\x12\x1f.cardclash.v1.GetBalanceRequest\x1a .cardclash.v1.GetBalanceResponse\x12U\n\x0cGetStatement\x12!.cardclash.v1.GetStatementRequest\x1a\".cardclash.v1.GetStatementResponse\x12X\n\rGetSettlement\x12\".cardclash.v1.GetSettlementRequest\x1a#.cardclash.v1.GetSettlementResponse\x12O\n\nClaimTopUp\x12\x1f.cardclash.v1.ClaimTopUpRequest\x1a .cardclash.v1.ClaimTopUpResponse\x12U\n\x0cSetLossLimit\x12!.cardclash.v1.SetLossLimitRequest\x1a\".cardclash.v1.SetLossLimitResponse\x12R\n\x0b\x45xcludeSelf\x12 .cardclash.v1.ExcludeSelfRequest\x1a!.cardclash.v1.ExcludeSelfResponse\x12X\n\rGetNetResults\x12\".cardclash.v1.GetNetResultsRequest\x1a#.cardclash.v1.GetNetResultsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x63\x61rdclash_proto/v1/wallet.proto\x12\x0c\x63\x61rdclash.v1\x1a\x1d\x63\x61rdclash_proto/v1/care.proto\"k\n\tLossLimit\x12\x12\n\x05today\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x1a\n\rfrom_tomorrow\x18\x02 \x01(\x03H\x01\x88\x01\x01\x12\x12\n\nlost_today\x18\x03 \x01(\x03\x42\x08\n\x06_todayB\x10\n\x0e_from_tomorrow\"\x9f\x02\n\x0eStatementEntry\x12\x13\n\x0btransfer_id\x18\x01 \x01(\x03\x12(\n\x04kind\x18\x02 \x01(\x0e\x32\x1a.cardclash.v1.TransferKind\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x0f\n\x07\x62\x61lance\x18\x04 \x01(\x03\x12\x10\n\x08match_id\x18\x05 \x01(\t\x12\r\n\x05\x61t_ms\x18\x06 \x01(\x03\x12&\n\x05grant\x18\x07 \x01(\x0e\x32\x17.cardclash.v1.GrantKind\x12\x0e\n\x06reason\x18\x08 \x01(\t\x12+\n\norder_kind\x18\t \x01(\x0e\x32\x17.cardclash.v1.OrderKind\x12\x10\n\x08order_id\x18\n \x01(\t\x12\x15\n\rtournament_id\x18U \x01(\t\"\x82\x01\n\x05Order\x12\n\n\x02id\x18\x01 \x01(\t\x12%\n\x04kind\x18\x02 \x01(\x0e\x32\x17.cardclash.v1.OrderKind\x12\x11\n\tplayer_id\x18\x03 \x01(\t\x12\r\n\x05\x63oins\x18\x04 \x01(\x03\x12\x13\n\x0btransfer_id\x18\x05 \x01(\x03\x12\x0f\n\x07\x62\x61lance\x18\x06 \x01(\x03\">\n\nSettlement\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\r\n\x05\x63oins\x18\x02 \x01(\x03\x12\x0f\n\x07\x62\x61lance\x18\x03 \x01(\x03\"\x13\n\x11GetBalanceRequest\"\xd6\x01\n\x12GetBalanceResponse\x12\x0f\n\x07\x62\x61lance\x18\x01 \x01(\x03\x12\x0f\n\x07in_pots\x18\x02 \x01(\x03\x12+\n\nloss_limit\x18\x03 \x01(\x0b\x32\x17.cardclash.v1.LossLimit\x12\x19\n\x11next_top_up_at_ms\x18\x04 \x01(\x03\x12\x33\n\x0eself_exclusion\x18\x14 \x01(\x0b\x32\x1b.cardclash.v1.SelfExclusion\x12\x0f\n\x07on_hold\x18\x15 \x01(\x08\x12\x10\n\x08in_pools\x18U \x01(\x03\"<\n\x13GetStatementRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"^\n\x14GetStatementResponse\x12-\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x1c.cardclash.v1.StatementEntry\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"(\n\x14GetSettlementRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\"E\n\x15GetSettlementResponse\x12,\n\nsettlement\x18\x01 \x01(\x0b\x32\x18.cardclash.v1.Settlement\"\'\n\x11\x43laimTopUpRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\"4\n\x12\x43laimTopUpResponse\x12\r\n\x05\x63oins\x18\x01 \x01(\x03\x12\x0f\n\x07\x62\x61lance\x18\x02 \x01(\x03\"D\n\x13SetLossLimitRequest\x12\x0f\n\x05\x63oins\x18\x01 \x01(\x03H\x00\x12\x13\n\tunlimited\x18\x02 \x01(\x08H\x00\x42\x07\n\x05limit\"C\n\x14SetLossLimitResponse\x12+\n\nloss_limit\x18\x01 \x01(\x0b\x32\x17.cardclash.v1.LossLimit*\xe1\x01\n\x0cTransferKind\x12\x1d\n\x19TRANSFER_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13TRANSFER_KIND_GRANT\x10\x01\x12\x1c\n\x18TRANSFER_KIND_ADJUSTMENT\x10\x02\x12\x15\n\x11TRANSFER_KIND_FEE\x10\x03\x12\x18\n\x14TRANSFER_KIND_PAYOUT\x10\x04\x12\x18\n\x14TRANSFER_KIND_REFUND\x10\x05\x12\x17\n\x13TRANSFER_KIND_ENTRY\x10U\x12\x17\n\x13TRANSFER_KIND_PRIZE\x10V*[\n\tOrderKind\x12\x1a\n\x16ORDER_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13ORDER_KIND_PURCHASE\x10\x01\x12\x19\n\x15ORDER_KIND_WITHDRAWAL\x10\x02*V\n\tGrantKind\x12\x1a\n\x16GRANT_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12GRANT_KIND_WELCOME\x10\x01\x12\x15\n\x11GRANT_KIND_TOP_UP\x10\x02\x32\xe7\x04\n\rWalletService\x12O\n\nGetBalance\x12\x1f.cardclash.v1.GetBalanceRequest\x1a .cardclash.v1.GetBalanceResponse\x12U\n\x0cGetStatement\x12!.cardclash.v1.GetStatementRequest\x1a\".cardclash.v1.GetStatementResponse\x12X\n\rGetSettlement\x12\".cardclash.v1.GetSettlementRequest\x1a#.cardclash.v1.GetSettlementResponse\x12O\n\nClaimTopUp\x12\x1f.cardclash.v1.ClaimTopUpRequest\x1a .cardclash.v1.ClaimTopUpResponse\x12U\n\x0cSetLossLimit\x12!.cardclash.v1.SetLossLimitRequest\x1a\".cardclash.v1.SetLossLimitResponse\x12R\n\x0b\x45xcludeSelf\x12 .cardclash.v1.ExcludeSelfRequest\x1a!.cardclash.v1.ExcludeSelfResponse\x12X\n\rGetNetResults\x12\".cardclash.v1.GetNetResultsRequest\x1a#.cardclash.v1.GetNetResultsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cardclash_proto.v1.wallet_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_TRANSFERKIND']._serialized_start=1379
-  _globals['_TRANSFERKIND']._serialized_end=1554
-  _globals['_ORDERKIND']._serialized_start=1556
-  _globals['_ORDERKIND']._serialized_end=1647
-  _globals['_GRANTKIND']._serialized_start=1649
-  _globals['_GRANTKIND']._serialized_end=1735
+  _globals['_TRANSFERKIND']._serialized_start=1420
+  _globals['_TRANSFERKIND']._serialized_end=1645
+  _globals['_ORDERKIND']._serialized_start=1647
+  _globals['_ORDERKIND']._serialized_end=1738
+  _globals['_GRANTKIND']._serialized_start=1740
+  _globals['_GRANTKIND']._serialized_end=1826
   _globals['_LOSSLIMIT']._serialized_start=80
   _globals['_LOSSLIMIT']._serialized_end=187
   _globals['_STATEMENTENTRY']._serialized_start=190
-  _globals['_STATEMENTENTRY']._serialized_end=454
-  _globals['_ORDER']._serialized_start=457
-  _globals['_ORDER']._serialized_end=587
-  _globals['_SETTLEMENT']._serialized_start=589
-  _globals['_SETTLEMENT']._serialized_end=651
-  _globals['_GETBALANCEREQUEST']._serialized_start=653
-  _globals['_GETBALANCEREQUEST']._serialized_end=672
-  _globals['_GETBALANCERESPONSE']._serialized_start=675
-  _globals['_GETBALANCERESPONSE']._serialized_end=871
-  _globals['_GETSTATEMENTREQUEST']._serialized_start=873
-  _globals['_GETSTATEMENTREQUEST']._serialized_end=933
-  _globals['_GETSTATEMENTRESPONSE']._serialized_start=935
-  _globals['_GETSTATEMENTRESPONSE']._serialized_end=1029
-  _globals['_GETSETTLEMENTREQUEST']._serialized_start=1031
-  _globals['_GETSETTLEMENTREQUEST']._serialized_end=1071
-  _globals['_GETSETTLEMENTRESPONSE']._serialized_start=1073
-  _globals['_GETSETTLEMENTRESPONSE']._serialized_end=1142
-  _globals['_CLAIMTOPUPREQUEST']._serialized_start=1144
-  _globals['_CLAIMTOPUPREQUEST']._serialized_end=1183
-  _globals['_CLAIMTOPUPRESPONSE']._serialized_start=1185
-  _globals['_CLAIMTOPUPRESPONSE']._serialized_end=1237
-  _globals['_SETLOSSLIMITREQUEST']._serialized_start=1239
-  _globals['_SETLOSSLIMITREQUEST']._serialized_end=1307
-  _globals['_SETLOSSLIMITRESPONSE']._serialized_start=1309
-  _globals['_SETLOSSLIMITRESPONSE']._serialized_end=1376
-  _globals['_WALLETSERVICE']._serialized_start=1738
-  _globals['_WALLETSERVICE']._serialized_end=2353
+  _globals['_STATEMENTENTRY']._serialized_end=477
+  _globals['_ORDER']._serialized_start=480
+  _globals['_ORDER']._serialized_end=610
+  _globals['_SETTLEMENT']._serialized_start=612
+  _globals['_SETTLEMENT']._serialized_end=674
+  _globals['_GETBALANCEREQUEST']._serialized_start=676
+  _globals['_GETBALANCEREQUEST']._serialized_end=695
+  _globals['_GETBALANCERESPONSE']._serialized_start=698
+  _globals['_GETBALANCERESPONSE']._serialized_end=912
+  _globals['_GETSTATEMENTREQUEST']._serialized_start=914
+  _globals['_GETSTATEMENTREQUEST']._serialized_end=974
+  _globals['_GETSTATEMENTRESPONSE']._serialized_start=976
+  _globals['_GETSTATEMENTRESPONSE']._serialized_end=1070
+  _globals['_GETSETTLEMENTREQUEST']._serialized_start=1072
+  _globals['_GETSETTLEMENTREQUEST']._serialized_end=1112
+  _globals['_GETSETTLEMENTRESPONSE']._serialized_start=1114
+  _globals['_GETSETTLEMENTRESPONSE']._serialized_end=1183
+  _globals['_CLAIMTOPUPREQUEST']._serialized_start=1185
+  _globals['_CLAIMTOPUPREQUEST']._serialized_end=1224
+  _globals['_CLAIMTOPUPRESPONSE']._serialized_start=1226
+  _globals['_CLAIMTOPUPRESPONSE']._serialized_end=1278
+  _globals['_SETLOSSLIMITREQUEST']._serialized_start=1280
+  _globals['_SETLOSSLIMITREQUEST']._serialized_end=1348
+  _globals['_SETLOSSLIMITRESPONSE']._serialized_start=1350
+  _globals['_SETLOSSLIMITRESPONSE']._serialized_end=1417
+  _globals['_WALLETSERVICE']._serialized_start=1829
+  _globals['_WALLETSERVICE']._serialized_end=2444
 # @@protoc_insertion_point(module_scope)

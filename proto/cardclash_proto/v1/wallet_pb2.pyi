@@ -38,6 +38,10 @@ class _TransferKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Transfer
     """A pot won."""
     TRANSFER_KIND_REFUND: _TransferKind.ValueType  # 5
     """A fee handed back."""
+    TRANSFER_KIND_ENTRY: _TransferKind.ValueType  # 85
+    """Coins paid into a tournament's pool, or handed back from it."""
+    TRANSFER_KIND_PRIZE: _TransferKind.ValueType  # 86
+    """A tournament's prize."""
 
 class TransferKind(_TransferKind, metaclass=_TransferKindEnumTypeWrapper):
     """Why coins moved."""
@@ -54,6 +58,10 @@ TRANSFER_KIND_PAYOUT: TransferKind.ValueType  # 4
 """A pot won."""
 TRANSFER_KIND_REFUND: TransferKind.ValueType  # 5
 """A fee handed back."""
+TRANSFER_KIND_ENTRY: TransferKind.ValueType  # 85
+"""Coins paid into a tournament's pool, or handed back from it."""
+TRANSFER_KIND_PRIZE: TransferKind.ValueType  # 86
+"""A tournament's prize."""
 Global___TransferKind: _TypeAlias = TransferKind  # noqa: Y015
 
 class _OrderKind:
@@ -118,7 +126,7 @@ class LossLimit(_message.Message):
     from_tomorrow: _builtins.int
     """The limit from tomorrow on. Absent if there is none."""
     lost_today: _builtins.int
-    """Today's fees, less today's payouts and refunds. Negative when the player is ahead."""
+    """Today's fees and entries, less what they have brought back. Negative when the player is ahead."""
     def __init__(
         self,
         *,
@@ -157,6 +165,7 @@ class StatementEntry(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     ORDER_KIND_FIELD_NUMBER: _builtins.int
     ORDER_ID_FIELD_NUMBER: _builtins.int
+    TOURNAMENT_ID_FIELD_NUMBER: _builtins.int
     transfer_id: _builtins.int
     """The transfer's id in the ledger."""
     kind: Global___TransferKind.ValueType
@@ -179,6 +188,8 @@ class StatementEntry(_message.Message):
     """Set if the adjustment is a portal's order. Show the entry as this, in place of its kind."""
     order_id: _builtins.str
     """The portal's id for that order. Show it as text, never as markup."""
+    tournament_id: _builtins.str
+    """Set for an entry or a prize."""
     def __init__(
         self,
         *,
@@ -192,10 +203,11 @@ class StatementEntry(_message.Message):
         reason: _builtins.str = ...,
         order_kind: Global___OrderKind.ValueType = ...,
         order_id: _builtins.str = ...,
+        tournament_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "at_ms", b"at_ms", "balance", b"balance", "grant", b"grant", "kind", b"kind", "match_id", b"match_id", "order_id", b"order_id", "order_kind", b"order_kind", "reason", b"reason", "transfer_id", b"transfer_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "at_ms", b"at_ms", "balance", b"balance", "grant", b"grant", "kind", b"kind", "match_id", b"match_id", "order_id", b"order_id", "order_kind", b"order_kind", "reason", b"reason", "tournament_id", b"tournament_id", "transfer_id", b"transfer_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -302,6 +314,7 @@ class GetBalanceResponse(_message.Message):
     NEXT_TOP_UP_AT_MS_FIELD_NUMBER: _builtins.int
     SELF_EXCLUSION_FIELD_NUMBER: _builtins.int
     ON_HOLD_FIELD_NUMBER: _builtins.int
+    IN_POOLS_FIELD_NUMBER: _builtins.int
     balance: _builtins.int
     """The coins that the player can spend."""
     in_pots: _builtins.int
@@ -312,6 +325,8 @@ class GetBalanceResponse(_message.Message):
     """
     on_hold: _builtins.bool
     """Whether staff have stopped its paid play and withdrawals."""
+    in_pools: _builtins.int
+    """The player's entries in tournaments that are not over."""
     @_builtins.property
     def loss_limit(self) -> Global___LossLimit:
         """The player's own limit."""
@@ -329,10 +344,11 @@ class GetBalanceResponse(_message.Message):
         next_top_up_at_ms: _builtins.int = ...,
         self_exclusion: _care_pb2.SelfExclusion | None = ...,
         on_hold: _builtins.bool = ...,
+        in_pools: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["loss_limit", b"loss_limit", "self_exclusion", b"self_exclusion"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["balance", b"balance", "in_pots", b"in_pots", "loss_limit", b"loss_limit", "next_top_up_at_ms", b"next_top_up_at_ms", "on_hold", b"on_hold", "self_exclusion", b"self_exclusion"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["balance", b"balance", "in_pools", b"in_pools", "in_pots", b"in_pots", "loss_limit", b"loss_limit", "next_top_up_at_ms", b"next_top_up_at_ms", "on_hold", b"on_hold", "self_exclusion", b"self_exclusion"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -106,7 +106,9 @@ PERMISSIONS: dict[str, Permissions] = {
         "matchmaker", [call("wallet", "CheckFunds"), call("match", "GetFates")], [PRESENCE]
     ),
     "match": _backend("match", [], [to_worker("*"), GATEWAY_ALIVE]),
-    "wallet": _backend("wallet", [call("match", "GetFates")], []),
+    "wallet": _backend(
+        "wallet", [call("match", "GetFates"), call("matchmaker", "GetPoolStates")], []
+    ),
     RESTORER: Permissions(
         [f"$JS.API.STREAM.DELETE.{STREAM}"], [f"{inbox_prefix(RESTORER)}.>"], answers_calls=False
     ),

@@ -191,6 +191,8 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     """
     ERROR_REASON_NO_SUCH_REPORT: _ErrorReason.ValueType  # 91
     """NOT_FOUND. No player's report has this id."""
+    ERROR_REASON_NOT_WATCHABLE: _ErrorReason.ValueType  # 92
+    """PERMISSION_DENIED. The caller may not watch this match, or its server is too old to show it."""
     ERROR_REASON_CURSOR_LOST: _ErrorReason.ValueType  # 63
     """FAILED_PRECONDITION. The log lacks the event that this cursor of the feed names: a restore or a
     fail-over has undone it. The message says where to go on.
@@ -377,6 +379,8 @@ players in lobbies today, in UTC, beyond the operator's cap. A lower fee may sti
 """
 ERROR_REASON_NO_SUCH_REPORT: ErrorReason.ValueType  # 91
 """NOT_FOUND. No player's report has this id."""
+ERROR_REASON_NOT_WATCHABLE: ErrorReason.ValueType  # 92
+"""PERMISSION_DENIED. The caller may not watch this match, or its server is too old to show it."""
 ERROR_REASON_CURSOR_LOST: ErrorReason.ValueType  # 63
 """FAILED_PRECONDITION. The log lacks the event that this cursor of the feed names: a restore or a
 fail-over has undone it. The message says where to go on.

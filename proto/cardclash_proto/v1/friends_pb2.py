@@ -25,35 +25,35 @@ _sym_db = _symbol_database.Default()
 from cardclash_proto.v1 import common_pb2 as cardclash__proto_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n cardclash_proto/v1/friends.proto\x12\x0c\x63\x61rdclash.v1\x1a\x1f\x63\x61rdclash_proto/v1/common.proto\"X\n\x06\x46riend\x12$\n\x06player\x18\x01 \x01(\x0b\x32\x14.cardclash.v1.Player\x12(\n\x08relation\x18\x02 \x01(\x0e\x32\x16.cardclash.v1.Relation\"B\n\x10\x41\x64\x64\x46riendRequest\x12\x13\n\tplayer_id\x18\x01 \x01(\tH\x00\x12\x12\n\x08username\x18\x02 \x01(\tH\x00\x42\x05\n\x03who\"9\n\x11\x41\x64\x64\x46riendResponse\x12$\n\x06\x66riend\x18\x01 \x01(\x0b\x32\x14.cardclash.v1.Friend\"(\n\x13RemoveFriendRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\"\x16\n\x14RemoveFriendResponse\"!\n\x0c\x42lockRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\"\x0f\n\rBlockResponse\"#\n\x0eUnblockRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\"\x11\n\x0fUnblockResponse\";\n\x12ListFriendsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"U\n\x13ListFriendsResponse\x12%\n\x07\x66riends\x18\x01 \x03(\x0b\x32\x14.cardclash.v1.Friend\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t*\x89\x01\n\x08Relation\x12\x18\n\x14RELATION_UNSPECIFIED\x10\x00\x12\x13\n\x0fRELATION_FRIEND\x10\x01\x12\x19\n\x15RELATION_REQUEST_SENT\x10\x02\x12\x1d\n\x19RELATION_REQUEST_RECEIVED\x10\x03\x12\x14\n\x10RELATION_BLOCKED\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n cardclash_proto/v1/friends.proto\x12\x0c\x63\x61rdclash.v1\x1a\x1f\x63\x61rdclash_proto/v1/common.proto\"t\n\x06\x46riend\x12$\n\x06player\x18\x01 \x01(\x0b\x32\x14.cardclash.v1.Player\x12(\n\x08relation\x18\x02 \x01(\x0e\x32\x16.cardclash.v1.Relation\x12\x1a\n\x12watchable_match_id\x18Z \x01(\t\"B\n\x10\x41\x64\x64\x46riendRequest\x12\x13\n\tplayer_id\x18\x01 \x01(\tH\x00\x12\x12\n\x08username\x18\x02 \x01(\tH\x00\x42\x05\n\x03who\"9\n\x11\x41\x64\x64\x46riendResponse\x12$\n\x06\x66riend\x18\x01 \x01(\x0b\x32\x14.cardclash.v1.Friend\"(\n\x13RemoveFriendRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\"\x16\n\x14RemoveFriendResponse\"!\n\x0c\x42lockRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\"\x0f\n\rBlockResponse\"#\n\x0eUnblockRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\"\x11\n\x0fUnblockResponse\";\n\x12ListFriendsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"U\n\x13ListFriendsResponse\x12%\n\x07\x66riends\x18\x01 \x03(\x0b\x32\x14.cardclash.v1.Friend\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t*\x89\x01\n\x08Relation\x12\x18\n\x14RELATION_UNSPECIFIED\x10\x00\x12\x13\n\x0fRELATION_FRIEND\x10\x01\x12\x19\n\x15RELATION_REQUEST_SENT\x10\x02\x12\x1d\n\x19RELATION_REQUEST_RECEIVED\x10\x03\x12\x14\n\x10RELATION_BLOCKED\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cardclash_proto.v1.friends_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_RELATION']._serialized_start=623
-  _globals['_RELATION']._serialized_end=760
+  _globals['_RELATION']._serialized_start=651
+  _globals['_RELATION']._serialized_end=788
   _globals['_FRIEND']._serialized_start=83
-  _globals['_FRIEND']._serialized_end=171
-  _globals['_ADDFRIENDREQUEST']._serialized_start=173
-  _globals['_ADDFRIENDREQUEST']._serialized_end=239
-  _globals['_ADDFRIENDRESPONSE']._serialized_start=241
-  _globals['_ADDFRIENDRESPONSE']._serialized_end=298
-  _globals['_REMOVEFRIENDREQUEST']._serialized_start=300
-  _globals['_REMOVEFRIENDREQUEST']._serialized_end=340
-  _globals['_REMOVEFRIENDRESPONSE']._serialized_start=342
-  _globals['_REMOVEFRIENDRESPONSE']._serialized_end=364
-  _globals['_BLOCKREQUEST']._serialized_start=366
-  _globals['_BLOCKREQUEST']._serialized_end=399
-  _globals['_BLOCKRESPONSE']._serialized_start=401
-  _globals['_BLOCKRESPONSE']._serialized_end=416
-  _globals['_UNBLOCKREQUEST']._serialized_start=418
-  _globals['_UNBLOCKREQUEST']._serialized_end=453
-  _globals['_UNBLOCKRESPONSE']._serialized_start=455
-  _globals['_UNBLOCKRESPONSE']._serialized_end=472
-  _globals['_LISTFRIENDSREQUEST']._serialized_start=474
-  _globals['_LISTFRIENDSREQUEST']._serialized_end=533
-  _globals['_LISTFRIENDSRESPONSE']._serialized_start=535
-  _globals['_LISTFRIENDSRESPONSE']._serialized_end=620
+  _globals['_FRIEND']._serialized_end=199
+  _globals['_ADDFRIENDREQUEST']._serialized_start=201
+  _globals['_ADDFRIENDREQUEST']._serialized_end=267
+  _globals['_ADDFRIENDRESPONSE']._serialized_start=269
+  _globals['_ADDFRIENDRESPONSE']._serialized_end=326
+  _globals['_REMOVEFRIENDREQUEST']._serialized_start=328
+  _globals['_REMOVEFRIENDREQUEST']._serialized_end=368
+  _globals['_REMOVEFRIENDRESPONSE']._serialized_start=370
+  _globals['_REMOVEFRIENDRESPONSE']._serialized_end=392
+  _globals['_BLOCKREQUEST']._serialized_start=394
+  _globals['_BLOCKREQUEST']._serialized_end=427
+  _globals['_BLOCKRESPONSE']._serialized_start=429
+  _globals['_BLOCKRESPONSE']._serialized_end=444
+  _globals['_UNBLOCKREQUEST']._serialized_start=446
+  _globals['_UNBLOCKREQUEST']._serialized_end=481
+  _globals['_UNBLOCKRESPONSE']._serialized_start=483
+  _globals['_UNBLOCKRESPONSE']._serialized_end=500
+  _globals['_LISTFRIENDSREQUEST']._serialized_start=502
+  _globals['_LISTFRIENDSREQUEST']._serialized_end=561
+  _globals['_LISTFRIENDSRESPONSE']._serialized_start=563
+  _globals['_LISTFRIENDSRESPONSE']._serialized_end=648
 # @@protoc_insertion_point(module_scope)

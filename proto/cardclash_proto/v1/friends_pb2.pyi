@@ -60,8 +60,11 @@ class Friend(_message.Message):
 
     PLAYER_FIELD_NUMBER: _builtins.int
     RELATION_FIELD_NUMBER: _builtins.int
+    WATCHABLE_MATCH_ID_FIELD_NUMBER: _builtins.int
     relation: Global___Relation.ValueType
     """How it stands to the caller."""
+    watchable_match_id: _builtins.str
+    """In ListFriends: the friend's match, if the caller may watch it. See SpectatorService.Spectate."""
     @_builtins.property
     def player(self) -> _common_pb2.Player:
         """The other player."""
@@ -71,10 +74,11 @@ class Friend(_message.Message):
         *,
         player: _common_pb2.Player | None = ...,
         relation: Global___Relation.ValueType = ...,
+        watchable_match_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["player", b"player"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["player", b"player", "relation", b"relation"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["player", b"player", "relation", b"relation", "watchable_match_id", b"watchable_match_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

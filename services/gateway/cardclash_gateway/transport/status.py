@@ -41,6 +41,7 @@ _REASONS = {
         "SUSPENDED",
         "FORBIDDEN",
         "NOT_HOST",
+        "NOT_WATCHABLE",
         "WRONG_PASSWORD",
         "WRONG_RESET_CODE",
     ),

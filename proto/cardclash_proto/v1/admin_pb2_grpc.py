@@ -10,6 +10,7 @@ from cardclash_proto.v1 import fees_pb2 as cardclash__proto_dot_v1_dot_fees__pb2
 from cardclash_proto.v1 import keys_pb2 as cardclash__proto_dot_v1_dot_keys__pb2
 from cardclash_proto.v1 import own_account_pb2 as cardclash__proto_dot_v1_dot_own__account__pb2
 from cardclash_proto.v1 import reports_pb2 as cardclash__proto_dot_v1_dot_reports__pb2
+from cardclash_proto.v1 import tournaments_pb2 as cardclash__proto_dot_v1_dot_tournaments__pb2
 from cardclash_proto.v1 import webhooks_pb2 as cardclash__proto_dot_v1_dot_webhooks__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
@@ -140,6 +141,41 @@ class AdminServiceStub:
                 '/cardclash.v1.AdminService/SetFees',
                 request_serializer=cardclash__proto_dot_v1_dot_fees__pb2.SetFeesRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_fees__pb2.SetFeesResponse.FromString,
+                _registered_method=True)
+        self.ScheduleTournament = channel.unary_unary(
+                '/cardclash.v1.AdminService/ScheduleTournament',
+                request_serializer=cardclash__proto_dot_v1_dot_tournaments__pb2.ScheduleTournamentRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_tournaments__pb2.ScheduleTournamentResponse.FromString,
+                _registered_method=True)
+        self.FindTournaments = channel.unary_unary(
+                '/cardclash.v1.AdminService/FindTournaments',
+                request_serializer=cardclash__proto_dot_v1_dot_tournaments__pb2.FindTournamentsRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_tournaments__pb2.FindTournamentsResponse.FromString,
+                _registered_method=True)
+        self.ReviewTournament = channel.unary_unary(
+                '/cardclash.v1.AdminService/ReviewTournament',
+                request_serializer=cardclash__proto_dot_v1_dot_tournaments__pb2.ReviewTournamentRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_tournaments__pb2.ReviewTournamentResponse.FromString,
+                _registered_method=True)
+        self.CallOffTournament = channel.unary_unary(
+                '/cardclash.v1.AdminService/CallOffTournament',
+                request_serializer=cardclash__proto_dot_v1_dot_tournaments__pb2.CallOffTournamentRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_tournaments__pb2.CallOffTournamentResponse.FromString,
+                _registered_method=True)
+        self.ListTournamentRepeats = channel.unary_unary(
+                '/cardclash.v1.AdminService/ListTournamentRepeats',
+                request_serializer=cardclash__proto_dot_v1_dot_tournaments__pb2.ListTournamentRepeatsRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_tournaments__pb2.ListTournamentRepeatsResponse.FromString,
+                _registered_method=True)
+        self.StopTournamentRepeat = channel.unary_unary(
+                '/cardclash.v1.AdminService/StopTournamentRepeat',
+                request_serializer=cardclash__proto_dot_v1_dot_tournaments__pb2.StopTournamentRepeatRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_tournaments__pb2.StopTournamentRepeatResponse.FromString,
+                _registered_method=True)
+        self.GetTournamentRecord = channel.unary_unary(
+                '/cardclash.v1.AdminService/GetTournamentRecord',
+                request_serializer=cardclash__proto_dot_v1_dot_tournaments__pb2.GetTournamentRecordRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_tournaments__pb2.GetTournamentRecordResponse.FromString,
                 _registered_method=True)
         self.Redrive = channel.unary_unary(
                 '/cardclash.v1.AdminService/Redrive',
@@ -394,6 +430,61 @@ class AdminServiceServicer:
     def SetFees(self, request, context):
         """Operator. Replaces the fees on offer, for every replica and until the next such call. Tickets and
         lobbies at a withdrawn fee end with INVALID_FEE. Matches already paired keep their fee.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ScheduleTournament(self, request, context):
+        """Operator. Makes a tournament that every player can see and enter, once or at every interval.
+        Errors: INVALID_NAME, INVALID_FORMAT, INVALID_FEE, REQUEST_ID_REUSED, LIMIT_REACHED.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindTournaments(self, request, context):
+        """Support. Every tournament, the hosted ones included.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReviewTournament(self, request, context):
+        """Support. One tournament with its entrants and bracket.
+        Errors: NO_SUCH_TOURNAMENT.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CallOffTournament(self, request, context):
+        """Operator. Ends a tournament before its final has, and refunds every entry. Matches being played
+        go on, and count for nothing in it. A repeat changes nothing.
+        Errors: NO_SUCH_TOURNAMENT, TOURNAMENT_CLOSED.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListTournamentRepeats(self, request, context):
+        """Support. The repeats that have not been stopped.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StopTournamentRepeat(self, request, context):
+        """Operator. Makes no more of a repeat's tournaments. Those already made go on.
+        Errors: NO_SUCH_TOURNAMENT.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetTournamentRecord(self, request, context):
+        """Support. The events of a tournament that has ended.
+        Errors: NO_SUCH_TOURNAMENT, TOURNAMENT_LIVE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -676,6 +767,41 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     servicer.SetFees,
                     request_deserializer=cardclash__proto_dot_v1_dot_fees__pb2.SetFeesRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_fees__pb2.SetFeesResponse.SerializeToString,
+            ),
+            'ScheduleTournament': grpc.unary_unary_rpc_method_handler(
+                    servicer.ScheduleTournament,
+                    request_deserializer=cardclash__proto_dot_v1_dot_tournaments__pb2.ScheduleTournamentRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_tournaments__pb2.ScheduleTournamentResponse.SerializeToString,
+            ),
+            'FindTournaments': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindTournaments,
+                    request_deserializer=cardclash__proto_dot_v1_dot_tournaments__pb2.FindTournamentsRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_tournaments__pb2.FindTournamentsResponse.SerializeToString,
+            ),
+            'ReviewTournament': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReviewTournament,
+                    request_deserializer=cardclash__proto_dot_v1_dot_tournaments__pb2.ReviewTournamentRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_tournaments__pb2.ReviewTournamentResponse.SerializeToString,
+            ),
+            'CallOffTournament': grpc.unary_unary_rpc_method_handler(
+                    servicer.CallOffTournament,
+                    request_deserializer=cardclash__proto_dot_v1_dot_tournaments__pb2.CallOffTournamentRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_tournaments__pb2.CallOffTournamentResponse.SerializeToString,
+            ),
+            'ListTournamentRepeats': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTournamentRepeats,
+                    request_deserializer=cardclash__proto_dot_v1_dot_tournaments__pb2.ListTournamentRepeatsRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_tournaments__pb2.ListTournamentRepeatsResponse.SerializeToString,
+            ),
+            'StopTournamentRepeat': grpc.unary_unary_rpc_method_handler(
+                    servicer.StopTournamentRepeat,
+                    request_deserializer=cardclash__proto_dot_v1_dot_tournaments__pb2.StopTournamentRepeatRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_tournaments__pb2.StopTournamentRepeatResponse.SerializeToString,
+            ),
+            'GetTournamentRecord': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetTournamentRecord,
+                    request_deserializer=cardclash__proto_dot_v1_dot_tournaments__pb2.GetTournamentRecordRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_tournaments__pb2.GetTournamentRecordResponse.SerializeToString,
             ),
             'Redrive': grpc.unary_unary_rpc_method_handler(
                     servicer.Redrive,
@@ -1306,6 +1432,195 @@ class AdminService:
             '/cardclash.v1.AdminService/SetFees',
             cardclash__proto_dot_v1_dot_fees__pb2.SetFeesRequest.SerializeToString,
             cardclash__proto_dot_v1_dot_fees__pb2.SetFeesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ScheduleTournament(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/ScheduleTournament',
+            cardclash__proto_dot_v1_dot_tournaments__pb2.ScheduleTournamentRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_tournaments__pb2.ScheduleTournamentResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindTournaments(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/FindTournaments',
+            cardclash__proto_dot_v1_dot_tournaments__pb2.FindTournamentsRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_tournaments__pb2.FindTournamentsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReviewTournament(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/ReviewTournament',
+            cardclash__proto_dot_v1_dot_tournaments__pb2.ReviewTournamentRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_tournaments__pb2.ReviewTournamentResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CallOffTournament(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/CallOffTournament',
+            cardclash__proto_dot_v1_dot_tournaments__pb2.CallOffTournamentRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_tournaments__pb2.CallOffTournamentResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTournamentRepeats(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/ListTournamentRepeats',
+            cardclash__proto_dot_v1_dot_tournaments__pb2.ListTournamentRepeatsRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_tournaments__pb2.ListTournamentRepeatsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StopTournamentRepeat(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/StopTournamentRepeat',
+            cardclash__proto_dot_v1_dot_tournaments__pb2.StopTournamentRepeatRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_tournaments__pb2.StopTournamentRepeatResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetTournamentRecord(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/GetTournamentRecord',
+            cardclash__proto_dot_v1_dot_tournaments__pb2.GetTournamentRecordRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_tournaments__pb2.GetTournamentRecordResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -10,6 +10,7 @@ from cardclash_proto.v1 import fees_pb2 as _fees_pb2
 from cardclash_proto.v1 import keys_pb2 as _keys_pb2
 from cardclash_proto.v1 import own_account_pb2 as _own_account_pb2
 from cardclash_proto.v1 import reports_pb2 as _reports_pb2
+from cardclash_proto.v1 import tournaments_pb2 as _tournaments_pb2
 from cardclash_proto.v1 import webhooks_pb2 as _webhooks_pb2
 from collections import abc as _abc
 from grpc import aio as _aio
@@ -92,6 +93,31 @@ class AdminServiceStub:
     SetFees: _grpc.UnaryUnaryMultiCallable[_fees_pb2.SetFeesRequest, _fees_pb2.SetFeesResponse]
     """Operator. Replaces the fees on offer, for every replica and until the next such call. Tickets and
     lobbies at a withdrawn fee end with INVALID_FEE. Matches already paired keep their fee.
+    """
+    ScheduleTournament: _grpc.UnaryUnaryMultiCallable[_tournaments_pb2.ScheduleTournamentRequest, _tournaments_pb2.ScheduleTournamentResponse]
+    """Operator. Makes a tournament that every player can see and enter, once or at every interval.
+    Errors: INVALID_NAME, INVALID_FORMAT, INVALID_FEE, REQUEST_ID_REUSED, LIMIT_REACHED.
+    """
+    FindTournaments: _grpc.UnaryUnaryMultiCallable[_tournaments_pb2.FindTournamentsRequest, _tournaments_pb2.FindTournamentsResponse]
+    """Support. Every tournament, the hosted ones included."""
+    ReviewTournament: _grpc.UnaryUnaryMultiCallable[_tournaments_pb2.ReviewTournamentRequest, _tournaments_pb2.ReviewTournamentResponse]
+    """Support. One tournament with its entrants and bracket.
+    Errors: NO_SUCH_TOURNAMENT.
+    """
+    CallOffTournament: _grpc.UnaryUnaryMultiCallable[_tournaments_pb2.CallOffTournamentRequest, _tournaments_pb2.CallOffTournamentResponse]
+    """Operator. Ends a tournament before its final has, and refunds every entry. Matches being played
+    go on, and count for nothing in it. A repeat changes nothing.
+    Errors: NO_SUCH_TOURNAMENT, TOURNAMENT_CLOSED.
+    """
+    ListTournamentRepeats: _grpc.UnaryUnaryMultiCallable[_tournaments_pb2.ListTournamentRepeatsRequest, _tournaments_pb2.ListTournamentRepeatsResponse]
+    """Support. The repeats that have not been stopped."""
+    StopTournamentRepeat: _grpc.UnaryUnaryMultiCallable[_tournaments_pb2.StopTournamentRepeatRequest, _tournaments_pb2.StopTournamentRepeatResponse]
+    """Operator. Makes no more of a repeat's tournaments. Those already made go on.
+    Errors: NO_SUCH_TOURNAMENT.
+    """
+    GetTournamentRecord: _grpc.UnaryUnaryMultiCallable[_tournaments_pb2.GetTournamentRecordRequest, _tournaments_pb2.GetTournamentRecordResponse]
+    """Support. The events of a tournament that has ended.
+    Errors: NO_SUCH_TOURNAMENT, TOURNAMENT_LIVE.
     """
     Redrive: _grpc.UnaryUnaryMultiCallable[_admin_pb2.RedriveRequest, _admin_pb2.RedriveResponse]
     """Operator. Tries the events that were set aside again."""
@@ -238,6 +264,31 @@ class AdminServiceAsyncStub(AdminServiceStub):
     SetFees: _aio.UnaryUnaryMultiCallable[_fees_pb2.SetFeesRequest, _fees_pb2.SetFeesResponse]  # type: ignore[assignment]
     """Operator. Replaces the fees on offer, for every replica and until the next such call. Tickets and
     lobbies at a withdrawn fee end with INVALID_FEE. Matches already paired keep their fee.
+    """
+    ScheduleTournament: _aio.UnaryUnaryMultiCallable[_tournaments_pb2.ScheduleTournamentRequest, _tournaments_pb2.ScheduleTournamentResponse]  # type: ignore[assignment]
+    """Operator. Makes a tournament that every player can see and enter, once or at every interval.
+    Errors: INVALID_NAME, INVALID_FORMAT, INVALID_FEE, REQUEST_ID_REUSED, LIMIT_REACHED.
+    """
+    FindTournaments: _aio.UnaryUnaryMultiCallable[_tournaments_pb2.FindTournamentsRequest, _tournaments_pb2.FindTournamentsResponse]  # type: ignore[assignment]
+    """Support. Every tournament, the hosted ones included."""
+    ReviewTournament: _aio.UnaryUnaryMultiCallable[_tournaments_pb2.ReviewTournamentRequest, _tournaments_pb2.ReviewTournamentResponse]  # type: ignore[assignment]
+    """Support. One tournament with its entrants and bracket.
+    Errors: NO_SUCH_TOURNAMENT.
+    """
+    CallOffTournament: _aio.UnaryUnaryMultiCallable[_tournaments_pb2.CallOffTournamentRequest, _tournaments_pb2.CallOffTournamentResponse]  # type: ignore[assignment]
+    """Operator. Ends a tournament before its final has, and refunds every entry. Matches being played
+    go on, and count for nothing in it. A repeat changes nothing.
+    Errors: NO_SUCH_TOURNAMENT, TOURNAMENT_CLOSED.
+    """
+    ListTournamentRepeats: _aio.UnaryUnaryMultiCallable[_tournaments_pb2.ListTournamentRepeatsRequest, _tournaments_pb2.ListTournamentRepeatsResponse]  # type: ignore[assignment]
+    """Support. The repeats that have not been stopped."""
+    StopTournamentRepeat: _aio.UnaryUnaryMultiCallable[_tournaments_pb2.StopTournamentRepeatRequest, _tournaments_pb2.StopTournamentRepeatResponse]  # type: ignore[assignment]
+    """Operator. Makes no more of a repeat's tournaments. Those already made go on.
+    Errors: NO_SUCH_TOURNAMENT.
+    """
+    GetTournamentRecord: _aio.UnaryUnaryMultiCallable[_tournaments_pb2.GetTournamentRecordRequest, _tournaments_pb2.GetTournamentRecordResponse]  # type: ignore[assignment]
+    """Support. The events of a tournament that has ended.
+    Errors: NO_SUCH_TOURNAMENT, TOURNAMENT_LIVE.
     """
     Redrive: _aio.UnaryUnaryMultiCallable[_admin_pb2.RedriveRequest, _admin_pb2.RedriveResponse]  # type: ignore[assignment]
     """Operator. Tries the events that were set aside again."""
@@ -495,6 +546,73 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_fees_pb2.SetFeesResponse, _abc.Awaitable[_fees_pb2.SetFeesResponse]]:
         """Operator. Replaces the fees on offer, for every replica and until the next such call. Tickets and
         lobbies at a withdrawn fee end with INVALID_FEE. Matches already paired keep their fee.
+        """
+
+    @_abc_1.abstractmethod
+    def ScheduleTournament(
+        self,
+        request: _tournaments_pb2.ScheduleTournamentRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tournaments_pb2.ScheduleTournamentResponse, _abc.Awaitable[_tournaments_pb2.ScheduleTournamentResponse]]:
+        """Operator. Makes a tournament that every player can see and enter, once or at every interval.
+        Errors: INVALID_NAME, INVALID_FORMAT, INVALID_FEE, REQUEST_ID_REUSED, LIMIT_REACHED.
+        """
+
+    @_abc_1.abstractmethod
+    def FindTournaments(
+        self,
+        request: _tournaments_pb2.FindTournamentsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tournaments_pb2.FindTournamentsResponse, _abc.Awaitable[_tournaments_pb2.FindTournamentsResponse]]:
+        """Support. Every tournament, the hosted ones included."""
+
+    @_abc_1.abstractmethod
+    def ReviewTournament(
+        self,
+        request: _tournaments_pb2.ReviewTournamentRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tournaments_pb2.ReviewTournamentResponse, _abc.Awaitable[_tournaments_pb2.ReviewTournamentResponse]]:
+        """Support. One tournament with its entrants and bracket.
+        Errors: NO_SUCH_TOURNAMENT.
+        """
+
+    @_abc_1.abstractmethod
+    def CallOffTournament(
+        self,
+        request: _tournaments_pb2.CallOffTournamentRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tournaments_pb2.CallOffTournamentResponse, _abc.Awaitable[_tournaments_pb2.CallOffTournamentResponse]]:
+        """Operator. Ends a tournament before its final has, and refunds every entry. Matches being played
+        go on, and count for nothing in it. A repeat changes nothing.
+        Errors: NO_SUCH_TOURNAMENT, TOURNAMENT_CLOSED.
+        """
+
+    @_abc_1.abstractmethod
+    def ListTournamentRepeats(
+        self,
+        request: _tournaments_pb2.ListTournamentRepeatsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tournaments_pb2.ListTournamentRepeatsResponse, _abc.Awaitable[_tournaments_pb2.ListTournamentRepeatsResponse]]:
+        """Support. The repeats that have not been stopped."""
+
+    @_abc_1.abstractmethod
+    def StopTournamentRepeat(
+        self,
+        request: _tournaments_pb2.StopTournamentRepeatRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tournaments_pb2.StopTournamentRepeatResponse, _abc.Awaitable[_tournaments_pb2.StopTournamentRepeatResponse]]:
+        """Operator. Makes no more of a repeat's tournaments. Those already made go on.
+        Errors: NO_SUCH_TOURNAMENT.
+        """
+
+    @_abc_1.abstractmethod
+    def GetTournamentRecord(
+        self,
+        request: _tournaments_pb2.GetTournamentRecordRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tournaments_pb2.GetTournamentRecordResponse, _abc.Awaitable[_tournaments_pb2.GetTournamentRecordResponse]]:
+        """Support. The events of a tournament that has ended.
+        Errors: NO_SUCH_TOURNAMENT, TOURNAMENT_LIVE.
         """
 
     @_abc_1.abstractmethod

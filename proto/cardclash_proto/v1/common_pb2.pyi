@@ -101,6 +101,8 @@ class _MatchKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_MatchKind.V
     """From a lobby."""
     MATCH_KIND_PRACTICE: _MatchKind.ValueType  # 3
     """Against Blib Bot."""
+    MATCH_KIND_TOURNAMENT: _MatchKind.ValueType  # 75
+    """From a tournament's bracket. It has no fee of its own."""
 
 class MatchKind(_MatchKind, metaclass=_MatchKindEnumTypeWrapper):
     """How the players of a match came together."""
@@ -113,6 +115,8 @@ MATCH_KIND_FRIENDS: MatchKind.ValueType  # 2
 """From a lobby."""
 MATCH_KIND_PRACTICE: MatchKind.ValueType  # 3
 """Against Blib Bot."""
+MATCH_KIND_TOURNAMENT: MatchKind.ValueType  # 75
+"""From a tournament's bracket. It has no fee of its own."""
 Global___MatchKind: _TypeAlias = MatchKind  # noqa: Y015
 
 @_typing.final

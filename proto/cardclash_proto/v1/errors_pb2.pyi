@@ -72,7 +72,7 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     ERROR_REASON_INVALID_FEE: _ErrorReason.ValueType  # 18
     """INVALID_ARGUMENT. The fee is missing or is not on offer."""
     ERROR_REASON_ALREADY_ACTIVE: _ErrorReason.ValueType  # 19
-    """FAILED_PRECONDITION. The player is already queued, in a lobby or in a match."""
+    """FAILED_PRECONDITION. The player is already queued, or in a lobby, a match or a running tournament."""
     ERROR_REASON_INSUFFICIENT_FUNDS: _ErrorReason.ValueType  # 20
     """FAILED_PRECONDITION. The balance does not cover the fee."""
     ERROR_REASON_LOSS_LIMIT_REACHED: _ErrorReason.ValueType  # 21
@@ -102,7 +102,7 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     ERROR_REASON_OWN_LOBBY: _ErrorReason.ValueType  # 31
     """FAILED_PRECONDITION. A host cannot join its own lobby."""
     ERROR_REASON_NOT_HOST: _ErrorReason.ValueType  # 32
-    """PERMISSION_DENIED. Only the lobby's host may do this."""
+    """PERMISSION_DENIED. Only the host of the lobby or tournament may do this."""
     ERROR_REASON_FEE_CHANGED: _ErrorReason.ValueType  # 33
     """FAILED_PRECONDITION. The lobby's fee is not the one that the player confirmed."""
     ERROR_REASON_OTHER_CANNOT_PAY: _ErrorReason.ValueType  # 34
@@ -199,6 +199,12 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     """
     ERROR_REASON_NO_SUCH_WEBHOOK: _ErrorReason.ValueType  # 64
     """NOT_FOUND. No webhook has this name."""
+    ERROR_REASON_NO_SUCH_TOURNAMENT: _ErrorReason.ValueType  # 75
+    """NOT_FOUND. No tournament, or no repeat of one, has this id."""
+    ERROR_REASON_TOURNAMENT_CLOSED: _ErrorReason.ValueType  # 76
+    """FAILED_PRECONDITION. The tournament is full, has started or has ended. The message says which."""
+    ERROR_REASON_TOURNAMENT_LIVE: _ErrorReason.ValueType  # 77
+    """FAILED_PRECONDITION. The tournament has not ended."""
 
 class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
     """Why a call failed. Each comment starts with the gRPC status code.
@@ -260,7 +266,7 @@ ERROR_REASON_INVALID_FORMAT: ErrorReason.ValueType  # 17
 ERROR_REASON_INVALID_FEE: ErrorReason.ValueType  # 18
 """INVALID_ARGUMENT. The fee is missing or is not on offer."""
 ERROR_REASON_ALREADY_ACTIVE: ErrorReason.ValueType  # 19
-"""FAILED_PRECONDITION. The player is already queued, in a lobby or in a match."""
+"""FAILED_PRECONDITION. The player is already queued, or in a lobby, a match or a running tournament."""
 ERROR_REASON_INSUFFICIENT_FUNDS: ErrorReason.ValueType  # 20
 """FAILED_PRECONDITION. The balance does not cover the fee."""
 ERROR_REASON_LOSS_LIMIT_REACHED: ErrorReason.ValueType  # 21
@@ -290,7 +296,7 @@ ERROR_REASON_LOBBY_EXPIRED: ErrorReason.ValueType  # 30
 ERROR_REASON_OWN_LOBBY: ErrorReason.ValueType  # 31
 """FAILED_PRECONDITION. A host cannot join its own lobby."""
 ERROR_REASON_NOT_HOST: ErrorReason.ValueType  # 32
-"""PERMISSION_DENIED. Only the lobby's host may do this."""
+"""PERMISSION_DENIED. Only the host of the lobby or tournament may do this."""
 ERROR_REASON_FEE_CHANGED: ErrorReason.ValueType  # 33
 """FAILED_PRECONDITION. The lobby's fee is not the one that the player confirmed."""
 ERROR_REASON_OTHER_CANNOT_PAY: ErrorReason.ValueType  # 34
@@ -387,6 +393,12 @@ fail-over has undone it. The message says where to go on.
 """
 ERROR_REASON_NO_SUCH_WEBHOOK: ErrorReason.ValueType  # 64
 """NOT_FOUND. No webhook has this name."""
+ERROR_REASON_NO_SUCH_TOURNAMENT: ErrorReason.ValueType  # 75
+"""NOT_FOUND. No tournament, or no repeat of one, has this id."""
+ERROR_REASON_TOURNAMENT_CLOSED: ErrorReason.ValueType  # 76
+"""FAILED_PRECONDITION. The tournament is full, has started or has ended. The message says which."""
+ERROR_REASON_TOURNAMENT_LIVE: ErrorReason.ValueType  # 77
+"""FAILED_PRECONDITION. The tournament has not ended."""
 Global___ErrorReason: _TypeAlias = ErrorReason  # noqa: Y015
 
 @_typing.final

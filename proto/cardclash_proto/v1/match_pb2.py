@@ -27,29 +27,29 @@ from cardclash_proto.v1 import clash_cardz_pb2 as cardclash__proto_dot_v1_dot_cl
 from cardclash_proto.v1 import common_pb2 as cardclash__proto_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x63\x61rdclash_proto/v1/match.proto\x12\x0c\x63\x61rdclash.v1\x1a#cardclash_proto/v1/card_clash.proto\x1a$cardclash_proto/v1/clash_cardz.proto\x1a\x1f\x63\x61rdclash_proto/v1/common.proto\"\x90\x02\n\x05Match\x12\n\n\x02id\x18\x01 \x01(\t\x12$\n\x06\x66ormat\x18\x02 \x01(\x0b\x32\x14.cardclash.v1.Format\x12%\n\x04kind\x18\x03 \x01(\x0e\x32\x17.cardclash.v1.MatchKind\x12%\n\x07players\x18\x04 \x03(\x0b\x32\x14.cardclash.v1.Player\x12\x0c\n\x04seat\x18\x05 \x01(\r\x12\x13\n\x0b\x66ingerprint\x18\x06 \x01(\x0c\x12$\n\x06\x63locks\x18\x07 \x01(\x0b\x32\x14.cardclash.v1.Clocks\x12\x15\n\rstarted_at_ms\x18\x08 \x01(\x03\x12\'\n\x05state\x18\t \x01(\x0b\x32\x18.cardclash.v1.MatchState\"\xdd\x02\n\nMatchState\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\"\n\x05phase\x18\x02 \x01(\x0e\x32\x13.cardclash.v1.Phase\x12\x0c\n\x04turn\x18\x03 \x01(\r\x12\x13\n\x0bopens_at_ms\x18\x04 \x01(\x03\x12\x14\n\x0c\x63loses_at_ms\x18\x05 \x01(\x03\x12&\n\x05seats\x18\x06 \x03(\x0b\x32\x17.cardclash.v1.SeatState\x12\x31\n\ncard_clash\x18\x07 \x01(\x0b\x32\x1b.cardclash.v1.CardClashViewH\x00\x12\x33\n\x0b\x63lash_cardz\x18\x08 \x01(\x0b\x32\x1c.cardclash.v1.ClashCardzViewH\x00\x12$\n\x06\x65nding\x18\t \x01(\x0b\x32\x14.cardclash.v1.Ending\x12\"\n\x05proof\x18\n \x01(\x0b\x32\x13.cardclash.v1.ProofB\x06\n\x04view\"V\n\tSeatState\x12\x14\n\x0c\x64isconnected\x18\x01 \x01(\x08\x12\r\n\x05\x61\x63ted\x18\x02 \x01(\x08\x12\x0c\n\x04left\x18\x03 \x01(\x08\x12\x16\n\x0e\x66orfeits_at_ms\x18\x04 \x01(\x03\"\x85\x01\n\x06\x45nding\x12\'\n\x06reason\x18\x01 \x01(\x0e\x32\x17.cardclash.v1.EndReason\x12\'\n\x05seats\x18\x02 \x03(\x0b\x32\x18.cardclash.v1.SeatEnding\x12\x13\n\x0b\x65nded_at_ms\x18\x03 \x01(\x03\x12\x14\n\x0cplay_missing\x18\x04 \x01(\x08\"b\n\nSeatEnding\x12&\n\x07outcome\x18\x01 \x01(\x0e\x32\x15.cardclash.v1.Outcome\x12\x11\n\tforfeited\x18\x02 \x01(\x08\x12\r\n\x05\x63oins\x18\x03 \x01(\x03\x12\n\n\x02xp\x18\x04 \x01(\r\"8\n\x05Proof\x12\x0c\n\x04seed\x18\x01 \x01(\x0c\x12\x0f\n\x07\x65ntropy\x18\x02 \x03(\x0c\x12\x10\n\x08log_head\x18\x03 \x01(\x0c*h\n\x05Phase\x12\x15\n\x11PHASE_UNSPECIFIED\x10\x00\x12\x12\n\x0ePHASE_READYING\x10\x01\x12\x11\n\rPHASE_PLAYING\x10\x02\x12\x10\n\x0cPHASE_PAUSED\x10\x03\x12\x0f\n\x0bPHASE_ENDED\x10\x04*\x88\x02\n\tEndReason\x12\x1a\n\x16\x45ND_REASON_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x45ND_REASON_WON\x10\x01\x12\x14\n\x10\x45ND_REASON_DRAWN\x10\x02\x12\x13\n\x0f\x45ND_REASON_LEFT\x10\x03\x12\x1b\n\x17\x45ND_REASON_DISCONNECTED\x10\x04\x12\x19\n\x15\x45ND_REASON_LEFT_EARLY\x10\x05\x12\x18\n\x14\x45ND_REASON_ABANDONED\x10\x06\x12\x1f\n\x1b\x45ND_REASON_SERVER_RESTARTED\x10\x07\x12\x15\n\x11\x45ND_REASON_OUTAGE\x10\x08\x12\x16\n\x12\x45ND_REASON_EXPIRED\x10\t*i\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x0f\n\x0bOUTCOME_WIN\x10\x01\x12\x10\n\x0cOUTCOME_LOSS\x10\x02\x12\x10\n\x0cOUTCOME_DRAW\x10\x03\x12\x10\n\x0cOUTCOME_VOID\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x63\x61rdclash_proto/v1/match.proto\x12\x0c\x63\x61rdclash.v1\x1a#cardclash_proto/v1/card_clash.proto\x1a$cardclash_proto/v1/clash_cardz.proto\x1a\x1f\x63\x61rdclash_proto/v1/common.proto\"\xa7\x02\n\x05Match\x12\n\n\x02id\x18\x01 \x01(\t\x12$\n\x06\x66ormat\x18\x02 \x01(\x0b\x32\x14.cardclash.v1.Format\x12%\n\x04kind\x18\x03 \x01(\x0e\x32\x17.cardclash.v1.MatchKind\x12%\n\x07players\x18\x04 \x03(\x0b\x32\x14.cardclash.v1.Player\x12\x0c\n\x04seat\x18\x05 \x01(\r\x12\x13\n\x0b\x66ingerprint\x18\x06 \x01(\x0c\x12$\n\x06\x63locks\x18\x07 \x01(\x0b\x32\x14.cardclash.v1.Clocks\x12\x15\n\rstarted_at_ms\x18\x08 \x01(\x03\x12\'\n\x05state\x18\t \x01(\x0b\x32\x18.cardclash.v1.MatchState\x12\x15\n\rtournament_id\x18K \x01(\t\"\xdd\x02\n\nMatchState\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\"\n\x05phase\x18\x02 \x01(\x0e\x32\x13.cardclash.v1.Phase\x12\x0c\n\x04turn\x18\x03 \x01(\r\x12\x13\n\x0bopens_at_ms\x18\x04 \x01(\x03\x12\x14\n\x0c\x63loses_at_ms\x18\x05 \x01(\x03\x12&\n\x05seats\x18\x06 \x03(\x0b\x32\x17.cardclash.v1.SeatState\x12\x31\n\ncard_clash\x18\x07 \x01(\x0b\x32\x1b.cardclash.v1.CardClashViewH\x00\x12\x33\n\x0b\x63lash_cardz\x18\x08 \x01(\x0b\x32\x1c.cardclash.v1.ClashCardzViewH\x00\x12$\n\x06\x65nding\x18\t \x01(\x0b\x32\x14.cardclash.v1.Ending\x12\"\n\x05proof\x18\n \x01(\x0b\x32\x13.cardclash.v1.ProofB\x06\n\x04view\"V\n\tSeatState\x12\x14\n\x0c\x64isconnected\x18\x01 \x01(\x08\x12\r\n\x05\x61\x63ted\x18\x02 \x01(\x08\x12\x0c\n\x04left\x18\x03 \x01(\x08\x12\x16\n\x0e\x66orfeits_at_ms\x18\x04 \x01(\x03\"\x85\x01\n\x06\x45nding\x12\'\n\x06reason\x18\x01 \x01(\x0e\x32\x17.cardclash.v1.EndReason\x12\'\n\x05seats\x18\x02 \x03(\x0b\x32\x18.cardclash.v1.SeatEnding\x12\x13\n\x0b\x65nded_at_ms\x18\x03 \x01(\x03\x12\x14\n\x0cplay_missing\x18\x04 \x01(\x08\"b\n\nSeatEnding\x12&\n\x07outcome\x18\x01 \x01(\x0e\x32\x15.cardclash.v1.Outcome\x12\x11\n\tforfeited\x18\x02 \x01(\x08\x12\r\n\x05\x63oins\x18\x03 \x01(\x03\x12\n\n\x02xp\x18\x04 \x01(\r\"8\n\x05Proof\x12\x0c\n\x04seed\x18\x01 \x01(\x0c\x12\x0f\n\x07\x65ntropy\x18\x02 \x03(\x0c\x12\x10\n\x08log_head\x18\x03 \x01(\x0c*h\n\x05Phase\x12\x15\n\x11PHASE_UNSPECIFIED\x10\x00\x12\x12\n\x0ePHASE_READYING\x10\x01\x12\x11\n\rPHASE_PLAYING\x10\x02\x12\x10\n\x0cPHASE_PAUSED\x10\x03\x12\x0f\n\x0bPHASE_ENDED\x10\x04*\x88\x02\n\tEndReason\x12\x1a\n\x16\x45ND_REASON_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x45ND_REASON_WON\x10\x01\x12\x14\n\x10\x45ND_REASON_DRAWN\x10\x02\x12\x13\n\x0f\x45ND_REASON_LEFT\x10\x03\x12\x1b\n\x17\x45ND_REASON_DISCONNECTED\x10\x04\x12\x19\n\x15\x45ND_REASON_LEFT_EARLY\x10\x05\x12\x18\n\x14\x45ND_REASON_ABANDONED\x10\x06\x12\x1f\n\x1b\x45ND_REASON_SERVER_RESTARTED\x10\x07\x12\x15\n\x11\x45ND_REASON_OUTAGE\x10\x08\x12\x16\n\x12\x45ND_REASON_EXPIRED\x10\t*i\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x0f\n\x0bOUTCOME_WIN\x10\x01\x12\x10\n\x0cOUTCOME_LOSS\x10\x02\x12\x10\n\x0cOUTCOME_DRAW\x10\x03\x12\x10\n\x0cOUTCOME_VOID\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cardclash_proto.v1.match_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_PHASE']._serialized_start=1165
-  _globals['_PHASE']._serialized_end=1269
-  _globals['_ENDREASON']._serialized_start=1272
-  _globals['_ENDREASON']._serialized_end=1536
-  _globals['_OUTCOME']._serialized_start=1538
-  _globals['_OUTCOME']._serialized_end=1643
+  _globals['_PHASE']._serialized_start=1188
+  _globals['_PHASE']._serialized_end=1292
+  _globals['_ENDREASON']._serialized_start=1295
+  _globals['_ENDREASON']._serialized_end=1559
+  _globals['_OUTCOME']._serialized_start=1561
+  _globals['_OUTCOME']._serialized_end=1666
   _globals['_MATCH']._serialized_start=157
-  _globals['_MATCH']._serialized_end=429
-  _globals['_MATCHSTATE']._serialized_start=432
-  _globals['_MATCHSTATE']._serialized_end=781
-  _globals['_SEATSTATE']._serialized_start=783
-  _globals['_SEATSTATE']._serialized_end=869
-  _globals['_ENDING']._serialized_start=872
-  _globals['_ENDING']._serialized_end=1005
-  _globals['_SEATENDING']._serialized_start=1007
-  _globals['_SEATENDING']._serialized_end=1105
-  _globals['_PROOF']._serialized_start=1107
-  _globals['_PROOF']._serialized_end=1163
+  _globals['_MATCH']._serialized_end=452
+  _globals['_MATCHSTATE']._serialized_start=455
+  _globals['_MATCHSTATE']._serialized_end=804
+  _globals['_SEATSTATE']._serialized_start=806
+  _globals['_SEATSTATE']._serialized_end=892
+  _globals['_ENDING']._serialized_start=895
+  _globals['_ENDING']._serialized_end=1028
+  _globals['_SEATENDING']._serialized_start=1030
+  _globals['_SEATENDING']._serialized_end=1128
+  _globals['_PROOF']._serialized_start=1130
+  _globals['_PROOF']._serialized_end=1186
 # @@protoc_insertion_point(module_scope)

@@ -153,6 +153,7 @@ class Match(_message.Message):
     CLOCKS_FIELD_NUMBER: _builtins.int
     STARTED_AT_MS_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
+    TOURNAMENT_ID_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The match's id."""
     kind: _common_pb2.MatchKind.ValueType
@@ -163,6 +164,8 @@ class Match(_message.Message):
     """SHA-256 of the seed, which binds the server to it. Keep it, to check the match at the end."""
     started_at_ms: _builtins.int
     """When the match started."""
+    tournament_id: _builtins.str
+    """Set for a match of kind TOURNAMENT."""
     @_builtins.property
     def format(self) -> _common_pb2.Format:
         """The game, mode and fee."""
@@ -191,10 +194,11 @@ class Match(_message.Message):
         clocks: _common_pb2.Clocks | None = ...,
         started_at_ms: _builtins.int = ...,
         state: Global___MatchState | None = ...,
+        tournament_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["clocks", b"clocks", "format", b"format", "state", b"state"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clocks", b"clocks", "fingerprint", b"fingerprint", "format", b"format", "id", b"id", "kind", b"kind", "players", b"players", "seat", b"seat", "started_at_ms", b"started_at_ms", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clocks", b"clocks", "fingerprint", b"fingerprint", "format", b"format", "id", b"id", "kind", b"kind", "players", b"players", "seat", b"seat", "started_at_ms", b"started_at_ms", "state", b"state", "tournament_id", b"tournament_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

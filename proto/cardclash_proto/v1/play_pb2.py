@@ -28,50 +28,51 @@ from cardclash_proto.v1 import friends_pb2 as cardclash__proto_dot_v1_dot_friend
 from cardclash_proto.v1 import lobby_pb2 as cardclash__proto_dot_v1_dot_lobby__pb2
 from cardclash_proto.v1 import match_pb2 as cardclash__proto_dot_v1_dot_match__pb2
 from cardclash_proto.v1 import queue_pb2 as cardclash__proto_dot_v1_dot_queue__pb2
+from cardclash_proto.v1 import tournaments_pb2 as cardclash__proto_dot_v1_dot_tournaments__pb2
 from cardclash_proto.v1 import wallet_pb2 as cardclash__proto_dot_v1_dot_wallet__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x63\x61rdclash_proto/v1/play.proto\x12\x0c\x63\x61rdclash.v1\x1a\x1f\x63\x61rdclash_proto/v1/errors.proto\x1a\x1d\x63\x61rdclash_proto/v1/fees.proto\x1a cardclash_proto/v1/friends.proto\x1a\x1e\x63\x61rdclash_proto/v1/lobby.proto\x1a\x1e\x63\x61rdclash_proto/v1/match.proto\x1a\x1e\x63\x61rdclash_proto/v1/queue.proto\x1a\x1f\x63\x61rdclash_proto/v1/wallet.proto\"\x7f\n\x07Updates\x12\x0e\n\x06number\x18\x01 \x01(\x04\x12\x16\n\x0eserver_time_ms\x18\x02 \x01(\x03\x12%\n\x07updates\x18\x03 \x03(\x0b\x32\x14.cardclash.v1.Update\x12%\n\x07\x61nswers\x18\x04 \x03(\x0b\x32\x14.cardclash.v1.Answer\"\xe5\x03\n\x06Update\x12*\n\x08snapshot\x18\x01 \x01(\x0b\x32\x16.cardclash.v1.SnapshotH\x00\x12$\n\x05match\x18\x02 \x01(\x0b\x32\x13.cardclash.v1.MatchH\x00\x12/\n\x0bmatch_state\x18\x03 \x01(\x0b\x32\x18.cardclash.v1.MatchStateH\x00\x12.\n\nsettlement\x18\x04 \x01(\x0b\x32\x18.cardclash.v1.SettlementH\x00\x12&\n\x06ticket\x18\x05 \x01(\x0b\x32\x14.cardclash.v1.TicketH\x00\x12$\n\x05lobby\x18\x06 \x01(\x0b\x32\x13.cardclash.v1.LobbyH\x00\x12.\n\ninvitation\x18\x07 \x01(\x0b\x32\x18.cardclash.v1.InvitationH\x00\x12&\n\x06\x66riend\x18\x08 \x01(\x0b\x32\x14.cardclash.v1.FriendH\x00\x12\'\n\x07\x63hanged\x18\t \x01(\x0e\x32\x14.cardclash.v1.ChangeH\x00\x12$\n\x05order\x18\n \x01(\x0b\x32\x13.cardclash.v1.OrderH\x00\x12+\n\tfee_offer\x18\x0b \x01(\x0b\x32\x16.cardclash.v1.FeeOfferH\x00\x42\x06\n\x04kind\"\xde\x01\n\x08Snapshot\x12\"\n\x05match\x18\x01 \x01(\x0b\x32\x13.cardclash.v1.Match\x12$\n\x06ticket\x18\x02 \x01(\x0b\x32\x14.cardclash.v1.Ticket\x12\"\n\x05lobby\x18\x03 \x01(\x0b\x32\x13.cardclash.v1.Lobby\x12-\n\x0binvitations\x18\x04 \x03(\x0b\x32\x18.cardclash.v1.Invitation\x12\x1a\n\x12\x66riend_request_ids\x18\x05 \x03(\t\x12\x19\n\x11listed_player_ids\x18\x06 \x03(\t\"8\n\x06\x41nswer\x12\n\n\x02id\x18\x01 \x01(\x04\x12\"\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x13.cardclash.v1.Error\"\x0e\n\x0cWatchRequest\"\x90\x02\n\rAttachRequest\x12\n\n\x02id\x18\x01 \x01(\x04\x12+\n\x05ready\x18\x02 \x01(\x0b\x32\x1a.cardclash.v1.ReadyRequestH\x00\x12\x33\n\thighlight\x18\x03 \x01(\x0b\x32\x1e.cardclash.v1.HighlightRequestH\x00\x12.\n\x07lock_in\x18\x04 \x01(\x0b\x32\x1b.cardclash.v1.LockInRequestH\x00\x12)\n\x04\x66lip\x18\x05 \x01(\x0b\x32\x19.cardclash.v1.FlipRequestH\x00\x12+\n\x05leave\x18\x06 \x01(\x0b\x32\x1a.cardclash.v1.LeaveRequestH\x00\x42\t\n\x07\x63ommand\"1\n\x0cReadyRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x0f\n\x07\x65ntropy\x18\x02 \x01(\x0c\"\x0f\n\rReadyResponse\"^\n\x10HighlightRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\r\n\x05\x63lash\x18\x02 \x01(\r\x12\x11\n\x04slot\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\r\n\x05order\x18\x04 \x01(\x04\x42\x07\n\x05_slot\"\x13\n\x11HighlightResponse\"[\n\rLockInRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\r\n\x05\x63lash\x18\x02 \x01(\r\x12\x11\n\x04slot\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\r\n\x05\x62oost\x18\x04 \x01(\x08\x42\x07\n\x05_slot\"\x10\n\x0eLockInResponse\"-\n\x0b\x46lipRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x0c\n\x04turn\x18\x02 \x01(\r\"\x0e\n\x0c\x46lipResponse\" \n\x0cLeaveRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\"\x0f\n\rLeaveResponse*X\n\x06\x43hange\x12\x16\n\x12\x43HANGE_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x43HANGE_COINS\x10\x01\x12\x10\n\x0c\x43HANGE_DECKS\x10\x02\x12\x12\n\x0e\x43HANGE_FRIENDS\x10\x03\x32\xe3\x03\n\x0bPlayService\x12<\n\x05Watch\x12\x1a.cardclash.v1.WatchRequest\x1a\x15.cardclash.v1.Updates0\x01\x12@\n\x06\x41ttach\x12\x1b.cardclash.v1.AttachRequest\x1a\x15.cardclash.v1.Updates(\x01\x30\x01\x12@\n\x05Ready\x12\x1a.cardclash.v1.ReadyRequest\x1a\x1b.cardclash.v1.ReadyResponse\x12L\n\tHighlight\x12\x1e.cardclash.v1.HighlightRequest\x1a\x1f.cardclash.v1.HighlightResponse\x12\x43\n\x06LockIn\x12\x1b.cardclash.v1.LockInRequest\x1a\x1c.cardclash.v1.LockInResponse\x12=\n\x04\x46lip\x12\x19.cardclash.v1.FlipRequest\x1a\x1a.cardclash.v1.FlipResponse\x12@\n\x05Leave\x12\x1a.cardclash.v1.LeaveRequest\x1a\x1b.cardclash.v1.LeaveResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x63\x61rdclash_proto/v1/play.proto\x12\x0c\x63\x61rdclash.v1\x1a\x1f\x63\x61rdclash_proto/v1/errors.proto\x1a\x1d\x63\x61rdclash_proto/v1/fees.proto\x1a cardclash_proto/v1/friends.proto\x1a\x1e\x63\x61rdclash_proto/v1/lobby.proto\x1a\x1e\x63\x61rdclash_proto/v1/match.proto\x1a\x1e\x63\x61rdclash_proto/v1/queue.proto\x1a$cardclash_proto/v1/tournaments.proto\x1a\x1f\x63\x61rdclash_proto/v1/wallet.proto\"\x7f\n\x07Updates\x12\x0e\n\x06number\x18\x01 \x01(\x04\x12\x16\n\x0eserver_time_ms\x18\x02 \x01(\x03\x12%\n\x07updates\x18\x03 \x03(\x0b\x32\x14.cardclash.v1.Update\x12%\n\x07\x61nswers\x18\x04 \x03(\x0b\x32\x14.cardclash.v1.Answer\"\x95\x04\n\x06Update\x12*\n\x08snapshot\x18\x01 \x01(\x0b\x32\x16.cardclash.v1.SnapshotH\x00\x12$\n\x05match\x18\x02 \x01(\x0b\x32\x13.cardclash.v1.MatchH\x00\x12/\n\x0bmatch_state\x18\x03 \x01(\x0b\x32\x18.cardclash.v1.MatchStateH\x00\x12.\n\nsettlement\x18\x04 \x01(\x0b\x32\x18.cardclash.v1.SettlementH\x00\x12&\n\x06ticket\x18\x05 \x01(\x0b\x32\x14.cardclash.v1.TicketH\x00\x12$\n\x05lobby\x18\x06 \x01(\x0b\x32\x13.cardclash.v1.LobbyH\x00\x12.\n\ninvitation\x18\x07 \x01(\x0b\x32\x18.cardclash.v1.InvitationH\x00\x12&\n\x06\x66riend\x18\x08 \x01(\x0b\x32\x14.cardclash.v1.FriendH\x00\x12\'\n\x07\x63hanged\x18\t \x01(\x0e\x32\x14.cardclash.v1.ChangeH\x00\x12$\n\x05order\x18\n \x01(\x0b\x32\x13.cardclash.v1.OrderH\x00\x12+\n\tfee_offer\x18\x0b \x01(\x0b\x32\x16.cardclash.v1.FeeOfferH\x00\x12.\n\ntournament\x18K \x01(\x0b\x32\x18.cardclash.v1.TournamentH\x00\x42\x06\n\x04kind\"\x8d\x02\n\x08Snapshot\x12\"\n\x05match\x18\x01 \x01(\x0b\x32\x13.cardclash.v1.Match\x12$\n\x06ticket\x18\x02 \x01(\x0b\x32\x14.cardclash.v1.Ticket\x12\"\n\x05lobby\x18\x03 \x01(\x0b\x32\x13.cardclash.v1.Lobby\x12-\n\x0binvitations\x18\x04 \x03(\x0b\x32\x18.cardclash.v1.Invitation\x12\x1a\n\x12\x66riend_request_ids\x18\x05 \x03(\t\x12\x19\n\x11listed_player_ids\x18\x06 \x03(\t\x12-\n\x0btournaments\x18K \x03(\x0b\x32\x18.cardclash.v1.Tournament\"8\n\x06\x41nswer\x12\n\n\x02id\x18\x01 \x01(\x04\x12\"\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x13.cardclash.v1.Error\"\x0e\n\x0cWatchRequest\"\x90\x02\n\rAttachRequest\x12\n\n\x02id\x18\x01 \x01(\x04\x12+\n\x05ready\x18\x02 \x01(\x0b\x32\x1a.cardclash.v1.ReadyRequestH\x00\x12\x33\n\thighlight\x18\x03 \x01(\x0b\x32\x1e.cardclash.v1.HighlightRequestH\x00\x12.\n\x07lock_in\x18\x04 \x01(\x0b\x32\x1b.cardclash.v1.LockInRequestH\x00\x12)\n\x04\x66lip\x18\x05 \x01(\x0b\x32\x19.cardclash.v1.FlipRequestH\x00\x12+\n\x05leave\x18\x06 \x01(\x0b\x32\x1a.cardclash.v1.LeaveRequestH\x00\x42\t\n\x07\x63ommand\"1\n\x0cReadyRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x0f\n\x07\x65ntropy\x18\x02 \x01(\x0c\"\x0f\n\rReadyResponse\"^\n\x10HighlightRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\r\n\x05\x63lash\x18\x02 \x01(\r\x12\x11\n\x04slot\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\r\n\x05order\x18\x04 \x01(\x04\x42\x07\n\x05_slot\"\x13\n\x11HighlightResponse\"[\n\rLockInRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\r\n\x05\x63lash\x18\x02 \x01(\r\x12\x11\n\x04slot\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\r\n\x05\x62oost\x18\x04 \x01(\x08\x42\x07\n\x05_slot\"\x10\n\x0eLockInResponse\"-\n\x0b\x46lipRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x0c\n\x04turn\x18\x02 \x01(\r\"\x0e\n\x0c\x46lipResponse\" \n\x0cLeaveRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\"\x0f\n\rLeaveResponse*X\n\x06\x43hange\x12\x16\n\x12\x43HANGE_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x43HANGE_COINS\x10\x01\x12\x10\n\x0c\x43HANGE_DECKS\x10\x02\x12\x12\n\x0e\x43HANGE_FRIENDS\x10\x03\x32\xe3\x03\n\x0bPlayService\x12<\n\x05Watch\x12\x1a.cardclash.v1.WatchRequest\x1a\x15.cardclash.v1.Updates0\x01\x12@\n\x06\x41ttach\x12\x1b.cardclash.v1.AttachRequest\x1a\x15.cardclash.v1.Updates(\x01\x30\x01\x12@\n\x05Ready\x12\x1a.cardclash.v1.ReadyRequest\x1a\x1b.cardclash.v1.ReadyResponse\x12L\n\tHighlight\x12\x1e.cardclash.v1.HighlightRequest\x1a\x1f.cardclash.v1.HighlightResponse\x12\x43\n\x06LockIn\x12\x1b.cardclash.v1.LockInRequest\x1a\x1c.cardclash.v1.LockInResponse\x12=\n\x04\x46lip\x12\x19.cardclash.v1.FlipRequest\x1a\x1a.cardclash.v1.FlipResponse\x12@\n\x05Leave\x12\x1a.cardclash.v1.LeaveRequest\x1a\x1b.cardclash.v1.LeaveResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cardclash_proto.v1.play_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_CHANGE']._serialized_start=1875
-  _globals['_CHANGE']._serialized_end=1963
-  _globals['_UPDATES']._serialized_start=274
-  _globals['_UPDATES']._serialized_end=401
-  _globals['_UPDATE']._serialized_start=404
-  _globals['_UPDATE']._serialized_end=889
-  _globals['_SNAPSHOT']._serialized_start=892
-  _globals['_SNAPSHOT']._serialized_end=1114
-  _globals['_ANSWER']._serialized_start=1116
-  _globals['_ANSWER']._serialized_end=1172
-  _globals['_WATCHREQUEST']._serialized_start=1174
-  _globals['_WATCHREQUEST']._serialized_end=1188
-  _globals['_ATTACHREQUEST']._serialized_start=1191
-  _globals['_ATTACHREQUEST']._serialized_end=1463
-  _globals['_READYREQUEST']._serialized_start=1465
-  _globals['_READYREQUEST']._serialized_end=1514
-  _globals['_READYRESPONSE']._serialized_start=1516
-  _globals['_READYRESPONSE']._serialized_end=1531
-  _globals['_HIGHLIGHTREQUEST']._serialized_start=1533
-  _globals['_HIGHLIGHTREQUEST']._serialized_end=1627
-  _globals['_HIGHLIGHTRESPONSE']._serialized_start=1629
-  _globals['_HIGHLIGHTRESPONSE']._serialized_end=1648
-  _globals['_LOCKINREQUEST']._serialized_start=1650
-  _globals['_LOCKINREQUEST']._serialized_end=1741
-  _globals['_LOCKINRESPONSE']._serialized_start=1743
-  _globals['_LOCKINRESPONSE']._serialized_end=1759
-  _globals['_FLIPREQUEST']._serialized_start=1761
-  _globals['_FLIPREQUEST']._serialized_end=1806
-  _globals['_FLIPRESPONSE']._serialized_start=1808
-  _globals['_FLIPRESPONSE']._serialized_end=1822
-  _globals['_LEAVEREQUEST']._serialized_start=1824
-  _globals['_LEAVEREQUEST']._serialized_end=1856
-  _globals['_LEAVERESPONSE']._serialized_start=1858
-  _globals['_LEAVERESPONSE']._serialized_end=1873
-  _globals['_PLAYSERVICE']._serialized_start=1966
-  _globals['_PLAYSERVICE']._serialized_end=2449
+  _globals['_CHANGE']._serialized_start=2008
+  _globals['_CHANGE']._serialized_end=2096
+  _globals['_UPDATES']._serialized_start=312
+  _globals['_UPDATES']._serialized_end=439
+  _globals['_UPDATE']._serialized_start=442
+  _globals['_UPDATE']._serialized_end=975
+  _globals['_SNAPSHOT']._serialized_start=978
+  _globals['_SNAPSHOT']._serialized_end=1247
+  _globals['_ANSWER']._serialized_start=1249
+  _globals['_ANSWER']._serialized_end=1305
+  _globals['_WATCHREQUEST']._serialized_start=1307
+  _globals['_WATCHREQUEST']._serialized_end=1321
+  _globals['_ATTACHREQUEST']._serialized_start=1324
+  _globals['_ATTACHREQUEST']._serialized_end=1596
+  _globals['_READYREQUEST']._serialized_start=1598
+  _globals['_READYREQUEST']._serialized_end=1647
+  _globals['_READYRESPONSE']._serialized_start=1649
+  _globals['_READYRESPONSE']._serialized_end=1664
+  _globals['_HIGHLIGHTREQUEST']._serialized_start=1666
+  _globals['_HIGHLIGHTREQUEST']._serialized_end=1760
+  _globals['_HIGHLIGHTRESPONSE']._serialized_start=1762
+  _globals['_HIGHLIGHTRESPONSE']._serialized_end=1781
+  _globals['_LOCKINREQUEST']._serialized_start=1783
+  _globals['_LOCKINREQUEST']._serialized_end=1874
+  _globals['_LOCKINRESPONSE']._serialized_start=1876
+  _globals['_LOCKINRESPONSE']._serialized_end=1892
+  _globals['_FLIPREQUEST']._serialized_start=1894
+  _globals['_FLIPREQUEST']._serialized_end=1939
+  _globals['_FLIPRESPONSE']._serialized_start=1941
+  _globals['_FLIPRESPONSE']._serialized_end=1955
+  _globals['_LEAVEREQUEST']._serialized_start=1957
+  _globals['_LEAVEREQUEST']._serialized_end=1989
+  _globals['_LEAVERESPONSE']._serialized_start=1991
+  _globals['_LEAVERESPONSE']._serialized_end=2006
+  _globals['_PLAYSERVICE']._serialized_start=2099
+  _globals['_PLAYSERVICE']._serialized_end=2582
 # @@protoc_insertion_point(module_scope)

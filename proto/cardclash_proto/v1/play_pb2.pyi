@@ -9,6 +9,7 @@ from cardclash_proto.v1 import friends_pb2 as _friends_pb2
 from cardclash_proto.v1 import lobby_pb2 as _lobby_pb2
 from cardclash_proto.v1 import match_pb2 as _match_pb2
 from cardclash_proto.v1 import queue_pb2 as _queue_pb2
+from cardclash_proto.v1 import tournaments_pb2 as _tournaments_pb2
 from cardclash_proto.v1 import wallet_pb2 as _wallet_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
@@ -109,6 +110,7 @@ class Update(_message.Message):
     CHANGED_FIELD_NUMBER: _builtins.int
     ORDER_FIELD_NUMBER: _builtins.int
     FEE_OFFER_FIELD_NUMBER: _builtins.int
+    TOURNAMENT_FIELD_NUMBER: _builtins.int
     changed: Global___Change.ValueType
     """Something that the stream does not carry has changed. A client that shows it reads it again."""
     @_builtins.property
@@ -151,6 +153,10 @@ class Update(_message.Message):
     def fee_offer(self) -> _fees_pb2.FeeOffer:
         """An operator has changed the fees on offer."""
 
+    @_builtins.property
+    def tournament(self) -> _tournaments_pb2.Tournament:
+        """A tournament that the player has entered, or has just left, has changed."""
+
     def __init__(
         self,
         *,
@@ -165,12 +171,13 @@ class Update(_message.Message):
         changed: Global___Change.ValueType = ...,
         order: _wallet_pb2.Order | None = ...,
         fee_offer: _fees_pb2.FeeOffer | None = ...,
+        tournament: _tournaments_pb2.Tournament | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "fee_offer", b"fee_offer", "friend", b"friend", "invitation", b"invitation", "kind", b"kind", "lobby", b"lobby", "match", b"match", "match_state", b"match_state", "order", b"order", "settlement", b"settlement", "snapshot", b"snapshot", "ticket", b"ticket"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "fee_offer", b"fee_offer", "friend", b"friend", "invitation", b"invitation", "kind", b"kind", "lobby", b"lobby", "match", b"match", "match_state", b"match_state", "order", b"order", "settlement", b"settlement", "snapshot", b"snapshot", "ticket", b"ticket", "tournament", b"tournament"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "fee_offer", b"fee_offer", "friend", b"friend", "invitation", b"invitation", "kind", b"kind", "lobby", b"lobby", "match", b"match", "match_state", b"match_state", "order", b"order", "settlement", b"settlement", "snapshot", b"snapshot", "ticket", b"ticket"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "fee_offer", b"fee_offer", "friend", b"friend", "invitation", b"invitation", "kind", b"kind", "lobby", b"lobby", "match", b"match", "match_state", b"match_state", "order", b"order", "settlement", b"settlement", "snapshot", b"snapshot", "ticket", b"ticket", "tournament", b"tournament"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["snapshot", "match", "match_state", "settlement", "ticket", "lobby", "invitation", "friend", "changed", "order", "fee_offer"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["snapshot", "match", "match_state", "settlement", "ticket", "lobby", "invitation", "friend", "changed", "order", "fee_offer", "tournament"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -188,6 +195,7 @@ class Snapshot(_message.Message):
     INVITATIONS_FIELD_NUMBER: _builtins.int
     FRIEND_REQUEST_IDS_FIELD_NUMBER: _builtins.int
     LISTED_PLAYER_IDS_FIELD_NUMBER: _builtins.int
+    TOURNAMENTS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def match(self) -> _match_pb2.Match:
         """Its match, if any."""
@@ -212,6 +220,10 @@ class Snapshot(_message.Message):
     def listed_player_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Its friends, and the players whom it has asked or blocked, up to 200. ListFriends has them all."""
 
+    @_builtins.property
+    def tournaments(self) -> _containers.RepeatedCompositeFieldContainer[_tournaments_pb2.Tournament]:
+        """The open and running tournaments that it has entered."""
+
     def __init__(
         self,
         *,
@@ -221,10 +233,11 @@ class Snapshot(_message.Message):
         invitations: _abc.Iterable[_lobby_pb2.Invitation] | None = ...,
         friend_request_ids: _abc.Iterable[_builtins.str] | None = ...,
         listed_player_ids: _abc.Iterable[_builtins.str] | None = ...,
+        tournaments: _abc.Iterable[_tournaments_pb2.Tournament] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["lobby", b"lobby", "match", b"match", "ticket", b"ticket"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["friend_request_ids", b"friend_request_ids", "invitations", b"invitations", "listed_player_ids", b"listed_player_ids", "lobby", b"lobby", "match", b"match", "ticket", b"ticket"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["friend_request_ids", b"friend_request_ids", "invitations", b"invitations", "listed_player_ids", b"listed_player_ids", "lobby", b"lobby", "match", b"match", "ticket", b"ticket", "tournaments", b"tournaments"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

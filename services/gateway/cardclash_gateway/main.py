@@ -42,6 +42,7 @@ from cardclash_gateway.reports.handlers import MEASURE_S, Reports
 from cardclash_gateway.routes import guarding_new_activities, player_routes
 from cardclash_gateway.seals import seal_routes
 from cardclash_gateway.settings import GatewaySettings
+from cardclash_gateway.tournaments import tournament_routes
 from cardclash_gateway.transport.dispatcher import Dispatcher
 from cardclash_gateway.transport.grpc.server import GrpcServer
 from cardclash_gateway.transport.http.server import WebServer
@@ -121,6 +122,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
     routes |= own_account_routes(service, staff, limits, revocations, passwords, renames, reserved)
     reports = Reports(db, bus, staff, settings.reports_per_day)
     routes |= reports.routes(forward)
+    routes |= tournament_routes(forward, staff, suspensions)
     feed = Feed(service, is_busy)
     routes |= staff.routes(feed.calls)
     stream_routes = staff.stream_routes(feed.streams)

@@ -36,6 +36,7 @@ class Pairing(_message.Message):
     SETUP_FIELD_NUMBER: _builtins.int
     EARNS_XP_FIELD_NUMBER: _builtins.int
     EXPIRES_AT_MS_FIELD_NUMBER: _builtins.int
+    TOURNAMENT_ID_FIELD_NUMBER: _builtins.int
     match_id: _builtins.str
     """The match's id, and the key of everything that follows."""
     kind: _common_pb2.MatchKind.ValueType
@@ -44,6 +45,8 @@ class Pairing(_message.Message):
     """Whether a result earns XP."""
     expires_at_ms: _builtins.int
     """A pairing that reaches a match worker after this is voided. Both ends go by the database's clock."""
+    tournament_id: _builtins.str
+    """Set for a match of kind TOURNAMENT."""
     @_builtins.property
     def format(self) -> _common_pb2.Format:
         """The game, mode and fee."""
@@ -66,10 +69,11 @@ class Pairing(_message.Message):
         setup: _log_pb2.Setup | None = ...,
         earns_xp: _builtins.bool = ...,
         expires_at_ms: _builtins.int = ...,
+        tournament_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "setup", b"setup"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["earns_xp", b"earns_xp", "expires_at_ms", b"expires_at_ms", "format", b"format", "kind", b"kind", "match_id", b"match_id", "players", b"players", "setup", b"setup"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["earns_xp", b"earns_xp", "expires_at_ms", b"expires_at_ms", "format", b"format", "kind", b"kind", "match_id", b"match_id", "players", b"players", "setup", b"setup", "tournament_id", b"tournament_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -50,6 +50,7 @@ _REASONS = {
         "NO_SUCH_PLAYER",
         "NO_SUCH_TICKET",
         "NO_SUCH_LOBBY",
+        "NO_SUCH_TOURNAMENT",
         "NO_SUCH_DECK",
         "NO_SUCH_MATCH",
         "NO_SUCH_REPORT",

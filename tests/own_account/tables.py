@@ -21,7 +21,7 @@ WITHOUT_PLAYERS = {
     *("gateway.api_keys", "gateway.former_links", "gateway.welcomes"),
     *("gateway.webhooks", "gateway.webhook_cursors"),
     *("matchmaker.fee_offer", "matchmaker.pauses"),
-    *("match.unrecorded", "match.workers"),
+    *("match.rating_cursor", "match.unrecorded", "match.workers"),
     *("wallet.key_days", "wallet.refunded_matches", "wallet.settlements"),
 }
 # These keep the account's random id after its deletion, and nothing else of the person.
@@ -30,6 +30,7 @@ KEPT_BY_ID = {
     *("gateway.admin_calls", "gateway.admin_outcomes", "gateway.player_reports"),
     *("matchmaker.lobbies", "matchmaker.rematch_bars"),
     *("match.endings", "match.history", "match.log", "match.seal_leaves", "match.standings"),
+    *("match.rating_changes", "match.ratings"),
     *("wallet.accounts", "wallet.credits", "wallet.entries", "wallet.pots", "wallet.seal_leaves"),
     *("wallet.exclusions", "wallet.lap", "wallet.suspects"),
 }

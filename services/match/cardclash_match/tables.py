@@ -4,12 +4,14 @@ from sqlalchemy import (
     ARRAY,
     BigInteger,
     Boolean,
+    CheckConstraint,
     Column,
     DateTime,
     Index,
     Integer,
     LargeBinary,
     MetaData,
+    SmallInteger,
     Table,
     Text,
     func,
@@ -113,4 +115,44 @@ standings = Table(
     Column("losses", Integer, nullable=False),
     Column("draws", Integer, nullable=False),
     Index("standings_by_xp", "xp", "player_id", postgresql_where=text("xp > 0")),
+)
+
+# Ratings follow from the endings in their sealed order, and can be rebuilt from those too.
+rating_changes = Table(
+    "rating_changes",
+    metadata,
+    Column("position", BigInteger, primary_key=True, autoincrement=False),  # of the match's leaf
+    Column("player_id", ID, primary_key=True),
+    Column("match_id", ID, nullable=False),
+    Column("ended_at_ms", BigInteger, nullable=False),
+    Column("mean", BigInteger, nullable=False),  # in millionths of a point
+    Column("deviation", BigInteger, nullable=False),  # likewise
+    Column("rating", Integer, nullable=False),  # the mean, as it is shown
+    Column("change", Integer, nullable=False),
+    Column("matches", Integer, nullable=False),
+    Column("mode", SmallInteger, nullable=False),  # a cardclash.v1.Mode
+    Column("provisional", Boolean, nullable=False),
+    Index("rating_changes_by_player", "player_id", "mode", "position"),
+)
+
+# A copy of each player's last change in each mode, to rank by.
+ratings = Table(
+    "ratings",
+    metadata,
+    Column("player_id", ID, primary_key=True),
+    Column("mode", SmallInteger, primary_key=True),
+    Column("provisional", Boolean, nullable=False),
+    Column("rating", Integer, nullable=False),
+    Column("ended_at_ms", BigInteger, nullable=False),
+    Column("matches", Integer, nullable=False),
+    Index("ratings_by_value", "mode", "rating", "player_id"),
+)
+
+# Whoever writes ratings locks its one row. With no row, nothing has been rated.
+rating_cursor = Table(
+    "rating_cursor",
+    metadata,
+    Column("only_row", Boolean, primary_key=True, server_default="true"),
+    Column("position", BigInteger, nullable=False),  # of the first leaf that is not rated
+    CheckConstraint("only_row", name="rating_cursor_has_one_row"),
 )

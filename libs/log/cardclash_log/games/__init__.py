@@ -10,3 +10,4 @@ BY_NAME = {game.name: game for game in _ALL}
 BY_FIELD = {game.field: game for game in _ALL}
 BY_API_GAME = {game.api_game: game for game in _ALL}
 BY_MODE: dict[int, GameMessages] = {mode: game for game in _ALL for mode in game.seats}
+RATED_MODES = tuple(mode for game in _ALL for mode in game.rated_modes)

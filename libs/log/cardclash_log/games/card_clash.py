@@ -112,5 +112,6 @@ CARD_CLASH_MESSAGES = GameMessages(
     write_view=_write_view,
     read_command=_read_command,
     title="Card Clash",
+    rated_modes=(common_pb2.MODE_REVEALED,),
     mode_titles={common_pb2.MODE_REVEALED: "Revealed", common_pb2.MODE_BLIND: "Blind"},
 )

@@ -34,6 +34,8 @@ class GameMessages:
     # What people call the game, and each of its modes.
     title: str = ""
     mode_titles: Mapping[int, str] = dataclasses.field(default_factory=dict)
+    # The modes in which skill counts. Each has a rating of its own.
+    rated_modes: "tuple[common_pb2.Mode.ValueType, ...]" = ()
 
     def mode_title(self, setup: Any) -> str:
         return self.mode_titles[self.mode_of(setup)]

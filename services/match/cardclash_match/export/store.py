@@ -4,7 +4,7 @@ from sqlalchemy import LargeBinary, func, literal_column, select
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from cardclash_match import tables
-from cardclash_match.tables import endings, history, live, log, standings
+from cardclash_match.tables import endings, history, live, log, rating_changes, standings
 from cardclash_runtime.service.personal import PLAYER, Holding
 
 _EVENTS = func.string_agg(
@@ -32,5 +32,11 @@ HOLDINGS = (
         (history, endings, log, tables.void_orders, tables.seals.leaves),
         history.c.ended_at_ms,
         rows_at_once=50,
+    ),
+    Holding(
+        "rating_change",
+        select(rating_changes).where(rating_changes.c.player_id == PLAYER),
+        (rating_changes, tables.ratings),
+        rating_changes.c.position,
     ),
 )

@@ -2,6 +2,7 @@
 
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { sideName } from "../table/onlooker";
 import { FLIP_MS } from "../table/pieces";
 import { number, signed } from "../ui/words";
 import { CardSheet, type Sheet } from "./CardSheet";
@@ -66,13 +67,14 @@ function Health({ moment: { match, turns }, seat }: { moment: Moment; seat: numb
   const hp = turns.at(-1)?.hp[seat % 2] ?? full;
   const change = hp - (turns.at(-2)?.hp[seat % 2] ?? full);
   const own = isOwn(match, seat);
+  const named = sideName(match, seat);
   return (
     <section
       class={`health ${teamOf(match, seat)}`}
-      aria-label={own ? "Your side" : "The other side"}
+      aria-label={named ? `The hp of ${named}` : own ? "Your side" : "The other side"}
     >
       <p class="owner">
-        {isTeams(match) ? (own ? "Your team" : "Their team") : roleOf(match, seat)}
+        {named ?? (isTeams(match) ? (own ? "Your team" : "Their team") : roleOf(match, seat))}
       </p>
       <p class="score">
         {number(hp)}

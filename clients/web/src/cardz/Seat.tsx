@@ -2,6 +2,7 @@
 
 import type { ActiveCard, Turn } from "@v1/clash_cardz_pb";
 import { Phase } from "@v1/match_pb";
+import { isOnlooker } from "../table/onlooker";
 import { Flipping } from "../table/pieces";
 import { Icon } from "../ui/Icon";
 import { Name } from "../ui/parts";
@@ -61,12 +62,12 @@ export function Seat(props: Props & { flip?: Turn; live: boolean }) {
 function Sitter({ moment: { match }, seat, live }: Props & { live: boolean }) {
   const { seats, phase } = match.state ?? {};
   const state = live && phase !== Phase.ENDED ? seats?.[seat] : undefined;
-  const isAway = state?.disconnected && seat !== match.seat;
+  const isAway = state?.disconnected && (seat !== match.seat || isOnlooker(match));
   const absence = state?.left ? "left" : isAway ? "reconnecting" : "";
   return (
     <p class="sitter">
       <strong>{roleOf(match, seat)}</strong>
-      {!absence && <Name player={match.players[seat]} />}
+      {!absence && !isOnlooker(match) && <Name player={match.players[seat]} />}
       <span role="status" class="absence">
         {absence}
       </span>

@@ -13,8 +13,14 @@ export interface Moment {
 export const cardOf = (view: ClashCardzView, id?: string) => view.cards.find((c) => c.id === id);
 
 export function cardsToDraw({ view, turns }: Moment, seat: number): number {
+  // An onlooker is shown no deck.
+  const dealt = view.deck.length || (view.piles[seat]?.cardsToDraw ?? 0) + drawn(view.turns, seat);
+  return dealt - drawn(turns, seat);
+}
+
+function drawn(turns: Turn[], seat: number): number {
   const steps = turns.flatMap((turn) => turn.steps).filter((step) => step.seat === seat);
   const count = (kind: StepKind) => steps.filter((step) => step.kind === kind).length;
   const flipped = turns.filter((turn) => turn.flipped.length).length;
-  return view.deck.length - flipped - count(StepKind.MILLED) + count(StepKind.REVIVED);
+  return flipped + count(StepKind.MILLED) - count(StepKind.REVIVED);
 }

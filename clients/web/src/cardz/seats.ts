@@ -1,6 +1,7 @@
 // What a player calls each seat and side. Names cannot tell seats apart: three may be the same.
 
 import type { Match } from "@v1/match_pb";
+import { isOnlooker, namesAt, sideName } from "../table/onlooker";
 
 export const isTeams = (match: Match) => match.players.length > 2;
 export const isOwn = (match: Match, seat: number) => seat % 2 === match.seat % 2;
@@ -15,6 +16,8 @@ export function lanesOf(match: Match): [number, number][] {
 }
 
 export function roleOf(match: Match, seat: number): string {
+  const name = namesAt(match)?.[seat];
+  if (name) return name;
   if (isOwn(match, seat)) return seat === match.seat ? "You" : "Teammate";
   if (!isTeams(match)) return "Foe";
   return seat === opposite(match.seat) ? "Foe 1" : "Foe 2";
@@ -22,15 +25,16 @@ export function roleOf(match: Match, seat: number): string {
 
 /** A seat in the middle of a sentence. */
 export function whom(match: Match, seat: number): string {
+  if (isOnlooker(match)) return roleOf(match, seat);
   if (seat === match.seat) return "you";
   return isTeams(match) ? roleOf(match, seat).replace(" ", "\u00a0") : "the foe";
 }
 
 export const whose = (match: Match, seat: number) =>
-  seat === match.seat ? "your" : `${whom(match, seat)}’s`;
+  seat === match.seat && !isOnlooker(match) ? "your" : `${whom(match, seat)}’s`;
 
 /** Whose hp changes when this seat is hit or healed. */
 export function sideOf(match: Match, seat: number): string {
   if (!isTeams(match)) return whom(match, seat);
-  return isOwn(match, seat) ? "your team" : "their team";
+  return sideName(match, seat) ?? (isOwn(match, seat) ? "your team" : "their team");
 }

@@ -34,16 +34,17 @@ export function PlayedCard({ clash, seat, own }: { clash: Clash; seat: number; o
   );
 }
 
-export function Verdict({ clash, seat }: { clash: Clash; seat: number }) {
+export function Verdict({ clash, seat, names }: { clash: Clash; seat: number; names?: string[] }) {
   return (
     <p class={`call verdict ${verdictOf(clash, seat)} ${clash.upset ? "upset" : ""}`}>
-      {headline(clash, seat)}
+      {headline(clash, seat, names)}
       {clash.doubled && <span class="stakes">FINAL ×2</span>}
     </p>
   );
 }
 
-export function Track({ clashes, seat, turn }: { clashes: Clash[]; seat: number; turn: number }) {
+export function Track(props: { clashes: Clash[]; seat: number; turn: number; names?: string[] }) {
+  const { clashes, seat, turn, names } = props;
   const numbers = Array.from({ length: Math.max(CLASHES, turn, clashes.length) }, (_, i) => i + 1);
   return (
     <ol class="track" aria-label="Clashes so far">
@@ -58,7 +59,7 @@ export function Track({ clashes, seat, turn }: { clashes: Clash[]; seat: number;
             aria-hidden={!clash}
           >
             {verdict ? <Icon name={MARKS[verdict]} /> : doubled && "×2"}
-            {clash && <span class="unseen">{story(clash, seat)}</span>}
+            {clash && <span class="unseen">{story(clash, seat, names)}</span>}
           </li>
         );
       })}

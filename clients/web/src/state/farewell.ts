@@ -6,6 +6,7 @@ import { ErrorReason } from "@v1/errors_pb";
 import { type Lobby, LobbyState } from "@v1/lobby_pb";
 import { history } from "../api/clients";
 import { playerId } from "../api/session";
+import { isolated } from "../ui/words";
 import { match } from "./match";
 import { ownBreak } from "./stops";
 
@@ -48,8 +49,7 @@ function cause(lobby: Lobby): string {
   if (CLOSED_BECAUSE[reason]) return `The table has closed: ${CLOSED_BECAUSE[reason]}`;
   if (rematchOf && declinedIds.length) {
     const name = formerPlayers(lobby).find(({ id }) => id === declinedIds[0])?.name;
-    // The marks isolate a right-to-left name, as <bdi> does.
-    return `${name ? `\u2068${name}\u2069` : "A player"} declined the rematch`;
+    return `${name ? isolated(name) : "A player"} declined the rematch`;
   }
   return members[0]?.id === playerId.value
     ? "Your table has closed"

@@ -3,6 +3,7 @@
 import type { Match } from "@v1/match_pb";
 import type { ComponentChildren } from "preact";
 import { Person } from "../ui/parts";
+import { sideName } from "./onlooker";
 
 /** How long a card takes to turn over. Whatever would give it away waits for this. */
 export const FLIP_MS = 500;
@@ -17,7 +18,10 @@ export function Side(props: { match: Match; own: boolean; children: ComponentChi
   return (
     <section
       class={`side ${props.own ? "own" : "foe"}`}
-      aria-label={props.own ? "Your side" : "The other side"}
+      aria-label={
+        sideName(props.match, props.own ? seat : seat ^ 1) ??
+        (props.own ? "Your side" : "The other side")
+      }
     >
       {side.map(({ player, other }) => (
         <Person key={`${player.id}${other}`} player={player} />

@@ -25,6 +25,8 @@ export const OUTCOME_NAMES: Record<number, string> = {
 export const number = (n: number | bigint) => n.toLocaleString("en-US").replace("-", "−");
 export const signed = (n: number | bigint) => (n > 0 ? "+" : "") + number(n);
 export const plural = (n: number, noun: string) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+/** Keeps a right-to-left name from reordering the words around it, as <bdi> does. */
+export const isolated = (text: string) => `\u2068${text}\u2069`;
 export const seatCount = (format?: Format) => (format?.mode === Mode.TWO_VS_TWO ? 4 : 2);
 export const feeName = (format?: Format) => (format?.fee ? plural(format.fee, "coin") : "Free");
 

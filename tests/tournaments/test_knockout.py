@@ -5,8 +5,9 @@ import random
 
 import pytest
 
+from cardclash_engine.table.commands import Connect, Disconnect
 from cardclash_engine.table.events import EndReason
-from cardclash_engine.tournament import commands, draw, pairings, prizes, terms
+from cardclash_engine.tournament import commands, draw, pairings, prizes, reports, terms
 from cardclash_engine.tournament.decide import MAX_ENTRIES_EACH, Refusal
 from cardclash_engine.tournament.events import (
     NOBODY,
@@ -18,6 +19,7 @@ from cardclash_engine.tournament.events import (
 )
 from cardclash_engine.tournament.state import rebuild
 from cardclash_log.tournament import codec
+from tests.support.matches import CLOCKS, Play
 from tests.tournaments.brackets import TERMS, Bracket
 
 
@@ -116,6 +118,24 @@ def test_whoever_does_not_come_forfeits():
     busy = cup.state.pairings[1]
     assert (absent.winner, busy.winner) == (absent.players[1], busy.players[0])
     assert absent.decided_by is busy.decided_by is DecidedBy.FORFEIT
+
+
+@pytest.mark.parametrize(
+    ("happened", "losers"),
+    [
+        ([], (0, 1)),
+        ([Connect(0)], (1,)),
+        ([Connect(0), Disconnect(1, cut_off=True)], ()),
+        ([Disconnect(1, cut_off=True)], ()),
+    ],
+)
+def test_nobody_is_absent_from_a_match_in_which_we_cut_somebody_off(happened, losers):
+    play = Play(clocks=CLOCKS._replace(grace_ms=4000))
+    for command in happened:
+        play.do(command)
+    table = play.wait_out().table
+    outcomes = [seat.outcome for seat in table.ending.seats]
+    assert reports.losers(outcomes, reports.absent_seats(table)) == losers
 
 
 def test_two_who_stay_away_twice_are_both_out_and_share_their_places():

@@ -29,7 +29,7 @@ from cardclash_proto.v1 import history_pb2 as cardclash__proto_dot_v1_dot_histor
 from cardclash_proto.v1 import play_pb2 as cardclash__proto_dot_v1_dot_play__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#cardclash_proto/bus/v1/events.proto\x12\x10\x63\x61rdclash.bus.v1\x1a cardclash_proto/log/v1/log.proto\x1a\x1f\x63\x61rdclash_proto/v1/common.proto\x1a\x1f\x63\x61rdclash_proto/v1/errors.proto\x1a cardclash_proto/v1/history.proto\x1a\x1d\x63\x61rdclash_proto/v1/play.proto\"\xf7\x01\n\x07Pairing\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12$\n\x06\x66ormat\x18\x02 \x01(\x0b\x32\x14.cardclash.v1.Format\x12%\n\x04kind\x18\x03 \x01(\x0e\x32\x17.cardclash.v1.MatchKind\x12%\n\x07players\x18\x04 \x03(\x0b\x32\x14.cardclash.v1.Player\x12&\n\x05setup\x18\x05 \x01(\x0b\x32\x17.cardclash.log.v1.Setup\x12\x10\n\x08\x65\x61rns_xp\x18\x06 \x01(\x08\x12\x15\n\rexpires_at_ms\x18\x07 \x01(\x03\x12\x15\n\rtournament_id\x18K \x01(\t\"\xa6\x02\n\nPotRefused\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12:\n\x07reasons\x18\x02 \x03(\x0b\x32).cardclash.bus.v1.PotRefused.ReasonsEntry\x12\x36\n\x05stops\x18\x14 \x03(\x0b\x32\'.cardclash.bus.v1.PotRefused.StopsEntry\x1aI\n\x0cReasonsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0e\x32\x19.cardclash.v1.ErrorReason:\x02\x38\x01\x1aG\n\nStopsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0e\x32\x19.cardclash.v1.ErrorReason:\x02\x38\x01\"r\n\nMatchEnded\x12+\n\x07summary\x18\x01 \x01(\x0b\x32\x1a.cardclash.v1.MatchSummary\x12\x0c\n\x04head\x18\x02 \x01(\x0c\x12)\n\x07payouts\x18\x03 \x03(\x0b\x32\x18.cardclash.log.v1.Payout\"4\n\x07Notices\x12)\n\x07notices\x18\x01 \x03(\x0b\x32\x18.cardclash.bus.v1.Notice\"A\n\x06Notice\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12$\n\x06update\x18\x02 \x01(\x0b\x32\x14.cardclash.v1.Updateb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#cardclash_proto/bus/v1/events.proto\x12\x10\x63\x61rdclash.bus.v1\x1a cardclash_proto/log/v1/log.proto\x1a\x1f\x63\x61rdclash_proto/v1/common.proto\x1a\x1f\x63\x61rdclash_proto/v1/errors.proto\x1a cardclash_proto/v1/history.proto\x1a\x1d\x63\x61rdclash_proto/v1/play.proto\"\xf7\x01\n\x07Pairing\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12$\n\x06\x66ormat\x18\x02 \x01(\x0b\x32\x14.cardclash.v1.Format\x12%\n\x04kind\x18\x03 \x01(\x0e\x32\x17.cardclash.v1.MatchKind\x12%\n\x07players\x18\x04 \x03(\x0b\x32\x14.cardclash.v1.Player\x12&\n\x05setup\x18\x05 \x01(\x0b\x32\x17.cardclash.log.v1.Setup\x12\x10\n\x08\x65\x61rns_xp\x18\x06 \x01(\x08\x12\x15\n\rexpires_at_ms\x18\x07 \x01(\x03\x12\x15\n\rtournament_id\x18K \x01(\t\"\xa6\x02\n\nPotRefused\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12:\n\x07reasons\x18\x02 \x03(\x0b\x32).cardclash.bus.v1.PotRefused.ReasonsEntry\x12\x36\n\x05stops\x18\x14 \x03(\x0b\x32\'.cardclash.bus.v1.PotRefused.StopsEntry\x1aI\n\x0cReasonsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0e\x32\x19.cardclash.v1.ErrorReason:\x02\x38\x01\x1aG\n\nStopsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0e\x32\x19.cardclash.v1.ErrorReason:\x02\x38\x01\"\x88\x01\n\nMatchEnded\x12+\n\x07summary\x18\x01 \x01(\x0b\x32\x1a.cardclash.v1.MatchSummary\x12\x0c\n\x04head\x18\x02 \x01(\x0c\x12)\n\x07payouts\x18\x03 \x03(\x0b\x32\x18.cardclash.log.v1.Payout\x12\x14\n\x0c\x61\x62sent_seats\x18\x46 \x03(\r\"4\n\x07Notices\x12)\n\x07notices\x18\x01 \x03(\x0b\x32\x18.cardclash.bus.v1.Notice\"A\n\x06Notice\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12$\n\x06update\x18\x02 \x01(\x0b\x32\x14.cardclash.v1.Updateb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -48,10 +48,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_POTREFUSED_REASONSENTRY']._serialized_end=694
   _globals['_POTREFUSED_STOPSENTRY']._serialized_start=696
   _globals['_POTREFUSED_STOPSENTRY']._serialized_end=767
-  _globals['_MATCHENDED']._serialized_start=769
-  _globals['_MATCHENDED']._serialized_end=883
-  _globals['_NOTICES']._serialized_start=885
-  _globals['_NOTICES']._serialized_end=937
-  _globals['_NOTICE']._serialized_start=939
-  _globals['_NOTICE']._serialized_end=1004
+  _globals['_MATCHENDED']._serialized_start=770
+  _globals['_MATCHENDED']._serialized_end=906
+  _globals['_NOTICES']._serialized_start=908
+  _globals['_NOTICES']._serialized_end=960
+  _globals['_NOTICE']._serialized_start=962
+  _globals['_NOTICE']._serialized_end=1027
 # @@protoc_insertion_point(module_scope)

@@ -162,6 +162,7 @@ class MatchEnded(_message.Message):
     SUMMARY_FIELD_NUMBER: _builtins.int
     HEAD_FIELD_NUMBER: _builtins.int
     PAYOUTS_FIELD_NUMBER: _builtins.int
+    ABSENT_SEATS_FIELD_NUMBER: _builtins.int
     head: _builtins.bytes
     """The log's last hash."""
     @_builtins.property
@@ -172,16 +173,21 @@ class MatchEnded(_message.Message):
     def payouts(self) -> _containers.RepeatedCompositeFieldContainer[_log_pb2.Payout]:
         """Who gets the pot. Empty when the fees go back."""
 
+    @_builtins.property
+    def absent_seats(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """In a tournament: the seats that had the match abandoned by staying away, through no fault of ours."""
+
     def __init__(
         self,
         *,
         summary: _history_pb2.MatchSummary | None = ...,
         head: _builtins.bytes = ...,
         payouts: _abc.Iterable[_log_pb2.Payout] | None = ...,
+        absent_seats: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["head", b"head", "payouts", b"payouts", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent_seats", b"absent_seats", "head", b"head", "payouts", b"payouts", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -8,10 +8,12 @@ from cardclash_engine.games import CURRENT, GAMES
 from cardclash_engine.table.clock import due_ms
 from cardclash_engine.table.commands import Abort, Command, Disconnect, ResumeClock, StopClock
 from cardclash_engine.table.events import Clocks, EndReason, MatchStarted, Occupant, OutageCause
+from cardclash_engine.tournament.reports import absent_seats
 from cardclash_log import codec, views
 from cardclash_log.enums import END_REASONS, KINDS
 from cardclash_log.games import BY_API_GAME
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Pairing
+from cardclash_proto.v1.common_pb2 import MATCH_KIND_TOURNAMENT
 
 # A worker may act on a deadline this late, while it waits for a probe.
 _LATE_TICK_MS = 2000
@@ -87,7 +89,10 @@ def people_in(pairing: Pairing) -> list[PersonRow]:
 def ending_row(logged: views.Logged) -> EndingRow:
     assert logged.table.ending
     payouts = codec.payouts(logged.table.ending)
-    return row_of(MatchEnded(summary=views.summary(logged), head=logged.head, payouts=payouts))
+    announced = MatchEnded(summary=views.summary(logged), head=logged.head, payouts=payouts)
+    if announced.summary.kind == MATCH_KIND_TOURNAMENT:
+        announced.absent_seats.extend(absent_seats(logged.table))
+    return row_of(announced)
 
 
 def row_of(announced: MatchEnded) -> EndingRow:

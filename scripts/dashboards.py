@@ -215,6 +215,11 @@ def money() -> dict[str, list[Panel]]:
             graph("Pots refused", "ops", refused),
             graph("Conflicting events", "ops", {"conflicts": rate("key_conflicts_total")}),
         ],
+        "Tournaments' pools": [
+            graph("Coins in pools", "short", {"coins": f"max(cardclash_pool_coins {READY})"}),
+            graph("Open pools", "short", {"pools": f"max(cardclash_open_pools {READY})"}),
+            graph("Coins into and out of pools", "cps", split("pooled_coins_total", "way")),
+        ],
     }
 
 

@@ -192,6 +192,7 @@ async def test_the_auditors_role_reads_its_views_and_nothing_else(crowd, stack, 
     )
 
     wallets = ("ledger", "match_refunds", "orders", "self_exclusions")
+    wallets += ("pool_ledger", "tournament_pools")
     assert {row.name for row in readable} == {"match.results", *(f"wallet.{v}" for v in wallets)}
     with pytest.raises(psycopg.errors.InsufficientPrivilege):
         stack.sql("SELECT events FROM match.log")

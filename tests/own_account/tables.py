@@ -23,6 +23,7 @@ WITHOUT_PLAYERS = {
     *("matchmaker.fee_offer", "matchmaker.pauses"),
     *("match.rating_cursor", "match.unrecorded", "match.workers"),
     *("wallet.key_days", "wallet.refunded_matches", "wallet.settlements"),
+    *("wallet.open_pools", "wallet.pool_transfers", "wallet.pools"),
 }
 # These keep the account's random id after its deletion, and nothing else of the person.
 KEPT_BY_ID = {
@@ -33,6 +34,7 @@ KEPT_BY_ID = {
     *("match.rating_changes", "match.ratings"),
     *("wallet.accounts", "wallet.credits", "wallet.entries", "wallet.pots", "wallet.seal_leaves"),
     *("wallet.exclusions", "wallet.lap", "wallet.suspects"),
+    *("wallet.held_entries", "wallet.pool_closes", "wallet.pool_entries"),
 }
 
 

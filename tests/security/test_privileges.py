@@ -42,6 +42,10 @@ APPEND_ONLY = {
     "wallet.filled_orders": "order_id",
     "wallet.exclusions": "account",
     "wallet.refunded_matches": "match_id",
+    "wallet.pools": "fee",
+    "wallet.pool_entries": "account",
+    "wallet.pool_closes": "head",
+    "wallet.pool_transfers": "head",
     "gateway.admin_calls": "caller",
     "gateway.seat_notes": "reason",
 }
@@ -73,7 +77,9 @@ def test_auditors_can_only_read_their_views(stack):
         "wallet.ledger",
         "wallet.match_refunds",
         "wallet.orders",
+        "wallet.pool_ledger",
         "wallet.self_exclusions",
+        "wallet.tournament_pools",
     ]
     assert_denied(stack.status().database_url, "DELETE FROM match.results")
 

@@ -43,6 +43,14 @@ _AT_EVERY_READ = f"""
     FROM (SELECT account, sign(amount) AS amount FROM wallet.ledger WHERE account LIKE 'pot:%') p
     GROUP BY account, amount HAVING count(*) > 1
     UNION ALL
+    SELECT format('true pool: %s holds %s', account, coins) FROM totals
+    WHERE account LIKE 'pool:%' AND coins <> coalesce((
+        SELECT house_coins + fee * count(entry_id)
+        FROM wallet.open_pools JOIN wallet.pools USING (pool_id)
+            LEFT JOIN wallet.held_entries USING (pool_id)
+        WHERE 'pool:' || pool_id = totals.account GROUP BY house_coins, fee
+    ), 0)
+    UNION ALL
     SELECT 'one match each: player ' || player_id FROM match.live
     GROUP BY player_id HAVING count(*) > 1
     UNION ALL
@@ -203,8 +211,9 @@ async def broken_seals(sql):
     ):
         entries[number, floor_ms(at), kind, match_id].append(leaves.Entry(*entry))
     orders = dict(await sql.fetch("SELECT transfer_id, order_id FROM wallet.orders"))
+    heads = dict(await sql.fetch("SELECT transfer_id, head FROM wallet.pool_transfers"))
     transfers = [
-        leaves.Transfer(*key, leaves.in_order(found), orders.get(key[0]))
+        leaves.Transfer(*key, leaves.in_order(found), orders.get(key[0]), heads.get(key[0]))
         for key, found in entries.items()
     ]
     broken = await _broken_log(sql, "match", endings) + await _broken_log(sql, "wallet", transfers)

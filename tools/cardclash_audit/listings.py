@@ -139,6 +139,7 @@ def player_row(player: api.GetPlayerResponse) -> Row:
         "self_excluded_until": "for good" if exclusion.for_good else _time(exclusion.until_ms),
         "balance": player.coins.balance,
         "in_pots": player.coins.in_pots,
+        "in_pools": player.coins.in_pools,
         "loss_limit": limit.today if limit.HasField("today") else None,
         "activity": activity,
         "activity_id": activity_id,

@@ -19,7 +19,7 @@ class Wallet:
         return (await self.overview()).balance
 
     async def overview(self) -> api.GetBalanceResponse:
-        """The balance, the fees in unsettled pots, the limits on play and the wait for a top-up."""
+        """The balance, the coins in pots and pools, the limits on play and the next top-up."""
         return await self._call(Stub, lambda s: s.GetBalance, api.GetBalanceRequest())
 
     def statement(self, *, page_size: int = PAGE_SIZE) -> AsyncIterator[api.StatementEntry]:

@@ -28,7 +28,7 @@ class Ending:
 class Entry(NamedTuple):
     account: str
     amount: int
-    balance: int | None  # afterwards; the mint and the pots have none
+    balance: int | None  # afterwards; the mint, pots and pools have none
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +39,12 @@ class Transfer:
     match_id: str | None
     entries: tuple[Entry, ...]  # `in_order`
     order_id: str | None = None  # a portal's, on an adjustment
+    head: bytes | None = None  # of a tournament's record, on the transfers that close its pool
+
+    @property
+    def tournament_id(self) -> str | None:
+        parts = (entry.account.partition(":") for entry in self.entries)
+        return next((name for holder, _, name in parts if holder == "pool"), None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,6 +132,8 @@ def _lines(content: Content) -> Iterator[tuple[object, ...]]:
                 yield "match", content.match_id
             if content.order_id is not None:
                 yield "order", content.order_id
+            if content.head:
+                yield "head", content.head.hex()
             for entry in content.entries:
                 yield "entry", *(part for part in entry if part is not None)
         case Beginning():
@@ -155,7 +163,8 @@ def _content(kind: str, fields: defaultdict[str, list[list[str]]]) -> Content:
             match_id = one("match") if fields["match"] else None
             order_id = one("order") if fields["order"] else None
             what = int(one("transfer")), int(one("at")), one("kind")
-            return Transfer(*what, match_id, entries, order_id)
+            record_head = bytes.fromhex(one("head")) if fields["head"] else None
+            return Transfer(*what, match_id, entries, order_id, record_head)
         case "cardclash/beginning/v1":
             old = (Checkpoint(o, int(n), bytes.fromhex(r)) for o, n, r in fields["continues"])
             return Beginning(one("origin"), next(old, None))

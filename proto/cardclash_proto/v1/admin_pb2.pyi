@@ -1115,7 +1115,7 @@ class LedgerSum(_message.Message):
     AMOUNT_FIELD_NUMBER: _builtins.int
     ORDER_KIND_FIELD_NUMBER: _builtins.int
     holder: _builtins.str
-    """"mint", "house", "player" or "pot"."""
+    """"mint", "house", "player", "pot" or "pool"."""
     kind: _wallet_pb2.TransferKind.ValueType
     """Why coins moved."""
     in_period: _builtins.bool

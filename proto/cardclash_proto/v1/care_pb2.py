@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x63\x61rdclash_proto/v1/care.proto\x12\x0c\x63\x61rdclash.v1\"3\n\rSelfExclusion\x12\x10\n\x08until_ms\x18\x01 \x01(\x03\x12\x10\n\x08\x66or_good\x18\x02 \x01(\x08\"B\n\x12\x45xcludeSelfRequest\x12\x0e\n\x04\x64\x61ys\x18\x01 \x01(\rH\x00\x12\x12\n\x08\x66or_good\x18\x02 \x01(\x08H\x00\x42\x08\n\x06length\"J\n\x13\x45xcludeSelfResponse\x12\x33\n\x0eself_exclusion\x18\x01 \x01(\x0b\x32\x1b.cardclash.v1.SelfExclusion\"H\n\tNetResult\x12\x0f\n\x07\x66rom_ms\x18\x01 \x01(\x03\x12\x0f\n\x07matches\x18\x02 \x01(\r\x12\x0c\n\x04\x66\x65\x65s\x18\x03 \x01(\x03\x12\x0b\n\x03net\x18\x04 \x01(\x03\"\x16\n\x14GetNetResultsRequest\"f\n\x15GetNetResultsResponse\x12%\n\x04\x64\x61ys\x18\x01 \x03(\x0b\x32\x17.cardclash.v1.NetResult\x12&\n\x05weeks\x18\x02 \x03(\x0b\x32\x17.cardclash.v1.NetResult\"V\n\nSuspension\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x10\n\x08until_ms\x18\x02 \x01(\x03\x12\x1a\n\x12waits_for_match_id\x18\x03 \x01(\t\x12\n\n\x02\x62y\x18\x04 \x01(\t\"%\n\x04Hold\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\r\n\x05\x61t_ms\x18\x02 \x01(\x03\"O\n\x0eSetHoldRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x11\n\x04held\x18\x02 \x01(\x08H\x00\x88\x01\x01\x12\x0e\n\x06reason\x18\x03 \x01(\tB\x07\n\x05_held\"3\n\x0fSetHoldResponse\x12 \n\x04hold\x18\x01 \x01(\x0b\x32\x12.cardclash.v1.Hold\"p\n\x0bMatchRefund\x12\x13\n\x0btransfer_id\x18\x01 \x01(\x03\x12\x12\n\nplayer_ids\x18\x02 \x03(\t\x12\r\n\x05\x63oins\x18\x03 \x01(\x03\x12\r\n\x05\x61t_ms\x18\x04 \x01(\x03\x12\n\n\x02\x62y\x18\x05 \x01(\t\x12\x0e\n\x06reason\x18\x06 \x01(\t\"6\n\x12RefundMatchRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"S\n\x13RefundMatchResponse\x12)\n\x06refund\x18\x01 \x01(\x0b\x32\x19.cardclash.v1.MatchRefund\x12\x11\n\tis_repeat\x18\x02 \x01(\x08\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x63\x61rdclash_proto/v1/care.proto\x12\x0c\x63\x61rdclash.v1\"3\n\rSelfExclusion\x12\x10\n\x08until_ms\x18\x01 \x01(\x03\x12\x10\n\x08\x66or_good\x18\x02 \x01(\x08\"B\n\x12\x45xcludeSelfRequest\x12\x0e\n\x04\x64\x61ys\x18\x01 \x01(\rH\x00\x12\x12\n\x08\x66or_good\x18\x02 \x01(\x08H\x00\x42\x08\n\x06length\"J\n\x13\x45xcludeSelfResponse\x12\x33\n\x0eself_exclusion\x18\x01 \x01(\x0b\x32\x1b.cardclash.v1.SelfExclusion\"Y\n\tNetResult\x12\x0f\n\x07\x66rom_ms\x18\x01 \x01(\x03\x12\x0f\n\x07matches\x18\x02 \x01(\r\x12\x0c\n\x04\x66\x65\x65s\x18\x03 \x01(\x03\x12\x0b\n\x03net\x18\x04 \x01(\x03\x12\x0f\n\x07\x65ntries\x18U \x01(\x03\"\x16\n\x14GetNetResultsRequest\"f\n\x15GetNetResultsResponse\x12%\n\x04\x64\x61ys\x18\x01 \x03(\x0b\x32\x17.cardclash.v1.NetResult\x12&\n\x05weeks\x18\x02 \x03(\x0b\x32\x17.cardclash.v1.NetResult\"V\n\nSuspension\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x10\n\x08until_ms\x18\x02 \x01(\x03\x12\x1a\n\x12waits_for_match_id\x18\x03 \x01(\t\x12\n\n\x02\x62y\x18\x04 \x01(\t\"%\n\x04Hold\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\r\n\x05\x61t_ms\x18\x02 \x01(\x03\"O\n\x0eSetHoldRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x11\n\x04held\x18\x02 \x01(\x08H\x00\x88\x01\x01\x12\x0e\n\x06reason\x18\x03 \x01(\tB\x07\n\x05_held\"3\n\x0fSetHoldResponse\x12 \n\x04hold\x18\x01 \x01(\x0b\x32\x12.cardclash.v1.Hold\"p\n\x0bMatchRefund\x12\x13\n\x0btransfer_id\x18\x01 \x01(\x03\x12\x12\n\nplayer_ids\x18\x02 \x03(\t\x12\r\n\x05\x63oins\x18\x03 \x01(\x03\x12\r\n\x05\x61t_ms\x18\x04 \x01(\x03\x12\n\n\x02\x62y\x18\x05 \x01(\t\x12\x0e\n\x06reason\x18\x06 \x01(\t\"6\n\x12RefundMatchRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"S\n\x13RefundMatchResponse\x12)\n\x06refund\x18\x01 \x01(\x0b\x32\x19.cardclash.v1.MatchRefund\x12\x11\n\tis_repeat\x18\x02 \x01(\x08\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,23 +38,23 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EXCLUDESELFRESPONSE']._serialized_start=168
   _globals['_EXCLUDESELFRESPONSE']._serialized_end=242
   _globals['_NETRESULT']._serialized_start=244
-  _globals['_NETRESULT']._serialized_end=316
-  _globals['_GETNETRESULTSREQUEST']._serialized_start=318
-  _globals['_GETNETRESULTSREQUEST']._serialized_end=340
-  _globals['_GETNETRESULTSRESPONSE']._serialized_start=342
-  _globals['_GETNETRESULTSRESPONSE']._serialized_end=444
-  _globals['_SUSPENSION']._serialized_start=446
-  _globals['_SUSPENSION']._serialized_end=532
-  _globals['_HOLD']._serialized_start=534
-  _globals['_HOLD']._serialized_end=571
-  _globals['_SETHOLDREQUEST']._serialized_start=573
-  _globals['_SETHOLDREQUEST']._serialized_end=652
-  _globals['_SETHOLDRESPONSE']._serialized_start=654
-  _globals['_SETHOLDRESPONSE']._serialized_end=705
-  _globals['_MATCHREFUND']._serialized_start=707
-  _globals['_MATCHREFUND']._serialized_end=819
-  _globals['_REFUNDMATCHREQUEST']._serialized_start=821
-  _globals['_REFUNDMATCHREQUEST']._serialized_end=875
-  _globals['_REFUNDMATCHRESPONSE']._serialized_start=877
-  _globals['_REFUNDMATCHRESPONSE']._serialized_end=960
+  _globals['_NETRESULT']._serialized_end=333
+  _globals['_GETNETRESULTSREQUEST']._serialized_start=335
+  _globals['_GETNETRESULTSREQUEST']._serialized_end=357
+  _globals['_GETNETRESULTSRESPONSE']._serialized_start=359
+  _globals['_GETNETRESULTSRESPONSE']._serialized_end=461
+  _globals['_SUSPENSION']._serialized_start=463
+  _globals['_SUSPENSION']._serialized_end=549
+  _globals['_HOLD']._serialized_start=551
+  _globals['_HOLD']._serialized_end=588
+  _globals['_SETHOLDREQUEST']._serialized_start=590
+  _globals['_SETHOLDREQUEST']._serialized_end=669
+  _globals['_SETHOLDRESPONSE']._serialized_start=671
+  _globals['_SETHOLDRESPONSE']._serialized_end=722
+  _globals['_MATCHREFUND']._serialized_start=724
+  _globals['_MATCHREFUND']._serialized_end=836
+  _globals['_REFUNDMATCHREQUEST']._serialized_start=838
+  _globals['_REFUNDMATCHREQUEST']._serialized_end=892
+  _globals['_REFUNDMATCHRESPONSE']._serialized_start=894
+  _globals['_REFUNDMATCHRESPONSE']._serialized_end=977
 # @@protoc_insertion_point(module_scope)

@@ -106,6 +106,7 @@ class NetResult(_message.Message):
     MATCHES_FIELD_NUMBER: _builtins.int
     FEES_FIELD_NUMBER: _builtins.int
     NET_FIELD_NUMBER: _builtins.int
+    ENTRIES_FIELD_NUMBER: _builtins.int
     from_ms: _builtins.int
     """The period's first moment."""
     matches: _builtins.int
@@ -113,7 +114,9 @@ class NetResult(_message.Message):
     fees: _builtins.int
     """Their fees."""
     net: _builtins.int
-    """The payouts and refunds in it, less those fees."""
+    """The payouts, refunds and prizes in it, less its fees and entries."""
+    entries: _builtins.int
+    """The coins paid to enter tournaments, less those handed back."""
     def __init__(
         self,
         *,
@@ -121,10 +124,11 @@ class NetResult(_message.Message):
         matches: _builtins.int = ...,
         fees: _builtins.int = ...,
         net: _builtins.int = ...,
+        entries: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["fees", b"fees", "from_ms", b"from_ms", "matches", b"matches", "net", b"net"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entries", b"entries", "fees", b"fees", "from_ms", b"from_ms", "matches", b"matches", "net", b"net"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

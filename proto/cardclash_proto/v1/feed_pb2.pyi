@@ -320,6 +320,7 @@ class FeedTransfer(_message.Message):
     MATCH_ID_FIELD_NUMBER: _builtins.int
     ORDER_ID_FIELD_NUMBER: _builtins.int
     ENTRIES_FIELD_NUMBER: _builtins.int
+    TOURNAMENT_ID_FIELD_NUMBER: _builtins.int
     transfer_id: _builtins.int
     """Unique, but not in the log's order."""
     kind: _wallet_pb2.TransferKind.ValueType
@@ -330,6 +331,8 @@ class FeedTransfer(_message.Message):
     """Set for a fee, payout or refund."""
     order_id: _builtins.str
     """Set for a portal's credit or debit."""
+    tournament_id: _builtins.str
+    """Set for an entry or a prize."""
     @_builtins.property
     def entries(self) -> _containers.RepeatedCompositeFieldContainer[Global___FeedEntry]:
         """Sorted by account. They sum to zero."""
@@ -343,19 +346,24 @@ class FeedTransfer(_message.Message):
         match_id: _builtins.str | None = ...,
         order_id: _builtins.str | None = ...,
         entries: _abc.Iterable[Global___FeedEntry] | None = ...,
+        tournament_id: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_match_id", b"_match_id", "_order_id", b"_order_id", "match_id", b"match_id", "order_id", b"order_id"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_match_id", b"_match_id", "_order_id", b"_order_id", "_tournament_id", b"_tournament_id", "match_id", b"match_id", "order_id", b"order_id", "tournament_id", b"tournament_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_match_id", b"_match_id", "_order_id", b"_order_id", "at_ms", b"at_ms", "entries", b"entries", "kind", b"kind", "match_id", b"match_id", "order_id", b"order_id", "transfer_id", b"transfer_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_match_id", b"_match_id", "_order_id", b"_order_id", "_tournament_id", b"_tournament_id", "at_ms", b"at_ms", "entries", b"entries", "kind", b"kind", "match_id", b"match_id", "order_id", b"order_id", "tournament_id", b"tournament_id", "transfer_id", b"transfer_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__match_id: _TypeAlias = _typing.Literal["match_id"]  # noqa: Y015
     _WhichOneofArgType__match_id: _TypeAlias = _typing.Literal["_match_id", b"_match_id"]  # noqa: Y015
     _WhichOneofReturnType__order_id: _TypeAlias = _typing.Literal["order_id"]  # noqa: Y015
     _WhichOneofArgType__order_id: _TypeAlias = _typing.Literal["_order_id", b"_order_id"]  # noqa: Y015
+    _WhichOneofReturnType__tournament_id: _TypeAlias = _typing.Literal["tournament_id"]  # noqa: Y015
+    _WhichOneofArgType__tournament_id: _TypeAlias = _typing.Literal["_tournament_id", b"_tournament_id"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__match_id) -> _WhichOneofReturnType__match_id | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__order_id) -> _WhichOneofReturnType__order_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__tournament_id) -> _WhichOneofReturnType__tournament_id | None: ...
 
 Global___FeedTransfer: _TypeAlias = FeedTransfer  # noqa: Y015
 
@@ -369,11 +377,11 @@ class FeedEntry(_message.Message):
     AMOUNT_FIELD_NUMBER: _builtins.int
     BALANCE_FIELD_NUMBER: _builtins.int
     account: _builtins.str
-    """"mint", "house", "player:ID" or "pot:MATCH"."""
+    """"mint", "house", "player:ID", "pot:MATCH" or "pool:TOURNAMENT"."""
     amount: _builtins.int
     """Negative when coins left the account."""
     balance: _builtins.int
-    """The balance afterwards. The mint and pots have none."""
+    """The balance afterwards. The mint, pots and pools have none."""
     def __init__(
         self,
         *,

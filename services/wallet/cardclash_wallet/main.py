@@ -10,6 +10,8 @@ from cardclash_wallet.export.store import HOLDINGS
 from cardclash_wallet.ledger.audit.handlers import Audit
 from cardclash_wallet.ledger.check.handlers import LedgerCheck
 from cardclash_wallet.orders.handlers import Orders
+from cardclash_wallet.pools.backstop import SWEEPS_PER_CHECK, PoolBackstop
+from cardclash_wallet.pools.handlers import Pools
 from cardclash_wallet.pots.backstop import Backstop
 from cardclash_wallet.pots.handlers import Pots
 from cardclash_wallet.refunds.handlers import Refunds
@@ -23,6 +25,7 @@ async def serve(service: Service[WalletSettings]) -> None:
     settings, calls = service.settings, service.calls
     accounts = Accounts(service.outbox, settings)
     pots = Pots(service.outbox, settings)
+    pools = Pools(service.outbox)
     refunds = Refunds(service.outbox)
     backstop = Backstop(service.outbox, service.inbox, service.bus, settings.sweep_s)
 
@@ -30,6 +33,7 @@ async def serve(service: Service[WalletSettings]) -> None:
     service.inbox.on(subjects.MATCH_ENDED, events_pb2.MatchEnded, pots.settle)
     calls.answer(admin_pb2.ListStuckRequest, backstop.list_stuck)
     accounts.answer_on(calls)
+    pools.answer_on(calls)
     Orders(service.outbox).answer_on(calls)
     Stops(service.outbox).answer_on(calls)
     refunds.answer_on(calls)
@@ -42,6 +46,10 @@ async def serve(service: Service[WalletSettings]) -> None:
     await service.start_backend()
     service.every(settings.sweep_s, backstop.sweep)
     service.every(settings.sweep_s, pots.measure)
+    service.every(settings.sweep_s, pools.measure)
+    service.every(
+        SWEEPS_PER_CHECK * settings.sweep_s, PoolBackstop(service.db, service.bus, pools).sweep
+    )
     service.every(settings.sweep_s, LedgerCheck(service.db).run)
     await service.until_signalled()
     await service.finish_backend()

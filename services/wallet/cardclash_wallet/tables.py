@@ -53,6 +53,7 @@ accounts = Table(
     Column("excluded_until", DateTime(timezone=True)),  # a trigger refuses to shorten it
     Column("held_at", DateTime(timezone=True)),
     Column("hold_reason", Text),
+    Column("in_pools", BigInteger, nullable=False, server_default="0"),
 )
 
 # Each time that a player has shut off its paid play, or lengthened that.
@@ -71,7 +72,7 @@ entries = Table(
     metadata,
     Column("transfer_id", BigInteger, nullable=False),
     Column("amount", BigInteger, nullable=False),
-    Column("balance", BigInteger),  # afterwards; null for the mint and for pots
+    Column("balance", BigInteger),  # afterwards; null for the mint, pots and pools
     _written_at(),
     Column("match_id", ID),
     Column("kind", Text, nullable=False),
@@ -155,6 +156,68 @@ open_pots = Table(
     _written_at(),
     Column("coins", BigInteger, nullable=False),
     Column("pairing", LargeBinary, nullable=False),
+)
+
+# The wallet's first answer to a tournament's id, which is permanent.
+pools = Table(
+    "pools",
+    metadata,
+    Column("pool_id", ID, primary_key=True),
+    _written_at(),
+    Column("fee", BigInteger, nullable=False),
+    Column("house_coins", BigInteger, nullable=False),
+    Column("refusal", Text),  # an error's reason, if the pool was not opened
+    Column("cause", Text),
+)
+
+# The same for an entry's id.
+pool_entries = Table(
+    "pool_entries",
+    metadata,
+    Column("entry_id", ID, primary_key=True),
+    _written_at(),
+    Column("pool_id", ID, ForeignKey(pools.c.pool_id), nullable=False),
+    Column("account", _ACCOUNT_NAME, nullable=False),
+    Column("refusal", Text),
+    Column("cause", Text),
+    Index("pool_entries_by_account", "account"),
+)
+
+# Prizes and the refund of everything share this key.
+pool_closes = Table(
+    "pool_closes",
+    metadata,
+    Column("pool_id", ID, ForeignKey(pools.c.pool_id), primary_key=True),
+    _written_at(),
+    Column("head", LargeBinary, nullable=False),
+    Column("entrants", ARRAY(Text), nullable=False),  # none if it was called off
+    Column("prizes", ARRAY(BigInteger), nullable=False),  # what each of those got
+)
+
+# The transfers that fill and empty a pool. An index on `entries` would stop the ledger to be built.
+pool_transfers = Table(
+    "pool_transfers",
+    metadata,
+    Column("transfer_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("pool_id", ID, ForeignKey(pools.c.pool_id), nullable=False),
+    Column("head", LargeBinary),  # of the tournament's record, on the transfers of a close
+    Index("pool_transfers_by_pool", "pool_id"),
+)
+
+open_pools = Table(
+    "open_pools",
+    metadata,
+    Column("pool_id", ID, ForeignKey(pools.c.pool_id), primary_key=True),
+    _written_at(),
+)
+
+# The entries that are in an open pool.
+held_entries = Table(
+    "held_entries",
+    metadata,
+    Column("pool_id", ID, primary_key=True),
+    Column("account", _ACCOUNT_NAME, primary_key=True),
+    Column("entry_id", ID, ForeignKey(pool_entries.c.entry_id), nullable=False, unique=True),
 )
 
 # The transfers and accounts that the ledger check has to look at, or has found wrong.

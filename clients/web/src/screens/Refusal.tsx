@@ -60,8 +60,8 @@ export function TopUp() {
   const atMs = held?.nextTopUpAtMs ?? 0n;
   // Only the stream says what time it is.
   const hasWaited = useReached(connected.value ? Number(atMs) : 0) && connected.value;
-  if (!held || !server?.dailyTopUp || held.inPots || held.balance >= (server.fees[0] ?? 0))
-    return null;
+  if (!held || !server?.dailyTopUp || held.inPots) return null;
+  if (held.balance + held.inPools >= (server.fees[0] ?? 0)) return null;
 
   async function claim() {
     try {

@@ -26,7 +26,9 @@ export function Results({ version }: { version: unknown }) {
     <section class="panel stack" aria-labelledby="results">
       <div>
         <h2 id="results">Won and lost</h2>
-        <p class="muted">What came back to you, less your fees. Days begin at midnight UTC.</p>
+        <p class="muted">
+          What came back to you, less your fees and tournament entries. Days begin at midnight UTC.
+        </p>
       </div>
       <Choice
         legend="Add up by"
@@ -53,7 +55,7 @@ export function Results({ version }: { version: unknown }) {
                 <tr key={result.fromMs.toString()}>
                   <th scope="row">{periodName(result, by, index)}</th>
                   <td>{number(result.matches)}</td>
-                  <td>{number(result.fees)}</td>
+                  <td>{number(result.fees + result.entries)}</td>
                   <td>
                     <Change amount={result.net} />
                   </td>

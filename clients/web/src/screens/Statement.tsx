@@ -32,9 +32,19 @@ function explained(entry: StatementEntry): [string, string] {
       return ["Pot won", "Your winnings, your own fee included"];
     case TransferKind.REFUND:
       return ["Fee returned", "The match was drawn, or ended without a payout"];
+    case TransferKind.ENTRY:
+      if (amount > 0) return ["Entry returned", "You withdrew, or the tournament was called off"];
+      return ["Tournament entry", "Paid into the prize pool"];
+    case TransferKind.PRIZE:
+      return ["Tournament prize", "Your share of the prize pool"];
     default:
       return ["Coins moved", ""];
   }
+}
+
+function pageOf({ matchId, tournamentId }: StatementEntry): string {
+  if (tournamentId) return `/tournaments/${tournamentId}`;
+  return matchId && `/matches/${matchId}`;
 }
 
 export function Statement() {
@@ -56,6 +66,11 @@ export function Statement() {
         <>
           {!!held.inPots && (
             <p class="muted">Another {number(held.inPots)} are in a pot that isn’t settled yet.</p>
+          )}
+          {!!held.inPools && (
+            <p class="muted">
+              You have paid {number(held.inPools)} into tournaments that aren’t over.
+            </p>
           )}
           <GetCoins kind="primary" />
           <TopUp />
@@ -81,12 +96,11 @@ function Entries({ version }: { version: unknown }) {
     >
       {(entry) => {
         const [title, why] = explained(entry);
+        const page = pageOf(entry);
         return (
           <li key={entry.transferId.toString()}>
             <span class="grow">
-              <strong>
-                {entry.matchId ? <Link to={`/matches/${entry.matchId}`}>{title}</Link> : title}
-              </strong>
+              <strong>{page ? <Link to={page}>{title}</Link> : title}</strong>
               <small class="explained">
                 <bdi>{why}</bdi>
               </small>

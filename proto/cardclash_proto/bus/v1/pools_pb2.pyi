@@ -33,7 +33,7 @@ class OpenPool(_message.Message):
     the call contradicts the books: nothing has moved, and the wallet raises an alert.
 
     To the wallet: make a pool, and pay the house's sum into it. The answer is a PoolAnswer.
-    Refusals: HOUSE_CANNOT_PAY; INVALID_REQUEST if the pool was called off before it was made.
+    Refusals: HOUSE_CANNOT_PAY; TOURNAMENT_CLOSED if the pool was called off before it was made.
     Errors: REQUEST_ID_REUSED, if the pool has another fee or sum.
     """
 
@@ -69,8 +69,8 @@ class EnterPool(_message.Message):
     of 0 too, since only an entry can win a prize. An entry that was taken is still answered with no
     refusal after it has been handed back, and is not taken again.
     Refusals: SELF_EXCLUDED, ON_HOLD, INSUFFICIENT_FUNDS, LOSS_LIMIT_REACHED; ALREADY_ACTIVE if the
-    player has another entry in the pool; LOBBY_CLOSED if the entry's withdrawal or the pool's close
-    came first.
+    player has another entry in the pool; TOURNAMENT_CLOSED if the entry's withdrawal or the pool's
+    close came first.
     Errors: UNAVAILABLE, if the pool or the player's account has not been opened yet;
     REQUEST_ID_REUSED, if the id is another player's or another pool's.
     """

@@ -33,7 +33,7 @@ from cardclash_wallet import metrics
 from cardclash_wallet.accounts import model, store
 from cardclash_wallet.accounts.model import Credit, Refusal, TopUpOffer
 from cardclash_wallet.ledger import store as ledger
-from cardclash_wallet.ledger.model import Account, Books, TransferKind, player_account
+from cardclash_wallet.ledger.model import Account, Books, TransferKind, player_account, player_id_of
 from cardclash_wallet.ledger.wire import kind_number, order_kind
 from cardclash_wallet.settings import WalletSettings
 
@@ -98,6 +98,7 @@ class Accounts:
         return api.GetBalanceResponse(
             balance=account.balance,
             in_pots=account.in_pots,
+            in_pools=account.in_pools,
             loss_limit=_loss_limit(account),
             next_top_up_at_ms=unix_ms(top_up_at) if top_up_at else 0,
             self_exclusion=self_exclusion(account),
@@ -125,6 +126,7 @@ class Accounts:
                 reason=line.note,
                 order_kind=order_kind(name, line.amount) if line.order_id else None,
                 order_id=line.order_id,
+                tournament_id=line.pool_id,
             )
         return answer
 
@@ -202,7 +204,7 @@ class Accounts:
         async with self._outbox.transaction() as tx:
             yield tx.sql
             if name != HOUSE_ACCOUNT:
-                tell_to_look_again(tx, [name.removeprefix(player_account(""))])
+                tell_to_look_again(tx, [player_id_of(name)])
 
 
 def tell_to_look_again(tx: Transaction, player_ids: Iterable[str]) -> None:

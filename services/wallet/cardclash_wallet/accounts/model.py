@@ -100,12 +100,14 @@ def grant(books: Books, credits: Iterable[Credit]) -> Books:
 
 
 def top_up(books: Books, name: str, offer: TopUpOffer) -> Books | Refusal:
-    """Once a day, for a player who could not pay the lowest fee even with its open fees back."""
+    """Once a day, for a player who could not pay the lowest fee even with its stakes back."""
     account = books.accounts[name]
     if not offer.coins:
         return Refusal("TOP_UP_NOT_DUE", "this server gives no top-up")
     if account.balance + account.in_pots >= offer.lowest_fee:
         return Refusal("TOP_UP_NOT_DUE", "you have enough coins for the lowest fee")
+    if account.balance + account.in_pots + account.in_pools >= offer.lowest_fee:
+        return Refusal("TOP_UP_NOT_DUE", "you have coins in a tournament that is not over")
     if next_top_up_at(account):
         return Refusal("TOP_UP_NOT_DUE", "your next top-up is tomorrow (UTC)")
     books = books.with_account(replace(account, top_up_from=account.day + timedelta(days=1)))

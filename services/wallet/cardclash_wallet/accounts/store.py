@@ -12,7 +12,15 @@ from cardclash_runtime.database.statements import Precompiled, Rows
 from cardclash_wallet.accounts.model import Credit
 from cardclash_wallet.ledger.model import Books, TransferKind
 from cardclash_wallet.ledger.store import SAVED, Save
-from cardclash_wallet.tables import accounts, credits, entries, filled_orders, pots, settlements
+from cardclash_wallet.tables import (
+    accounts,
+    credits,
+    entries,
+    filled_orders,
+    pool_transfers,
+    pots,
+    settlements,
+)
 
 _NEW = Rows("new_accounts", name=Text, days_to_top_up=Integer)
 _CREATE = Precompiled(
@@ -80,6 +88,7 @@ class StatementLine:
     key: str | None
     note: str | None
     order_id: str | None
+    pool_id: str | None  # of an entry or a prize
 
 
 _STATEMENT = (
@@ -87,6 +96,8 @@ _STATEMENT = (
     .outerjoin(credits, credits.c.transfer_id == entries.c.transfer_id)
     .add_columns(filled_orders.c.order_id)
     .outerjoin(filled_orders, filled_orders.c.transfer_id == entries.c.transfer_id)
+    .add_columns(pool_transfers.c.pool_id)
+    .outerjoin(pool_transfers, pool_transfers.c.transfer_id == entries.c.transfer_id)
     .where(
         entries.c.account == bindparam("name"),
         entries.c.balance.is_not(None),
@@ -110,6 +121,7 @@ async def statement(sql: Sql, name: str, before: int, limit: int) -> list[Statem
             r.key,
             r.note,
             r.order_id,
+            r.pool_id,
         )
         for r in await sql.fetch(_STATEMENT, name=name, before=before, limit=limit)
     ]

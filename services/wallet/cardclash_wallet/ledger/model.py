@@ -1,7 +1,8 @@
 """Double entry: coins move only in transfers, and the entries of a transfer sum to zero.
 
-Players and the house have balances. The other side of each transfer is a match's pot or the mint,
-which have only entries. Only the refund of a match by staff has neither: the house pays it.
+Players and the house have balances. The other side of each transfer is a match's pot, a
+tournament's pool or the mint, which have only entries. Only the refund of a match by staff has none
+of those: the house pays it.
 """
 
 from collections.abc import Mapping
@@ -18,10 +19,20 @@ class TransferKind(StrEnum):
     FEE = "fee"
     PAYOUT = "payout"
     REFUND = "refund"
+    ENTRY = "entry"
+    PRIZE = "prize"
 
 
 def player_account(player_id: str) -> str:
     return f"player:{player_id}"
+
+
+def player_id_of(account: str) -> str:
+    return account.removeprefix(player_account(""))
+
+
+def pool_account(pool_id: str) -> str:
+    return f"pool:{pool_id}"
 
 
 def pot_account(match_id: str) -> str:
@@ -42,13 +53,14 @@ class Account:
     balance: int
     in_pots: int
     day: date
-    lost: int  # the day's fees, less what their pots have paid back
+    lost: int  # the day's fees and entries, less what they have brought back
     won_from_house: int  # on the day, net
     loss_limit: int | None
     later_loss_limit: int | None  # from the next day on
     top_up_from: date
     excluded_until: datetime | None = None  # None once it is over
     hold: Hold | None = None
+    in_pools: int = 0
 
 
 def as_of(account: Account, today: date) -> Account:
@@ -65,7 +77,7 @@ def as_of(account: Account, today: date) -> Account:
 class Entry:
     account: str
     amount: int
-    balance: int | None  # afterwards; the mint and the pots have none
+    balance: int | None  # afterwards; the mint, pots and pools have none
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,14 +99,18 @@ class Books:
 
 
 def transfer(
-    books: Books, kind: TransferKind, amounts: Mapping[str, int], match_id: str | None = None
+    books: Books,
+    kind: TransferKind,
+    amounts: Mapping[str, int],
+    match_id: str | None = None,
+    against: str = MINT,
 ) -> Books:
-    """Add `amounts` to the balances. Any other side is the match's pot, or else the mint."""
+    """Add `amounts` to the balances. Any other side is the match's pot, or else `against`."""
     accounts, entries = dict(books.accounts), []
     for name, amount in amounts.items():
         balance = accounts[name].balance + amount
         accounts[name] = replace(accounts[name], balance=balance)
         entries.append(Entry(name, amount, balance))
     if rest := -sum(amounts.values()):
-        entries.append(Entry(pot_account(match_id) if match_id else MINT, rest, None))
+        entries.append(Entry(pot_account(match_id) if match_id else against, rest, None))
     return Books(accounts, (*books.transfers, Transfer(kind, match_id, tuple(entries))))

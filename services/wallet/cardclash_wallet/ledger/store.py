@@ -44,6 +44,7 @@ def _account(row: Row) -> Account:
         top_up_from=row.top_up_from,
         excluded_until=row.excluded_until if row.is_excluded else None,
         hold=Hold(row.held_at, row.hold_reason) if row.held_at else None,
+        in_pools=row.in_pools,
     )
     return as_of(stored, row.today)
 
@@ -55,6 +56,7 @@ _TOTALS = Rows(
     name=Text,
     balance=BigInteger,
     in_pots=BigInteger,
+    in_pools=BigInteger,
     day=Date,
     lost=BigInteger,
     won_from_house=BigInteger,

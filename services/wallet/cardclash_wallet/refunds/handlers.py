@@ -13,7 +13,7 @@ from cardclash_runtime.periods import floor_ms
 from cardclash_wallet import metrics
 from cardclash_wallet.accounts.handlers import tell_to_look_again, unless_refused
 from cardclash_wallet.ledger import store as ledger
-from cardclash_wallet.ledger.model import Books, player_account
+from cardclash_wallet.ledger.model import Books, player_account, player_id_of
 from cardclash_wallet.pots.model import Answer
 from cardclash_wallet.pots.store import find_answers
 from cardclash_wallet.refunds import model, store
@@ -68,7 +68,7 @@ async def _give(
 def _as_message(refund: Refund) -> api.MatchRefund:
     return api.MatchRefund(
         transfer_id=refund.transfer_id,
-        player_ids=[name.removeprefix(player_account("")) for name in refund.accounts],
+        player_ids=map(player_id_of, refund.accounts),
         coins=refund.coins,
         at_ms=floor_ms(refund.at),
         by=refund.given_by,

@@ -34,4 +34,10 @@ class Results:
 
 def _as_message(result: model.Result) -> api.NetResult:
     from_ms = unix_ms(datetime.combine(result.first_day, time(), UTC))
-    return api.NetResult(from_ms=from_ms, matches=result.matches, fees=result.fees, net=result.net)
+    return api.NetResult(
+        from_ms=from_ms,
+        matches=result.matches,
+        fees=result.fees,
+        net=result.net,
+        entries=result.entries,
+    )

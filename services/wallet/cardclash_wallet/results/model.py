@@ -14,6 +14,7 @@ class Result:
     matches: int
     fees: int
     net: int
+    entries: int = 0  # coins, less those handed back
 
 
 def first_day_shown(today: date) -> date:
@@ -46,5 +47,9 @@ def _periods(
 
 def _total(start: date, days: Sequence[Result]) -> Result:
     return Result(
-        start, sum(d.matches for d in days), sum(d.fees for d in days), sum(d.net for d in days)
+        start,
+        sum(day.matches for day in days),
+        sum(day.fees for day in days),
+        sum(day.net for day in days),
+        sum(day.entries for day in days),
     )

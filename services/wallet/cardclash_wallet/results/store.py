@@ -20,7 +20,10 @@ _DAYS = text("""
     )
     SELECT at::date AS day, count(*) AS entries, count(*) FILTER (WHERE kind = 'fee') AS matches,
         coalesce(-sum(amount) FILTER (WHERE kind = 'fee'), 0)::bigint AS fees,
-        coalesce(sum(amount) FILTER (WHERE match_id IS NOT NULL), 0)::bigint AS net
+        coalesce(-sum(amount) FILTER (WHERE kind = 'entry'), 0)::bigint AS entered,
+        coalesce(
+            sum(amount) FILTER (WHERE match_id IS NOT NULL OR kind IN ('entry', 'prize')), 0
+        )::bigint AS net
     FROM (SELECT * FROM newest LIMIT (SELECT place - 1 FROM too_old)) recent
     GROUP BY day ORDER BY day""").bindparams(
     bindparam("name", type_=Text), bindparam("since", type_=Date)
@@ -37,4 +40,4 @@ async def days_since(sql: Sql, name: str, since: date, most: int) -> tuple[list[
     rows = await sql.fetch(_DAYS, name=name, since=since, most=most)
     is_cut = sum(row.entries for row in rows) == most
     known_from = rows[0].day + timedelta(days=1) if is_cut else since
-    return [Result(row.day, row.matches, row.fees, row.net) for row in rows], known_from
+    return [Result(r.day, r.matches, r.fees, r.net, r.entered) for r in rows], known_from

@@ -31,6 +31,7 @@ async def describe_transfers(sql: Sql, transfers: Sequence[Transfer]) -> list[Fe
                 at_ms=transfer.at_ms,
                 match_id=transfer.match_id,
                 order_id=transfer.order_id,
+                tournament_id=transfer.tournament_id,
                 entries=[FeedEntry(**entry._asdict()) for entry in transfer.entries],
             )
         )

@@ -14,13 +14,15 @@ from cardclash_runtime.sealing.sealer import Source
 from cardclash_runtime.sealing.store import Store
 from cardclash_seal.checkpoints import Log
 from cardclash_seal.leaves import Entry, Transfer, in_order
-from cardclash_wallet.tables import entries, filled_orders, seals
+from cardclash_wallet.tables import entries, filled_orders, pool_transfers, seals
 
 _ID = entries.c.transfer_id
 _ORDER_ID = select(filled_orders.c.order_id).where(filled_orders.c.transfer_id == _ID)
+_HEAD = select(pool_transfers.c.head).where(pool_transfers.c.transfer_id == _ID)
 # An id is drawn under its accounts' locks, so this is the order of each account's balances.
 _READ = Precompiled(
     select(entries, _ORDER_ID.scalar_subquery().label("order_id"))
+    .add_columns(_HEAD.scalar_subquery().label("head"))
     .where(entries.c.transfer_id == any_(array("ids", BigInteger)))
     .order_by(_ID)
 )
@@ -45,7 +47,8 @@ def _transfer(rows: list[Row]) -> Transfer:
     # Only an edit by hand makes them differ, and no one entry may then speak for the others.
     at_ms, kind, match_id = told.pop() if len(told) == 1 else (0, "mixed", None)
     parts = in_order(Entry(row.account, row.amount, row.balance) for row in rows)
-    return Transfer(rows[0].transfer_id, at_ms, kind, match_id, parts, rows[0].order_id)
+    first = rows[0]
+    return Transfer(first.transfer_id, at_ms, kind, match_id, parts, first.order_id, first.head)
 
 
 async def _ids_after(sql: Sql, after: str, limit: int, within: Bounds) -> list[str]:

@@ -57,6 +57,7 @@ function Shown({ player, account }: { player: GetPlayerResponse; account: Player
             of={{
               Balance: <Coins amount={coins?.balance ?? 0} />,
               "In open pots": number(coins?.inPots ?? 0),
+              "In tournaments": number(coins?.inPools ?? 0),
               "Lost today": number(limit?.lostToday ?? 0),
               "Loss limit": limit?.today === undefined ? "None" : number(limit.today),
             }}
@@ -117,10 +118,12 @@ function Restrictions({ player, account }: { player: GetPlayerResponse; account:
   );
 }
 
-function kindOf({ kind, grant, orderKind, matchId }: StatementEntry): string {
+function kindOf({ kind, grant, orderKind, matchId, amount }: StatementEntry): string {
   if (orderKind) return inWords(OrderKind, orderKind);
   if (grant) return `${inWords(GrantKind, grant)} grant`;
   if (kind === TransferKind.ADJUSTMENT && matchId) return "refund by staff";
+  if (kind === TransferKind.ENTRY) return amount > 0 ? "entry returned" : "tournament entry";
+  if (kind === TransferKind.PRIZE) return "tournament prize";
   return inWords(TransferKind, kind);
 }
 
@@ -134,7 +137,9 @@ function Statement({ playerId }: { playerId: string }) {
             <strong class="sentence">{kindOf(entry)}</strong>{" "}
             {entry.matchId && <MatchLink id={entry.matchId} />}
             <small>
-              <bdi>{[entry.orderId, entry.reason].filter(Boolean).join(": ")}</bdi>
+              <bdi>
+                {[entry.tournamentId, entry.orderId, entry.reason].filter(Boolean).join(": ")}
+              </bdi>
             </small>
             <small>
               {utc(entry.atMs)} · transfer {entry.transferId.toString()}

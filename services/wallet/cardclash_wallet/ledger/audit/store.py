@@ -155,7 +155,7 @@ _page = (
 
 @dataclass(frozen=True, slots=True)
 class Sum:
-    holder: str  # mint, house, player or pot
+    holder: str  # mint, house, player, pot or pool
     kind: TransferKind
     in_period: bool  # or else before it
     amount: int
@@ -231,14 +231,14 @@ _FLAWS = text(f"""
             WHERE account = own.account AND balance IS NOT NULL AND transfer_id < own.transfer_id
             ORDER BY transfer_id DESC LIMIT 1
         ), 0) AS before
-        FROM own WHERE account <> 'mint' AND account NOT LIKE 'pot:%'
+        FROM own WHERE account <> 'mint' AND account NOT LIKE 'pot:%' AND account NOT LIKE 'pool:%'
     ) held WHERE balance IS DISTINCT FROM before + amount
     UNION ALL
     SELECT 'unexplained_transfer', account, NULL, format(
         'transfer %s is a %s of %s that no match, grant or adjustment on record explains',
         transfer_id, kind, amount
     )
-    FROM own WHERE match_id IS NULL AND account <> 'mint' AND (
+    FROM own WHERE match_id IS NULL AND account <> 'mint' AND kind NOT IN ('entry', 'prize') AND (
         SELECT c.account = own.account AND c.amount = own.amount FROM wallet.credits c
         WHERE c.transfer_id = own.transfer_id AND own.kind IN ('grant', 'adjustment')
     ) IS NOT TRUE
@@ -249,6 +249,22 @@ _FLAWS = text(f"""
     FROM own WHERE kind = 'adjustment' AND match_id IS NOT NULL AND amount < 0 AND (
         SELECT r.match_id = own.match_id AND r.coins = -own.amount FROM wallet.refunded_matches r
         WHERE r.transfer_id = own.transfer_id
+    ) IS NOT TRUE
+    UNION ALL
+    SELECT 'unexplained_transfer', account, match_id::text, format(
+        'transfer %s moves %s as a tournament''s %s, which no pool on record explains',
+        transfer_id, amount, kind
+    )
+    FROM own WHERE kind IN ('entry', 'prize') AND (
+        SELECT CASE
+            WHEN own.balance IS NULL THEN own.account = 'pool:' || pool_id
+            WHEN own.kind = 'prize' THEN own.amount = prizes[array_position(entrants, own.account)]
+            WHEN own.account = 'house' THEN abs(own.amount) = house_coins
+            ELSE abs(own.amount) = fee
+        END
+        FROM wallet.pool_transfers t JOIN wallet.pools USING (pool_id)
+            LEFT JOIN wallet.pool_closes USING (pool_id)
+        WHERE t.transfer_id = own.transfer_id AND own.match_id IS NULL
     ) IS NOT TRUE
     LIMIT {_MAX_FLAWS}""")
 

@@ -72,9 +72,16 @@ async def candidates(sql: Sql, newest_after: int | None) -> Candidates:
 # LATERAL with OFFSET 0 holds the planner to an index look-up for each, whatever its statistics say.
 _FAULTS = text("""
     WITH entry AS (
-        SELECT e.*, e.account <> 'mint' AND e.account NOT LIKE 'pot:%' AS has_balance
+        SELECT e.*,
+            e.account <> 'mint' AND e.account NOT LIKE ALL ('{pot:%,pool:%}') AS has_balance
         FROM unnest(:transfer_ids) id,
             LATERAL (SELECT * FROM wallet.entries WHERE transfer_id = id OFFSET 0) e
+    ), pooled AS (
+        SELECT transfer_id, account, (
+            SELECT pool_id FROM wallet.pool_transfers
+            WHERE transfer_id = entry.transfer_id AND 'pool:' || pool_id = entry.account
+        ) AS pool_id
+        FROM entry WHERE account LIKE 'pool:%'
     )
     SELECT transfer_id, NULL AS account, 'its entries do not sum to zero' AS cause
     FROM entry GROUP BY transfer_id HAVING sum(amount) <> 0
@@ -92,6 +99,24 @@ _FAULTS = text("""
         WHERE match_id = entry.match_id
     ) IS DISTINCT FROM
         coalesce((SELECT coins FROM wallet.open_pots WHERE match_id = entry.match_id), 0)
+    UNION ALL
+    SELECT transfer_id, NULL, 'no pool on record explains it' FROM pooled WHERE pool_id IS NULL
+    UNION ALL
+    SELECT unnest(ids), NULL, 'the ledger has other coins in pool:' || pool_id || ' than it should'
+    FROM (
+        SELECT pool_id, array_agg(transfer_id) AS ids FROM pooled
+        WHERE pool_id IS NOT NULL GROUP BY pool_id
+    ) pool WHERE (
+        SELECT sum(amount) FROM wallet.pool_transfers t, LATERAL (
+            SELECT amount FROM wallet.entries
+            WHERE transfer_id = t.transfer_id AND account = 'pool:' || t.pool_id OFFSET 0
+        ) moved WHERE t.pool_id = pool.pool_id
+    ) IS DISTINCT FROM coalesce((
+        SELECT house_coins + fee * (
+            SELECT count(*) FROM wallet.held_entries h WHERE h.pool_id = pool.pool_id
+        )
+        FROM wallet.open_pools o JOIN wallet.pools USING (pool_id) WHERE o.pool_id = pool.pool_id
+    ), 0)
     UNION ALL
     SELECT transfer_id, NULL, 'no grant or adjustment on record explains it'
     FROM entry WHERE account = 'mint' AND -amount::numeric IS DISTINCT FROM

@@ -155,6 +155,12 @@ def play() -> dict[str, list[Panel]]:
             graph("ID tokens refused", "ops", split("id_tokens_refused_total", "cause")),
             graph("Provider down", "short", {label("instance"): "cardclash_oidc_provider_down"}),
         ],
+        "Spectators": [
+            graph("Spectators", "short", {label("instance"): "cardclash_spectators"}),
+            graph("Spectators turned away", "ops", {"shed": rate("spectators_shed_total")}),
+            graph("Watched matches", "short", {"matches": "sum(cardclash_watched_matches)"}),
+            graph("Views sent to gateways", "ops", {"views": rate("public_views_total")}),
+        ],
         "Matchmaking": [
             graph("Players waiting", "short", waiting),
             graph("Matches overdue to start", "s", overdue),

@@ -26,6 +26,7 @@ from cardclash.match import Match, match_for
 from cardclash.receipts import Receipts
 from cardclash.retry import Retry
 from cardclash.seals import Seals
+from cardclash.spectating import Spectating
 from cardclash.tls import Tls
 from cardclash.wallet import Wallet
 from cardclash_proto.v1 import queue_pb2
@@ -69,6 +70,7 @@ class Client:
         self.account = Account(self._tracker)
         self.lobbies = Lobbies(self._tracker)
         self.friends = Friends(caller)
+        self.spectating = Spectating(caller)
         self.decks = Decks(caller)
         self.wallet = Wallet(caller)
         self.history = History(caller)

@@ -76,6 +76,8 @@ class Game(Generic[SetupT, DealT, StateT, MoveT, RevealT, ViewT]):
     # The policies that new matches use.
     strong_bot: str
     easy_bot: str
+    # What both sides have seen, in the shape of seat 0's view. Without it, spectators get no view.
+    public_view: Callable[[StateT], ViewT] | None = None
 
     def bot_move(self, policy: str, state: StateT, turn: int, seat: int, key: bytes) -> MoveT:
         return self.bots[policy](self.view(state, seat), RandomStream(key, f"bot/{turn}/{seat}"))

@@ -1,4 +1,4 @@
-"""A table as the public API shows it to one seat."""
+"""A table as the public API shows it to one seat, or to a spectator."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from cardclash_engine.randomness import fingerprint
 from cardclash_engine.table.events import Kind, MatchEnded, MatchStarted
 from cardclash_engine.table.state import Table, rebuild
-from cardclash_engine.table.view import view
+from cardclash_engine.table.view import View, public_view, view
 from cardclash_log.chain import head_of
 from cardclash_log.codec import clocks_message, decode_all, parse, seat_endings
 from cardclash_log.enums import END_REASONS, KINDS, PHASES
@@ -53,8 +53,27 @@ def write_state(
     highlight: Any = None,
     turns_known: int = 0,
 ) -> None:
-    start = logged.table.start
     seen = view(logged.table, seat, turns_known)
+    _write_seen(logged, seen, highlight, out)
+    if seen.disclosure:
+        out.proof.seed = seen.disclosure.seed
+        out.proof.entropy.extend(seen.disclosure.entropy)
+        out.proof.log_head = logged.head
+
+
+def write_public_match(logged: Logged, out: match_pb2.Match) -> None:
+    """With no fingerprint and no proof, since a spectator could never check them."""
+    _write_header(logged.table.start, out)
+    out.clocks.CopyFrom(clocks_message(logged.table.start.clocks))
+    write_public_state(logged, out.state)
+
+
+def write_public_state(logged: Logged, out: match_pb2.MatchState, turns_known: int = 0) -> None:
+    _write_seen(logged, public_view(logged.table, turns_known), None, out)
+
+
+def _write_seen(logged: Logged, seen: View, highlight: Any, out: match_pb2.MatchState) -> None:
+    start = logged.table.start
     out.match_id = start.match_id
     out.phase = PHASES.number[seen.phase]
     out.turn = seen.turn
@@ -70,9 +89,6 @@ def write_state(
         game.write_view(seen, highlight, getattr(out, game.field))
     if seen.disclosure:
         _write_ending(seen.disclosure.ending, logged, out.ending)
-        out.proof.seed = seen.disclosure.seed
-        out.proof.entropy.extend(seen.disclosure.entropy)
-        out.proof.log_head = logged.head
     else:
         out.opens_at_ms = start.started_at_ms + seen.opens_at_ms
         out.closes_at_ms = start.started_at_ms + seen.closes_at_ms
@@ -93,7 +109,13 @@ def write_ending_alone(
     ended: history_pb2.MatchSummary, head: bytes, seat: int, out: match_pb2.Match
 ) -> None:
     """For a finished match whose play cannot be shown. It runs no game's code."""
-    out.id, out.kind, out.seat, out.started_at_ms = ended.id, ended.kind, seat, ended.started_at_ms
+    write_public_ending_alone(ended, out)
+    out.seat = seat
+    out.state.proof.log_head = head
+
+
+def write_public_ending_alone(ended: history_pb2.MatchSummary, out: match_pb2.Match) -> None:
+    out.id, out.kind, out.started_at_ms = ended.id, ended.kind, ended.started_at_ms
     out.format.CopyFrom(ended.format)
     out.players.extend(ended.players)
     state = out.state
@@ -101,7 +123,6 @@ def write_ending_alone(
     state.seats.extend(match_pb2.SeatState() for _ in ended.players)
     state.ending.CopyFrom(ended.ending)
     state.ending.play_missing = True
-    state.proof.log_head = head
 
 
 def bot_name(kind: Kind) -> str:

@@ -70,7 +70,7 @@ class SpectatorServiceServicer:
 
         Watching is no activity, and needs no PlayService stream. After UNAVAILABLE or OVERLOADED, call
         again. NOT_WATCHABLE and TOKEN_INVALID may also end a stream that has begun.
-        Errors: NO_SUCH_MATCH, NOT_WATCHABLE, MATCH_OVER, LIMIT_REACHED, OVERLOADED, SLOW_READER.
+        Errors: NO_SUCH_MATCH, NOT_WATCHABLE, MATCH_OVER, LIMIT_REACHED, OVERLOADED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

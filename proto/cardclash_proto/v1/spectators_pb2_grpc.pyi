@@ -44,7 +44,7 @@ class SpectatorServiceStub:
 
     Watching is no activity, and needs no PlayService stream. After UNAVAILABLE or OVERLOADED, call
     again. NOT_WATCHABLE and TOKEN_INVALID may also end a stream that has begun.
-    Errors: NO_SUCH_MATCH, NOT_WATCHABLE, MATCH_OVER, LIMIT_REACHED, OVERLOADED, SLOW_READER.
+    Errors: NO_SUCH_MATCH, NOT_WATCHABLE, MATCH_OVER, LIMIT_REACHED, OVERLOADED.
     """
     GetSpectating: _grpc.UnaryUnaryMultiCallable[_spectators_pb2.GetSpectatingRequest, _spectators_pb2.GetSpectatingResponse]
     """Whether the caller's friends may watch its matches."""
@@ -67,7 +67,7 @@ class SpectatorServiceAsyncStub(SpectatorServiceStub):
 
     Watching is no activity, and needs no PlayService stream. After UNAVAILABLE or OVERLOADED, call
     again. NOT_WATCHABLE and TOKEN_INVALID may also end a stream that has begun.
-    Errors: NO_SUCH_MATCH, NOT_WATCHABLE, MATCH_OVER, LIMIT_REACHED, OVERLOADED, SLOW_READER.
+    Errors: NO_SUCH_MATCH, NOT_WATCHABLE, MATCH_OVER, LIMIT_REACHED, OVERLOADED.
     """
     GetSpectating: _aio.UnaryUnaryMultiCallable[_spectators_pb2.GetSpectatingRequest, _spectators_pb2.GetSpectatingResponse]  # type: ignore[assignment]
     """Whether the caller's friends may watch its matches."""
@@ -93,7 +93,7 @@ class SpectatorServiceServicer(metaclass=_abc_1.ABCMeta):
 
         Watching is no activity, and needs no PlayService stream. After UNAVAILABLE or OVERLOADED, call
         again. NOT_WATCHABLE and TOKEN_INVALID may also end a stream that has begun.
-        Errors: NO_SUCH_MATCH, NOT_WATCHABLE, MATCH_OVER, LIMIT_REACHED, OVERLOADED, SLOW_READER.
+        Errors: NO_SUCH_MATCH, NOT_WATCHABLE, MATCH_OVER, LIMIT_REACHED, OVERLOADED.
         """
 
     @_abc_1.abstractmethod

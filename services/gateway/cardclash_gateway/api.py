@@ -12,6 +12,7 @@ from cardclash_proto.v1 import (
     play_pb2,
     portal_pb2,
     seal_pb2,
+    spectators_pb2,
     tournaments_pb2,
     wallet_pb2,
 )
@@ -23,12 +24,13 @@ WALLET = wallet_pb2.DESCRIPTOR.services_by_name["WalletService"]
 HISTORY = history_pb2.DESCRIPTOR.services_by_name["HistoryService"]
 SEAL = seal_pb2.DESCRIPTOR.services_by_name["SealService"]
 TOURNAMENT = tournaments_pb2.DESCRIPTOR.services_by_name["TournamentService"]
+SPECTATOR = spectators_pb2.DESCRIPTOR.services_by_name["SpectatorService"]
 ADMIN = admin_pb2.DESCRIPTOR.services_by_name["AdminService"]
 PORTAL = portal_pb2.DESCRIPTOR.services_by_name["PortalService"]
 
 # Every call of these needs a role or a scope.
 GUARDED = (ADMIN, PORTAL)
-SERVICES = (ACCOUNT, MATCHMAKING, PLAY, WALLET, HISTORY, SEAL, TOURNAMENT, *GUARDED)
+SERVICES = (ACCOUNT, MATCHMAKING, PLAY, WALLET, HISTORY, SEAL, SPECTATOR, TOURNAMENT, *GUARDED)
 
 
 def request_class(method: MethodDescriptor) -> type[Message]:

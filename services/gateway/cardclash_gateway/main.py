@@ -42,6 +42,7 @@ from cardclash_gateway.reports.handlers import MEASURE_S, Reports
 from cardclash_gateway.routes import guarding_new_activities, player_routes
 from cardclash_gateway.seals import seal_routes
 from cardclash_gateway.settings import GatewaySettings
+from cardclash_gateway.spectators.wiring import start_spectators
 from cardclash_gateway.tournaments import tournament_routes
 from cardclash_gateway.transport.dispatcher import Dispatcher
 from cardclash_gateway.transport.grpc.server import GrpcServer
@@ -51,6 +52,7 @@ from cardclash_gateway.transport.reporting import Reporter
 from cardclash_link.timing import BEAT_S
 from cardclash_proto.bus.v1.calls_pb2 import RollCall
 from cardclash_proto.bus.v1.events_pb2 import Notices
+from cardclash_proto.v1.spectators_pb2 import SpectateRequest
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.errors import UnavailableError
 from cardclash_runtime.service.life_cycle import Service, run_service, wait_for
@@ -126,6 +128,8 @@ async def serve(service: Service[GatewaySettings]) -> None:
     feed = Feed(service, is_busy)
     routes |= staff.routes(feed.calls)
     stream_routes = staff.stream_routes(feed.streams)
+    spectators = await start_spectators(service, directory, limits, revocations, is_busy)
+    stream_routes[SpectateRequest] = spectators.spectate
     addresses = Addresses(settings.trusted_proxies, settings.unlimited_addresses)
     dispatcher = Dispatcher(
         routes, stream_routes, streams, tokens, keyring, revocations, limits, addresses, reporter
@@ -178,6 +182,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
     service.every(_FORGET_TOKENS_S, tokens.forget)
     await service.until_signalled()
 
+    spectators.stop()
     stopped = asyncio.gather(
         grpc_server.stop(_DRAIN_GRACE_S), web_server.stop(), feed.senders.hand_over()
     )

@@ -17,6 +17,10 @@ REFUSALS = Counter("cardclash_refusals_total", "Calls and commands refused.", ["
 COMMANDS = Counter("cardclash_commands_total", "Commands sent on to match workers.")
 NOTES_LOST = Counter("cardclash_notes_lost_total", "Notes for replays dropped: too many waited.")
 STREAMS = Gauge("cardclash_open_streams", "Open Watch and Attach streams.")
+SPECTATORS = Gauge("cardclash_spectators", "Open Spectate streams.")
+SPECTATORS_SHED = Counter(
+    "cardclash_spectators_shed_total", "Spectators refused or sent away for want of room."
+)
 WEBSOCKETS = Gauge("cardclash_open_websockets", "Open WebSocket connections.")
 WAITING_STREAMS = Gauge("cardclash_waiting_streams", "Idle players' streams waiting to be opened.")
 THROTTLED = Counter("cardclash_throttled_total", "Requests that took turns with heavy callers'.")

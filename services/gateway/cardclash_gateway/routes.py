@@ -5,7 +5,15 @@ from collections.abc import Callable
 from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import Message
 
-from cardclash_gateway.api import HISTORY, MATCHMAKING, PLAY, WALLET, request_class, response_class
+from cardclash_gateway.api import (
+    HISTORY,
+    MATCHMAKING,
+    PLAY,
+    SPECTATOR,
+    WALLET,
+    request_class,
+    response_class,
+)
 from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.edge.route import Handle, Route, Routes, Token
 from cardclash_gateway.fees import Fees
@@ -58,6 +66,10 @@ def player_routes(
     for method in PLAY.methods:
         if not method.server_streaming:
             routes[request_class(method)] = Route(_command(method, commands))
+    for method in SPECTATOR.methods:
+        if not method.server_streaming:
+            to_matchmaker = forward.to("matchmaker", response_class(method), ListPauses)
+            routes[request_class(method)] = Route(to_matchmaker)
     for method in WALLET.methods:
         carrier = ListSetAside if method.name in _NEWER_THAN_THE_RELEASE else None
         routes[request_class(method)] = Route(forward.to("wallet", response_class(method), carrier))

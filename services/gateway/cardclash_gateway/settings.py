@@ -186,6 +186,10 @@ class GatewaySettings(ServiceSettings, MatchClocks, Offer, Site):
     max_streams: Count = setting(
         20_000, "On each gateway. Players returning to a match get half as many again."
     )
+    max_spectators: Annotated[int, Field(ge=1, le=10_000)] = setting(
+        2000, "[Spectators'](../clients/spectating.md) streams on each gateway, beside players'."
+    )
+    max_watched_per_player: Count = setting(3, "How many of those one player may have.")
     traced_calls_per_second: Count = setting(
         200, "With [tracing](tracing.md): the most calls, and commands, that each gateway records."
     )

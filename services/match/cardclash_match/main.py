@@ -13,6 +13,7 @@ from cardclash_engine.table.commands import Abort
 from cardclash_engine.table.events import EndReason
 from cardclash_match import metrics
 from cardclash_match.export.store import HOLDINGS
+from cardclash_match.hosting.audience import Audience
 from cardclash_match.hosting.handlers import Locator
 from cardclash_match.hosting.host import Host
 from cardclash_match.hosting.intake import Intake
@@ -31,7 +32,9 @@ from cardclash_match.records.handlers import History
 from cardclash_match.records.rebuild import Rebuilder
 from cardclash_match.sealing.handlers import seal_endings
 from cardclash_match.settings import MatchSettings
+from cardclash_match.venues.handlers import VenueFinder
 from cardclash_proto.bus.v1 import calls_pb2, events_pb2
+from cardclash_proto.bus.v1.spectators_pb2 import Watching
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.calls import Calls
 from cardclash_runtime.database.connections import Database
@@ -83,7 +86,8 @@ async def _host_matches(
     await wait_for("a lease", store.take_lease)
     matches: dict[str, LiveMatch] = {}
     links = Links(service.bus, service.id, settings.stall_s, now_s)
-    journal = Journal(store, matches, links.send, settings.commit_linger_s, on_ended)
+    audience = Audience(matches, service.id, service.bus.publish, now_s)
+    journal = Journal(store, matches, links.send, settings.commit_linger_s, on_ended, audience)
     host = Host(matches, journal, now_s, matches_move=settings.resumes)
     timekeeper = Timekeeper(host, journal, links, settings.stall_s, lambda: service.is_overloaded)
     intake = Intake(host, store, links.ask_to_subscribe, settings, draw_seed)
@@ -93,10 +97,14 @@ async def _host_matches(
     service.inbox.on(subjects.PAIRED_FREE, events_pb2.Pairing, intake.start)
     Locator(service.db, replays).answer_on(service.calls)
     Voids(service.db).answer_on(service.calls)
+    VenueFinder(service.db, replays).answer_on(service.calls)
 
     metrics.start_endings_at_zero()
     metrics.LIVE.set_function(lambda: len(matches))
+    metrics.WATCHED.set_function(audience.count_watched)
     await links.listen(host)
+    await service.bus.subscribe(subjects.watching(service.id), Watching, audience.hear)
+    service.spawn(audience.run(journal.hurry, journal.trouble))
     service.health.watch("commits", journal.trouble)
     service.spawn(journal.run())
     service.spawn(timekeeper.run())

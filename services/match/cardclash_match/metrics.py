@@ -22,6 +22,8 @@ RESUME_GAP = Histogram(
     "How long a resumed match was without a worker.",
     buckets=(0.5, 1, 2, 5, 10, 12.5, 15, 20, 25, 60),
 )
+WATCHED = Gauge("cardclash_watched_matches", "Live matches of this worker that have spectators.")
+PUBLIC_VIEWS = Counter("cardclash_public_views_total", "Views sent to gateways for spectators.")
 CLOCK_MOVES = Counter("cardclash_clock_moves_total", "Moves that the clock made for a player.")
 HELD = Counter("cardclash_turns_held_total", "Turns opened afresh since a gateway was behind.")
 CUT_OFF = Counter("cardclash_seats_cut_off_total", "Seats that lost their gateway.")

@@ -46,6 +46,7 @@ workers = Table(
     Column("renewed_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
     Column("batch", BigInteger, nullable=False, server_default="0"),  # the last that it committed
     Column("resumes", Boolean, nullable=False, server_default="false"),  # what others hand over
+    Column("sends_public_views", Boolean, nullable=False, server_default="false"),
     # The last on which the worker has seen that none of its commits is missing.
     Column("timeline", Text, server_default=text("match.timeline()")),
 )

@@ -27,6 +27,7 @@ from cardclash_matchmaker.queue.pools import Pools
 from cardclash_matchmaker.queue.tickets import return_to_queue
 from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_matchmaker.social.handlers import Friends
+from cardclash_matchmaker.spectating.handlers import Spectating
 from cardclash_proto.bus.v1 import calls_pb2, events_pb2
 from cardclash_proto.bus.v1.admin_pb2 import ForgetPlayer, GetPairing
 from cardclash_proto.v1 import admin_pb2, decks_pb2, fees_pb2, friends_pb2, lobby_pb2, queue_pb2
@@ -75,7 +76,7 @@ async def serve(service: Service[MatchmakerSettings]) -> None:
     answer(friends_pb2.RemoveFriendRequest, friends.remove)
     answer(friends_pb2.BlockRequest, friends.block)
     answer(friends_pb2.UnblockRequest, friends.unblock)
-    answer(friends_pb2.ListFriendsRequest, friends.list)
+    Spectating(db, friends.list).answer_on(service.calls)
     answer(decks_pb2.ListCardsRequest, decks.list_cards)
     answer(decks_pb2.SaveDeckRequest, decks.save)
     answer(decks_pb2.ListDecksRequest, decks.list_decks)

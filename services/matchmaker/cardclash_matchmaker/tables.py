@@ -131,6 +131,8 @@ relations = Table(
     Index("relations_by_other", "other_id", "player_id"),
 )
 
+spectating_off = Table("spectating_off", metadata, Column("player_id", ID, primary_key=True))
+
 decks = Table(
     "decks",
     metadata,

@@ -3,6 +3,7 @@
 from cardclash_engine.card_clash import rules
 from cardclash_engine.card_clash.easy import easy_v1
 from cardclash_engine.card_clash.house import house_v1
+from cardclash_engine.card_clash.public import public_view
 from cardclash_engine.game import Game
 
 CARD_CLASH = Game(
@@ -21,4 +22,5 @@ CARD_CLASH = Game(
     bots={"easy/1": easy_v1, "house/1": house_v1},
     strong_bot="house/1",
     easy_bot="easy/1",
+    public_view=public_view,
 )

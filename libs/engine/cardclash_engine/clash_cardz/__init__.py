@@ -1,6 +1,7 @@
 """Clash Cardz: all the choices are made in building the deck, and the match plays it out."""
 
 from cardclash_engine.clash_cardz import rules
+from cardclash_engine.clash_cardz.public import public_view
 from cardclash_engine.game import Game
 
 CLASH_CARDZ = Game(
@@ -19,4 +20,5 @@ CLASH_CARDZ = Game(
     bots={"house/1": rules.house_v1},
     strong_bot="house/1",
     easy_bot="house/1",
+    public_view=public_view,
 )

@@ -1,4 +1,4 @@
-"""What a seat may see of a table. Updates and snapshots are both made from this."""
+"""What a seat or a spectator may see of a table. Updates and snapshots are both made from this."""
 
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -47,15 +47,39 @@ class View(NamedTuple):
 def view(table: Table, seat: int, turns_known: int = 0) -> View:
     """`turns_known` finished turns are not told again."""
     own = table.moves[seat]
+    return _view(
+        table,
+        turns_known,
+        own.move if own else None,
+        None if table.state is None else table.game.view(table.state, seat),
+        Disclosure(table.ending, table.start.seed, table.entropy) if table.ending else None,
+    )
+
+
+def public_view(table: Table, turns_known: int = 0) -> View:
+    """What both sides have seen. Even at the end it has no seed, which tells the unplayed cards."""
+    show = table.game.public_view
+    return _view(
+        table,
+        turns_known,
+        None,
+        show(table.state) if show and table.state is not None else None,
+        Disclosure(table.ending, b"", ()) if table.ending else None,
+    )
+
+
+def _view(
+    table: Table, turns_known: int, own_move: Any, game: Any, disclosure: Disclosure | None
+) -> View:
     return View(
         _phase(table),
         table.turn,
         table.opens_at_ms,
         closes_at_ms(table),
         tuple([_seat_view(table, number) for number in range(len(table.seats))]),
-        own.move if own else None,
-        None if table.state is None else table.game.view(table.state, seat),
-        Disclosure(table.ending, table.start.seed, table.entropy) if table.ending else None,
+        own_move,
+        game,
+        disclosure,
         tuple([_timed_out(moves) for moves in table.past_moves[turns_known:]]),
     )
 

@@ -114,4 +114,5 @@ CARD_CLASH_MESSAGES = GameMessages(
     title="Card Clash",
     rated_modes=(common_pb2.MODE_REVEALED,),
     mode_titles={common_pb2.MODE_REVEALED: "Revealed", common_pb2.MODE_BLIND: "Blind"},
+    growing_lists=("clashes",),
 )

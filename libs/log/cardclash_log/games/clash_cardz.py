@@ -239,4 +239,5 @@ CLASH_CARDZ_MESSAGES = GameMessages(
     title="Clash Cardz",
     rated_modes=(common_pb2.MODE_ONE_VS_ONE, common_pb2.MODE_TWO_VS_TWO),
     mode_titles={common_pb2.MODE_ONE_VS_ONE: "1v1", common_pb2.MODE_TWO_VS_TWO: "2v2"},
+    growing_lists=("cards", "turns"),
 )

@@ -34,6 +34,8 @@ class GameMessages:
     # What people call the game, and each of its modes.
     title: str = ""
     mode_titles: Mapping[int, str] = dataclasses.field(default_factory=dict)
+    # The lists in its view of which an update has only the new entries.
+    growing_lists: tuple[str, ...] = ()
     # The modes in which skill counts. Each has a rating of its own.
     rated_modes: "tuple[common_pb2.Mode.ValueType, ...]" = ()
 

@@ -36,6 +36,14 @@ def to_gateway(gateway_id: str) -> str:
     return f"from.match.to.{gateway_id}"
 
 
+def watching(worker_id: str) -> str:
+    return to_worker(f"{worker_id}-watching")
+
+
+def public_views(gateway_id: str) -> str:
+    return to_gateway(f"{gateway_id}-views")
+
+
 def call(service: str, request: str) -> str:
     return f"call.{service}.{request}"
 

@@ -13,7 +13,15 @@ from cardclash_gateway.admin import model, store
 from cardclash_gateway.admin.access import NEEDS
 from cardclash_gateway.admin.model import Need
 from cardclash_gateway.edge.clients import ADMIN_KEY, Client
-from cardclash_gateway.edge.route import Handle, Route, Routes, StreamHandle, StreamRoutes, Token
+from cardclash_gateway.edge.route import (
+    Encoded,
+    Handle,
+    Route,
+    Routes,
+    StreamHandle,
+    StreamRoutes,
+    Token,
+)
 from cardclash_gateway.identity.model import Role, token_invalid
 from cardclash_gateway.identity.revocations import Revocations
 from cardclash_gateway.identity.store import account_by_id
@@ -77,7 +85,7 @@ class Staff:
 
     async def _stream(
         self, need: Need, handle: StreamHandle, request: Message, client: Client
-    ) -> AsyncGenerator[Message, None]:
+    ) -> AsyncGenerator[Message | Encoded, None]:
         async with AsyncExitStack() as exits:
             async with self._recorded(need, request, client):
                 stream = await exits.enter_async_context(aclosing(handle(request, client)))
@@ -85,8 +93,8 @@ class Staff:
                 yield message
 
     async def _while_allowed(
-        self, need: Need, client: Client, stream: AsyncGenerator[Message, None]
-    ) -> Message | None:
+        self, need: Need, client: Client, stream: AsyncGenerator[Message | Encoded, None]
+    ) -> Message | Encoded | None:
         """The stream's next message, or None at its end."""
         coming = asyncio.ensure_future(anext(stream, None))
         try:

@@ -99,6 +99,7 @@ class Limits:
         )
         self.export_pages = rate(_EXPORT_PAGES_PER_HOUR, 3600, "pages of exports")
         self.new_streams = rate(settings.streams_per_minute, 60, "new streams")
+        self.new_spectators = rate(settings.streams_per_minute, 60, "new spectator streams")
         self._traced = rate(settings.traced_calls_per_second * _BURST_S, _BURST_S, "spans")
         self._calls = rate(settings.calls_per_second * _BURST_S, _BURST_S, "calls")
         self.key_calls = rate(

@@ -2,14 +2,23 @@
 
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from enum import Enum
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from google.protobuf.message import Message
 
 from cardclash_gateway.edge.clients import Client
 
+
+class Encoded(Protocol):
+    """In place of a message that many streams send."""
+
+    def SerializeToString(self) -> bytes: ...
+
+    def as_json(self) -> bytes: ...
+
+
 Handle: TypeAlias = Callable[[Any, Client], Awaitable[Message]]
-StreamHandle: TypeAlias = Callable[[Any, Client], AsyncGenerator[Message, None]]
+StreamHandle: TypeAlias = Callable[[Any, Client], AsyncGenerator[Message | Encoded, None]]
 
 
 class Token(Enum):
@@ -28,5 +37,5 @@ class Route(NamedTuple):
 
 # By the type of the request.
 Routes: TypeAlias = dict[type[Message], Route]
-# The server streams of staff and portals. A player's are in `play/`.
+# The server streams of staff, portals and spectators. A player's are in `play/`.
 StreamRoutes: TypeAlias = dict[type[Message], StreamHandle]

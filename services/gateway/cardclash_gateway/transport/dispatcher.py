@@ -24,7 +24,7 @@ from cardclash_gateway import api, metrics
 from cardclash_gateway.edge import throttle
 from cardclash_gateway.edge.clients import ADMIN_KEY, NOBODY, Addresses, Client
 from cardclash_gateway.edge.limits import Limits
-from cardclash_gateway.edge.route import Routes, StreamRoutes, Token
+from cardclash_gateway.edge.route import Encoded, Routes, StreamRoutes, Token
 from cardclash_gateway.edge.validation import validate
 from cardclash_gateway.identity.model import token_invalid
 from cardclash_gateway.identity.revocations import Revocations
@@ -126,13 +126,15 @@ class Dispatcher:
                 tracing.note_subject(call.player_id, call.match_id)
                 metrics.RPC_TIME.labels(method.name).observe(time.perf_counter() - started_s)
 
-    async def guarded_stream(
+    async def routed_stream(
         self, peer: Peer, method: MethodDescriptor, parse: Callable[[type[Message]], Message]
-    ) -> AsyncGenerator[Message, None]:
-        """A server stream of staff or of a portal. Close it with `aclosing`."""
+    ) -> AsyncGenerator[Message | Encoded, None]:
+        """A server stream of staff, a portal or a spectator. Close it with `aclosing`."""
         call, kind = _call_of(peer, method), api.request_class(method)
         with self._reporter.call(call):
-            client = await self._admit(peer, Token.REQUIRED_OR_KEY, call)
+            is_guarded = method.containing_service in api.GUARDED
+            token = Token.REQUIRED_OR_KEY if is_guarded else Token.REQUIRED
+            client = await self._admit(peer, token, call)
             stream = self._stream_routes[kind](_checked(parse(kind), call), client)
             async with aclosing(stream):
                 async for message in stream:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 import structlog
 
 from cardclash_match import metrics
+from cardclash_match.hosting.audience import Audience
 from cardclash_match.hosting.live import LiveMatch
 from cardclash_match.hosting.model import EndingRow, ending_row
 from cardclash_match.hosting.store import Store
@@ -54,7 +55,9 @@ class Journal:
         send: Callable[[Mapping[str, ToGateway]], Awaitable[None]],
         linger_s: float,
         on_ended: Callable[[], None] | None = None,
+        audience: Audience | None = None,
     ) -> None:
+        self._audience = audience
         self._store = store
         self._matches = matches
         self._send = send
@@ -126,6 +129,7 @@ class Journal:
             self._lingering = None
         batch, self._batch = self._batch, _Batch()
         _write_mail(batch)  # first, since it may void a match
+        public_mail = self._audience.write(batch.turns_known) if self._audience else None
         rows = [row for match in batch.changed if (row := match.take_unsaved())]
         ended = [match for match in batch.changed if match.table.ending]
         endings = [_ending_of(match) for match in ended]
@@ -137,6 +141,8 @@ class Journal:
         if endings and self._on_ended:
             self._on_ended()
         await self._send(batch.mail)
+        if self._audience and public_mail:
+            await self._audience.send(public_mail)
         batch.saved.set()
         now_s = asyncio.get_running_loop().time()
         for since_s in batch.revealed_at_s:

@@ -112,6 +112,21 @@ class LiveMatch:
         else:
             views.write_match(self.logged, seat, out, self._highlighted(seat))
             self._move_deadlines(out.state)
+        self._name_players(out)
+
+    def write_public_match(self, out: match_pb2.Match) -> None:
+        if self.play_missing:
+            views.write_public_ending_alone(views.summary(self.without_play), out)
+        else:
+            views.write_public_match(self.logged, out)
+            self._move_deadlines(out.state)
+        self._name_players(out)
+
+    def write_public_state(self, turns_known: int, out: match_pb2.MatchState) -> None:
+        views.write_public_state(self.logged, out, turns_known)
+        self._move_deadlines(out)
+
+    def _name_players(self, out: match_pb2.Match) -> None:
         for player, name in zip(out.players, self._names, strict=False):
             if not player.bot:
                 player.name = name

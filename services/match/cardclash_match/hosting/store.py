@@ -190,7 +190,7 @@ _APPEND = Precompiled(select(_LEASE_CHECK).add_cte(_append_to_logs()))
 _APPEND_AND_END = Precompiled(select(_LEASE_CHECK).add_cte(_append_to_logs(), *_end_matches()))
 _CLAIM = Precompiled(_claim())
 
-_TAKE_LEASE = insert(workers).values(id=_WORKER).on_conflict_do_nothing()
+_TAKE_LEASE = insert(workers).values(id=_WORKER, sends_public_views=True).on_conflict_do_nothing()
 _REVOKE_LEASE = _revoke_lease()
 # It writes, so it returns only once a synchronous standby has the commits that it reports.
 _INSPECT_LEASE = (

@@ -32,16 +32,23 @@ class Replays:
     async def events(self, match_id: str) -> list[bytes]:
         return (await store.read_logs(self._db, [match_id]))[match_id]
 
-    async def final_view(self, match_id: str, seat: int) -> Match:
+    async def final_view(self, match_id: str, seat: int | None) -> Match:
+        """With no seat, a spectator's."""
         events, match = await self.events(match_id), Match()
         async with self._budget.turn():
             try:
-                views.write_match(views.read_log(events), seat, match)
+                if seat is None:
+                    views.write_public_match(views.read_log(events), match)
+                else:
+                    views.write_match(views.read_log(events), seat, match)
             except Exception:  # noqa: BLE001 - its players must still learn how it ended
                 report_bug(match_id, "showing a finished match")
                 match.Clear()
         if not match.state.HasField("ending"):
             ended, match = await store.read_ending(self._db, match_id), Match()
             assert ended, "only a finished match has a final view"
-            views.write_ending_alone(ended.summary, ended.head, seat, match)
+            if seat is None:
+                views.write_public_ending_alone(ended.summary, match)
+            else:
+                views.write_ending_alone(ended.summary, ended.head, seat, match)
         return match

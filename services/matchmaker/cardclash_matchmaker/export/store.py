@@ -25,6 +25,7 @@ HOLDINGS = (
     _whole_rows("chosen_deck", tables.deck_choices),
     _whole_rows("early_exit", tables.early_exits),
     _whole_rows("rematch_bar", tables.rematch_bars),
+    _whole_rows("spectating_off", tables.spectating_off),
     Holding(
         "deck",
         select(*decks.c["id", "name"], cast(decks.c.cards, JSON)).where(

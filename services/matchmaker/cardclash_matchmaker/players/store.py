@@ -73,6 +73,7 @@ _ERASE = [
         pair_xp.c.high_id,
         relations.c.player_id,
         relations.c.other_id,
+        tables.spectating_off.c.player_id,
         tickets.c.player_id,
     )
 ]

@@ -28,24 +28,24 @@ _IS_MINE = (relations.c.player_id == _ME) & (relations.c.other_id == _OTHER)
 _STANCES = {None: Stance.NONE, False: Stance.ASKED, True: Stance.BLOCKED}
 
 
-def _both_stances(other: ColumnElement[Any]) -> list[Label[Any]]:
+def both_stances(other: ColumnElement[Any], me: ColumnElement[Any] = _ME) -> list[Label[Any]]:
     return [
         select(relations.c.blocked)
         .where(relations.c.player_id == one, relations.c.other_id == towards)
         .label(name)
-        for name, one, towards in (("mine", _ME, other), ("theirs", other, _ME))
+        for name, one, towards in (("mine", me, other), ("theirs", other, me))
     ]
 
 
-def _relationship_of(row: Row) -> Relationship:
+def relationship_of(row: Row) -> Relationship:
     return Relationship(_STANCES[row.mine], _STANCES[row.theirs])
 
 
-_RELATIONSHIP = select(*_both_stances(_OTHER))
+_RELATIONSHIP = select(*both_stances(_OTHER))
 
 
 async def relationship(sql: Sql, me: str, other: str) -> Relationship:
-    return _relationship_of(await sql.fetch_one(_RELATIONSHIP, me=me, other=other))
+    return relationship_of(await sql.fetch_one(_RELATIONSHIP, me=me, other=other))
 
 
 _AFTER, _LIMIT = bindparam("after", type_=ID), bindparam("limit", type_=Integer)
@@ -59,13 +59,13 @@ _KNOWN = union(
     .order_by(relations.c.player_id)
     .limit(_LIMIT),
 ).subquery("known")
-_PAGE = select(_KNOWN.c.id, *_both_stances(_KNOWN.c.id)).order_by(_KNOWN.c.id).limit(_LIMIT)
+_PAGE = select(_KNOWN.c.id, *both_stances(_KNOWN.c.id)).order_by(_KNOWN.c.id).limit(_LIMIT)
 
 
 async def relationships(sql: Sql, me: str, after_id: str, limit: int) -> dict[str, Relationship]:
     """By the other's id, in order. Those who have only blocked me are left out."""
     rows = await sql.fetch(_PAGE, me=me, after=after_id, limit=limit)
-    return {row.id: _relationship_of(row) for row in rows}
+    return {row.id: relationship_of(row) for row in rows}
 
 
 _COUNT_OTHERS = select(func.count()).where(

@@ -127,11 +127,11 @@ class GrpcServer:
         async def attach(requests: AsyncIterator[bytes], context: Context) -> None:
             await self._serve_stream(method, context, attached=True)
 
-        async def guarded_stream(data: bytes, context: Context) -> None:
+        async def routed_stream(data: bytes, context: Context) -> None:
             peer = _peer(context)
             try:
                 await self._dispatcher.take_turn(peer, method)
-                stream = self._dispatcher.guarded_stream(peer, method, partial(parse, data))
+                stream = self._dispatcher.routed_stream(peer, method, partial(parse, data))
                 with suppress(grpc.aio.BaseError, grpc.aio.InternalError):
                     async with aclosing(stream):
                         async for message in stream:
@@ -139,8 +139,8 @@ class GrpcServer:
             except ApiError as error:
                 _fail(context, error)
 
-        if method.server_streaming and method.containing_service in api.GUARDED:
-            return grpc.unary_stream_rpc_method_handler(guarded_stream)
+        if method.server_streaming and method.containing_service is not api.PLAY:
+            return grpc.unary_stream_rpc_method_handler(routed_stream)
         if method.client_streaming:
             return grpc.stream_stream_rpc_method_handler(attach)
         if method.server_streaming:

@@ -19,6 +19,7 @@ from protobuf.wkt import Any as Packed
 from protobuf.wkt import Struct
 
 from cardclash_gateway import api
+from cardclash_gateway.edge.route import Encoded
 from cardclash_gateway.edge.validation import parse, parse_json
 from cardclash_gateway.transport.dispatcher import Dispatcher, Peer
 from cardclash_gateway.transport.status import code_name, status_of
@@ -52,7 +53,7 @@ class _Binary:
     def name(self) -> str:
         return "proto"
 
-    def encode(self, message: Message) -> bytes:
+    def encode(self, message: Message | Encoded) -> bytes:
         return message.SerializeToString()
 
     def decode(self, data: bytes | bytearray, message_class: type[Any]) -> Any:
@@ -63,7 +64,9 @@ class _Json:
     def name(self) -> str:
         return "json"
 
-    def encode(self, message: Message) -> bytes:
+    def encode(self, message: Message | Encoded) -> bytes:
+        if not isinstance(message, Message):
+            return message.as_json()
         return json_format.MessageToJson(message, indent=None).encode()
 
     def decode(self, data: bytes | bytearray, message_class: type[Any]) -> Any:
@@ -93,9 +96,9 @@ def _endpoint(method: MethodDescriptor, dispatcher: Dispatcher) -> Endpoint[Any,
         except ApiError as error:
             raise _refusal(error) from None
 
-    async def guarded_stream(request: Unparsed, context: Context) -> AsyncIterator[Message]:
+    async def routed_stream(request: Unparsed, context: Context) -> AsyncIterator[Any]:
         try:
-            async with aclosing(dispatcher.guarded_stream(PEER.get(), method, request)) as stream:
+            async with aclosing(dispatcher.routed_stream(PEER.get(), method, request)) as stream:
                 async for message in stream:
                     yield message
         except ApiError as error:
@@ -108,7 +111,7 @@ def _endpoint(method: MethodDescriptor, dispatcher: Dispatcher) -> Endpoint[Any,
     if method.client_streaming:
         return Endpoint.bidi_stream(_info(method, StreamType.BIDI_STREAM), attach)
     if method.server_streaming:
-        serve = guarded_stream if method.containing_service in api.GUARDED else watch
+        serve = watch if method.containing_service is api.PLAY else routed_stream
         return Endpoint.server_stream(_info(method, StreamType.SERVER_STREAM), serve)
     return Endpoint.unary(_info(method, StreamType.UNARY), unary)
 

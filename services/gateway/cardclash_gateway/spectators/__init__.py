@@ -1,0 +1,1 @@
+"""Spectators' streams, and the public views that they share."""

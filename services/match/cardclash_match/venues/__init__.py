@@ -1,0 +1,1 @@
+"""Where a match can be watched, and how it ended for those who watched it."""

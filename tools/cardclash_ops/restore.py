@@ -129,6 +129,9 @@ def _abandon_matches(connection: psycopg.Connection, service: str) -> set[str]:
         connection.execute("DELETE FROM match.workers")
         # However fresh the backup, its players may have seen what came next, and the seed.
         connection.execute("UPDATE match.live SET hosted_at = NULL")
+    if service == "matchmaker":
+        # So may a running tournament's. One that has been left for too long is called off.
+        connection.execute("UPDATE matchmaker.tournaments SET tended_at_ms = 0")
     if service not in _PAIRINGS:
         return set()
     # An expired pairing is voided as it starts. The sweeps announce these in the old ones' place.

@@ -97,6 +97,7 @@ def _write_start(game: GameMessages, start: ev.MatchStarted, out: log_pb2.MatchS
     out.clocks.CopyFrom(clocks_message(start.clocks))
     out.bot_pause_ms = start.clocks.bot_pause_ms
     out.started_at_ms = start.started_at_ms
+    out.tournament_id = start.tournament_id
 
 
 def decode_all(events: Iterable[bytes]) -> Iterator[tuple[int, ev.Event]]:
@@ -191,6 +192,7 @@ def _read_start(message: log_pb2.MatchStarted) -> ev.MatchStarted:
             message.bot_pause_ms,
         ),
         started_at_ms=message.started_at_ms,
+        tournament_id=message.tournament_id,
     )
 
 

@@ -116,6 +116,7 @@ def write_ending_alone(
 
 def write_public_ending_alone(ended: history_pb2.MatchSummary, out: match_pb2.Match) -> None:
     out.id, out.kind, out.started_at_ms = ended.id, ended.kind, ended.started_at_ms
+    out.tournament_id = ended.tournament_id
     out.format.CopyFrom(ended.format)
     out.players.extend(ended.players)
     state = out.state
@@ -137,6 +138,7 @@ def _write_header(start: MatchStarted, out: match_pb2.Match | history_pb2.MatchS
     )
     out.kind = KINDS.number[start.kind]
     out.started_at_ms = start.started_at_ms
+    out.tournament_id = start.tournament_id
     for player_id, bot in start.occupants:
         out.players.add(id=player_id, bot=bot, name=bot_name(start.kind) if bot else "")
 

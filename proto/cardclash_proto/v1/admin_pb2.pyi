@@ -1361,7 +1361,7 @@ class Stuck(_message.Message):
     kind: _builtins.str
     """"set_aside": an event that it could not handle. "not_started": a pairing or an open pot whose
     match has not begun. "not_closed": one whose match has ended. "unreadable": a live match whose log
-    no worker can read, which waits for VoidMatch.
+    no worker can read, which waits for VoidMatch. "tournament": one that is overdue, named in `detail`.
     """
     match_id: _builtins.str
     """The match, if it is known."""

@@ -35,6 +35,7 @@ class MatchSummary(_message.Message):
     ENDING_FIELD_NUMBER: _builtins.int
     TOTALS_FIELD_NUMBER: _builtins.int
     TURNS_FIELD_NUMBER: _builtins.int
+    TOURNAMENT_ID_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The match's id."""
     kind: _common_pb2.MatchKind.ValueType
@@ -45,6 +46,8 @@ class MatchSummary(_message.Message):
     """When it started."""
     turns: _builtins.int
     """The clashes or turns played."""
+    tournament_id: _builtins.str
+    """Set for a match of kind TOURNAMENT."""
     @_builtins.property
     def format(self) -> _common_pb2.Format:
         """The game, mode and fee."""
@@ -73,10 +76,11 @@ class MatchSummary(_message.Message):
         ending: _match_pb2.Ending | None = ...,
         totals: _abc.Iterable[_builtins.int] | None = ...,
         turns: _builtins.int = ...,
+        tournament_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["ending", b"ending", "format", b"format"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ending", b"ending", "format", b"format", "id", b"id", "kind", b"kind", "players", b"players", "seat", b"seat", "started_at_ms", b"started_at_ms", "totals", b"totals", "turns", b"turns"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ending", b"ending", "format", b"format", "id", b"id", "kind", b"kind", "players", b"players", "seat", b"seat", "started_at_ms", b"started_at_ms", "totals", b"totals", "tournament_id", b"tournament_id", "turns", b"turns"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -67,7 +67,9 @@ class _CallOffReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_CallOff
     CALL_OFF_REASON_HOST: _CallOffReason.ValueType  # 3
     """By its host, or because the host's account was suspended or erased."""
     CALL_OFF_REASON_SERVER: _CallOffReason.ValueType  # 4
-    """The server could not hold it: the house could not pay its sum, or the start was long overdue."""
+    """The server could not hold it: the house could not pay its sum, or an outage or a pause
+    held it up for too long.
+    """
 
 class CallOffReason(_CallOffReason, metaclass=_CallOffReasonEnumTypeWrapper):
     """Why a tournament was called off."""
@@ -81,7 +83,9 @@ CALL_OFF_REASON_OPERATOR: CallOffReason.ValueType  # 2
 CALL_OFF_REASON_HOST: CallOffReason.ValueType  # 3
 """By its host, or because the host's account was suspended or erased."""
 CALL_OFF_REASON_SERVER: CallOffReason.ValueType  # 4
-"""The server could not hold it: the house could not pay its sum, or the start was long overdue."""
+"""The server could not hold it: the house could not pay its sum, or an outage or a pause
+held it up for too long.
+"""
 Global___CallOffReason: _TypeAlias = CallOffReason  # noqa: Y015
 
 class _EntryState:
@@ -172,7 +176,7 @@ class TournamentTerms(_message.Message):
     SPLIT_FIELD_NUMBER: _builtins.int
     HOUSE_COINS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
-    """1 to 60 characters. Show it as text, never as markup."""
+    """1 to 32 characters. Show it as text, never as markup."""
     size: _builtins.int
     """The most entrants, 4 to 256. It starts as soon as it has them."""
     house_coins: _builtins.int
@@ -226,6 +230,7 @@ class Tournament(_message.Message):
     SETTLED_FIELD_NUMBER: _builtins.int
     ENTRY_FIELD_NUMBER: _builtins.int
     REPEAT_ID_FIELD_NUMBER: _builtins.int
+    DRAW_SEED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The tournament's id."""
     revision: _builtins.int
@@ -252,6 +257,8 @@ class Tournament(_message.Message):
     """Whether the wallet has paid the prizes or the refunds."""
     repeat_id: _builtins.str
     """The repeat that made it, if one did."""
+    draw_seed: _builtins.bytes
+    """From the start on. With the entrants' entropy it gives the draw, and its SHA-256 is `fingerprint`."""
     @_builtins.property
     def terms(self) -> Global___TournamentTerms:
         """What is played, by how many, and for what."""
@@ -287,10 +294,11 @@ class Tournament(_message.Message):
         settled: _builtins.bool = ...,
         entry: Global___TournamentEntry | None = ...,
         repeat_id: _builtins.str = ...,
+        draw_seed: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["entry", b"entry", "host", b"host", "terms", b"terms", "winner", b"winner"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["call_off_reason", b"call_off_reason", "ended_at_ms", b"ended_at_ms", "entrants", b"entrants", "entry", b"entry", "fingerprint", b"fingerprint", "host", b"host", "id", b"id", "pool", b"pool", "repeat_id", b"repeat_id", "revision", b"revision", "rounds", b"rounds", "settled", b"settled", "starts_at_ms", b"starts_at_ms", "state", b"state", "terms", b"terms", "winner", b"winner"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["call_off_reason", b"call_off_reason", "draw_seed", b"draw_seed", "ended_at_ms", b"ended_at_ms", "entrants", b"entrants", "entry", b"entry", "fingerprint", b"fingerprint", "host", b"host", "id", b"id", "pool", b"pool", "repeat_id", b"repeat_id", "revision", b"revision", "rounds", b"rounds", "settled", b"settled", "starts_at_ms", b"starts_at_ms", "state", b"state", "terms", b"terms", "winner", b"winner"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -355,10 +363,13 @@ class Entrant(_message.Message):
     PLAYER_FIELD_NUMBER: _builtins.int
     PLACE_FIELD_NUMBER: _builtins.int
     PRIZE_FIELD_NUMBER: _builtins.int
+    ENTROPY_FIELD_NUMBER: _builtins.int
     place: _builtins.int
     """As in TournamentEntry."""
     prize: _builtins.int
     """As in TournamentEntry."""
+    entropy: _builtins.bytes
+    """From the start on: what it added to the draw."""
     @_builtins.property
     def player(self) -> _common_pb2.Player:
         """Who. An erased player has no name."""
@@ -369,10 +380,11 @@ class Entrant(_message.Message):
         player: _common_pb2.Player | None = ...,
         place: _builtins.int = ...,
         prize: _builtins.int = ...,
+        entropy: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["player", b"player"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["place", b"place", "player", b"player", "prize", b"prize"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entropy", b"entropy", "place", b"place", "player", b"player", "prize", b"prize"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -121,7 +121,7 @@ class TournamentServiceServicer:
         """Pays the entry fee and takes a place. A repeat changes nothing. After UNAVAILABLE the entry may
         still go through, and then arrives on the stream.
         Errors: NO_SUCH_TOURNAMENT, TOURNAMENT_CLOSED, LIMIT_REACHED, COOLDOWN, MATCHMAKING_PAUSED,
-        OVERLOADED, NO_SUCH_DECK, INVALID_DECK, SUSPENSION_PENDING, INSUFFICIENT_FUNDS,
+        OVERLOADED, ALREADY_ACTIVE, NO_SUCH_DECK, INVALID_DECK, SUSPENSION_PENDING, INSUFFICIENT_FUNDS,
         LOSS_LIMIT_REACHED, SELF_EXCLUDED, ON_HOLD and, in a hosted one, BLOCKED, INVALID_FEE and
         PAIR_CAP_REACHED.
         """

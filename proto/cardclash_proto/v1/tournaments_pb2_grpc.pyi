@@ -58,7 +58,7 @@ class TournamentServiceStub:
     """Pays the entry fee and takes a place. A repeat changes nothing. After UNAVAILABLE the entry may
     still go through, and then arrives on the stream.
     Errors: NO_SUCH_TOURNAMENT, TOURNAMENT_CLOSED, LIMIT_REACHED, COOLDOWN, MATCHMAKING_PAUSED,
-    OVERLOADED, NO_SUCH_DECK, INVALID_DECK, SUSPENSION_PENDING, INSUFFICIENT_FUNDS,
+    OVERLOADED, ALREADY_ACTIVE, NO_SUCH_DECK, INVALID_DECK, SUSPENSION_PENDING, INSUFFICIENT_FUNDS,
     LOSS_LIMIT_REACHED, SELF_EXCLUDED, ON_HOLD and, in a hosted one, BLOCKED, INVALID_FEE and
     PAIR_CAP_REACHED.
     """
@@ -103,7 +103,7 @@ class TournamentServiceAsyncStub(TournamentServiceStub):
     """Pays the entry fee and takes a place. A repeat changes nothing. After UNAVAILABLE the entry may
     still go through, and then arrives on the stream.
     Errors: NO_SUCH_TOURNAMENT, TOURNAMENT_CLOSED, LIMIT_REACHED, COOLDOWN, MATCHMAKING_PAUSED,
-    OVERLOADED, NO_SUCH_DECK, INVALID_DECK, SUSPENSION_PENDING, INSUFFICIENT_FUNDS,
+    OVERLOADED, ALREADY_ACTIVE, NO_SUCH_DECK, INVALID_DECK, SUSPENSION_PENDING, INSUFFICIENT_FUNDS,
     LOSS_LIMIT_REACHED, SELF_EXCLUDED, ON_HOLD and, in a hosted one, BLOCKED, INVALID_FEE and
     PAIR_CAP_REACHED.
     """
@@ -175,7 +175,7 @@ class TournamentServiceServicer(metaclass=_abc_1.ABCMeta):
         """Pays the entry fee and takes a place. A repeat changes nothing. After UNAVAILABLE the entry may
         still go through, and then arrives on the stream.
         Errors: NO_SUCH_TOURNAMENT, TOURNAMENT_CLOSED, LIMIT_REACHED, COOLDOWN, MATCHMAKING_PAUSED,
-        OVERLOADED, NO_SUCH_DECK, INVALID_DECK, SUSPENSION_PENDING, INSUFFICIENT_FUNDS,
+        OVERLOADED, ALREADY_ACTIVE, NO_SUCH_DECK, INVALID_DECK, SUSPENSION_PENDING, INSUFFICIENT_FUNDS,
         LOSS_LIMIT_REACHED, SELF_EXCLUDED, ON_HOLD and, in a hosted one, BLOCKED, INVALID_FEE and
         PAIR_CAP_REACHED.
         """

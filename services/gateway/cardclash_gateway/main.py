@@ -43,7 +43,7 @@ from cardclash_gateway.routes import guarding_new_activities, player_routes
 from cardclash_gateway.seals import seal_routes
 from cardclash_gateway.settings import GatewaySettings
 from cardclash_gateway.spectators.wiring import start_spectators
-from cardclash_gateway.tournaments import tournament_routes
+from cardclash_gateway.tournaments import tournament_routes, withdrawing_the_self_excluded
 from cardclash_gateway.transport.dispatcher import Dispatcher
 from cardclash_gateway.transport.grpc.server import GrpcServer
 from cardclash_gateway.transport.http.server import WebServer
@@ -125,6 +125,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
     reports = Reports(db, bus, staff, settings.reports_per_day)
     routes |= reports.routes(forward)
     routes |= tournament_routes(forward, staff, suspensions)
+    routes |= withdrawing_the_self_excluded(routes, revocations.departures)
     feed = Feed(service, is_busy)
     routes |= staff.routes(feed.calls)
     stream_routes = staff.stream_routes(feed.streams)

@@ -8,8 +8,10 @@ from cardclash_gateway.admin.suspensions.handlers import Suspensions
 from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.edge.route import Handle, Route, Routes
 from cardclash_gateway.forwarding import Forwarding
-from cardclash_proto.bus.v1.calls_pb2 import ListPauses
+from cardclash_gateway.identity.departures import Departures
+from cardclash_proto.bus.v1.calls_pb2 import DEPARTURE_SELF_EXCLUDED, ListPauses
 from cardclash_proto.v1 import tournaments_pb2 as api
+from cardclash_proto.v1.care_pb2 import ExcludeSelfRequest
 
 
 def tournament_routes(forward: Forwarding, staff: Staff, suspensions: Suspensions) -> Routes:
@@ -42,3 +44,15 @@ def tournament_routes(forward: Forwarding, staff: Staff, suspensions: Suspension
         api.GetTournamentRecordRequest: ask(api.GetTournamentRecordResponse),
     }
     return {kind: Route(handle) for kind, handle in of_players.items()} | staff.routes(of_staff)
+
+
+def withdrawing_the_self_excluded(routes: Routes, departures: Departures) -> Routes:
+    """The wallet refuses new entries. Those already paid for are the matchmaker's to hand back."""
+    exclude = routes[ExcludeSelfRequest].handle
+
+    async def exclude_and_withdraw(request: ExcludeSelfRequest, client: Client) -> Message:
+        response = await exclude(request, client)
+        await departures.tell(client.identity.player_id, DEPARTURE_SELF_EXCLUDED)
+        return response
+
+    return {ExcludeSelfRequest: Route(exclude_and_withdraw)}

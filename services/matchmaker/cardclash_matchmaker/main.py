@@ -28,6 +28,13 @@ from cardclash_matchmaker.queue.tickets import return_to_queue
 from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_matchmaker.social.handlers import Friends
 from cardclash_matchmaker.spectating.handlers import Spectating
+from cardclash_matchmaker.tournaments.director import Director
+from cardclash_matchmaker.tournaments.entries import Entries
+from cardclash_matchmaker.tournaments.making import Making
+from cardclash_matchmaker.tournaments.pools import PrizePools
+from cardclash_matchmaker.tournaments.reading import Reading
+from cardclash_matchmaker.tournaments.starter import TournamentStarter
+from cardclash_matchmaker.tournaments.wiring import answer_tournament_calls
 from cardclash_proto.bus.v1 import calls_pb2, events_pb2
 from cardclash_proto.bus.v1.admin_pb2 import ForgetPlayer, GetPairing
 from cardclash_proto.v1 import admin_pb2, decks_pb2, fees_pb2, friends_pb2, lobby_pb2, queue_pb2
@@ -57,6 +64,18 @@ async def serve(service: Service[MatchmakerSettings]) -> None:
     friends = Friends(outbox, settings.max_friends, after_block, after_unfriending)
     snapshots = Snapshots(outbox)
     presence = PresenceTracker(outbox, bus, settings.ticket_grace_s)
+    prizes = PrizePools(outbox, bus)
+    making = Making(outbox, prizes, availability, cap, settings.tournament_countdown_s)
+    entries = Entries(outbox, prizes, decks, admission, availability, cap)
+    rounds = TournamentStarter(settings, catalog, pairer, availability)
+    director = Director(outbox, bus, rounds, prizes, making, lifecycle.ended)
+
+    async def list_stuck(
+        request: admin_pb2.ListStuckRequest, caller: calls_pb2.Caller
+    ) -> admin_pb2.ListStuckResponse:
+        answer = await recovery.list_stuck(request, caller)
+        answer.stuck.extend(await director.stuck(request.older_than_s))
+        return answer
 
     service.inbox.on(subjects.POT_REFUSED, events_pb2.PotRefused, lifecycle.refused)
     service.inbox.on(subjects.MATCH_ENDED, events_pb2.MatchEnded, lifecycle.ended)
@@ -88,13 +107,16 @@ async def serve(service: Service[MatchmakerSettings]) -> None:
     answer(calls_pb2.ListPauses, availability.list_pauses)
     answer(fees_pb2.GetFeesRequest, availability.fees.get, carrier=calls_pb2.ListPauses)
     answer(fees_pb2.SetFeesRequest, availability.fees.set, carrier=calls_pb2.ListPauses)
-    answer(admin_pb2.ListStuckRequest, recovery.list_stuck)
+    answer(admin_pb2.ListStuckRequest, list_stuck)
     answer(GetPairing, recovery.pairing, carrier=calls_pb2.ListPauses)
     answer(ForgetPlayer, Eraser(outbox).forget)
+    answer_tournament_calls(service.calls, making, entries, Reading(db), prizes)
     Holdings(service.db, HOLDINGS).answer_on(service.calls)
 
     async def look_again() -> None:
         await availability.refresh()
+        if availability.load.tournaments_are_due:
+            director.wake()
         await pools.look_again()
         await starter.look_again()
 
@@ -103,6 +125,8 @@ async def serve(service: Service[MatchmakerSettings]) -> None:
     service.spawn(presence.record_reports())
     await service.start_backend()
     service.every(_LOOK_AGAIN_S, look_again)
+    service.every(0, director.tend_when_woken)
+    service.every(settings.sweep_s, director.measure)
     service.every(withdrawals.SWEEP_S, withdrawals.Withdrawals(outbox, availability).sweep)
     service.every(ASK_EVERY_S, presence.ask_gateways)
     service.every(settings.sweep_s, recovery.sweep)

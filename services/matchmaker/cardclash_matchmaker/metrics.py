@@ -24,3 +24,17 @@ HOUSE_REFUSALS = Counter(
 PAIR_CAP_REFUSALS = Counter(
     "cardclash_pair_cap_refusals_total", "Matches and invitations that the pair cap stopped."
 )
+TOURNAMENTS = Gauge(
+    "cardclash_tournaments",
+    "Tournaments that are open, running, or ended and waiting for the wallet, in all.",
+    ["state"],
+)
+TOURNAMENTS_ENDED = Counter(
+    "cardclash_tournaments_ended_total", "Tournaments finished or called off.", ["outcome"]
+)
+for _outcome in ("finished", "called_off"):
+    TOURNAMENTS_ENDED.labels(_outcome)
+TOURNAMENT_OVERDUE = Gauge(
+    "cardclash_tournament_overdue_seconds",
+    "How long the tournament that is most overdue has waited for a step or for the wallet, in all.",
+)

@@ -35,6 +35,15 @@ class MatchmakerSettings(ServiceSettings, Offer, Site):
         "The [cap](passing-coins.md#capping-what-passes-in-lobbies) on the net coins that pass "
         "between two players in lobbies in a UTC day.",
     )
+    tournament_countdown_s: SecondsOrZero = setting(
+        10, "The countdown before each match of a [tournament](tournaments.md)."
+    )
+    tournament_wait_s: Seconds = setting(
+        600, "How long a tournament waits for a player who is still in another match."
+    )
+    tournament_late_s: Seconds = setting(
+        900, "A tournament that an outage or a pause holds up for longer is called off."
+    )
     max_queued_players: Count = setting(100_000, "Tickets and lobby seats, in all.")
     max_live_matches: Count = setting(100_000, "In all. Beyond it new matches are refused.")
     max_friends: Count = setting(1000, "Friends, sent requests and blocks, per player.")

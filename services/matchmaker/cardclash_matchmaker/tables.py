@@ -41,7 +41,11 @@ activities = Table(
     Column("lobby_id", ID),
     Column("match_id", ID),  # set and cleared only with the match's row in `pairings`
     Column("seen_at", _TIME, nullable=False),  # when a gateway last held one of its streams
-    CheckConstraint("(ticket_id IS NULL) <> (lobby_id IS NULL)"),
+    # A tournament's match begins with neither.
+    CheckConstraint(
+        "num_nonnulls(ticket_id, lobby_id) = 1"
+        " OR (num_nonnulls(ticket_id, lobby_id) = 0 AND match_id IS NOT NULL)"
+    ),
     Index("activities_by_match", "match_id"),
 )
 
@@ -187,6 +191,70 @@ fee_offer = Table(
     Column("only_row", Boolean, primary_key=True, server_default=true()),
     Column("fees", ARRAY(BigInteger), nullable=False),
     CheckConstraint("only_row", name="fee_offer_has_one_row"),
+)
+
+# The fields of tournaments.model.Listing. Times are by the database's clock.
+tournaments = Table(
+    "tournaments",
+    metadata,
+    Column("id", ID, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("host_id", ID),
+    Column("repeat_id", ID),
+    Column("request_key", Text, unique=True),
+    Column("request_digest", BigInteger, nullable=False),
+    Column("events", Integer, nullable=False),
+    Column("head", LargeBinary, nullable=False),
+    Column("summary", LargeBinary, nullable=False),
+    Column("state", SmallInteger, nullable=False),
+    Column("listed_at_ms", BigInteger, nullable=False),
+    Column("revision", Integer, nullable=False),
+    Column("told_revision", Integer, nullable=False),
+    Column("told_at_ms", BigInteger, nullable=False),
+    Column("pool", Text, nullable=False),
+    Column("tended_at_ms", BigInteger, nullable=False),
+    Column("due_at_ms", BigInteger),
+    Column("owed_since_ms", BigInteger),
+    Index("due_tournaments", "due_at_ms", postgresql_where=text("due_at_ms IS NOT NULL")),
+    Index("listed_tournaments", text("(state > 2)"), "listed_at_ms", "id"),
+    Index("hosted_tournaments", "host_id", postgresql_where=text("host_id IS NOT NULL")),
+)
+
+# The service's role can add to it, and can neither change nor delete a row.
+tournament_events = Table(
+    "tournament_events",
+    metadata,
+    Column("tournament_id", ID, primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("event", LargeBinary, nullable=False),  # a cardclash.log.v1.TournamentEvent
+)
+
+tournament_entries = Table(
+    "tournament_entries",
+    metadata,
+    Column("id", ID, primary_key=True),
+    Column("tournament_id", ID, nullable=False),
+    Column("player_id", ID, nullable=False),
+    Column("stage", Text, nullable=False),
+    Column("since_ms", BigInteger, nullable=False),
+    Column("name", Text, nullable=False),  # this and the deck go once it has no match to come
+    Column("deck", Text),
+    Column("entropy", LargeBinary, nullable=False),
+    Column("stake", BigInteger, nullable=False),
+    Column("waited_ms", Integer, nullable=False, server_default=text("0")),
+    Column("shown", LargeBinary),  # a cardclash.v1.TournamentEntry, while it has a place
+    Index("entries_by_tournament", "tournament_id", "stage"),
+    Index("entries_by_player", "player_id", "stage"),
+)
+
+tournament_repeats = Table(
+    "tournament_repeats",
+    metadata,
+    Column("id", ID, primary_key=True),
+    Column("terms", LargeBinary, nullable=False),
+    Column("every_ms", BigInteger, nullable=False),
+    Column("last_start_ms", BigInteger),  # null once it has been stopped
+    Index("due_repeats", "last_start_ms"),
 )
 
 outbox = outbox_table(metadata)

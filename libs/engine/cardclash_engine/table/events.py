@@ -13,6 +13,7 @@ class Kind(StrEnum):
     QUICK = "quick"
     FRIENDS = "friends"
     PRACTICE = "practice"
+    TOURNAMENT = "tournament"
 
 
 class EndReason(StrEnum):
@@ -85,6 +86,7 @@ class MatchStarted:
     seed: bytes
     clocks: Clocks
     started_at_ms: int  # Unix time
+    tournament_id: str = ""
 
 
 @dataclass(frozen=True, slots=True)

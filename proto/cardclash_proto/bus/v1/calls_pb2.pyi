@@ -35,6 +35,8 @@ class _DepartureEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Departure.V
     """One of its log-ins has ended."""
     DEPARTURE_SUSPENDED: _Departure.ValueType  # 2
     """Its account has been suspended."""
+    DEPARTURE_SELF_EXCLUDED: _Departure.ValueType  # 75
+    """It has shut off its own paid play."""
 
 class Departure(_Departure, metaclass=_DepartureEnumTypeWrapper):
     """Why a player is gone."""
@@ -45,6 +47,8 @@ DEPARTURE_LOGGED_OUT: Departure.ValueType  # 1
 """One of its log-ins has ended."""
 DEPARTURE_SUSPENDED: Departure.ValueType  # 2
 """Its account has been suspended."""
+DEPARTURE_SELF_EXCLUDED: Departure.ValueType  # 75
+"""It has shut off its own paid play."""
 Global___Departure: _TypeAlias = Departure  # noqa: Y015
 
 @_typing.final

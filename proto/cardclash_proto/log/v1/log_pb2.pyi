@@ -228,6 +228,7 @@ class MatchStarted(_message.Message):
     CLOCKS_FIELD_NUMBER: _builtins.int
     BOT_PAUSE_MS_FIELD_NUMBER: _builtins.int
     STARTED_AT_MS_FIELD_NUMBER: _builtins.int
+    TOURNAMENT_ID_FIELD_NUMBER: _builtins.int
     match_id: _builtins.str
     """The match's id."""
     rules_version: _builtins.int
@@ -244,6 +245,8 @@ class MatchStarted(_message.Message):
     """The longest that a bot waits before it locks in."""
     started_at_ms: _builtins.int
     """Unix time."""
+    tournament_id: _builtins.str
+    """Set for a match of kind TOURNAMENT."""
     @_builtins.property
     def setup(self) -> Global___Setup:
         """The game, and what it is played with."""
@@ -270,10 +273,11 @@ class MatchStarted(_message.Message):
         clocks: _common_pb2.Clocks | None = ...,
         bot_pause_ms: _builtins.int = ...,
         started_at_ms: _builtins.int = ...,
+        tournament_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["clocks", b"clocks", "setup", b"setup"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bot_pause_ms", b"bot_pause_ms", "clocks", b"clocks", "earns_xp", b"earns_xp", "fee", b"fee", "kind", b"kind", "match_id", b"match_id", "occupants", b"occupants", "rules_version", b"rules_version", "seed", b"seed", "setup", b"setup", "started_at_ms", b"started_at_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bot_pause_ms", b"bot_pause_ms", "clocks", b"clocks", "earns_xp", b"earns_xp", "fee", b"fee", "kind", b"kind", "match_id", b"match_id", "occupants", b"occupants", "rules_version", b"rules_version", "seed", b"seed", "setup", b"setup", "started_at_ms", b"started_at_ms", "tournament_id", b"tournament_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -28,7 +28,7 @@ class Revocations:
         self._db = db
         self._bus = bus
         self._close_streams = close_streams
-        self._departures = Departures(bus)
+        self.departures = Departures(bus)
         self._revoked = RevokedSessions(token_life_s)
         self._polled_at_s = time.monotonic() - self._revoked.remember_s
 
@@ -43,7 +43,7 @@ class Revocations:
     async def revoke(self, player_id: str, session_id: str) -> None:
         """For a log-out."""
         await self._announce(await store.revoke_session(self._db, session_id))
-        await self._departures.tell(player_id, DEPARTURE_LOGGED_OUT)
+        await self.departures.tell(player_id, DEPARTURE_LOGGED_OUT)
 
     async def revoke_others(self, player_id: str, session_id: str = FIRST_ID) -> None:
         """Whatever the player is waiting for goes on, if it still has a stream."""
@@ -52,7 +52,7 @@ class Revocations:
     async def revoke_all_of(self, player_id: str) -> None:
         """For a suspension. This closes the player's streams on every gateway."""
         await self._announce(await store.revoke_sessions_of(self._db, player_id))
-        await self._departures.tell(player_id, DEPARTURE_SUSPENDED)
+        await self.departures.tell(player_id, DEPARTURE_SUSPENDED)
 
     async def poll(self) -> None:
         now_s = time.monotonic()
@@ -61,7 +61,7 @@ class Revocations:
         self._learn(await store.revoked_within(self._db, period))
         self._polled_at_s = now_s
         self._revoked.forget_old(now_s)
-        await self._departures.tell_again()
+        await self.departures.tell_again()
 
     async def _announce(self, session_ids: list[str]) -> None:
         self._learn(session_ids)

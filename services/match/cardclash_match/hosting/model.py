@@ -69,6 +69,7 @@ def start_of(pairing: Pairing, seed: bytes, clocks: Clocks, now_ms: int) -> Matc
         seed=seed,
         clocks=clocks,
         started_at_ms=now_ms,
+        tournament_id=pairing.tournament_id,
     )
 
 

@@ -59,6 +59,7 @@ def _summary(pairing: Pairing, ending: log_pb2.MatchEnded, now_ms: int) -> Match
     out = MatchSummary(
         id=pairing.match_id, format=pairing.format, kind=pairing.kind, started_at_ms=now_ms
     )
+    out.tournament_id = pairing.tournament_id
     bot_name = views.bot_name(KINDS.member[pairing.kind])
     for player in pairing.players:
         out.players.add(id=player.id, bot=player.bot, name=bot_name if player.bot else "")

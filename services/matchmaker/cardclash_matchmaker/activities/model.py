@@ -10,7 +10,10 @@ PRESENT_S = 2.5
 
 @dataclass(frozen=True)
 class Activity:
-    """It begins with a ticket or in a lobby, and keeps that id through its match."""
+    """It begins with a ticket or in a lobby, and keeps that id through its match.
+
+    A tournament's match has neither. Between those matches the player's entry is what holds it.
+    """
 
     player_id: str
     ticket_id: str | None = None

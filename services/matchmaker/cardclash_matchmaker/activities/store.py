@@ -27,6 +27,7 @@ from sqlalchemy.dialects.postgresql import Insert, insert
 from cardclash_cards.card_set import Counts
 from cardclash_matchmaker.activities.model import PRESENT_S, Activity, Entrant
 from cardclash_matchmaker.tables import activities
+from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_runtime.database.connections import Row, Sql
 from cardclash_runtime.database.statements import ID, Precompiled, Rows, SqlType, array
 
@@ -102,6 +103,35 @@ _LOCK = _FIND.with_for_update()
 async def find(sql: Sql, player_id: str) -> Activity | None:
     row = await sql.fetch_one(_FIND, player=player_id)
     return activity_of(row) if row else None
+
+
+_FIND_ALL = select(*ACTIVITY).where(activities.c.player_id == any_(PLAYER_IDS))
+
+
+async def find_all(sql: Sql, player_ids: list[str]) -> dict[str, Activity]:
+    return {r.player_id: activity_of(r) for r in await sql.fetch(_FIND_ALL, players=player_ids)}
+
+
+_SEATS = Rows("seats", player_id=ID, name=Text, match_id=ID)
+_BEGIN_IN_MATCHES = (
+    insert(activities)
+    .from_select(
+        ["player_id", "name", "match_id", "seen_at"],
+        select(_SEATS.table, func.now()).order_by(_SEATS.c.player_id),
+    )
+    .on_conflict_do_nothing()
+    .returning(activities.c.player_id)
+)
+_TAKE_BACK = delete(activities).where(activities.c.match_id == any_(array("matches", ID)))
+
+
+async def begin_in_matches(sql: Sql, pairings: Sequence[Pairing]) -> set[str]:
+    """Returns the matches whose players were all free. Open those in the same transaction."""
+    seats = [(p.id, p.name, pairing.match_id) for pairing in pairings for p in pairing.players]
+    begun = {row.player_id for row in await sql.fetch(_BEGIN_IN_MATCHES, **_SEATS.bind(seats))}
+    if short := {match_id for player_id, _, match_id in seats if player_id not in begun}:
+        await sql.execute(_TAKE_BACK, matches=list(short))
+    return {pairing.match_id for pairing in pairings} - short
 
 
 async def lock(sql: Sql, player_id: str) -> Activity | None:

@@ -35,6 +35,7 @@ class Standing:
     activity: Activity | None = None
     cooldown_left_s: float = 0
     cooldown_ends_at_ms: int = 0
+    is_in_tournament: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Load:
     queued: int = 0
     in_lobbies: int = 0
     matches: int = 0
+    tournaments_are_due: bool = False
 
 
 def counts_as_early_exit(left_early: bool, fee: int) -> bool:
@@ -90,7 +92,13 @@ def player_refusal(
 ) -> ApiError | None:
     if standing.activity:
         return _busy(standing.activity, endings_known)
-    if applicant.for_quick_match and standing.cooldown_left_s > 0:
+    if standing.is_in_tournament:
+        return ApiError("ALREADY_ACTIVE", "you are still in a tournament")
+    return cooldown_refusal(standing) if applicant.for_quick_match else None
+
+
+def cooldown_refusal(standing: Standing) -> ApiError | None:
+    if standing.cooldown_left_s > 0:
         cause = "you left matches before their first reveal, so must wait"
         return ApiError("COOLDOWN", cause, standing.cooldown_left_s)
     return None

@@ -24,6 +24,8 @@ from cardclash_matchmaker.activities.store import (
 )
 from cardclash_matchmaker.admission.model import EXIT_COUNTS_S, Load, Pause, Standing
 from cardclash_matchmaker.tables import activities, early_exits, pairings, pauses
+from cardclash_matchmaker.tournaments.entry_store import is_in_play
+from cardclash_matchmaker.tournaments.store import ANY_IS_DUE
 from cardclash_runtime.database.connections import Row, Sql
 from cardclash_runtime.database.statements import Precompiled
 from cardclash_runtime.ids import unix_ms
@@ -42,6 +44,7 @@ _STANDINGS = Precompiled(
         _ACTIVITY,
         _COOLDOWN.c.ends_at,
         (_COOLDOWN.c.ends_at - func.now()).label("cooldown_left"),
+        is_in_play(_ASKED.c.id).label("is_in_tournament"),
     ).select_from(_ASKED.outerjoin(_ACTIVITY, true()).join(_COOLDOWN, true()))
 )
 
@@ -53,8 +56,9 @@ async def standings(sql: Sql, player_ids: list[str]) -> dict[str, Standing]:
 def _standing_of(row: Row) -> Standing:
     activity = activity_of(row) if row.player_id else None
     if row.ends_at is None:
-        return Standing(activity)
-    return Standing(activity, row.cooldown_left.total_seconds(), unix_ms(row.ends_at))
+        return Standing(activity, is_in_tournament=row.is_in_tournament)
+    left_s = row.cooldown_left.total_seconds()
+    return Standing(activity, left_s, unix_ms(row.ends_at), row.is_in_tournament)
 
 
 _IS_RECENT = early_exits.c.at > func.now() - timedelta(seconds=EXIT_COUNTS_S)
@@ -106,6 +110,7 @@ _LOAD = (
         func.count(activities.c.ticket_id).label("queued"),
         func.count(activities.c.lobby_id).label("in_lobbies"),
         select(func.count()).select_from(pairings).label("matches"),
+        ANY_IS_DUE.label("tournaments_are_due"),
     )
     .where(IS_WAITING)
     .subquery()
@@ -116,4 +121,4 @@ _LOAD_AND_PAUSES = Precompiled(select(_LOAD, _PAUSED).select_from(_LOAD.join(_PA
 async def load_and_pauses(sql: Sql) -> tuple[Load, list[Pause]]:
     [row] = await sql.fetch(_LOAD_AND_PAUSES)
     in_force = list(map(Pause, row.paused_games or (), row.paused_fees or ()))
-    return Load(row.queued, row.in_lobbies, row.matches), in_force
+    return Load(row.queued, row.in_lobbies, row.matches, row.tournaments_are_due), in_force

@@ -12,6 +12,8 @@ from cardclash_matchmaker.tables import (
     pair_xp,
     relations,
     tickets,
+    tournament_entries,
+    tournaments,
 )
 from cardclash_runtime.service.personal import PLAYER, Holding, microseconds
 
@@ -77,5 +79,23 @@ HOLDINGS = (
         select(invitations).where(invitations.c.player_id == PLAYER),
         (invitations,),
         microseconds(invitations.c.sent_at),
+    ),
+    # The rest of a tournament's record is about everyone in it, and GetTournamentLog gives that.
+    Holding(
+        "tournament_entry",
+        select(
+            *tournament_entries.c["id", "tournament_id", "stage", "since_ms", "name", "entropy"],
+            cast(tournament_entries.c.deck, JSON),
+        ).where(tournament_entries.c.player_id == PLAYER),
+        (tournament_entries, tables.tournament_events),
+        tournament_entries.c.since_ms,
+    ),
+    Holding(
+        "hosted_tournament",
+        select(*tournaments.c["id", "name", "state", "listed_at_ms"]).where(
+            tournaments.c.host_id == PLAYER
+        ),
+        (tournaments,),
+        tournaments.c.listed_at_ms,
     ),
 )

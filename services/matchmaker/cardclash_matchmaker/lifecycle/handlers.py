@@ -14,7 +14,9 @@ from cardclash_matchmaker.pair_cap import store as pair_cap
 from cardclash_matchmaker.pair_cap.handlers import passed_between_friends
 from cardclash_matchmaker.social import store as social
 from cardclash_matchmaker.social.handlers import xp_between_friends
+from cardclash_matchmaker.tournaments import endings as tournaments
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Pairing, PotRefused
+from cardclash_proto.v1.common_pb2 import MATCH_KIND_TOURNAMENT
 from cardclash_runtime.bus import match_status, subjects
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.bus.outbox import Outbox, Transaction
@@ -54,7 +56,11 @@ class Lifecycle:
         self._close_lobby = close_lobby
 
     async def ended(self, endings: list[MatchEnded]) -> None:
-        summaries = {ending.summary.id: ending.summary for ending in endings}
+        if of_tournaments := [e for e in endings if e.summary.kind == MATCH_KIND_TOURNAMENT]:
+            await tournaments.close_matches(self._outbox, of_tournaments)
+        summaries = {
+            e.summary.id: e.summary for e in endings if e.summary.kind != MATCH_KIND_TOURNAMENT
+        }
         leavers = {id: cooldowns.early_leaver(summary) for id, summary in summaries.items()}
         earned = {id: xp_between_friends(summary) for id, summary in summaries.items()}
         passed = {id: passed_between_friends(summary) for id, summary in summaries.items()}

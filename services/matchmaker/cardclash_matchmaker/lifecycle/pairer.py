@@ -1,6 +1,7 @@
 """Seats people and bots in a new match."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from random import Random
 
 from cardclash_matchmaker.activities.model import Entrant
@@ -11,6 +12,7 @@ from cardclash_proto.v1.common_pb2 import (
     MATCH_KIND_FRIENDS,
     MATCH_KIND_PRACTICE,
     MATCH_KIND_QUICK,
+    MATCH_KIND_TOURNAMENT,
     MatchKind,
 )
 from cardclash_runtime.ids import new_id
@@ -41,6 +43,15 @@ class Pairer:
         self._random.shuffle(shuffled)
         seats = [person for lane in zip(*shuffled, strict=True) for person in lane]
         return self._pairing(format, MATCH_KIND_FRIENDS, seats, now_ms, earns_xp)
+
+    def in_tournament(
+        self, id: str, format: Format, people: Sequence[Entrant], earns_xp: bool, now_ms: int
+    ) -> Pairing:
+        """In the bracket's order, and free: the fee was for the entry."""
+        free = replace(format, fee=0)
+        pairing = self._pairing(free, MATCH_KIND_TOURNAMENT, people, now_ms, earns_xp)
+        pairing.tournament_id = id
+        return pairing
 
     def _at_random(
         self, format: Format, people: Sequence[Entrant], bot: str

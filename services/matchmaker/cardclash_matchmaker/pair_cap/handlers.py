@@ -1,7 +1,8 @@
-"""Holds lobbies to the cap.
+"""Holds lobbies and hosted tournaments to the cap.
 
-It needs no lock and no reservation. A player has one activity at a time, and the transaction that
-frees it from a match also counts that match. So a lobby's members have no match left uncounted.
+A lobby needs no lock and no reservation. A player has one activity at a time, and the transaction
+that frees it from a match also counts that match. So its members have no match left uncounted.
+An entry ties nobody up, so until its tournament has ended it counts as if its fee had passed.
 """
 
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ import structlog
 from cardclash_matchmaker import metrics
 from cardclash_matchmaker.pair_cap import model, store
 from cardclash_matchmaker.social.model import Pair, opponents
+from cardclash_matchmaker.tournaments import entry_store
 from cardclash_proto.v1.common_pb2 import MATCH_KIND_FRIENDS
 from cardclash_proto.v1.history_pb2 import MatchSummary
 from cardclash_runtime.database.connections import Sql
@@ -29,13 +31,16 @@ def passed_between_friends(summary: MatchSummary) -> dict[Pair, int]:
 class PairCap:
     def __init__(self, coins_per_day: int | None) -> None:
         self._cap = coins_per_day
+        self.is_set = coins_per_day is not None
 
     async def refusal(
         self, sql: Sql, fee: int, team: Sequence[str], other_team: Sequence[str]
     ) -> ApiError | None:
         if self._cap is None or not fee:
             return None
-        nets = await store.nets_today(sql, opponents(team, other_team))
+        pairs = opponents(team, other_team)
+        today, held = await store.nets_today(sql, pairs), await entry_store.stakes(sql, pairs)
+        nets = [abs(today.get(pair, 0)) + held.get(pair, 0) for pair in pairs]
         if refusal := model.refusal(self._cap, model.stake(fee, len(team)), nets):
             metrics.PAIR_CAP_REFUSALS.inc()
             log.info("pair cap reached", players=[*team, *other_team], fee=fee)

@@ -13,7 +13,7 @@ from cardclash_runtime.database.statements import ID, Rows
 _TODAY = cast(func.timezone(literal_column("'UTC'"), func.now()), Date)
 
 _PAIRS = Rows("pairs", low_id=ID, high_id=ID)
-_NETS = select(pair_coins.c.net).where(
+_NETS = select(*pair_coins.c["low_id", "high_id", "net"]).where(
     pair_coins.c.day == _TODAY,
     pair_coins.c.low_id == _PAIRS.c.low_id,
     pair_coins.c.high_id == _PAIRS.c.high_id,
@@ -28,9 +28,9 @@ _ADD = _INSERT.on_conflict_do_update(
 _PURGE = delete(pair_coins).where(pair_coins.c.day < _TODAY)
 
 
-async def nets_today(sql: Sql, pairs: Sequence[Pair]) -> list[int]:
+async def nets_today(sql: Sql, pairs: Sequence[Pair]) -> dict[Pair, int]:
     """Of those pairs that have passed any."""
-    return [row.net for row in await sql.fetch(_NETS, **_PAIRS.bind(pairs))]
+    return {(r.low_id, r.high_id): r.net for r in await sql.fetch(_NETS, **_PAIRS.bind(pairs))}
 
 
 async def add(sql: Sql, passed: Mapping[Pair, int]) -> None:

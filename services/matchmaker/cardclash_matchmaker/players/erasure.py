@@ -5,6 +5,7 @@ from cardclash_matchmaker.lifetimes.handlers import after_suspension
 from cardclash_matchmaker.lobbies import store as lobby_store
 from cardclash_matchmaker.lobbies.model import without_name
 from cardclash_matchmaker.players import store
+from cardclash_matchmaker.tournaments import departures as tournaments
 from cardclash_proto.bus.v1.admin_pb2 import ForgetPlayer
 from cardclash_proto.bus.v1.calls_pb2 import Caller, Nothing
 from cardclash_runtime.bus.outbox import Outbox
@@ -27,5 +28,6 @@ class Eraser:
             # The other members may still ask about a lobby that has closed.
             for lobby in await lobby_store.lock_all_naming(tx.sql, player_id):
                 await lobby_store.save(tx.sql, without_name(lobby, player_id))
+            await tournaments.erase(tx.sql, player_id)
             await store.erase(tx.sql, player_id)
         return Nothing()

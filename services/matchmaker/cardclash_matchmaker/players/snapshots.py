@@ -3,14 +3,20 @@
 from cardclash_matchmaker.activities import store as activities
 from cardclash_matchmaker.activities.model import Activity
 from cardclash_matchmaker.admission.store import standings
-from cardclash_matchmaker.lifetimes.handlers import after_log_out, after_suspension
+from cardclash_matchmaker.lifetimes.handlers import (
+    after_log_out,
+    after_self_exclusion,
+    after_suspension,
+)
 from cardclash_matchmaker.lobbies import messages as lobby_messages
 from cardclash_matchmaker.lobbies.model import Lobby
 from cardclash_matchmaker.lobbies.store import inviting
 from cardclash_matchmaker.players import store
 from cardclash_matchmaker.queue import tickets
+from cardclash_matchmaker.tournaments.reading import entered_by
 from cardclash_proto.bus.v1.calls_pb2 import (
     DEPARTURE_LOGGED_OUT,
+    DEPARTURE_SELF_EXCLUDED,
     DEPARTURE_SUSPENDED,
     Caller,
     GetActivity,
@@ -21,7 +27,11 @@ from cardclash_proto.v1.lobby_pb2 import INVITATION_STATE_PENDING
 from cardclash_proto.v1.play_pb2 import Snapshot
 from cardclash_runtime.bus.outbox import Outbox
 
-_AFTER_DEPARTURE = {DEPARTURE_LOGGED_OUT: after_log_out, DEPARTURE_SUSPENDED: after_suspension}
+_AFTER_DEPARTURE = {
+    DEPARTURE_LOGGED_OUT: after_log_out,
+    DEPARTURE_SUSPENDED: after_suspension,
+    DEPARTURE_SELF_EXCLUDED: after_self_exclusion,
+}
 
 
 class Snapshots:
@@ -40,6 +50,8 @@ class Snapshots:
             snapshot.lobby.CopyFrom(lobby_messages.as_message(found.place, player_id))
         elif found.place:
             snapshot.ticket.CopyFrom(tickets.as_message(found.place))
+        if found.has_entered:
+            snapshot.tournaments.extend(await entered_by(self._db, player_id))
         if found.is_waiting:
             await activities.mark_seen(self._db, {player_id: True})
         snapshot.invitations.extend(

@@ -11,6 +11,7 @@ from cardclash_matchmaker.lobbies.store import LOBBY, lobby_of
 from cardclash_matchmaker.queue.model import Ticket
 from cardclash_matchmaker.queue.store import TICKET, ticket_of
 from cardclash_matchmaker.tables import activities, lobbies, pair_xp, relations, tickets
+from cardclash_matchmaker.tournaments.entry_store import HAS_ENTERED
 from cardclash_runtime.database.connections import Sql
 from cardclash_runtime.database.statements import Precompiled
 
@@ -21,6 +22,7 @@ class Whereabouts:
     is_waiting: bool
     friend_request_ids: list[str]
     listed_player_ids: list[str]
+    has_entered: bool  # a tournament that has not ended
 
 
 _ANSWERS = relations.alias("answers")
@@ -42,6 +44,7 @@ _LISTED = (
 _OTHERS = select(
     func.array(_ASKING.scalar_subquery()).label("asking"),
     func.array(_LISTED.scalar_subquery()).label("listed"),
+    HAS_ENTERED.label("has_entered"),
 ).subquery("others")
 # One statement, since every stream that opens runs it.
 _WHEREABOUTS = Precompiled(
@@ -56,7 +59,8 @@ _WHEREABOUTS = Precompiled(
 async def whereabouts(sql: Sql, player_id: str) -> Whereabouts:
     [row] = await sql.fetch(_WHEREABOUTS, player=player_id)
     place = lobby_of(row) if row.lobby else ticket_of(row) if row.id else None
-    return Whereabouts(place, place is not None and row.is_waiting, row.asking, row.listed)
+    is_waiting = place is not None and row.is_waiting
+    return Whereabouts(place, is_waiting, row.asking, row.listed, row.has_entered)
 
 
 _ERASE = [

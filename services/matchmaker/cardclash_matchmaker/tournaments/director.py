@@ -99,7 +99,7 @@ class Director:
             Stuck(
                 kind="tournament",
                 detail=f"tournament {listing.id} {_what_is_owed(listing)}",
-                since_ms=listing.owed_since_ms,
+                since_ms=listing.owed_since_ms or 0,
             )
             for listing in await store.overdue(self._outbox.db, 1000 * older_than_s)
         ]

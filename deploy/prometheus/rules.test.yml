@@ -395,6 +395,23 @@ tests:
               runbook: docs/operators/runbook.md#recordslagging
       - { alertname: RecordsLagging, eval_time: 3m }
 
+  - name: leaderboards that stay behind for longer than a rebuild takes make a ticket
+    interval: 1m
+    input_series:
+      - series: cardclash_ready{job="cardclash-match", instance="m1"}
+        values: 1x20
+      - series: cardclash_boards_lag_seconds{job="cardclash-match", instance="m1"}
+        values: 0+60x20
+    alert_rule_test:
+      - { alertname: BoardsLagging, eval_time: 15m }
+      - alertname: BoardsLagging
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: { severity: ticket }
+            exp_annotations:
+              summary: The leaderboards are 17m 0s behind.
+              runbook: docs/operators/runbook.md#boardslagging
+
   - name: a consumer that stays behind pages
     interval: 10s
     input_series:

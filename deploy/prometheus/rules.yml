@@ -244,6 +244,14 @@ groups:
           summary: "{{ $labels.consumer }} is {{ $value }} events behind."
           runbook: docs/operators/runbook.md#consumerlagging
 
+      - alert: BoardsLagging
+        expr: max(cardclash_boards_lag_seconds and on (instance) cardclash_ready == 1) > 600
+        for: 5m
+        labels: { severity: ticket }
+        annotations:
+          summary: The leaderboards are {{ $value | humanizeDuration }} behind.
+          runbook: docs/operators/runbook.md#boardslagging
+
       - alert: RecordsLagging
         expr: max(cardclash_records_lag_seconds and on (instance) cardclash_ready == 1) > 30
         for: 1m

@@ -22,6 +22,7 @@ WITHOUT_PLAYERS = {
     *("gateway.webhooks", "gateway.webhook_cursors"),
     *("matchmaker.fee_offer", "matchmaker.pauses", "matchmaker.tournament_repeats"),
     *("match.rating_cursor", "match.unrecorded", "match.workers"),
+    "match.board_counts",
     *("wallet.key_days", "wallet.refunded_matches", "wallet.settlements"),
     *("wallet.open_pools", "wallet.pool_transfers", "wallet.pools"),
 }
@@ -29,6 +30,8 @@ WITHOUT_PLAYERS = {
 KEPT_BY_ID = {
     *("gateway.accounts", "gateway.sessions", "gateway.seat_notes"),
     *("gateway.admin_calls", "gateway.admin_outcomes", "gateway.player_reports"),
+    *("gateway.board_visibility", "gateway.replay_links"),
+    *("match.board_scores", "match.board_visibility", "match.unranked"),
     *("matchmaker.lobbies", "matchmaker.rematch_bars"),
     *("matchmaker.tournaments", "matchmaker.tournament_events"),
     *("match.endings", "match.history", "match.log", "match.seal_leaves", "match.standings"),

@@ -13,9 +13,11 @@ from cardclash_log import chain, codec, payments
 from cardclash_log.stand_in import is_stand_in
 from cardclash_log.verify import WrongEventError, verify_log
 from cardclash_match.logs.model import STAND_IN_SEQ
+from cardclash_match.records.boards.model import WIDTHS
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Pairing
 from cardclash_proto.log.v1.log_pb2 import Append
 from cardclash_proto.v1.lobby_pb2 import Lobby
+from cardclash_runtime.ids import now_ms
 from cardclash_runtime.periods import floor_ms
 from cardclash_seal import leaves
 from cardclash_seal.checkpoints import Checkpoint
@@ -79,6 +81,14 @@ _UNFINISHED = """
         TABLE wallet.outbox UNION ALL TABLE match.outbox UNION ALL TABLE matchmaker.outbox
     ) outboxes"""
 
+_WRONG_BOARD_COUNTS = """
+    SELECT 'ranked once: ' || concat_ws(' ', board, width, bucket, c.players, s.players)
+    FROM match.board_counts c FULL JOIN (
+        SELECT until_ms, board, width, score / width AS bucket, count(*) AS players
+        FROM match.board_scores, unnest(%s::int[]) width GROUP BY 1, 2, 3, 4
+    ) s USING (until_ms, board, width, bucket)
+    WHERE c.players IS DISTINCT FROM s.players AND until_ms > %s"""
+
 _PLACES = """
     SELECT 'lobby', id::text, lobby, there
     FROM (SELECT id, lobby FROM matchmaker.lobbies WHERE is_open) l FULL JOIN (
@@ -125,7 +135,13 @@ async def broken_now(sql):
 
 async def unfinished(sql):
     """Empty once the players have stopped and the services have caught up."""
-    return [line for (line,) in await sql.fetch(_UNFINISHED)]
+    left = [line for (line,) in await sql.fetch(_UNFINISHED)]
+    return left + await wrong_board_counts(sql, now_ms())
+
+
+async def wrong_board_counts(sql, at_ms):
+    """Of the boards that are not over by then."""
+    return [line for (line,) in await sql.fetch(_WRONG_BOARD_COUNTS, list(WIDTHS), at_ms)]
 
 
 async def misplaced_players(sql):

@@ -15,6 +15,7 @@ from cardclash._internal.seal_check import SealChecker
 from cardclash._internal.tracker import Tracker
 from cardclash.account import Account
 from cardclash.activity import Ticket
+from cardclash.boards import Boards
 from cardclash.decks import Decks
 from cardclash.enums import BotLevel, Mode
 from cardclash.errors import CardClashError, RefusedError, UnavailableError, client_closed
@@ -24,6 +25,7 @@ from cardclash.history import History
 from cardclash.lobbies import Lobbies
 from cardclash.match import Match, match_for
 from cardclash.receipts import Receipts
+from cardclash.replays import Replays
 from cardclash.retry import Retry
 from cardclash.seals import Seals
 from cardclash.spectating import Spectating
@@ -74,6 +76,8 @@ class Client:
         self.decks = Decks(caller)
         self.wallet = Wallet(caller)
         self.history = History(caller)
+        self.boards = Boards(caller)
+        self.replays = Replays(caller)
         self.receipts = Receipts(self._tracker)
 
     async def __aenter__(self) -> Self:

@@ -27,6 +27,7 @@ import { Result } from "./screens/Result";
 import { Notices, Shell } from "./screens/Shell";
 import { Statement } from "./screens/Statement";
 import { Welcome } from "./screens/Welcome";
+import { SharedReplay } from "./sharing/SharedReplay";
 import { Arriving } from "./signin/Arriving";
 import { arrival, finishSignIn } from "./signin/arrival";
 import { lobby, ticket } from "./state/activity";
@@ -102,6 +103,8 @@ function Screen() {
       />
     );
   if (arrival.value && !isAtTable.value) return <Arriving {...arrival.value} />;
+  const [, shared] = path.value.match(/^\/replay\/([^/]+)/) ?? [];
+  if (shared && !isAtTable.value) return <SharedReplay key={shared} code={shared} />;
   if (!playerId.value) return isFramed ? <Waiting /> : <Welcome />;
   if (match.value && (isAtTable.value || match.value.state?.ending))
     return <MatchScreen key={match.value.id} shown={match.value} />;

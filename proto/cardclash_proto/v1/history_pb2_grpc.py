@@ -3,7 +3,9 @@
 import grpc
 import warnings
 
+from cardclash_proto.v1 import boards_pb2 as cardclash__proto_dot_v1_dot_boards__pb2
 from cardclash_proto.v1 import history_pb2 as cardclash__proto_dot_v1_dot_history__pb2
+from cardclash_proto.v1 import replays_pb2 as cardclash__proto_dot_v1_dot_replays__pb2
 from cardclash_proto.v1 import reports_pb2 as cardclash__proto_dot_v1_dot_reports__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
@@ -61,6 +63,31 @@ class HistoryServiceStub:
                 request_serializer=cardclash__proto_dot_v1_dot_history__pb2.GetLeaderboardRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_history__pb2.GetLeaderboardResponse.FromString,
                 _registered_method=True)
+        self.GetBoard = channel.unary_unary(
+                '/cardclash.v1.HistoryService/GetBoard',
+                request_serializer=cardclash__proto_dot_v1_dot_boards__pb2.GetBoardRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_boards__pb2.GetBoardResponse.FromString,
+                _registered_method=True)
+        self.ShareReplay = channel.unary_unary(
+                '/cardclash.v1.HistoryService/ShareReplay',
+                request_serializer=cardclash__proto_dot_v1_dot_replays__pb2.ShareReplayRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_replays__pb2.ShareReplayResponse.FromString,
+                _registered_method=True)
+        self.UnshareReplay = channel.unary_unary(
+                '/cardclash.v1.HistoryService/UnshareReplay',
+                request_serializer=cardclash__proto_dot_v1_dot_replays__pb2.UnshareReplayRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_replays__pb2.UnshareReplayResponse.FromString,
+                _registered_method=True)
+        self.ListReplayLinks = channel.unary_unary(
+                '/cardclash.v1.HistoryService/ListReplayLinks',
+                request_serializer=cardclash__proto_dot_v1_dot_replays__pb2.ListReplayLinksRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_replays__pb2.ListReplayLinksResponse.FromString,
+                _registered_method=True)
+        self.GetSharedReplay = channel.unary_unary(
+                '/cardclash.v1.HistoryService/GetSharedReplay',
+                request_serializer=cardclash__proto_dot_v1_dot_replays__pb2.GetSharedReplayRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_replays__pb2.GetSharedReplayResponse.FromString,
+                _registered_method=True)
         self.ReportPlayer = channel.unary_unary(
                 '/cardclash.v1.HistoryService/ReportPlayer',
                 request_serializer=cardclash__proto_dot_v1_dot_reports__pb2.ReportPlayerRequest.SerializeToString,
@@ -109,6 +136,44 @@ class HistoryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetBoard(self, request, context):
+        """A leaderboard with ranks: by XP or rating, for the week, the month or all time, among everyone
+        or friends. It also gives the caller's own place. Suspended and erased players are not counted.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ShareReplay(self, request, context):
+        """Makes a link to one of the caller's finished matches, or gives the one that it has.
+        Errors: NO_SUCH_MATCH, LIMIT_REACHED.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UnshareReplay(self, request, context):
+        """Ends the caller's link to a match for good, if it has one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListReplayLinks(self, request, context):
+        """The caller's links that have not been ended.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetSharedReplay(self, request, context):
+        """The replay behind a link. It needs no token, and is limited by address.
+        Errors: NO_SUCH_MATCH.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ReportPlayer(self, request, context):
         """Tells staff about another person in one of the caller's finished matches. That player is not
         told. A repeat for the same match and player changes nothing. There is a daily limit.
@@ -145,6 +210,31 @@ def add_HistoryServiceServicer_to_server(servicer, server):
                     servicer.GetLeaderboard,
                     request_deserializer=cardclash__proto_dot_v1_dot_history__pb2.GetLeaderboardRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_history__pb2.GetLeaderboardResponse.SerializeToString,
+            ),
+            'GetBoard': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetBoard,
+                    request_deserializer=cardclash__proto_dot_v1_dot_boards__pb2.GetBoardRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_boards__pb2.GetBoardResponse.SerializeToString,
+            ),
+            'ShareReplay': grpc.unary_unary_rpc_method_handler(
+                    servicer.ShareReplay,
+                    request_deserializer=cardclash__proto_dot_v1_dot_replays__pb2.ShareReplayRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_replays__pb2.ShareReplayResponse.SerializeToString,
+            ),
+            'UnshareReplay': grpc.unary_unary_rpc_method_handler(
+                    servicer.UnshareReplay,
+                    request_deserializer=cardclash__proto_dot_v1_dot_replays__pb2.UnshareReplayRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_replays__pb2.UnshareReplayResponse.SerializeToString,
+            ),
+            'ListReplayLinks': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListReplayLinks,
+                    request_deserializer=cardclash__proto_dot_v1_dot_replays__pb2.ListReplayLinksRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_replays__pb2.ListReplayLinksResponse.SerializeToString,
+            ),
+            'GetSharedReplay': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetSharedReplay,
+                    request_deserializer=cardclash__proto_dot_v1_dot_replays__pb2.GetSharedReplayRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_replays__pb2.GetSharedReplayResponse.SerializeToString,
             ),
             'ReportPlayer': grpc.unary_unary_rpc_method_handler(
                     servicer.ReportPlayer,
@@ -288,6 +378,141 @@ class HistoryService:
             '/cardclash.v1.HistoryService/GetLeaderboard',
             cardclash__proto_dot_v1_dot_history__pb2.GetLeaderboardRequest.SerializeToString,
             cardclash__proto_dot_v1_dot_history__pb2.GetLeaderboardResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetBoard(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.HistoryService/GetBoard',
+            cardclash__proto_dot_v1_dot_boards__pb2.GetBoardRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_boards__pb2.GetBoardResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ShareReplay(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.HistoryService/ShareReplay',
+            cardclash__proto_dot_v1_dot_replays__pb2.ShareReplayRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_replays__pb2.ShareReplayResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UnshareReplay(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.HistoryService/UnshareReplay',
+            cardclash__proto_dot_v1_dot_replays__pb2.UnshareReplayRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_replays__pb2.UnshareReplayResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListReplayLinks(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.HistoryService/ListReplayLinks',
+            cardclash__proto_dot_v1_dot_replays__pb2.ListReplayLinksRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_replays__pb2.ListReplayLinksResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetSharedReplay(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.HistoryService/GetSharedReplay',
+            cardclash__proto_dot_v1_dot_replays__pb2.GetSharedReplayRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_replays__pb2.GetSharedReplayResponse.FromString,
             options,
             channel_credentials,
             insecure,

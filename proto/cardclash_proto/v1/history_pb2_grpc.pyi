@@ -3,7 +3,9 @@
 isort:skip_file
 """
 
+from cardclash_proto.v1 import boards_pb2 as _boards_pb2
 from cardclash_proto.v1 import history_pb2 as _history_pb2
+from cardclash_proto.v1 import replays_pb2 as _replays_pb2
 from cardclash_proto.v1 import reports_pb2 as _reports_pb2
 from collections import abc as _abc
 from grpc import aio as _aio
@@ -48,6 +50,22 @@ class HistoryServiceStub:
     """The caller's XP and record."""
     GetLeaderboard: _grpc.UnaryUnaryMultiCallable[_history_pb2.GetLeaderboardRequest, _history_pb2.GetLeaderboardResponse]
     """The players with XP, most first."""
+    GetBoard: _grpc.UnaryUnaryMultiCallable[_boards_pb2.GetBoardRequest, _boards_pb2.GetBoardResponse]
+    """A leaderboard with ranks: by XP or rating, for the week, the month or all time, among everyone
+    or friends. It also gives the caller's own place. Suspended and erased players are not counted.
+    """
+    ShareReplay: _grpc.UnaryUnaryMultiCallable[_replays_pb2.ShareReplayRequest, _replays_pb2.ShareReplayResponse]
+    """Makes a link to one of the caller's finished matches, or gives the one that it has.
+    Errors: NO_SUCH_MATCH, LIMIT_REACHED.
+    """
+    UnshareReplay: _grpc.UnaryUnaryMultiCallable[_replays_pb2.UnshareReplayRequest, _replays_pb2.UnshareReplayResponse]
+    """Ends the caller's link to a match for good, if it has one."""
+    ListReplayLinks: _grpc.UnaryUnaryMultiCallable[_replays_pb2.ListReplayLinksRequest, _replays_pb2.ListReplayLinksResponse]
+    """The caller's links that have not been ended."""
+    GetSharedReplay: _grpc.UnaryUnaryMultiCallable[_replays_pb2.GetSharedReplayRequest, _replays_pb2.GetSharedReplayResponse]
+    """The replay behind a link. It needs no token, and is limited by address.
+    Errors: NO_SUCH_MATCH.
+    """
     ReportPlayer: _grpc.UnaryUnaryMultiCallable[_reports_pb2.ReportPlayerRequest, _reports_pb2.ReportPlayerResponse]
     """Tells staff about another person in one of the caller's finished matches. That player is not
     told. A repeat for the same match and player changes nothing. There is a daily limit.
@@ -73,6 +91,22 @@ class HistoryServiceAsyncStub(HistoryServiceStub):
     """The caller's XP and record."""
     GetLeaderboard: _aio.UnaryUnaryMultiCallable[_history_pb2.GetLeaderboardRequest, _history_pb2.GetLeaderboardResponse]  # type: ignore[assignment]
     """The players with XP, most first."""
+    GetBoard: _aio.UnaryUnaryMultiCallable[_boards_pb2.GetBoardRequest, _boards_pb2.GetBoardResponse]  # type: ignore[assignment]
+    """A leaderboard with ranks: by XP or rating, for the week, the month or all time, among everyone
+    or friends. It also gives the caller's own place. Suspended and erased players are not counted.
+    """
+    ShareReplay: _aio.UnaryUnaryMultiCallable[_replays_pb2.ShareReplayRequest, _replays_pb2.ShareReplayResponse]  # type: ignore[assignment]
+    """Makes a link to one of the caller's finished matches, or gives the one that it has.
+    Errors: NO_SUCH_MATCH, LIMIT_REACHED.
+    """
+    UnshareReplay: _aio.UnaryUnaryMultiCallable[_replays_pb2.UnshareReplayRequest, _replays_pb2.UnshareReplayResponse]  # type: ignore[assignment]
+    """Ends the caller's link to a match for good, if it has one."""
+    ListReplayLinks: _aio.UnaryUnaryMultiCallable[_replays_pb2.ListReplayLinksRequest, _replays_pb2.ListReplayLinksResponse]  # type: ignore[assignment]
+    """The caller's links that have not been ended."""
+    GetSharedReplay: _aio.UnaryUnaryMultiCallable[_replays_pb2.GetSharedReplayRequest, _replays_pb2.GetSharedReplayResponse]  # type: ignore[assignment]
+    """The replay behind a link. It needs no token, and is limited by address.
+    Errors: NO_SUCH_MATCH.
+    """
     ReportPlayer: _aio.UnaryUnaryMultiCallable[_reports_pb2.ReportPlayerRequest, _reports_pb2.ReportPlayerResponse]  # type: ignore[assignment]
     """Tells staff about another person in one of the caller's finished matches. That player is not
     told. A repeat for the same match and player changes nothing. There is a daily limit.
@@ -125,6 +159,52 @@ class HistoryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_history_pb2.GetLeaderboardResponse, _abc.Awaitable[_history_pb2.GetLeaderboardResponse]]:
         """The players with XP, most first."""
+
+    @_abc_1.abstractmethod
+    def GetBoard(
+        self,
+        request: _boards_pb2.GetBoardRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_boards_pb2.GetBoardResponse, _abc.Awaitable[_boards_pb2.GetBoardResponse]]:
+        """A leaderboard with ranks: by XP or rating, for the week, the month or all time, among everyone
+        or friends. It also gives the caller's own place. Suspended and erased players are not counted.
+        """
+
+    @_abc_1.abstractmethod
+    def ShareReplay(
+        self,
+        request: _replays_pb2.ShareReplayRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_replays_pb2.ShareReplayResponse, _abc.Awaitable[_replays_pb2.ShareReplayResponse]]:
+        """Makes a link to one of the caller's finished matches, or gives the one that it has.
+        Errors: NO_SUCH_MATCH, LIMIT_REACHED.
+        """
+
+    @_abc_1.abstractmethod
+    def UnshareReplay(
+        self,
+        request: _replays_pb2.UnshareReplayRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_replays_pb2.UnshareReplayResponse, _abc.Awaitable[_replays_pb2.UnshareReplayResponse]]:
+        """Ends the caller's link to a match for good, if it has one."""
+
+    @_abc_1.abstractmethod
+    def ListReplayLinks(
+        self,
+        request: _replays_pb2.ListReplayLinksRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_replays_pb2.ListReplayLinksResponse, _abc.Awaitable[_replays_pb2.ListReplayLinksResponse]]:
+        """The caller's links that have not been ended."""
+
+    @_abc_1.abstractmethod
+    def GetSharedReplay(
+        self,
+        request: _replays_pb2.GetSharedReplayRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_replays_pb2.GetSharedReplayResponse, _abc.Awaitable[_replays_pb2.GetSharedReplayResponse]]:
+        """The replay behind a link. It needs no token, and is limited by address.
+        Errors: NO_SUCH_MATCH.
+        """
 
     @_abc_1.abstractmethod
     def ReportPlayer(

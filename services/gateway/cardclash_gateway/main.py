@@ -11,6 +11,7 @@ from cardclash_gateway.admin.routes import admin_routes
 from cardclash_gateway.admin.staff import Staff
 from cardclash_gateway.admin.suspensions.handlers import Suspensions
 from cardclash_gateway.backends import watch_backends
+from cardclash_gateway.boards.handlers import TELL_S, Boards
 from cardclash_gateway.edge.clients import Addresses
 from cardclash_gateway.edge.limits import Limits
 from cardclash_gateway.feed.webhooks.senders import CLAIM_S
@@ -38,6 +39,7 @@ from cardclash_gateway.play.commands import Commands
 from cardclash_gateway.play.doubts import Doubts
 from cardclash_gateway.play.links import Links
 from cardclash_gateway.play.open_streams import OpenStreams
+from cardclash_gateway.replays.handlers import ReplayLinks
 from cardclash_gateway.reports.handlers import MEASURE_S, Reports
 from cardclash_gateway.routes import guarding_new_activities, player_routes
 from cardclash_gateway.seals import seal_routes
@@ -124,6 +126,8 @@ async def serve(service: Service[GatewaySettings]) -> None:
     routes |= own_account_routes(service, staff, limits, revocations, passwords, renames, reserved)
     reports = Reports(db, bus, staff, settings.reports_per_day)
     routes |= reports.routes(forward)
+    boards = Boards(db, bus)
+    routes |= boards.routes(forward) | ReplayLinks(db, bus, directory, limits).routes()
     routes |= tournament_routes(forward, staff, suspensions)
     routes |= withdrawing_the_self_excluded(routes, revocations.departures)
     feed = Feed(service, is_busy)
@@ -178,6 +182,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
     service.every(RENAMES_POLL_S, renames.poll)
     service.every(SWEEP_S, sign_ups.sweep)
     service.every(MEASURE_S, reports.measure)
+    service.every(TELL_S, boards.tell_visibility)
     service.every(PURGE_S, accounts.purge)
     service.every(_FORGET_LIMITS_S, limits.forget_idle)
     service.every(_FORGET_TOKENS_S, tokens.forget)

@@ -65,6 +65,9 @@ REPORTS_CLOSED = Counter(
     "cardclash_player_reports_closed_total", "Reports that staff have closed.", ["outcome"]
 )
 OPEN_REPORTS = Gauge("cardclash_open_player_reports", "Reports that wait for staff, in all.")
+REPLAY_LINKS = Counter("cardclash_replay_links_total", "Links shared, opened and ended.", ["what"])
+for _what in ("shared", "opened", "ended"):
+    REPLAY_LINKS.labels(_what)
 SIGN_INS = Counter("cardclash_sign_ins_total", "Log-ins opened.", ["method"])
 ID_TOKENS_REFUSED = Counter("cardclash_id_tokens_refused_total", "ID tokens refused.", ["cause"])
 ID_TOKENS_REFUSED.labels("signature")

@@ -168,6 +168,9 @@ class GatewaySettings(ServiceSettings, MatchClocks, Offer, Site):
     wrong_codes_per_hour: Count = setting(
         30, "Wrong lobby codes per player, on each gateway. An address gets ten times as many."
     )
+    shared_replays_per_minute: Count = setting(
+        30, "Replay links opened per address, right or wrong, on each gateway."
+    )
     calls_per_second: Count = setting(
         100, "Calls and commands per player, on each gateway, with bursts of 5 s."
     )

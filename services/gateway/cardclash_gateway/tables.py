@@ -243,3 +243,32 @@ player_reports = Table(
     Index("reports_by_reported", "reported_id"),
     Index("open_reports", "id", postgresql_where=text("outcome IS NULL")),
 )
+
+# Whoever has been suspended, for the match service's leaderboards. A trigger writes it.
+board_visibility = Table(
+    "board_visibility",
+    metadata,
+    Column("player_id", ID, primary_key=True),
+    Column("hidden", Boolean, nullable=False),
+    Column("version", BigInteger, nullable=False),  # a time, so that it grows across a restore
+    Column("told", Boolean, nullable=False),
+    Index("untold_visibility", "player_id", postgresql_where=text("NOT told")),
+)
+
+replay_links = Table(
+    "replay_links",
+    metadata,
+    Column("code", Text, primary_key=True),
+    Column("player_id", ID, nullable=False),
+    Column("match_id", ID, nullable=False),
+    Column("shared_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+    Column("ended_at", DateTime(timezone=True)),
+    Index("replay_links_by_player", "player_id", "shared_at"),
+    Index(
+        "live_replay_links",
+        "player_id",
+        "match_id",
+        unique=True,
+        postgresql_where=text("ended_at IS NULL"),
+    ),
+)

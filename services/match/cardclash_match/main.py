@@ -27,9 +27,12 @@ from cardclash_match.hosting.voids import Voids
 from cardclash_match.logs.replays import Replays
 from cardclash_match.records.access import CONNECTIONS, LOCK_TIMEOUT_S, Access
 from cardclash_match.records.audit.handlers import Audit
+from cardclash_match.records.boards.handlers import Boards
+from cardclash_match.records.boards.ranker import RANK_S, Ranker, measure_boards_lag
 from cardclash_match.records.follower import Follower, measure_lag
 from cardclash_match.records.handlers import History
 from cardclash_match.records.rebuild import Rebuilder
+from cardclash_match.records.shared_replays import SharedReplays
 from cardclash_match.sealing.handlers import seal_endings
 from cardclash_match.settings import MatchSettings
 from cardclash_match.venues.handlers import VenueFinder
@@ -58,6 +61,7 @@ async def serve(service: Service[MatchSettings], draw_seed: Callable[[], bytes])
     replays = Replays(service.db)
     # By every process, so that it is reported even when none keeps the records.
     service.every(settings.sweep_s, partial(measure_lag, service.db))
+    service.every(settings.sweep_s, partial(measure_boards_lag, service.db))
     seal_endings(service, replays)
     Holdings(service.db, HOLDINGS).answer_on(service.calls)
     async with AsyncExitStack() as jobs:
@@ -149,6 +153,10 @@ async def _keep_records(
     calls = Calls(service.bus, settings.max_waiting_calls)
     History(access, replays).answer_on(calls)
     Audit(service.db, access).answer_on(calls)
+    SharedReplays(replays).answer_on(calls)
+    ranker = Ranker(db)
+    Boards(access, ranker).answer_on(calls)
+    service.every(RANK_S, ranker.poll)
     calls.answer(calls_pb2.RebuildProgress, Rebuilder(access).step)
     service.spawn(follower.run())
     await calls.start()

@@ -45,6 +45,9 @@ COMMIT_SIZE = Histogram(
 RECORDS_LAG = Gauge(
     "cardclash_records_lag_seconds", "Age of the oldest ending that history and standings lack."
 )
+BOARDS_LAG = Gauge(
+    "cardclash_boards_lag_seconds", "Age of the oldest change that the leaderboards lack."
+)
 
 
 def start_endings_at_zero() -> None:

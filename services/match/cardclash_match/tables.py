@@ -157,3 +157,42 @@ rating_cursor = Table(
     Column("position", BigInteger, nullable=False),  # of the first leaf that is not rated
     CheckConstraint("only_row", name="rating_cursor_has_one_row"),
 )
+
+# The leaderboards follow from standings, history and ratings. One is a `board` and an `until_ms`.
+board_scores = Table(
+    "board_scores",
+    metadata,
+    Column("until_ms", BigInteger, primary_key=True),  # the end of its week or month
+    Column("board", Text, primary_key=True),
+    Column("score", BigInteger, primary_key=True),
+    Column("player_id", ID, primary_key=True),
+    Index("board_scores_by_player", "player_id"),
+)
+
+board_counts = Table(
+    "board_counts",
+    metadata,
+    Column("until_ms", BigInteger, primary_key=True),
+    Column("board", Text, primary_key=True),
+    Column("width", Integer, primary_key=True),
+    Column("bucket", BigInteger, primary_key=True),  # a score over the width, rounded down
+    Column("players", Integer, nullable=False),
+)
+
+# A copy of the gateway's table.
+board_visibility = Table(
+    "board_visibility",
+    metadata,
+    Column("player_id", ID, primary_key=True),
+    Column("hidden", Boolean, nullable=False),
+    Column("version", BigInteger, nullable=False),
+)
+
+# The players whose scores are out of date. With a key, a trigger would wait for the ranker.
+unranked = Table(
+    "unranked",
+    metadata,
+    Column("player_id", ID, nullable=False),
+    Column("since", DateTime(timezone=True), nullable=False, server_default=func.now()),
+    Index("unranked_by_player", "player_id"),
+)

@@ -37,6 +37,7 @@ from cardclash_matchmaker.tournaments.starter import TournamentStarter
 from cardclash_matchmaker.tournaments.wiring import answer_tournament_calls
 from cardclash_proto.bus.v1 import calls_pb2, events_pb2
 from cardclash_proto.bus.v1.admin_pb2 import ForgetPlayer, GetPairing
+from cardclash_proto.bus.v1.boards_pb2 import GetFriendIds
 from cardclash_proto.v1 import admin_pb2, decks_pb2, fees_pb2, friends_pb2, lobby_pb2, queue_pb2
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.service.life_cycle import Service, run_service, wait_for
@@ -96,6 +97,7 @@ async def serve(service: Service[MatchmakerSettings]) -> None:
     answer(friends_pb2.BlockRequest, friends.block)
     answer(friends_pb2.UnblockRequest, friends.unblock)
     Spectating(db, friends.list).answer_on(service.calls)
+    answer(GetFriendIds, friends.ids, carrier=calls_pb2.ListPauses)
     answer(decks_pb2.ListCardsRequest, decks.list_cards)
     answer(decks_pb2.SaveDeckRequest, decks.save)
     answer(decks_pb2.ListDecksRequest, decks.list_decks)

@@ -102,6 +102,7 @@ function client<S extends DescService>(service: S, interceptors: Interceptor[]) 
 }
 
 export const anonymous = client(AccountService, [retrying]);
+export const anonymousHistory = client(HistoryService, [retrying]);
 export const account = client(AccountService, [retrying, authorized]);
 export const matchmaking = client(MatchmakingService, [retrying, authorized]);
 export const unaryPlay = client(PlayService, [retrying, authorized]);

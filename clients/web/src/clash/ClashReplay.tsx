@@ -3,6 +3,7 @@ import type { CardClashView } from "@v1/card_clash_pb";
 import type { Match } from "@v1/match_pb";
 import { cardName, PlayingCard } from "../art/PlayingCard";
 import type { Log } from "../fair/log";
+import { namesAt } from "../table/onlooker";
 import { Side } from "../table/pieces";
 import { PlayedCard, Track, Verdict } from "./Board";
 import { handsThrough, SLOTS } from "./deal";
@@ -14,7 +15,7 @@ const BY_THE_CLOCK: Record<number, string> = {
   [MadeBy.CLOCK_RANDOM]: "The clock played a random card.",
 };
 
-/** Clash `step`, from 1, with both hands as they were. */
+/** Clash `step`, from 1, with both hands as they were if the events have the deal. */
 export function ClashReplay(props: {
   match: Match;
   view: CardClashView;
@@ -29,6 +30,7 @@ export function ClashReplay(props: {
   const soFar = view.clashes.slice(0, step);
   const clash = soFar.at(-1);
   const seats = [match.seat, 1 - match.seat];
+  const names = namesAt(match);
   if (!clash) return null;
   return (
     <>
@@ -39,7 +41,7 @@ export function ClashReplay(props: {
           </Side>
         ))}
       </div>
-      <Track clashes={soFar} seat={match.seat} turn={step} />
+      <Track clashes={soFar} seat={match.seat} turn={step} names={names} />
       <div class="arena" key={step}>
         <PlayedCard clash={clash} seat={match.seat} own />
         <div class="countdown">
@@ -47,31 +49,33 @@ export function ClashReplay(props: {
         </div>
         <PlayedCard clash={clash} seat={1 - match.seat} own={false} />
       </div>
-      <Verdict clash={clash} seat={match.seat} />
+      <Verdict clash={clash} seat={match.seat} names={names} />
       <p class="unseen" role="status">
-        {story(clash, match.seat)}
+        {story(clash, match.seat, names)}
       </p>
-      <div class="open-hands">
-        {seats.map((seat) => (
-          <div key={seat}>
-            <ol aria-label={seat === match.seat ? "Your hand" : "Their hand"}>
-              {SLOTS.map((slot) => {
-                const code = hands?.[seat]?.[slot];
-                return (
-                  <li key={slot} aria-current={slot === clash.slots[seat]}>
-                    {code && <PlayingCard code={code} />}
-                    <span class="unseen">{code ? cardName(code) : "Empty"}</span>
-                  </li>
-                );
-              })}
-            </ol>
-            <p class="muted">
-              {BY_THE_CLOCK[moves.find((move) => move.seat === seat)?.madeBy ?? 0] ??
-                (seat === match.seat ? "Your hand" : "Their hand")}
-            </p>
-          </div>
-        ))}
-      </div>
+      {deal && (
+        <div class="open-hands">
+          {seats.map((seat) => (
+            <div key={seat}>
+              <ol aria-label={seat === match.seat ? "Your hand" : "Their hand"}>
+                {SLOTS.map((slot) => {
+                  const code = hands?.[seat]?.[slot];
+                  return (
+                    <li key={slot} aria-current={slot === clash.slots[seat]}>
+                      {code && <PlayingCard code={code} />}
+                      <span class="unseen">{code ? cardName(code) : "Empty"}</span>
+                    </li>
+                  );
+                })}
+              </ol>
+              <p class="muted">
+                {BY_THE_CLOCK[moves.find((move) => move.seat === seat)?.madeBy ?? 0] ??
+                  (seat === match.seat ? "Your hand" : "Their hand")}
+              </p>
+            </div>
+          ))}
+        </div>
+      )}
     </>
   );
 }

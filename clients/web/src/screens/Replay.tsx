@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { history } from "../api/clients";
 import { CheckMatch } from "../fair/CheckMatch";
 import { fetchLog, type Log } from "../fair/log";
+import { ShareReplay } from "../sharing/ShareReplay";
 import { Stepper } from "../table/Stepper";
 import { cardsShown } from "../table/shown";
 import { useLoad } from "../ui/hooks";
@@ -24,7 +25,12 @@ export function Replay({ matchId }: { matchId: string }) {
           </Link>
         )}
         <Title>Replay</Title>
-        {match && <CheckMatch match={match} />}
+        {match && (
+          <div class="replay-actions">
+            <CheckMatch match={match} />
+            <ShareReplay matchId={matchId} />
+          </div>
+        )}
       </div>
       <Loaded from={loading}>{() => match && log && <Viewer match={match} log={log} />}</Loaded>
     </div>

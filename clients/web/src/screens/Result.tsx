@@ -4,6 +4,7 @@ import { BotLevel } from "@v1/queue_pb";
 import { useEffect } from "preact/hooks";
 import { matchmaking, newRequestId } from "../api/clients";
 import { CheckMatch } from "../fair/CheckMatch";
+import { ShareReplay } from "../sharing/ShareReplay";
 import { begin, lastSeat } from "../state/activity";
 import { settlement } from "../state/match";
 import { path } from "../state/route";
@@ -110,6 +111,7 @@ export function Result({ match, ending }: { match: Match; ending: Ending }) {
         <Link to={`/matches/${match.id}`} class="button">
           Replay
         </Link>
+        <ShareReplay matchId={match.id} />
       </div>
       <ReportPlayer match={match} />
     </main>

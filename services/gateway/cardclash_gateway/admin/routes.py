@@ -10,6 +10,7 @@ from cardclash_gateway.admin.orders import Orders
 from cardclash_gateway.admin.players import Players
 from cardclash_gateway.admin.staff import Staff
 from cardclash_gateway.admin.suspensions.handlers import Suspensions
+from cardclash_gateway.boards.handlers import Boards
 from cardclash_gateway.edge.route import Handle, Routes
 from cardclash_gateway.forwarding import Forwarding
 from cardclash_gateway.identity.handlers import Accounts
@@ -69,7 +70,7 @@ def admin_routes(
         fees_pb2.SetFeesRequest: forward.to("matchmaker", fees_pb2.SetFeesResponse, ListPauses),
         api.VoidMatchRequest: forward.with_names(operations.void),
         api.RedriveRequest: operations.redrive,
-        api.RebuildHistoryRequest: operations.rebuild,
+        api.RebuildHistoryRequest: Boards(db, bus).recounting_after(operations.rebuild),
         keys_pb2.CreateKeyRequest: keys.create,
         keys_pb2.ListKeysRequest: keys.list,
         keys_pb2.RevokeKeyRequest: keys.revoke,

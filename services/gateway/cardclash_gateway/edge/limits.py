@@ -97,6 +97,9 @@ class Limits:
         self.address_wrong_codes = rate(
             codes * _ADDRESS_CODES_FACTOR, 3600, "wrong codes from this address"
         )
+        self.shared_replays = rate(
+            settings.shared_replays_per_minute, 60, "shared replays from this address"
+        )
         self.export_pages = rate(_EXPORT_PAGES_PER_HOUR, 3600, "pages of exports")
         self.new_streams = rate(settings.streams_per_minute, 60, "new streams")
         self.new_spectators = rate(settings.streams_per_minute, 60, "new spectator streams")

@@ -14,6 +14,13 @@ _LOG = select(_EVENTS).where(log.c.match_id == history.c.match_id, log.c.seq >= 
 
 HOLDINGS = (
     Holding("standing", select(standings).where(standings.c.player_id == PLAYER), (standings,)),
+    Holding(
+        "board_score",
+        select(*tables.board_scores.c["board", "until_ms", "score"]).where(
+            tables.board_scores.c.player_id == PLAYER
+        ),
+        (tables.board_scores, tables.board_visibility, tables.unranked),
+    ),
     # Not its log, which holds what the rules still hide.
     Holding(
         "live_match",

@@ -8,6 +8,7 @@ from cardclash_matchmaker.locks import lock_players
 from cardclash_matchmaker.notices import tell, tell_changed
 from cardclash_matchmaker.social import model, store
 from cardclash_matchmaker.social.model import Pair, Relationship
+from cardclash_proto.bus.v1.boards_pb2 import FriendIds, GetFriendIds
 from cardclash_proto.bus.v1.calls_pb2 import Befriend, Caller
 from cardclash_proto.v1 import friends_pb2 as api
 from cardclash_proto.v1.common_pb2 import MATCH_KIND_FRIENDS, Player
@@ -103,6 +104,9 @@ class Friends:
         shown, token = page.cut(list(known), lambda other: (0, other))
         friends = [api.Friend(player=Player(id=i), relation=known[i].shown) for i in shown]
         return api.ListFriendsResponse(friends=friends, next_page_token=token)
+
+    async def ids(self, request: GetFriendIds, caller: Caller) -> FriendIds:
+        return FriendIds(player_ids=await store.friend_ids(self._outbox.db, caller.player_id))
 
     @asynccontextmanager
     async def _locked(

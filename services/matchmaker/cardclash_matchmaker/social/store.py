@@ -68,6 +68,20 @@ async def relationships(sql: Sql, me: str, after_id: str, limit: int) -> dict[st
     return {row.id: relationship_of(row) for row in rows}
 
 
+_THEIRS = relations.alias("theirs")
+_FRIENDS = select(relations.c.other_id).where(
+    relations.c.player_id == _ME,
+    ~relations.c.blocked,
+    _THEIRS.c.player_id == relations.c.other_id,
+    _THEIRS.c.other_id == _ME,
+    ~_THEIRS.c.blocked,
+)
+
+
+async def friend_ids(sql: Sql, me: str) -> list[str]:
+    return [row.other_id for row in await sql.fetch(_FRIENDS, me=me)]
+
+
 _COUNT_OTHERS = select(func.count()).where(
     relations.c.player_id == _ME, relations.c.other_id != _OTHER
 )

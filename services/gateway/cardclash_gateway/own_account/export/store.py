@@ -7,8 +7,10 @@ from cardclash_gateway.tables import (
     accounts,
     admin_calls,
     admin_outcomes,
+    board_visibility,
     player_reports,
     renames,
+    replay_links,
     reset_codes,
     seat_notes,
     sessions,
@@ -25,7 +27,7 @@ HOLDINGS = (
         select(*(c for c in accounts.c if c.name not in _SECRETS + _DERIVED)).where(
             accounts.c.id == PLAYER
         ),
-        (accounts,),
+        (accounts, board_visibility),
     ),
     Holding("rename", select(renames).where(renames.c.player_id == PLAYER), (renames,)),
     Holding(
@@ -57,6 +59,14 @@ HOLDINGS = (
         ),
         (player_reports,),
         microseconds(player_reports.c.at),
+    ),
+    Holding(
+        "replay_link",
+        select(*replay_links.c["match_id", "shared_at", "ended_at"]).where(
+            replay_links.c.player_id == PLAYER
+        ),
+        (replay_links,),
+        microseconds(replay_links.c.shared_at),
     ),
     # Of these two, who it was and the reason that they gave are for staff.
     Holding(

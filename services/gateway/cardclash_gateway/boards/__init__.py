@@ -1,0 +1,1 @@
+"""Leaderboards: the gateway brings the friends, the names and the suspensions."""

@@ -1,0 +1,1 @@
+"""Links to replays, which need no account."""

@@ -1,0 +1,1 @@
+"""Leaderboards: each player's scores, and how many players have each score."""

@@ -168,6 +168,19 @@ def play() -> dict[str, list[Panel]]:
             graph("Seats given to the house", "ops", {"seats": rate("house_fills_total")}),
             graph("Fees on offer", "short", fees),
         ],
+        "Tournaments": [
+            graph(
+                "Tournaments",
+                "short",
+                {label("state"): f"max by (state) (cardclash_tournaments {READY})"},
+            ),
+            graph("Tournaments ended", "ops", split("tournaments_ended_total", "outcome")),
+            graph(
+                "Most overdue tournament",
+                "s",
+                {"overdue": f"max(cardclash_tournament_overdue_seconds {READY})"},
+            ),
+        ],
         "Matches": [
             graph("Live matches", "short", {label("instance"): "cardclash_live_matches"}),
             graph("Starts", "ops", split("matches_started_total", "game")),

@@ -319,6 +319,28 @@ tests:
               runbook: docs/operators/runbook.md#nomatchstarts
       - { alertname: NoMatchStarts, eval_time: 150s }
 
+  - name: a tournament that stays overdue pages, but not by a replica that is cut off
+    interval: 30s
+    input_series:
+      - series: cardclash_tournament_overdue_seconds{instance="k1"}
+        values: 0 30 70 0 90+30x3 0
+      - series: cardclash_ready{instance="k1"}
+        values: 1x8
+      - series: cardclash_tournament_overdue_seconds{instance="k2"}
+        values: 500x8
+      - series: cardclash_ready{instance="k2"}
+        values: 0x8
+    alert_rule_test:
+      - { alertname: TournamentStuck, eval_time: 2m }
+      - alertname: TournamentStuck
+        eval_time: 200s
+        exp_alerts:
+          - exp_labels: { severity: page }
+            exp_annotations:
+              summary: A tournament is 2m 30s overdue for its next step, or for the wallet's answer.
+              runbook: docs/operators/runbook.md#tournamentstuck
+      - { alertname: TournamentStuck, eval_time: 4m }
+
   - name: NATS is blamed only once the replica has its database
     interval: 10s
     input_series:

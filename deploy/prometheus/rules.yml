@@ -212,6 +212,14 @@ groups:
           summary: Players are waiting, and a match is {{ $value | humanizeDuration }} overdue for {{ $labels.stage }}.
           runbook: docs/operators/runbook.md#nomatchstarts
 
+      - alert: TournamentStuck
+        expr: max(cardclash_tournament_overdue_seconds and on (instance) cardclash_ready == 1) > 60
+        for: 1m
+        labels: { severity: page }
+        annotations:
+          summary: A tournament is {{ $value | humanizeDuration }} overdue for its next step, or for the wallet's answer.
+          runbook: docs/operators/runbook.md#tournamentstuck
+
       - alert: SignInProviderDown
         expr: count(cardclash_oidc_provider_down == 1) > 0
         for: 5m

@@ -70,7 +70,7 @@ async def call_off(crowd, cup):
 
 
 async def starting_soon(crowd, players, **asked):
-    """Paused until they have all entered would refuse them, so a slow machine tries again."""
+    """If they cannot all enter in time, it tries again with a later start."""
     for wait_ms in (1500, 6000, 24_000):
         order = {"terms": terms(**asked), "starts_at_ms": now_ms() + wait_ms}
         try:
@@ -159,6 +159,19 @@ async def test_more_players_than_places_at_once_pay_only_for_the_places(crowd):
     await second.Leave(match_id=second.match_id)
     await first.feed.ending()
     await first.StartPractice(format=form())
+
+
+async def test_a_table_shows_the_name_that_a_player_has_taken_since_entering(crowd):
+    ana, *others = await crowd.guests(4)
+    cup = await schedule(crowd, fee=0)
+    await enter(cup, ana)
+    await ana.Rename(name="Ana Anew")
+    ana.session = (await ana.Refresh(refresh_token=ana.session.refresh_token)).session
+    await ana.watch()
+    await enter(cup, *others)
+    await ana.new_match()
+    assert ana.feed.match.players[ana.feed.match.seat].name == "Ana Anew"
+    await call_off(crowd, cup)
 
 
 async def test_a_withdrawal_is_refunded_and_too_few_are_called_off(crowd):

@@ -217,6 +217,13 @@ tournaments = Table(
     Column("owed_since_ms", BigInteger),
     Index("due_tournaments", "due_at_ms", postgresql_where=text("due_at_ms IS NOT NULL")),
     Index("listed_tournaments", text("(state > 2)"), "listed_at_ms", "id"),
+    Index(
+        "scheduled_tournaments",
+        text("(state > 2)"),
+        "listed_at_ms",
+        "id",
+        postgresql_where=text("host_id IS NULL"),
+    ),
     Index("hosted_tournaments", "host_id", postgresql_where=text("host_id IS NOT NULL")),
 )
 

@@ -29,6 +29,8 @@ CREATE TABLE matchmaker.tournaments (
 );
 CREATE INDEX due_tournaments ON matchmaker.tournaments (due_at_ms) WHERE due_at_ms IS NOT NULL;
 CREATE INDEX listed_tournaments ON matchmaker.tournaments ((state > 2), listed_at_ms, id);
+CREATE INDEX scheduled_tournaments ON matchmaker.tournaments ((state > 2), listed_at_ms, id)
+    WHERE host_id IS NULL;
 CREATE INDEX hosted_tournaments ON matchmaker.tournaments (host_id) WHERE host_id IS NOT NULL;
 
 CREATE TABLE matchmaker.tournament_events (

@@ -13,6 +13,7 @@ from cardclash_matchmaker.lobbies.model import Lobby
 from cardclash_matchmaker.lobbies.store import inviting
 from cardclash_matchmaker.players import store
 from cardclash_matchmaker.queue import tickets
+from cardclash_matchmaker.tournaments import entry_store
 from cardclash_matchmaker.tournaments.reading import entered_by
 from cardclash_proto.bus.v1.calls_pb2 import (
     DEPARTURE_LOGGED_OUT,
@@ -51,6 +52,8 @@ class Snapshots:
         elif found.place:
             snapshot.ticket.CopyFrom(tickets.as_message(found.place))
         if found.has_entered:
+            # An entry may be days old, and its name is the one that the table will show.
+            await entry_store.rename(self._db, player_id, caller.name)
             snapshot.tournaments.extend(await entered_by(self._db, player_id))
         if found.is_waiting:
             await activities.mark_seen(self._db, {player_id: True})

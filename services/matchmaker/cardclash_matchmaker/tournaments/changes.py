@@ -147,7 +147,10 @@ class Change:
         look_ms = None
         if model.is_running(self.tournament):
             look_ms = self.listing.tended_at_ms + model.LOOK_AGAIN_MS
-            look_ms = max(look_ms, now_ms + model.SOON_MS) if self.is_tended else look_ms
+            if self.is_tended:
+                look_ms = max(look_ms, now_ms + model.SOON_MS)
+            elif self.listing.tended_at_ms <= self.record.started_at_ms:
+                look_ms = now_ms  # its players' tickets and seats must end before they are paired
         retry_ms = wallet_ms
         if wallet_ms is not None and self.is_tended:
             retry_ms = model.retry_at_ms(wallet_ms, now_ms)

@@ -125,6 +125,11 @@ _WAIT = (
     .where(entries.c.id == any_(_ENTRY_IDS))
     .values(waited_ms=entries.c.waited_ms + bindparam("more", type_=Integer))
 )
+_RENAME = (
+    update(entries)
+    .where(_OF_PLAYER, _is_at(Stage.ENTERED, Stage.IN_PLAY), entries.c.name != bindparam("to"))
+    .values(name=bindparam("to"))
+)
 # One that is returning has nothing of the person left, and goes when the wallet has answered.
 _ERASE = delete(entries).where(_OF_PLAYER, ~_is_at(Stage.RETURNING))
 
@@ -149,6 +154,10 @@ async def remove_unanswered(sql: Sql, tournament_id: str) -> None:
 
 async def add_wait(sql: Sql, entry_ids: list[str], more_ms: int) -> None:
     await sql.execute(_WAIT, entries=entry_ids, more=more_ms)
+
+
+async def rename(sql: Sql, player_id: str, name: str) -> None:
+    await sql.execute(_RENAME, player=player_id, to=name)
 
 
 async def erase(sql: Sql, player_id: str) -> None:

@@ -6,7 +6,6 @@ from typing import Any
 
 from sqlalchemy import (
     BigInteger,
-    Boolean,
     ColumnElement,
     Integer,
     LargeBinary,
@@ -20,7 +19,9 @@ from sqlalchemy import (
     null,
     or_,
     select,
+    true,
     tuple_,
+    union_all,
     update,
 )
 
@@ -123,23 +124,35 @@ _OWN_ENTRY = (
     & (tournament_entries.c.player_id == PLAYER_ID)
     & tournament_entries.c.shown.is_not(None)
 )
-_VISIBLE = (
-    select(tournaments, tournament_entries.c.shown)
-    .outerjoin(tournament_entries, _OWN_ENTRY)
-    .where(
-        or_(
-            bindparam("for_staff", type_=Boolean),
-            tournaments.c.host_id.is_(None),
-            tournaments.c.host_id == PLAYER_ID,
-            tournament_entries.c.id.is_not(None),
-        )
+_LIMIT = bindparam("limit", type_=Integer)
+_IS_HOST = tournaments.c.host_id == PLAYER_ID
+_HAS_ENTERED = tournaments.c.id.in_(
+    select(tournament_entries.c.tournament_id).where(
+        tournament_entries.c.player_id == PLAYER_ID, tournament_entries.c.shown.is_not(None)
     )
-    .limit(bindparam("limit", type_=Integer))
 )
-_COMING = _VISIBLE.where(_HAS_ENDED.is_(False), _KEY > _AFTER).order_by(*_KEY.clauses)
-_ENDED = _VISIBLE.where(_HAS_ENDED.is_(True), _KEY < _AFTER).order_by(
-    tournaments.c.listed_at_ms.desc(), tournaments.c.id.desc()
-)
+
+
+def _listing(ended: bool, *sources: ColumnElement[bool]) -> Select[Any]:
+    """A page from each source, by its own index, and then a page of those."""
+    order = [column.desc() if ended else column for column in _KEY.clauses]
+    after = _KEY < _AFTER if ended else _KEY > _AFTER
+    page = select(tournaments.c.id).where(_HAS_ENDED.is_(ended), after).order_by(*order)
+    pages = union_all(*(page.where(source).limit(_LIMIT).correlate(None) for source in sources))
+    return (
+        select(tournaments, tournament_entries.c.shown)
+        .outerjoin(tournament_entries, _OWN_ENTRY)
+        .where(tournaments.c.id.in_(pages))
+        .order_by(*order)
+        .limit(_LIMIT)
+    )
+
+
+_ALL = {ended: _listing(ended, true()) for ended in (False, True)}
+_VISIBLE = {
+    ended: _listing(ended, tournaments.c.host_id.is_(None), _IS_HOST, _HAS_ENTERED)
+    for ended in (False, True)
+}
 
 
 async def listed(
@@ -148,9 +161,8 @@ async def listed(
     """Those that the player may list, each with its entry. With no player, all."""
     at, after = (MAX_KEY, LAST_ID) if ended else (0, FIRST_ID)
     rows = await sql.fetch(
-        _ENDED if ended else _COMING,
+        (_VISIBLE if player_id else _ALL)[ended],
         player=player_id,
-        for_staff=player_id is None,
         at=at if page.number is None else page.number,
         after=page.id or after,
         limit=page.limit,
@@ -158,7 +170,6 @@ async def listed(
     return [(listing_of(row), row.shown) for row in rows]
 
 
-_IS_HOST = tournaments.c.host_id == PLAYER_ID
 _HOSTED = select(
     func.count().filter(~_HAS_ENDED).label("live"),
     func.count().filter(tournaments.c.id >= bindparam("since", type_=ID)).label("recent"),

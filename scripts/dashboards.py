@@ -166,6 +166,7 @@ def play() -> dict[str, list[Panel]]:
             graph("Matches overdue to start", "s", overdue),
             graph("Wait in the queue", "s", quantiles("queue_wait_seconds")),
             graph("Seats given to the house", "ops", {"seats": rate("house_fills_total")}),
+            graph("Joins without a rating", "ops", {"joins": rate("ratings_missed_total")}),
             graph("Fees on offer", "short", fees),
         ],
         "Tournaments": [
@@ -294,6 +295,7 @@ def bus_and_database() -> dict[str, list[Panel]]:
             graph("Lag of the leaderboards", "s", worst("boards_lag_seconds", "job")),
             graph("Lag of sealing", "s", worst("seal_lag_seconds", "log")),
             graph("Lag of history and standings", "s", worst("records_lag_seconds", "job")),
+            graph("Lag of ratings", "s", worst("ratings_lag_seconds", "job")),
         ],
         "Processes": [
             graph("Event-loop lateness, p99", "s", p99("event_loop_lag_seconds", "job")),

@@ -434,6 +434,24 @@ tests:
               summary: The leaderboards are 17m 0s behind.
               runbook: docs/operators/runbook.md#boardslagging
 
+  - name: ratings that stay behind open a ticket
+    interval: 1m
+    input_series:
+      - series: cardclash_ready{job="cardclash-match", instance="m1"}
+        values: 1x15
+      - series: cardclash_ratings_lag_seconds{job="cardclash-match", instance="m1"}
+        values: 120x12 0x2
+    alert_rule_test:
+      - { alertname: RatingsLagging, eval_time: 9m }
+      - alertname: RatingsLagging
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { severity: ticket }
+            exp_annotations:
+              summary: Ratings are 2m 0s behind the sealed endings.
+              runbook: docs/operators/runbook.md#ratingslagging
+      - { alertname: RatingsLagging, eval_time: 14m }
+
   - name: a consumer that stays behind pages
     interval: 10s
     input_series:

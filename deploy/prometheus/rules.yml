@@ -268,6 +268,14 @@ groups:
           summary: History and standings are {{ $value | humanizeDuration }} behind the endings.
           runbook: docs/operators/runbook.md#recordslagging
 
+      - alert: RatingsLagging
+        expr: max(cardclash_ratings_lag_seconds and on (instance) cardclash_ready == 1) > 60
+        for: 10m
+        labels: { severity: ticket }
+        annotations:
+          summary: Ratings are {{ $value | humanizeDuration }} behind the sealed endings.
+          runbook: docs/operators/runbook.md#ratingslagging
+
       - alert: SealingLagging
         expr: max by (log) (cardclash_seal_lag_seconds and on (instance) cardclash_ready == 1) > 60
         for: 5m

@@ -233,6 +233,9 @@ async def live_a_full_life(stack, crowd, player):
     for by, about in ((player, friend), (friend, player)):
         await by.ReportPlayer(match_id=player.match_id, player_id=about.id, **complaint)
     await crowd.quick_match(FEE, players=[player, friend])
+    await player.Leave(match_id=player.match_id)  # which is rated
+    await asyncio.gather(player.feed.settlement(), friend.feed.settlement())
+    await crowd.quick_match(FEE, players=[player, friend])
     await player.ExcludeSelf(days=1)
     # What would take a cooldown or a suspension to bring about.
     terms = "INSERT INTO gateway.suspensions VALUES (%s, 'Zephyrine cheats', 'someone', false)"
@@ -268,7 +271,7 @@ async def test_an_export_has_all_of_a_player_and_deletion_leaves_only_the_id(sta
     assert tables.tables_with(stack, player.id) <= tables.EXPORTED | tables.IN_TRANSIT
     transfers = [line for line in lines if line["record"] == "transfer"]
     assert sum(line["amount"] for line in transfers) == await player.balance()
-    [match] = [line for line in lines if line["record"] == "match"]
+    match, _ = [line for line in lines if line["record"] == "match"]
     stored = await player.GetMatchLog(match_id=match["match_id"])
     assert Append.FromString(base64.b64decode(match["log"])).events == stored.events
     assert "argon2" not in str(lines) and "a test" not in str(lines)

@@ -6,7 +6,7 @@ from itertools import count
 
 from playwright.sync_api import expect
 
-from tests.web.wire import Player, Refused
+from tests.web.wire import REVEALED, Player, Refused
 
 MARKUP = "<img src=x onerror=alert(1)>"
 PASSED = ["passed"] * 4
@@ -238,3 +238,40 @@ def test_a_host_chooses_its_teammate_for_two_against_two(visit, stack):
                 turn += 1
         host.sees("The match that you left has ended")
         host.is_on("History")
+
+
+def test_a_quick_match_moves_the_rating_on_the_result_in_history_and_on_the_graph(visit, stack):
+    player, other = visit(phone=True).arrive("Juniper"), Player(stack.web, "Quill")
+    player.page.set_viewport_size({"width": 360, "height": 740})
+    with other.watch() as watch:
+        other.call("Matchmaking.JoinQueue", format=REVEALED)
+        player.press("Quick match")
+        match = watch.next("match")["id"]
+        other.call("Play.Ready", matchId=match)
+        assert player.may_play(1)
+        other.call("Play.LockIn", matchId=match, clash=1, slot=0)
+        player.touch(player.hand.first)
+        player.press("LOCK IN CARD")
+        assert player.may_play(2)
+        other.call("Play.Leave", matchId=match)
+    player.is_on("Victory")
+    moved = re.compile(r"^Rating 1560\?.*\+60$")
+    expect(player.page.locator(".rating-result")).to_have_text(moved)
+    player.follow("Continue")
+    player.follow("History")
+    expect(player.page.locator(".rating-moved")).to_have_text(moved)
+
+    player.page.goto("/account")
+    expect(player.page.get_by_role("radio", name="Revealed 1560 (provisional)")).to_be_checked()
+    graph = player.page.locator(".rating-graph").get_by_role("img")
+    expect(graph).to_have_accessible_name(
+        "From 1500 to 1560 in 1 match. Lowest 1500, highest 1560."
+    )
+    start, end = (dot.bounding_box() for dot in graph.locator("circle").all())
+    assert start["x"] < end["x"] and start["y"] > end["y"]
+    player.inspect("rating-graph")
+    section = player.page.get_by_role("region", name="Ratings")
+    height = section.bounding_box()["height"]
+    player.choose("2v2 1500")
+    expect(graph).to_have_count(0)
+    assert section.bounding_box()["height"] == height

@@ -169,7 +169,7 @@ def void(
 
 @with_remote
 def rebuild(remote: Remote, as_json: options.AsJson = False) -> None:
-    """Derive history, XP and the leaderboard from the logs again, while matches go on."""
+    """Derive history, XP, ratings and the leaderboard again, while matches go on."""
     from cardclash_audit import progress
     from cardclash_proto.v1.admin_pb2 import RebuildHistoryRequest
 

@@ -28,6 +28,7 @@ from cardclash_cli import (
     serve,
     simulate,
     simulate_clash_cardz,
+    simulate_ratings,
     status,
     up,
 )
@@ -52,6 +53,7 @@ def build_app() -> typer.Typer:
     app.add_typer(simulate.app, name="simulate")
     simulate.app.command()(simulate_clash_cardz.clash_cardz)
     simulate.app.command()(simulate_clash_cardz.deck_search)
+    simulate.app.command()(simulate_ratings.ratings)
     app.add_typer(cards.app, name="cards")
     app.add_typer(decks.app, name="decks")
     app.add_typer(audit.app, name="audit")

@@ -1,11 +1,13 @@
 """Finished matches, and the progress that follows from them."""
 
+import asyncio
 from collections.abc import AsyncIterator
 
 from cardclash._internal.caller import Caller
+from cardclash.enums import Mode
 from cardclash.paging import PAGE_SIZE, paged
+from cardclash_proto.v1 import common_pb2, match_pb2, ratings_pb2, reports_pb2
 from cardclash_proto.v1 import history_pb2 as api
-from cardclash_proto.v1 import match_pb2, reports_pb2
 from cardclash_proto.v1.history_pb2_grpc import HistoryServiceStub as Stub
 
 _CAUSES = {
@@ -52,6 +54,38 @@ class History:
 
     async def progress(self) -> api.Progress:
         return (await self._call(Stub, lambda s: s.GetProgress, api.GetProgressRequest())).progress
+
+    async def ratings(self, player_id: str | None = None) -> dict[Mode, ratings_pb2.Rating]:
+        """One for each rated mode: the player's own, or another's."""
+        request = ratings_pb2.GetRatingsRequest(player_id=player_id)
+        found = await self._call(Stub, lambda s: s.GetRatings, request)
+        return {Mode(rating.mode): rating for rating in found.ratings}
+
+    def rating_changes(
+        self, mode: Mode, *, page_size: int = PAGE_SIZE
+    ) -> AsyncIterator[ratings_pb2.RatingChange]:
+        """How the player's rating in that mode has moved, newest first."""
+
+        async def fetch(token: str) -> ratings_pb2.ListRatingChangesResponse:
+            request = ratings_pb2.ListRatingChangesRequest(
+                mode=common_pb2.Mode.ValueType(mode), page_size=page_size, page_token=token
+            )
+            return await self._call(Stub, lambda s: s.ListRatingChanges, request)
+
+        return paged(fetch, lambda page: page.changes)
+
+    async def rating_change(
+        self, match_id: str, *, timeout_s: float = 30
+    ) -> ratings_pb2.RatingChange | None:
+        """What a finished match did to the player's rating, or None if it does not count.
+
+        Waits until it has been rated, and raises TimeoutError if that takes too long.
+        """
+        request = ratings_pb2.GetRatingChangeRequest(match_id=match_id)
+        async with asyncio.timeout(timeout_s):
+            while (found := await self._call(Stub, lambda s: s.GetRatingChange, request)).pending:
+                await asyncio.sleep(1)
+        return found.change if found.HasField("change") else None
 
     def leaderboard(self, *, page_size: int = PAGE_SIZE) -> AsyncIterator[api.Progress]:
         """The players with XP, most first."""

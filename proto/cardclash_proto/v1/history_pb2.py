@@ -25,43 +25,44 @@ _sym_db = _symbol_database.Default()
 from cardclash_proto.v1 import boards_pb2 as cardclash__proto_dot_v1_dot_boards__pb2
 from cardclash_proto.v1 import common_pb2 as cardclash__proto_dot_v1_dot_common__pb2
 from cardclash_proto.v1 import match_pb2 as cardclash__proto_dot_v1_dot_match__pb2
+from cardclash_proto.v1 import ratings_pb2 as cardclash__proto_dot_v1_dot_ratings__pb2
 from cardclash_proto.v1 import replays_pb2 as cardclash__proto_dot_v1_dot_replays__pb2
 from cardclash_proto.v1 import reports_pb2 as cardclash__proto_dot_v1_dot_reports__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n cardclash_proto/v1/history.proto\x12\x0c\x63\x61rdclash.v1\x1a\x1f\x63\x61rdclash_proto/v1/boards.proto\x1a\x1f\x63\x61rdclash_proto/v1/common.proto\x1a\x1e\x63\x61rdclash_proto/v1/match.proto\x1a cardclash_proto/v1/replays.proto\x1a cardclash_proto/v1/reports.proto\"\x8f\x02\n\x0cMatchSummary\x12\n\n\x02id\x18\x01 \x01(\t\x12$\n\x06\x66ormat\x18\x02 \x01(\x0b\x32\x14.cardclash.v1.Format\x12%\n\x04kind\x18\x03 \x01(\x0e\x32\x17.cardclash.v1.MatchKind\x12%\n\x07players\x18\x04 \x03(\x0b\x32\x14.cardclash.v1.Player\x12\x0c\n\x04seat\x18\x05 \x01(\r\x12\x15\n\rstarted_at_ms\x18\x06 \x01(\x03\x12$\n\x06\x65nding\x18\x07 \x01(\x0b\x32\x14.cardclash.v1.Ending\x12\x0e\n\x06totals\x18\x08 \x03(\x11\x12\r\n\x05turns\x18\t \x01(\r\x12\x15\n\rtournament_id\x18K \x01(\t\"i\n\x08Progress\x12$\n\x06player\x18\x01 \x01(\x0b\x32\x14.cardclash.v1.Player\x12\n\n\x02xp\x18\x02 \x01(\x03\x12\x0c\n\x04wins\x18\x03 \x01(\r\x12\x0e\n\x06losses\x18\x04 \x01(\r\x12\r\n\x05\x64raws\x18\x05 \x01(\r\";\n\x12ListMatchesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"[\n\x13ListMatchesResponse\x12+\n\x07matches\x18\x01 \x03(\x0b\x32\x1a.cardclash.v1.MatchSummary\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"#\n\x0fGetMatchRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\"6\n\x10GetMatchResponse\x12\"\n\x05match\x18\x01 \x01(\x0b\x32\x13.cardclash.v1.Match\"&\n\x12GetMatchLogRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\"Z\n\x13GetMatchLogResponse\x12\x0e\n\x06\x65vents\x18\x01 \x03(\x0c\x12\x0c\n\x04head\x18\x02 \x01(\x0c\x12%\n\x05notes\x18\x03 \x03(\x0b\x32\x16.cardclash.v1.SeatNote\"M\n\x08SeatNote\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\r\n\x05\x61t_ms\x18\x02 \x01(\x03\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0f\n\x07\x63ommand\x18\x04 \x01(\x0c\"\x14\n\x12GetProgressRequest\"?\n\x13GetProgressResponse\x12(\n\x08progress\x18\x01 \x01(\x0b\x32\x16.cardclash.v1.Progress\">\n\x15GetLeaderboardRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"Z\n\x16GetLeaderboardResponse\x12\'\n\x07leaders\x18\x01 \x03(\x0b\x32\x16.cardclash.v1.Progress\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t2\xc4\x07\n\x0eHistoryService\x12R\n\x0bListMatches\x12 .cardclash.v1.ListMatchesRequest\x1a!.cardclash.v1.ListMatchesResponse\x12I\n\x08GetMatch\x12\x1d.cardclash.v1.GetMatchRequest\x1a\x1e.cardclash.v1.GetMatchResponse\x12R\n\x0bGetMatchLog\x12 .cardclash.v1.GetMatchLogRequest\x1a!.cardclash.v1.GetMatchLogResponse\x12R\n\x0bGetProgress\x12 .cardclash.v1.GetProgressRequest\x1a!.cardclash.v1.GetProgressResponse\x12[\n\x0eGetLeaderboard\x12#.cardclash.v1.GetLeaderboardRequest\x1a$.cardclash.v1.GetLeaderboardResponse\x12I\n\x08GetBoard\x12\x1d.cardclash.v1.GetBoardRequest\x1a\x1e.cardclash.v1.GetBoardResponse\x12R\n\x0bShareReplay\x12 .cardclash.v1.ShareReplayRequest\x1a!.cardclash.v1.ShareReplayResponse\x12X\n\rUnshareReplay\x12\".cardclash.v1.UnshareReplayRequest\x1a#.cardclash.v1.UnshareReplayResponse\x12^\n\x0fListReplayLinks\x12$.cardclash.v1.ListReplayLinksRequest\x1a%.cardclash.v1.ListReplayLinksResponse\x12^\n\x0fGetSharedReplay\x12$.cardclash.v1.GetSharedReplayRequest\x1a%.cardclash.v1.GetSharedReplayResponse\x12U\n\x0cReportPlayer\x12!.cardclash.v1.ReportPlayerRequest\x1a\".cardclash.v1.ReportPlayerResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n cardclash_proto/v1/history.proto\x12\x0c\x63\x61rdclash.v1\x1a\x1f\x63\x61rdclash_proto/v1/boards.proto\x1a\x1f\x63\x61rdclash_proto/v1/common.proto\x1a\x1e\x63\x61rdclash_proto/v1/match.proto\x1a cardclash_proto/v1/ratings.proto\x1a cardclash_proto/v1/replays.proto\x1a cardclash_proto/v1/reports.proto\"\xc2\x02\n\x0cMatchSummary\x12\n\n\x02id\x18\x01 \x01(\t\x12$\n\x06\x66ormat\x18\x02 \x01(\x0b\x32\x14.cardclash.v1.Format\x12%\n\x04kind\x18\x03 \x01(\x0e\x32\x17.cardclash.v1.MatchKind\x12%\n\x07players\x18\x04 \x03(\x0b\x32\x14.cardclash.v1.Player\x12\x0c\n\x04seat\x18\x05 \x01(\r\x12\x15\n\rstarted_at_ms\x18\x06 \x01(\x03\x12$\n\x06\x65nding\x18\x07 \x01(\x0b\x32\x14.cardclash.v1.Ending\x12\x0e\n\x06totals\x18\x08 \x03(\x11\x12\r\n\x05turns\x18\t \x01(\r\x12\x15\n\rtournament_id\x18K \x01(\t\x12\x31\n\rrating_change\x18< \x01(\x0b\x32\x1a.cardclash.v1.RatingChange\"i\n\x08Progress\x12$\n\x06player\x18\x01 \x01(\x0b\x32\x14.cardclash.v1.Player\x12\n\n\x02xp\x18\x02 \x01(\x03\x12\x0c\n\x04wins\x18\x03 \x01(\r\x12\x0e\n\x06losses\x18\x04 \x01(\r\x12\r\n\x05\x64raws\x18\x05 \x01(\r\";\n\x12ListMatchesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"[\n\x13ListMatchesResponse\x12+\n\x07matches\x18\x01 \x03(\x0b\x32\x1a.cardclash.v1.MatchSummary\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"#\n\x0fGetMatchRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\"6\n\x10GetMatchResponse\x12\"\n\x05match\x18\x01 \x01(\x0b\x32\x13.cardclash.v1.Match\"&\n\x12GetMatchLogRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\"Z\n\x13GetMatchLogResponse\x12\x0e\n\x06\x65vents\x18\x01 \x03(\x0c\x12\x0c\n\x04head\x18\x02 \x01(\x0c\x12%\n\x05notes\x18\x03 \x03(\x0b\x32\x16.cardclash.v1.SeatNote\"M\n\x08SeatNote\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\r\n\x05\x61t_ms\x18\x02 \x01(\x03\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0f\n\x07\x63ommand\x18\x04 \x01(\x0c\"\x14\n\x12GetProgressRequest\"?\n\x13GetProgressResponse\x12(\n\x08progress\x18\x01 \x01(\x0b\x32\x16.cardclash.v1.Progress\">\n\x15GetLeaderboardRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"Z\n\x16GetLeaderboardResponse\x12\'\n\x07leaders\x18\x01 \x03(\x0b\x32\x16.cardclash.v1.Progress\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t2\xdb\t\n\x0eHistoryService\x12R\n\x0bListMatches\x12 .cardclash.v1.ListMatchesRequest\x1a!.cardclash.v1.ListMatchesResponse\x12I\n\x08GetMatch\x12\x1d.cardclash.v1.GetMatchRequest\x1a\x1e.cardclash.v1.GetMatchResponse\x12R\n\x0bGetMatchLog\x12 .cardclash.v1.GetMatchLogRequest\x1a!.cardclash.v1.GetMatchLogResponse\x12R\n\x0bGetProgress\x12 .cardclash.v1.GetProgressRequest\x1a!.cardclash.v1.GetProgressResponse\x12[\n\x0eGetLeaderboard\x12#.cardclash.v1.GetLeaderboardRequest\x1a$.cardclash.v1.GetLeaderboardResponse\x12I\n\x08GetBoard\x12\x1d.cardclash.v1.GetBoardRequest\x1a\x1e.cardclash.v1.GetBoardResponse\x12R\n\x0bShareReplay\x12 .cardclash.v1.ShareReplayRequest\x1a!.cardclash.v1.ShareReplayResponse\x12X\n\rUnshareReplay\x12\".cardclash.v1.UnshareReplayRequest\x1a#.cardclash.v1.UnshareReplayResponse\x12^\n\x0fListReplayLinks\x12$.cardclash.v1.ListReplayLinksRequest\x1a%.cardclash.v1.ListReplayLinksResponse\x12^\n\x0fGetSharedReplay\x12$.cardclash.v1.GetSharedReplayRequest\x1a%.cardclash.v1.GetSharedReplayResponse\x12O\n\nGetRatings\x12\x1f.cardclash.v1.GetRatingsRequest\x1a .cardclash.v1.GetRatingsResponse\x12\x64\n\x11ListRatingChanges\x12&.cardclash.v1.ListRatingChangesRequest\x1a\'.cardclash.v1.ListRatingChangesResponse\x12^\n\x0fGetRatingChange\x12$.cardclash.v1.GetRatingChangeRequest\x1a%.cardclash.v1.GetRatingChangeResponse\x12U\n\x0cReportPlayer\x12!.cardclash.v1.ReportPlayerRequest\x1a\".cardclash.v1.ReportPlayerResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cardclash_proto.v1.history_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_MATCHSUMMARY']._serialized_start=217
-  _globals['_MATCHSUMMARY']._serialized_end=488
-  _globals['_PROGRESS']._serialized_start=490
-  _globals['_PROGRESS']._serialized_end=595
-  _globals['_LISTMATCHESREQUEST']._serialized_start=597
-  _globals['_LISTMATCHESREQUEST']._serialized_end=656
-  _globals['_LISTMATCHESRESPONSE']._serialized_start=658
-  _globals['_LISTMATCHESRESPONSE']._serialized_end=749
-  _globals['_GETMATCHREQUEST']._serialized_start=751
-  _globals['_GETMATCHREQUEST']._serialized_end=786
-  _globals['_GETMATCHRESPONSE']._serialized_start=788
-  _globals['_GETMATCHRESPONSE']._serialized_end=842
-  _globals['_GETMATCHLOGREQUEST']._serialized_start=844
-  _globals['_GETMATCHLOGREQUEST']._serialized_end=882
-  _globals['_GETMATCHLOGRESPONSE']._serialized_start=884
-  _globals['_GETMATCHLOGRESPONSE']._serialized_end=974
-  _globals['_SEATNOTE']._serialized_start=976
-  _globals['_SEATNOTE']._serialized_end=1053
-  _globals['_GETPROGRESSREQUEST']._serialized_start=1055
-  _globals['_GETPROGRESSREQUEST']._serialized_end=1075
-  _globals['_GETPROGRESSRESPONSE']._serialized_start=1077
-  _globals['_GETPROGRESSRESPONSE']._serialized_end=1140
-  _globals['_GETLEADERBOARDREQUEST']._serialized_start=1142
-  _globals['_GETLEADERBOARDREQUEST']._serialized_end=1204
-  _globals['_GETLEADERBOARDRESPONSE']._serialized_start=1206
-  _globals['_GETLEADERBOARDRESPONSE']._serialized_end=1296
-  _globals['_HISTORYSERVICE']._serialized_start=1299
-  _globals['_HISTORYSERVICE']._serialized_end=2263
+  _globals['_MATCHSUMMARY']._serialized_start=251
+  _globals['_MATCHSUMMARY']._serialized_end=573
+  _globals['_PROGRESS']._serialized_start=575
+  _globals['_PROGRESS']._serialized_end=680
+  _globals['_LISTMATCHESREQUEST']._serialized_start=682
+  _globals['_LISTMATCHESREQUEST']._serialized_end=741
+  _globals['_LISTMATCHESRESPONSE']._serialized_start=743
+  _globals['_LISTMATCHESRESPONSE']._serialized_end=834
+  _globals['_GETMATCHREQUEST']._serialized_start=836
+  _globals['_GETMATCHREQUEST']._serialized_end=871
+  _globals['_GETMATCHRESPONSE']._serialized_start=873
+  _globals['_GETMATCHRESPONSE']._serialized_end=927
+  _globals['_GETMATCHLOGREQUEST']._serialized_start=929
+  _globals['_GETMATCHLOGREQUEST']._serialized_end=967
+  _globals['_GETMATCHLOGRESPONSE']._serialized_start=969
+  _globals['_GETMATCHLOGRESPONSE']._serialized_end=1059
+  _globals['_SEATNOTE']._serialized_start=1061
+  _globals['_SEATNOTE']._serialized_end=1138
+  _globals['_GETPROGRESSREQUEST']._serialized_start=1140
+  _globals['_GETPROGRESSREQUEST']._serialized_end=1160
+  _globals['_GETPROGRESSRESPONSE']._serialized_start=1162
+  _globals['_GETPROGRESSRESPONSE']._serialized_end=1225
+  _globals['_GETLEADERBOARDREQUEST']._serialized_start=1227
+  _globals['_GETLEADERBOARDREQUEST']._serialized_end=1289
+  _globals['_GETLEADERBOARDRESPONSE']._serialized_start=1291
+  _globals['_GETLEADERBOARDRESPONSE']._serialized_end=1381
+  _globals['_HISTORYSERVICE']._serialized_start=1384
+  _globals['_HISTORYSERVICE']._serialized_end=2627
 # @@protoc_insertion_point(module_scope)

@@ -5,6 +5,7 @@ isort:skip_file
 
 from cardclash_proto.v1 import common_pb2 as _common_pb2
 from cardclash_proto.v1 import match_pb2 as _match_pb2
+from cardclash_proto.v1 import ratings_pb2 as _ratings_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -36,6 +37,7 @@ class MatchSummary(_message.Message):
     TOTALS_FIELD_NUMBER: _builtins.int
     TURNS_FIELD_NUMBER: _builtins.int
     TOURNAMENT_ID_FIELD_NUMBER: _builtins.int
+    RATING_CHANGE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The match's id."""
     kind: _common_pb2.MatchKind.ValueType
@@ -64,6 +66,10 @@ class MatchSummary(_message.Message):
     def totals(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Each side's points or hp at the end. Empty if it ended before the deal."""
 
+    @_builtins.property
+    def rating_change(self) -> _ratings_pb2.RatingChange:
+        """What it did to the caller's rating. Unset if it does not count, or has yet to be rated."""
+
     def __init__(
         self,
         *,
@@ -77,10 +83,11 @@ class MatchSummary(_message.Message):
         totals: _abc.Iterable[_builtins.int] | None = ...,
         turns: _builtins.int = ...,
         tournament_id: _builtins.str = ...,
+        rating_change: _ratings_pb2.RatingChange | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["ending", b"ending", "format", b"format"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["ending", b"ending", "format", b"format", "rating_change", b"rating_change"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ending", b"ending", "format", b"format", "id", b"id", "kind", b"kind", "players", b"players", "seat", b"seat", "started_at_ms", b"started_at_ms", "totals", b"totals", "tournament_id", b"tournament_id", "turns", b"turns"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ending", b"ending", "format", b"format", "id", b"id", "kind", b"kind", "players", b"players", "rating_change", b"rating_change", "seat", b"seat", "started_at_ms", b"started_at_ms", "totals", b"totals", "tournament_id", b"tournament_id", "turns", b"turns"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

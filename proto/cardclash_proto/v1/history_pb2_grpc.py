@@ -5,6 +5,7 @@ import warnings
 
 from cardclash_proto.v1 import boards_pb2 as cardclash__proto_dot_v1_dot_boards__pb2
 from cardclash_proto.v1 import history_pb2 as cardclash__proto_dot_v1_dot_history__pb2
+from cardclash_proto.v1 import ratings_pb2 as cardclash__proto_dot_v1_dot_ratings__pb2
 from cardclash_proto.v1 import replays_pb2 as cardclash__proto_dot_v1_dot_replays__pb2
 from cardclash_proto.v1 import reports_pb2 as cardclash__proto_dot_v1_dot_reports__pb2
 
@@ -87,6 +88,21 @@ class HistoryServiceStub:
                 '/cardclash.v1.HistoryService/GetSharedReplay',
                 request_serializer=cardclash__proto_dot_v1_dot_replays__pb2.GetSharedReplayRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_replays__pb2.GetSharedReplayResponse.FromString,
+                _registered_method=True)
+        self.GetRatings = channel.unary_unary(
+                '/cardclash.v1.HistoryService/GetRatings',
+                request_serializer=cardclash__proto_dot_v1_dot_ratings__pb2.GetRatingsRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_ratings__pb2.GetRatingsResponse.FromString,
+                _registered_method=True)
+        self.ListRatingChanges = channel.unary_unary(
+                '/cardclash.v1.HistoryService/ListRatingChanges',
+                request_serializer=cardclash__proto_dot_v1_dot_ratings__pb2.ListRatingChangesRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_ratings__pb2.ListRatingChangesResponse.FromString,
+                _registered_method=True)
+        self.GetRatingChange = channel.unary_unary(
+                '/cardclash.v1.HistoryService/GetRatingChange',
+                request_serializer=cardclash__proto_dot_v1_dot_ratings__pb2.GetRatingChangeRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_ratings__pb2.GetRatingChangeResponse.FromString,
                 _registered_method=True)
         self.ReportPlayer = channel.unary_unary(
                 '/cardclash.v1.HistoryService/ReportPlayer',
@@ -174,6 +190,29 @@ class HistoryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetRatings(self, request, context):
+        """The caller's ratings, or another player's.
+        Errors: NO_SUCH_PLAYER.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListRatingChanges(self, request, context):
+        """How the caller's rating in one mode has moved, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetRatingChange(self, request, context):
+        """What one of the caller's finished matches did to its rating.
+        Errors: NO_SUCH_MATCH, MATCH_LIVE.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ReportPlayer(self, request, context):
         """Tells staff about another person in one of the caller's finished matches. That player is not
         told. A repeat for the same match and player changes nothing. There is a daily limit.
@@ -235,6 +274,21 @@ def add_HistoryServiceServicer_to_server(servicer, server):
                     servicer.GetSharedReplay,
                     request_deserializer=cardclash__proto_dot_v1_dot_replays__pb2.GetSharedReplayRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_replays__pb2.GetSharedReplayResponse.SerializeToString,
+            ),
+            'GetRatings': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetRatings,
+                    request_deserializer=cardclash__proto_dot_v1_dot_ratings__pb2.GetRatingsRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_ratings__pb2.GetRatingsResponse.SerializeToString,
+            ),
+            'ListRatingChanges': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListRatingChanges,
+                    request_deserializer=cardclash__proto_dot_v1_dot_ratings__pb2.ListRatingChangesRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_ratings__pb2.ListRatingChangesResponse.SerializeToString,
+            ),
+            'GetRatingChange': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetRatingChange,
+                    request_deserializer=cardclash__proto_dot_v1_dot_ratings__pb2.GetRatingChangeRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_ratings__pb2.GetRatingChangeResponse.SerializeToString,
             ),
             'ReportPlayer': grpc.unary_unary_rpc_method_handler(
                     servicer.ReportPlayer,
@@ -513,6 +567,87 @@ class HistoryService:
             '/cardclash.v1.HistoryService/GetSharedReplay',
             cardclash__proto_dot_v1_dot_replays__pb2.GetSharedReplayRequest.SerializeToString,
             cardclash__proto_dot_v1_dot_replays__pb2.GetSharedReplayResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetRatings(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.HistoryService/GetRatings',
+            cardclash__proto_dot_v1_dot_ratings__pb2.GetRatingsRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_ratings__pb2.GetRatingsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListRatingChanges(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.HistoryService/ListRatingChanges',
+            cardclash__proto_dot_v1_dot_ratings__pb2.ListRatingChangesRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_ratings__pb2.ListRatingChangesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetRatingChange(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.HistoryService/GetRatingChange',
+            cardclash__proto_dot_v1_dot_ratings__pb2.GetRatingChangeRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_ratings__pb2.GetRatingChangeResponse.FromString,
             options,
             channel_credentials,
             insecure,

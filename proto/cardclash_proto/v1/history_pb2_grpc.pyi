@@ -5,6 +5,7 @@ isort:skip_file
 
 from cardclash_proto.v1 import boards_pb2 as _boards_pb2
 from cardclash_proto.v1 import history_pb2 as _history_pb2
+from cardclash_proto.v1 import ratings_pb2 as _ratings_pb2
 from cardclash_proto.v1 import replays_pb2 as _replays_pb2
 from cardclash_proto.v1 import reports_pb2 as _reports_pb2
 from collections import abc as _abc
@@ -66,6 +67,16 @@ class HistoryServiceStub:
     """The replay behind a link. It needs no token, and is limited by address.
     Errors: NO_SUCH_MATCH.
     """
+    GetRatings: _grpc.UnaryUnaryMultiCallable[_ratings_pb2.GetRatingsRequest, _ratings_pb2.GetRatingsResponse]
+    """The caller's ratings, or another player's.
+    Errors: NO_SUCH_PLAYER.
+    """
+    ListRatingChanges: _grpc.UnaryUnaryMultiCallable[_ratings_pb2.ListRatingChangesRequest, _ratings_pb2.ListRatingChangesResponse]
+    """How the caller's rating in one mode has moved, newest first."""
+    GetRatingChange: _grpc.UnaryUnaryMultiCallable[_ratings_pb2.GetRatingChangeRequest, _ratings_pb2.GetRatingChangeResponse]
+    """What one of the caller's finished matches did to its rating.
+    Errors: NO_SUCH_MATCH, MATCH_LIVE.
+    """
     ReportPlayer: _grpc.UnaryUnaryMultiCallable[_reports_pb2.ReportPlayerRequest, _reports_pb2.ReportPlayerResponse]
     """Tells staff about another person in one of the caller's finished matches. That player is not
     told. A repeat for the same match and player changes nothing. There is a daily limit.
@@ -106,6 +117,16 @@ class HistoryServiceAsyncStub(HistoryServiceStub):
     GetSharedReplay: _aio.UnaryUnaryMultiCallable[_replays_pb2.GetSharedReplayRequest, _replays_pb2.GetSharedReplayResponse]  # type: ignore[assignment]
     """The replay behind a link. It needs no token, and is limited by address.
     Errors: NO_SUCH_MATCH.
+    """
+    GetRatings: _aio.UnaryUnaryMultiCallable[_ratings_pb2.GetRatingsRequest, _ratings_pb2.GetRatingsResponse]  # type: ignore[assignment]
+    """The caller's ratings, or another player's.
+    Errors: NO_SUCH_PLAYER.
+    """
+    ListRatingChanges: _aio.UnaryUnaryMultiCallable[_ratings_pb2.ListRatingChangesRequest, _ratings_pb2.ListRatingChangesResponse]  # type: ignore[assignment]
+    """How the caller's rating in one mode has moved, newest first."""
+    GetRatingChange: _aio.UnaryUnaryMultiCallable[_ratings_pb2.GetRatingChangeRequest, _ratings_pb2.GetRatingChangeResponse]  # type: ignore[assignment]
+    """What one of the caller's finished matches did to its rating.
+    Errors: NO_SUCH_MATCH, MATCH_LIVE.
     """
     ReportPlayer: _aio.UnaryUnaryMultiCallable[_reports_pb2.ReportPlayerRequest, _reports_pb2.ReportPlayerResponse]  # type: ignore[assignment]
     """Tells staff about another person in one of the caller's finished matches. That player is not
@@ -204,6 +225,34 @@ class HistoryServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_replays_pb2.GetSharedReplayResponse, _abc.Awaitable[_replays_pb2.GetSharedReplayResponse]]:
         """The replay behind a link. It needs no token, and is limited by address.
         Errors: NO_SUCH_MATCH.
+        """
+
+    @_abc_1.abstractmethod
+    def GetRatings(
+        self,
+        request: _ratings_pb2.GetRatingsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ratings_pb2.GetRatingsResponse, _abc.Awaitable[_ratings_pb2.GetRatingsResponse]]:
+        """The caller's ratings, or another player's.
+        Errors: NO_SUCH_PLAYER.
+        """
+
+    @_abc_1.abstractmethod
+    def ListRatingChanges(
+        self,
+        request: _ratings_pb2.ListRatingChangesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ratings_pb2.ListRatingChangesResponse, _abc.Awaitable[_ratings_pb2.ListRatingChangesResponse]]:
+        """How the caller's rating in one mode has moved, newest first."""
+
+    @_abc_1.abstractmethod
+    def GetRatingChange(
+        self,
+        request: _ratings_pb2.GetRatingChangeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ratings_pb2.GetRatingChangeResponse, _abc.Awaitable[_ratings_pb2.GetRatingChangeResponse]]:
+        """What one of the caller's finished matches did to its rating.
+        Errors: NO_SUCH_MATCH, MATCH_LIVE.
         """
 
     @_abc_1.abstractmethod

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from cardclash_proto.v1 import common_pb2 as cardclash__proto_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n cardclash_proto/v1/ratings.proto\x12\x0c\x63\x61rdclash.v1\x1a\x1f\x63\x61rdclash_proto/v1/common.proto\"\x94\x01\n\x06Rating\x12 \n\x04game\x18\x01 \x01(\x0e\x32\x12.cardclash.v1.Game\x12 \n\x04mode\x18\x02 \x01(\x0e\x32\x12.cardclash.v1.Mode\x12\r\n\x05value\x18\x03 \x01(\x11\x12\x11\n\tdeviation\x18\x04 \x01(\r\x12\x13\n\x0bprovisional\x18\x05 \x01(\x08\x12\x0f\n\x07matches\x18\x06 \x01(\r\"k\n\x0cRatingChange\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x13\n\x0b\x65nded_at_ms\x18\x02 \x01(\x03\x12$\n\x06rating\x18\x03 \x01(\x0b\x32\x14.cardclash.v1.Rating\x12\x0e\n\x06\x63hange\x18\x04 \x01(\x11\"&\n\x11GetRatingsRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\";\n\x12GetRatingsResponse\x12%\n\x07ratings\x18\x01 \x03(\x0b\x32\x14.cardclash.v1.Rating\"c\n\x18ListRatingChangesRequest\x12 \n\x04mode\x18\x01 \x01(\x0e\x32\x12.cardclash.v1.Mode\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"a\n\x19ListRatingChangesResponse\x12+\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x1a.cardclash.v1.RatingChange\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"*\n\x16GetRatingChangeRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\"V\n\x17GetRatingChangeResponse\x12*\n\x06\x63hange\x18\x01 \x01(\x0b\x32\x1a.cardclash.v1.RatingChange\x12\x0f\n\x07pending\x18\x02 \x01(\x08\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n cardclash_proto/v1/ratings.proto\x12\x0c\x63\x61rdclash.v1\x1a\x1f\x63\x61rdclash_proto/v1/common.proto\"\x94\x01\n\x06Rating\x12 \n\x04game\x18\x01 \x01(\x0e\x32\x12.cardclash.v1.Game\x12 \n\x04mode\x18\x02 \x01(\x0e\x32\x12.cardclash.v1.Mode\x12\r\n\x05value\x18\x03 \x01(\x11\x12\x11\n\tdeviation\x18\x04 \x01(\r\x12\x13\n\x0bprovisional\x18\x05 \x01(\x08\x12\x0f\n\x07matches\x18\x06 \x01(\r\"k\n\x0cRatingChange\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x13\n\x0b\x65nded_at_ms\x18\x02 \x01(\x03\x12$\n\x06rating\x18\x03 \x01(\x0b\x32\x14.cardclash.v1.Rating\x12\x0e\n\x06\x63hange\x18\x04 \x01(\x11\"9\n\x11GetRatingsRequest\x12\x16\n\tplayer_id\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x0c\n\n_player_id\";\n\x12GetRatingsResponse\x12%\n\x07ratings\x18\x01 \x03(\x0b\x32\x14.cardclash.v1.Rating\"c\n\x18ListRatingChangesRequest\x12 \n\x04mode\x18\x01 \x01(\x0e\x32\x12.cardclash.v1.Mode\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"a\n\x19ListRatingChangesResponse\x12+\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x1a.cardclash.v1.RatingChange\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"*\n\x16GetRatingChangeRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\"V\n\x17GetRatingChangeResponse\x12*\n\x06\x63hange\x18\x01 \x01(\x0b\x32\x1a.cardclash.v1.RatingChange\x12\x0f\n\x07pending\x18\x02 \x01(\x08\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,15 +37,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RATINGCHANGE']._serialized_start=234
   _globals['_RATINGCHANGE']._serialized_end=341
   _globals['_GETRATINGSREQUEST']._serialized_start=343
-  _globals['_GETRATINGSREQUEST']._serialized_end=381
-  _globals['_GETRATINGSRESPONSE']._serialized_start=383
-  _globals['_GETRATINGSRESPONSE']._serialized_end=442
-  _globals['_LISTRATINGCHANGESREQUEST']._serialized_start=444
-  _globals['_LISTRATINGCHANGESREQUEST']._serialized_end=543
-  _globals['_LISTRATINGCHANGESRESPONSE']._serialized_start=545
-  _globals['_LISTRATINGCHANGESRESPONSE']._serialized_end=642
-  _globals['_GETRATINGCHANGEREQUEST']._serialized_start=644
-  _globals['_GETRATINGCHANGEREQUEST']._serialized_end=686
-  _globals['_GETRATINGCHANGERESPONSE']._serialized_start=688
-  _globals['_GETRATINGCHANGERESPONSE']._serialized_end=774
+  _globals['_GETRATINGSREQUEST']._serialized_end=400
+  _globals['_GETRATINGSRESPONSE']._serialized_start=402
+  _globals['_GETRATINGSRESPONSE']._serialized_end=461
+  _globals['_LISTRATINGCHANGESREQUEST']._serialized_start=463
+  _globals['_LISTRATINGCHANGESREQUEST']._serialized_end=562
+  _globals['_LISTRATINGCHANGESRESPONSE']._serialized_start=564
+  _globals['_LISTRATINGCHANGESRESPONSE']._serialized_end=661
+  _globals['_GETRATINGCHANGEREQUEST']._serialized_start=663
+  _globals['_GETRATINGCHANGEREQUEST']._serialized_end=705
+  _globals['_GETRATINGCHANGERESPONSE']._serialized_start=707
+  _globals['_GETRATINGCHANGERESPONSE']._serialized_end=793
 # @@protoc_insertion_point(module_scope)

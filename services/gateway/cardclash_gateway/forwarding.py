@@ -11,7 +11,7 @@ from cardclash_gateway.identity.directory import Directory
 from cardclash_gateway.identity.renames import Renames
 from cardclash_gateway.play.open_streams import OpenStreams
 from cardclash_proto.bus.v1.calls_pb2 import Befriend
-from cardclash_proto.v1 import friends_pb2, history_pb2
+from cardclash_proto.v1 import friends_pb2, history_pb2, ratings_pb2
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.bus.subjects import ServiceName
 from cardclash_runtime.errors import ApiError, invalid, overloaded
@@ -103,6 +103,12 @@ class Forwarding:
     async def block(self, request: friends_pb2.BlockRequest, client: Client) -> Message:
         await self._directory.find(request.player_id)
         return await self.to("matchmaker", friends_pb2.BlockResponse)(request, client)
+
+    async def ratings(self, request: ratings_pb2.GetRatingsRequest, client: Client) -> Message:
+        if request.player_id:
+            await self._directory.find(request.player_id)
+        to_match = self.to("match", ratings_pb2.GetRatingsResponse, history_pb2.GetProgressRequest)
+        return await to_match(request, client)
 
     async def leaderboard(
         self, request: history_pb2.GetLeaderboardRequest, client: Client

@@ -30,6 +30,7 @@ from cardclash_proto.v1 import (
     account_pb2,
     history_pb2,
     play_pb2,
+    ratings_pb2,
     wallet_pb2,
 )
 from cardclash_runtime.ids import now_ms
@@ -78,6 +79,11 @@ def player_routes(
         to_match = forward.to("match", response_class(method))
         routes[request_class(method)] = Route(forward.with_names(to_match))
     routes[history_pb2.GetLeaderboardRequest] = Route(forward.with_names(forward.leaderboard))
+    routes[ratings_pb2.GetRatingsRequest] = Route(forward.ratings)
+    for name in ("ListRatingChanges", "GetRatingChange"):
+        method = HISTORY.methods_by_name[name]
+        to_match = forward.to("match", response_class(method), history_pb2.GetProgressRequest)
+        routes[request_class(method)] = Route(to_match)
     routes[history_pb2.GetMatchLogRequest] = Route(notes.own_log)
     return routes
 

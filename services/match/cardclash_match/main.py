@@ -31,6 +31,8 @@ from cardclash_match.records.boards.handlers import Boards
 from cardclash_match.records.boards.ranker import RANK_S, Ranker, measure_boards_lag
 from cardclash_match.records.follower import Follower, measure_lag
 from cardclash_match.records.handlers import History
+from cardclash_match.records.ratings import rater
+from cardclash_match.records.ratings.handlers import LookUps, Ratings
 from cardclash_match.records.rebuild import Rebuilder
 from cardclash_match.records.shared_replays import SharedReplays
 from cardclash_match.sealing.handlers import seal_endings
@@ -62,12 +64,14 @@ async def serve(service: Service[MatchSettings], draw_seed: Callable[[], bytes])
     # By every process, so that it is reported even when none keeps the records.
     service.every(settings.sweep_s, partial(measure_lag, service.db))
     service.every(settings.sweep_s, partial(measure_boards_lag, service.db))
-    seal_endings(service, replays)
+    unrated = asyncio.Event()
+    service.every(settings.sweep_s, partial(rater.measure_lag, service.db, unrated))
+    seal_endings(service, replays, on_growth=unrated.set)
     Holdings(service.db, HOLDINGS).answer_on(service.calls)
     async with AsyncExitStack() as jobs:
         on_ended = None
         if "records" in settings.match_jobs:
-            follower = await jobs.enter_async_context(_keep_records(service, replays))
+            follower = await jobs.enter_async_context(_keep_records(service, replays, unrated))
             on_ended = follower.wake
         if "hosting" in settings.match_jobs:
             await jobs.enter_async_context(_host_matches(service, replays, draw_seed, on_ended))
@@ -102,6 +106,7 @@ async def _host_matches(
     Locator(service.db, replays).answer_on(service.calls)
     Voids(service.db).answer_on(service.calls)
     VenueFinder(service.db, replays).answer_on(service.calls)
+    LookUps(service.db).answer_on(service.calls)
 
     metrics.start_endings_at_zero()
     metrics.LIVE.set_function(lambda: len(matches))
@@ -142,7 +147,7 @@ async def _host_matches(
 
 @asynccontextmanager
 async def _keep_records(
-    service: Service[MatchSettings], replays: Replays
+    service: Service[MatchSettings], replays: Replays, unrated: asyncio.Event
 ) -> AsyncIterator[Follower]:
     settings = service.settings
     url = required(settings.database_url, "database_url")
@@ -152,6 +157,7 @@ async def _keep_records(
     # Room of their own, so that calls waiting for history never crowd out a reconnect.
     calls = Calls(service.bus, settings.max_waiting_calls)
     History(access, replays).answer_on(calls)
+    Ratings(access, replays).answer_on(calls)
     Audit(service.db, access).answer_on(calls)
     SharedReplays(replays).answer_on(calls)
     ranker = Ranker(db)
@@ -159,6 +165,7 @@ async def _keep_records(
     service.every(RANK_S, ranker.poll)
     calls.answer(calls_pb2.RebuildProgress, Rebuilder(access).step)
     service.spawn(follower.run())
+    service.spawn(rater.follow(access, unrated))
     await calls.start()
 
     yield follower

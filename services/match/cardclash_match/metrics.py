@@ -48,6 +48,9 @@ RECORDS_LAG = Gauge(
 BOARDS_LAG = Gauge(
     "cardclash_boards_lag_seconds", "Age of the oldest change that the leaderboards lack."
 )
+RATINGS_LAG = Gauge(
+    "cardclash_ratings_lag_seconds", "Age of the oldest sealed ending that ratings lack."
+)
 
 
 def start_endings_at_zero() -> None:

@@ -24,6 +24,7 @@ from cardclash_matchmaker.players.presence import ASK_EVERY_S, PresenceTracker
 from cardclash_matchmaker.players.snapshots import Snapshots
 from cardclash_matchmaker.queue.handlers import Queue
 from cardclash_matchmaker.queue.pools import Pools
+from cardclash_matchmaker.queue.ratings import Ratings
 from cardclash_matchmaker.queue.tickets import return_to_queue
 from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_matchmaker.social.handlers import Friends
@@ -57,7 +58,8 @@ async def serve(service: Service[MatchmakerSettings]) -> None:
     admission = Admission(db, bus, availability, lifecycle.close_ended)
     decks = Decks(outbox, catalog, settings.max_decks)
     pools = Pools(outbox, catalog, pairer, availability)
-    queue = Queue(outbox, settings, decks, admission, pairer, pools)
+    ratings = Ratings(bus, db, service.spawn)
+    queue = Queue(outbox, settings, decks, admission, pairer, pools, ratings)
     cap = PairCap(settings.pair_coins_per_day)
     starter = LobbyStarter(outbox, catalog, pairer, availability, settings.friend_xp_per_day, cap)
     entry = LobbyEntry(outbox, bus, settings, decks, admission, starter, cap)

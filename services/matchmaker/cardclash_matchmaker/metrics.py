@@ -21,6 +21,9 @@ HOUSE_FILLS = Counter("cardclash_house_fills_total", "Quick-match seats given to
 HOUSE_REFUSALS = Counter(
     "cardclash_house_refusals_total", "Pots that the house could not pay into."
 )
+RATINGS_MISSED = Counter(
+    "cardclash_ratings_missed_total", "Joins for which the match service gave no rating."
+)
 PAIR_CAP_REFUSALS = Counter(
     "cardclash_pair_cap_refusals_total", "Matches and invitations that the pair cap stopped."
 )

@@ -67,6 +67,7 @@ tickets = Table(
     Column("reason", SmallInteger, nullable=False, server_default=text("0")),
     Column("cancel_asked", Boolean, nullable=False, server_default=false()),
     Column("request_id", Text, nullable=False),
+    Column("rating", Integer),  # null if the mode has none, or the match service did not say
     UniqueConstraint("player_id", "request_id"),
 )
 

@@ -29,6 +29,8 @@ class Habits(ABC):
     go_on_after_s: float
     # One for its stream, and those that its calls leave open.
     connections: int
+    # From an ending that may be rated, the wait before each time that it asks what has changed.
+    rating_waits_s: Sequence[float]
 
     @abstractmethod
     def retry_s(self, wait_s: float, asked_s: float) -> float: ...
@@ -57,6 +59,7 @@ class Current(Habits):
     on_start_missed = on_settlement_unexpected = (BALANCE,)
     on_ending_missed = (PROGRESS,)
     go_on_after_s, connections = 1, 2
+    rating_waits_s = (2, 1, 1, 2, 4, 8, 16)
 
     def retry_s(self, wait_s: float, asked_s: float) -> float:
         return min(asked_s, _LONGEST_RETRY_AFTER_S) + _jittered(wait_s)
@@ -83,6 +86,7 @@ class OfFirstRelease(Habits):
     before_signing_in = ()
     on_news = on_start_missed = on_ending_missed = on_settlement_unexpected = EVERYTHING
     go_on_after_s, connections = 0, 4
+    rating_waits_s = ()
 
     def retry_s(self, wait_s: float, asked_s: float) -> float:
         return max(wait_s, min(asked_s, _LONGEST_RETRY_AFTER_S))

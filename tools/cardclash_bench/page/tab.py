@@ -11,6 +11,7 @@ from typing import Any
 from cardclash import CardClashError
 from cardclash_bench.page.calls import Calls
 from cardclash_bench.page.habits import BALANCE, EVERYTHING, Habits
+from cardclash_log.games import RATED_MODES
 from cardclash_proto.v1.match_pb2 import PHASE_READYING, Match, MatchState
 from cardclash_proto.v1.play_pb2 import AttachRequest, ReadyRequest, Snapshot, Update, Updates
 from cardclash_proto.v1.queue_pb2 import TICKET_STATE_MATCHED, TICKET_STATE_QUEUED, Ticket
@@ -207,6 +208,7 @@ class Tab:
         if has_ended:
             self.read(self._habits.on_news if is_watched else self._habits.on_ending_missed)
             self.spawn(self._recover_settlement(state.match_id, is_watched))
+            self.spawn(self._ask_for_rating())
 
     def _take_settlement(self, settlement: Settlement) -> None:
         if settlement.match_id == self.state.match_id:
@@ -242,6 +244,18 @@ class Tab:
 
         await asyncio.sleep(self._habits.settlement_s(is_on_its_way))
         await self._poll(lambda: self.state.match_id == match_id and not self.settlement, ask)
+
+    async def _ask_for_rating(self) -> None:
+        """For as long as the result is shown. The bench plays only quick matches."""
+        ended = self.match
+        assert ended
+        if ended.format.mode in RATED_MODES and not any(player.bot for player in ended.players):
+            for wait_s in self._habits.rating_waits_s:
+                await asyncio.sleep(wait_s)
+                if self.match is not ended or self.ticket:
+                    return
+                if not (await self.calls.call("GetRatingChange", match_id=ended.id)).pending:
+                    return
 
     async def _poll(
         self, is_needed: Callable[[], bool], ask: Callable[[], Coroutine[Any, Any, None]]

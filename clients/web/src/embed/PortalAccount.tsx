@@ -1,6 +1,7 @@
 import { ChangeName } from "../account/Changes";
 import { DownloadData } from "../account/OwnData";
 import { session } from "../api/session";
+import { Ratings } from "../ratings/Ratings";
 import { Person, Title } from "../ui/parts";
 import { GetCoins } from "./Shop";
 
@@ -14,6 +15,7 @@ export function PortalAccount() {
       </p>
       <p class="muted">You play with your account on this site. To leave, sign out of the site.</p>
       <GetCoins />
+      <Ratings />
       <ChangeName />
       <DownloadData />
     </div>

@@ -5,6 +5,7 @@ import { leaveAccount } from "../account/leave";
 import { DeleteAccount, DownloadData } from "../account/OwnData";
 import { account } from "../api/clients";
 import { beginSession, isGuest, session } from "../api/session";
+import { Ratings } from "../ratings/Ratings";
 import { optionsIn } from "../signin/options";
 import { ProviderButton } from "../signin/ProviderButton";
 import { tell } from "../state/notices";
@@ -30,6 +31,8 @@ export function Account() {
       <p class="host">
         <Person player={profile?.player} />
       </p>
+      <Ratings />
+      <h2>Signing in</h2>
       {profile?.username ? (
         <p>
           You are logged in as{" "}

@@ -2,6 +2,7 @@ import { MatchKind } from "@v1/common_pb";
 import type { MatchSummary } from "@v1/history_pb";
 import { Outcome } from "@v1/match_pb";
 import { history } from "../api/clients";
+import { Moved } from "../ratings/pieces";
 import { usePaged } from "../ui/hooks";
 import { Coin, Icon } from "../ui/Icon";
 import { Link, Name, PagedList, Title } from "../ui/parts";
@@ -68,6 +69,11 @@ function Row({ match }: { match: MatchSummary }) {
             </small>
           )}
           <small>{formatName(match.format)}</small>
+          {match.ratingChange && (
+            <small>
+              <Moved change={match.ratingChange} />
+            </small>
+          )}
         </span>
         {!!fee && <Change amount={net} />}
         <Icon name="next" />

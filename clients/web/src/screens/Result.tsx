@@ -4,6 +4,7 @@ import { BotLevel } from "@v1/queue_pb";
 import { useEffect } from "preact/hooks";
 import { matchmaking, newRequestId } from "../api/clients";
 import { CheckMatch } from "../fair/CheckMatch";
+import { RatingResult } from "../ratings/pieces";
 import { ShareReplay } from "../sharing/ShareReplay";
 import { begin, lastSeat } from "../state/activity";
 import { settlement } from "../state/match";
@@ -85,6 +86,7 @@ export function Result({ match, ending }: { match: Match; ending: Ending }) {
           </Side>
         ))}
       </div>
+      <RatingResult match={match} />
       {!!fee && (
         <Takings match={match} coins={Number(own?.coins ?? 0)} fee={fee} xp={own?.xp ?? 0} />
       )}

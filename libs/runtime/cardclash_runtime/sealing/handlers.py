@@ -1,6 +1,6 @@
 """Starts a service's sealed log, and answers for it from what is committed."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from itertools import accumulate
 from typing import Any
@@ -42,7 +42,12 @@ _MAX_WAITING_READS = 500
 log = structlog.get_logger()
 
 
-def start_sealing(service: Service[Any], source: Source, secrets: Sequence[SecretStr]) -> "Proofs":
+def start_sealing(
+    service: Service[Any],
+    source: Source,
+    secrets: Sequence[SecretStr],
+    on_growth: Callable[[], None] = lambda: None,
+) -> "Proofs":
     """Call it before the service starts to answer calls."""
     distinct = dict.fromkeys(secret.get_secret_value() for secret in secrets)
     signers = [Signer.from_secret(source.log.key_name, secret) for secret in distinct]
@@ -52,7 +57,7 @@ def start_sealing(service: Service[Any], source: Source, secrets: Sequence[Secre
     # A connection each, so that no number of readers holds up a payout or a round.
     url = required(service.settings.database_url, "database_url")
     for_rounds, for_reads = (Database(url, service.name, 1) for _ in range(2))
-    service.spawn(Sealer(for_rounds, source, signers).run())
+    service.spawn(Sealer(for_rounds, source, signers, on_growth).run())
     proofs = Proofs(for_reads, source, [signer.key for signer in signers])
     proofs.answer_on(service.calls)
     return proofs

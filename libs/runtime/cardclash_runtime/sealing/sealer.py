@@ -48,12 +48,22 @@ class Source:
 
 
 class Sealer:
-    def __init__(self, db: Database, source: Source, signers: Sequence[Signer]) -> None:
+    """`on_growth` is called when the log is seen to have a new size, whichever replica sealed."""
+
+    def __init__(
+        self,
+        db: Database,
+        source: Source,
+        signers: Sequence[Signer],
+        on_growth: Callable[[], None] = lambda: None,
+    ) -> None:
         self._db = db
         self._source = source
         self._store = source.store
         self._signers = signers
         self._seen: Checkpoint | None = None  # the latest that is known to be committed
+        self._on_growth = on_growth
+        self._size = 0
 
     async def run(self) -> None:
         while True:
@@ -75,7 +85,7 @@ class Sealer:
         head = await self._store.head(self._db)
         if head and not self._seen:
             self._seen = head.checkpoint
-        metrics.SIZE.labels(self._source.log).set(head.checkpoint.size if head else 0)
+        self._note_size(head.checkpoint.size if head else 0)
         # Negative if the database's clock has been set back.
         has_rows = state.waited_s is not None and not 0 <= state.waited_s < _GATHER_S
         return has_rows or model.needs_upkeep(head, state, self._signers)
@@ -103,7 +113,14 @@ class Sealer:
                 await store.save(sql, this.leaves, head)
         if latest := head or last:
             self._seen = latest.checkpoint
+            self._note_size(latest.checkpoint.size)
         return has_more
+
+    def _note_size(self, size: int) -> None:
+        metrics.SIZE.labels(self._source.log).set(size)
+        if size != self._size:
+            self._size = size
+            self._on_growth()
 
     async def _refuse_if_rewritten(self, sql: Connection, last: model.Head | None) -> None:
         """Or whoever has only the database could rebuild the tree, and have it signed here."""

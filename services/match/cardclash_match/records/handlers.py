@@ -4,6 +4,8 @@ from cardclash_log import chain
 from cardclash_match.logs.replays import Replays
 from cardclash_match.records import model, store
 from cardclash_match.records.access import Access
+from cardclash_match.records.ratings.model import change_message
+from cardclash_match.records.ratings.store import changes_in
 from cardclash_proto.bus.v1.calls_pb2 import Caller
 from cardclash_proto.v1 import history_pb2 as api
 from cardclash_runtime.bus.calls import Calls
@@ -28,6 +30,10 @@ class History:
         page, player_id = Page(request), caller.player_id
         async with self._access.turn() as sql:
             found = await store.past_matches(sql, player_id, model.start_of(page), page.limit)
+            changes = await changes_in(sql, player_id, (match.match_id for match in found))
+        for match in found:
+            if change := changes.get(match.match_id):
+                match.summary.rating_change.CopyFrom(change_message(change))
         return model.history_page(page, found, player_id)
 
     async def get_progress(

@@ -1,4 +1,4 @@
-"""Derives history and standings from the logs again.
+"""Derives history and standings from the logs again, and then ratings.
 
 It goes in small steps, each a call, so that the caller can show progress and the follower is never
 kept waiting for long.
@@ -17,6 +17,7 @@ from cardclash_match.records.model import (
     history_rows,
     read_rebuild_cursor,
 )
+from cardclash_match.records.ratings import rebuild as ratings
 from cardclash_proto.bus.v1.calls_pb2 import Caller, ProgressRebuilt, RebuildProgress
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.ids import LAST_ID
@@ -30,6 +31,9 @@ class Rebuilder:
         self._access = access
 
     async def step(self, request: RebuildProgress, caller: Caller) -> ProgressRebuilt:
+        if request.cursor.startswith(ratings.PREFIX):
+            async with self._access.turn(up_to_date=False) as db:
+                return ProgressRebuilt(cursor=await ratings.step(db, request.cursor))
         cursor = read_rebuild_cursor(request.cursor)
         stage = _derive_history if cursor.stage == "matches" else _add_up_standings
         # The follower may be stuck on the very damage that this is to mend.
@@ -60,4 +64,6 @@ async def _derive_history(db: Database, after_match_id: str) -> ProgressRebuilt:
 async def _add_up_standings(db: Database, after_player_id: str) -> ProgressRebuilt:
     last_id = await store.player_ahead(db, after_player_id, _HISTORY_ROWS_PER_STEP)
     await store.add_up_standings(db, after_player_id, last_id or LAST_ID)
-    return ProgressRebuilt(cursor=str(RebuildCursor("players", last_id)) if last_id else "")
+    return ProgressRebuilt(
+        cursor=str(RebuildCursor("players", last_id)) if last_id else ratings.FIRST_STEP
+    )

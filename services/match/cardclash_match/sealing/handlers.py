@@ -1,6 +1,6 @@
 """Seals endings, and gives their receipts and their feed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cardclash_match.logs.replays import Replays
 from cardclash_match.sealing.model import feed_match
@@ -28,8 +28,10 @@ async def describe_endings(sql: Sql, endings: Sequence[Ending]) -> list[FeedEven
     ]
 
 
-def seal_endings(service: Service[MatchSettings], replays: Replays) -> None:
-    proofs = start_sealing(service, ENDINGS, service.settings.match_seal_keys)
+def seal_endings(
+    service: Service[MatchSettings], replays: Replays, on_growth: Callable[[], None]
+) -> None:
+    proofs = start_sealing(service, ENDINGS, service.settings.match_seal_keys, on_growth)
     Feed(proofs, ENDINGS, describe_endings).answer_on(service.calls)
 
     async def receipt_of(match_id: str) -> str:

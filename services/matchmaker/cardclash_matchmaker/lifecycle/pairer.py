@@ -31,6 +31,11 @@ class Pairer:
         seats = self._at_random(format, people, format.rules.strong_bot)
         return self._pairing(format, MATCH_KIND_QUICK, seats, now_ms, earns_xp=True)
 
+    def quick_match_of_teams(
+        self, format: Format, teams: Sequence[Sequence[Entrant]], now_ms: int
+    ) -> Pairing:
+        return self._pairing(format, MATCH_KIND_QUICK, self._in_teams(teams), now_ms, earns_xp=True)
+
     def practice(self, format: Format, person: Entrant, bot: str, now_ms: int) -> Pairing:
         seats = self._at_random(format, [person], bot)
         return self._pairing(format, MATCH_KIND_PRACTICE, seats, now_ms, earns_xp=False)
@@ -38,11 +43,13 @@ class Pairer:
     def between_friends(
         self, format: Format, teams: Sequence[Sequence[Entrant]], earns_xp: bool, now_ms: int
     ) -> Pairing:
+        return self._pairing(format, MATCH_KIND_FRIENDS, self._in_teams(teams), now_ms, earns_xp)
+
+    def _in_teams(self, teams: Sequence[Sequence[Entrant]]) -> list[Entrant]:
         """At random, but with one team in the even seats and the other in the odd."""
         shuffled = [self._random.sample(team, len(team)) for team in teams]
         self._random.shuffle(shuffled)
-        seats = [person for lane in zip(*shuffled, strict=True) for person in lane]
-        return self._pairing(format, MATCH_KIND_FRIENDS, seats, now_ms, earns_xp)
+        return [person for lane in zip(*shuffled, strict=True) for person in lane]
 
     def in_tournament(
         self, id: str, format: Format, people: Sequence[Entrant], earns_xp: bool, now_ms: int

@@ -1,7 +1,7 @@
 """Joining and leaving the queue, and starting practice. Each gives a ticket."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cardclash_matchmaker.activities import store as activities
 from cardclash_matchmaker.activities.model import Entrant
@@ -15,6 +15,7 @@ from cardclash_matchmaker.lifecycle.pairer import Pairer
 from cardclash_matchmaker.queue import model, store, tickets
 from cardclash_matchmaker.queue.model import Application, RequestKey, Ticket
 from cardclash_matchmaker.queue.pools import Pools
+from cardclash_matchmaker.queue.ratings import Answer, Ratings
 from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_proto.bus.v1.calls_pb2 import Caller
 from cardclash_proto.v1 import queue_pb2 as api
@@ -42,6 +43,7 @@ class Queue:
         admission: Admission,
         pairer: Pairer,
         pools: Pools,
+        ratings: Ratings,
     ) -> None:
         self._outbox = outbox
         self._house_wait_s = settings.house_wait_s
@@ -49,6 +51,7 @@ class Queue:
         self._admission = admission
         self._pairer = pairer
         self._pools = pools
+        self._ratings = ratings
         self.joins: Batcher[_Request, api.Ticket] = Batcher(self._grant, settings.batch_interval_s)
 
     async def join(self, request: api.JoinQueueRequest, caller: Caller) -> api.JoinQueueResponse:
@@ -119,6 +122,7 @@ class Queue:
         unique: dict[RequestKey, _Request] = {}
         for request in requests:
             unique.setdefault(request.application.key, request)
+        ratings = self._ratings.ask(request.application for request in unique.values())
         checked = await self._admission.check([_applicant(r.application) for r in unique.values()])
         refusals = {
             key: request.deck_refusal or refusal
@@ -127,8 +131,7 @@ class Queue:
         # After the check, or a retry that another replica has just granted would read as busy.
         granted = _by_key(await store.issued_for(self._outbox.db, unique))
         if fresh := [r.application for k, r in unique.items() if not (k in granted or refusals[k])]:
-            async with self._outbox.transaction() as tx:
-                granted |= await self._issue(tx, fresh)
+            granted |= await self._issue_with(ratings, fresh)
 
         def answer(application: Application) -> api.Ticket | ApiError:
             if (ticket := granted.get(application.key)) is None:
@@ -138,6 +141,18 @@ class Queue:
             return tickets.as_message(ticket)
 
         return [answer(request.application) for request in requests]
+
+    async def _issue_with(
+        self, ratings: Answer, applications: list[Application]
+    ) -> dict[RequestKey, Ticket]:
+        async with self._outbox.transaction() as tx:
+            is_answered = ratings.done()
+            known = ratings.result() if is_answered else {}
+            rated = [replace(a, rating=known.get(a.entrant.player_id)) for a in applications]
+            issued = await self._issue(tx, rated)
+        if not is_answered:
+            self._ratings.add_when_answered(ratings, issued.values())
+        return issued
 
     async def _issue(
         self, tx: Transaction, applications: list[Application]

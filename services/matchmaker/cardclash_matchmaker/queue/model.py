@@ -1,11 +1,13 @@
 """Tickets, and who plays whom: by format, oldest first, and with the house after a wait.
 
-Two players with a block between them never meet, on either side of the table.
+Two players with a block between them never meet, on either side of the table. Ratings decide
+who meets whom among those who start together, and never who starts.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from statistics import median
 from typing import TypeAlias
 
 from cardclash_matchmaker.activities.model import PRESENT_S, Entrant
@@ -34,6 +36,7 @@ class Application:
     format: Format
     practice_bot: str = ""
     trace_key: str = ""
+    rating: int | None = None
 
     @property
     def key(self) -> RequestKey:
@@ -70,6 +73,7 @@ class Candidate:
     read_at_ms: int  # by the database's clock
     house_has_refused: bool = False
     has_blocked: frozenset[str] = frozenset()  # player ids
+    rating: int | None = None
 
     @property
     def house_is_due(self) -> bool:
@@ -110,18 +114,68 @@ def matches(oldest_first: Iterable[Candidate]) -> Iterator[list[Candidate]]:
     for candidate in oldest_first:
         pools[candidate.format].append(candidate)
     for format, pool in pools.items():
-        # Without blocks there is never more than one.
-        forming: list[list[Candidate]] = []
-        for candidate in pool:
-            group = next((g for g in forming if all(map(candidate.would_meet, g))), None)
-            if group is None:
-                forming.append(group := [])
-            group.append(candidate)
-            if len(group) == format.seats:
-                forming.remove(group)
-                yield group
-        for group in forming:
+        full, too_few = _in_order(pool, format.seats)
+        yield from full
+        for group in too_few:
             yield from _with_the_house(group)
+
+
+def _in_order(
+    pool: Iterable[Candidate], seats: int
+) -> tuple[list[list[Candidate]], list[list[Candidate]]]:
+    """Each joins the first group that it may. Returns the full groups, and the rest."""
+    full: list[list[Candidate]] = []
+    # Without blocks there is never more than one.
+    forming: list[list[Candidate]] = []
+    for candidate in pool:
+        group = next((g for g in forming if all(map(candidate.would_meet, g))), None)
+        if group is None:
+            forming.append(group := [])
+        group.append(candidate)
+        if len(group) == seats:
+            forming.remove(group)
+            full.append(group)
+    return full, forming
+
+
+def by_rating(starting: Iterable[list[Candidate]]) -> Iterator[list[Candidate]]:
+    """The same people as in these `matches`, with the nearest ratings together."""
+    full: dict[Format, list[list[Candidate]]] = defaultdict(list)
+    for people in starting:
+        if len(people) == people[0].format.seats:
+            full[people[0].format].append(people)
+        else:
+            yield people
+    for format, groups in full.items():
+        yield from _regrouped(groups, format.seats)
+
+
+def _regrouped(groups: list[list[Candidate]], seats: int) -> list[list[Candidate]]:
+    everyone = [person for group in groups for person in group]
+    regrouped, left_out = _in_order(_lowest_first(everyone), seats)
+    if not left_out:
+        return regrouped
+    # Blocks would strand somebody. The groups of those who made them stay as they are.
+    ids = {person.entrant.player_id for person in everyone}
+    kept, free = [], []
+    for group in groups:
+        if any(person.has_blocked & ids for person in group):
+            kept.append(group)
+        else:
+            free += group
+    return kept + _in_order(_lowest_first(free), seats)[0]
+
+
+def _lowest_first(people: Sequence[Candidate]) -> list[Candidate]:
+    """An unknown rating counts as a middling one."""
+    middle = median([p.rating for p in people if p.rating is not None] or [0])
+    return sorted(people, key=lambda person: middle if person.rating is None else person.rating)
+
+
+def teams(people: Sequence[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
+    """The two sides of a full match. Of four, the best and the worst face the other two."""
+    ordered = _lowest_first(people)
+    return ordered[0::4] + ordered[3::4], ordered[1::4] + ordered[2::4]
 
 
 def _with_the_house(too_few: list[Candidate]) -> Iterator[list[Candidate]]:

@@ -12,6 +12,7 @@ from cardclash_matchmaker.formats import Format
 from cardclash_matchmaker.lifecycle.pairer import Pairer
 from cardclash_matchmaker.queue import model, store, tickets
 from cardclash_matchmaker.queue.model import Candidate, Ticket
+from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_runtime.bus.outbox import Outbox, Transaction
 
 
@@ -53,14 +54,21 @@ class Pools:
         ]
         dropped = await tickets.end(tx, outdated, model.INVALID_DECK)
         made = []
-        for people in model.matches(c for c in queued if c.entrant.player_id not in outdated):
-            format, entrants = people[0].format, [person.entrant for person in people]
-            pairing = self._pairer.quick_match(format, entrants, people[0].read_at_ms)
-            made.append((pairing, [person.ticket_id for person in people]))
-            metrics.HOUSE_FILLS.inc(format.seats - len(people))
+        starting = model.matches(c for c in queued if c.entrant.player_id not in outdated)
+        for people in model.by_rating(starting):
+            made.append((self._pairing(people), [person.ticket_id for person in people]))
+            metrics.HOUSE_FILLS.inc(people[0].format.seats - len(people))
             for person in people:
                 metrics.QUEUE_WAIT.observe(person.waited_s)
         return dropped + await tickets.match(tx, made)
+
+    def _pairing(self, people: list[Candidate]) -> Pairing:
+        format, now_ms = people[0].format, people[0].read_at_ms
+        # With nothing to tell them apart, the order of joining must not choose the teams.
+        if len(people) < format.seats or len({person.rating for person in people}) == 1:
+            return self._pairer.quick_match(format, [p.entrant for p in people], now_ms)
+        teams = [[person.entrant for person in team] for team in model.teams(people)]
+        return self._pairer.quick_match_of_teams(format, teams, now_ms)
 
 
 async def _not_paused(

@@ -56,7 +56,7 @@ from cardclash_runtime.ids import unix_ms
 
 MAX_CANDIDATES = 2000
 
-TICKET = [column for column in tickets.c if column.name not in ("house_at", "cancel_asked")]
+TICKET = [c for c in tickets.c if c.name not in ("house_at", "cancel_asked", "rating")]
 
 _IS_THE_TICKET = tickets.c.id == bindparam("ticket")
 _REASON = bindparam("new_reason", type_=SmallInteger)
@@ -95,10 +95,15 @@ async def issued_for(sql: Sql, keys: Iterable[RequestKey]) -> list[Ticket]:
 
 
 _NEW = new_activities(
-    request_id=Text, request_digest=BigInteger, game=Integer, mode=Integer, fee=Integer
+    request_id=Text,
+    request_digest=BigInteger,
+    game=Integer,
+    mode=Integer,
+    fee=Integer,
+    rating=Integer,
 )
 _BEGUN = beginning(_NEW, activities.c.ticket_id).returning(activities.c.ticket_id).cte("begun")
-_AS_ASKED = ("id", "player_id", "request_id", "request_digest", "game", "mode", "fee")
+_AS_ASKED = ("id", "player_id", "request_id", "request_digest", "game", "mode", "fee", "rating")
 _ISSUE = Precompiled(
     insert(tickets)
     .from_select(
@@ -119,11 +124,33 @@ async def issue(
         (
             *new_activity(ticket_id, a.entrant, a.connected),
             *(a.request_id, a.request_digest, a.format.game, a.format.mode, a.format.fee),
+            a.rating,
         )
         for ticket_id, a in by_ticket_id.items()
     )
     issued = await sql.fetch(_ISSUE, house_wait=timedelta(seconds=house_wait_s), **_NEW.bind(rows))
     return list(map(ticket_of, issued))
+
+
+_RATED = Rows("rated", id=ID, rating=Integer)
+# A ticket that is locked is being paired or ended, and waiting for it could deadlock.
+_UNLOCKED = (
+    select(tickets.c.id)
+    .where(tickets.c.id == any_(_RATED.arrays["id"]))
+    .with_for_update(skip_locked=True)
+    .correlate(None)
+)
+_ADD_RATINGS = Precompiled(
+    update(tickets)
+    .where(
+        tickets.c.id == _RATED.c.id, tickets.c.id == any_(func.array(_UNLOCKED.scalar_subquery()))
+    )
+    .values(rating=_RATED.c.rating)
+)
+
+
+async def add_ratings(sql: Sql, by_ticket_id: Mapping[str, int]) -> None:
+    await sql.execute(_ADD_RATINGS, **_RATED.bind(by_ticket_id.items()))
 
 
 _HELD = select(tickets).where(tickets.c.id == activities.c.ticket_id).limit(ONE).lateral("held")
@@ -137,7 +164,7 @@ _HAS_BLOCKED = (
 _QUEUED = (
     select(
         *ENTRANT,
-        *_HELD.c["id", "game", "mode", "fee", "reason"],
+        *_HELD.c["id", "game", "mode", "fee", "reason", "rating"],
         func.extract("epoch", func.now() - _HELD.c.queued_at).cast(Float).label("waited_s"),
         func.extract("epoch", _HELD.c.house_at - func.now()).cast(Float).label("house_due_in_s"),
         NOW_MS,
@@ -182,6 +209,7 @@ async def _read(sql: Sql, query: Precompiled, skipping: Collection[Format]) -> l
             read_at_ms=row.now_ms,
             house_has_refused=row.reason != NO_REASON,
             has_blocked=frozenset(row.has_blocked.split(",") if row.has_blocked else ()),
+            rating=row.rating,
         )
         for row in await sql.fetch(query, **skipped)
     ]

@@ -1,0 +1,1 @@
+"""Ratings, derived from the endings in their sealed order."""

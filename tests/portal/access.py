@@ -47,6 +47,7 @@ ALLOWED = {
     "ReviewTournament": STAFF,
     "ListTournamentRepeats": STAFF,
     "GetTournamentRecord": STAFF,
+    "GetPool": STAFF,
     "VoidMatch": OPERATORS,
     "Redrive": OPERATORS,
     "RebuildHistory": OPERATORS,

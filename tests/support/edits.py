@@ -18,9 +18,9 @@ def sealing_held(stack):
 
 
 @contextmanager
-def planted(stack, edit, **values):
-    """With no trigger, so that nothing is queued for sealing."""
-    copies = {table: table.replace(".", "_") for table in _EDITED}
+def planted(stack, edit, also=(), **values):
+    """With no trigger, so that nothing is queued for sealing. `also` are more tables to undo."""
+    copies = {table: table.replace(".", "_") for table in (*_EDITED, *also)}
     with sealing_held(stack), psycopg.connect(stack.admin_database_url, autocommit=True) as sql:
         sql.execute("SET session_replication_role = replica; SET synchronous_commit = off")
         sql.execute(";".join(f"CREATE TEMP TABLE {c} AS TABLE {t}" for t, c in copies.items()))

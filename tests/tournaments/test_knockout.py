@@ -2,6 +2,7 @@
 
 import hashlib
 import random
+from pathlib import Path
 
 import pytest
 
@@ -77,6 +78,20 @@ def test_the_draw_seed_opens_the_commitment_and_any_entrant_changes_the_draw():
     stirred.enter("a", b"x")
     assert plain.start(15).state.pairings != stirred.start(15).state.pairings
     assert hashlib.sha256(plain.state.draw_seed).digest() == draw.commitment(plain.state.seed)
+
+
+def test_the_auditors_worked_example_is_the_draw():
+    seed, entropy = bytes(range(32)), {"a": b"\x01", "c": b"\x02\x03"}
+    entries = [Entry(who, who, entropy.get(who, b"")) for who in "abcdef"]
+    slots = draw.first_round(draw.draw_seed_of(seed), entries)
+    page = (Path(__file__).parents[2] / "docs/auditors/tournaments.md").read_text()
+    for stated in (
+        draw.draw_seed_of(seed).hex(),
+        draw.commitment(seed).hex(),
+        ", ".join(" v ".join(filter(None, slots[n : n + 2])) for n in range(0, 8, 2)),
+        " ".join(str(draw.lot(seed, entries, pairing)) for pairing in range(7)),
+    ):
+        assert f"`{stated}`" in page
 
 
 def test_what_is_shown_at_the_start_does_not_foretell_a_lot():

@@ -8,14 +8,26 @@ from contextlib import closing
 from typing import TextIO, TypeVar
 
 from cardclash import CardClashError, PermissionDeniedError, UnavailableError
-from cardclash_audit import records, seals
+from cardclash_audit import records, seals, tournaments
 from cardclash_audit.claims import Claim, Claims
 from cardclash_audit.connection import Admin
 from cardclash_audit.progress import Progress
 from cardclash_audit.stretches import Stretches
 from cardclash_log.export import first_line, last_line
-from cardclash_log.export_parts import Closing, Opening, Period, Stretch
+from cardclash_log.export_parts import (
+    END_OF_TIME_MS,
+    FILING_SLACK_MS,
+    Closing,
+    Opening,
+    Period,
+    Stretch,
+)
+from cardclash_log.payments import SLACK_MS, Ledger
+from cardclash_log.tournament.export import calls_in, tournament_lines
+from cardclash_log.tournament.payments import pool_account
 from cardclash_proto.v1 import admin_pb2 as api
+from cardclash_proto.v1.tournaments_pb2 import TournamentLog
+from cardclash_runtime.ids import is_id
 from cardclash_seal.checkpoints import Log
 
 T = TypeVar("T")
@@ -40,13 +52,18 @@ class Exporter:
         self._stretches: list[Stretch] = []
 
     async def one(self, match_id: str) -> None:
-        record = await records.finished(self._admin, match_id)
+        """A match, or else the tournament with that id."""
+        found = await records.match_or_tournament(self._admin, match_id)
         await self._fetch_keys()
         with closing(Claims()) as wanted:
-            self._write(record, await self._receipt(seals.receipt, match_id), wanted)
+            if isinstance(found, api.MatchRecord):
+                self._write(found, await self._receipt(seals.receipt, match_id), wanted)
+            else:
+                await self._tournament(*found, wanted)
             ledger = Stretches(self._admin, Log.LEDGER, wanted)
             try:
-                page = await self._if_served(ledger.pin) if record.pot.entries else None
+                has_entries = next(wanted.unmet(Log.LEDGER), None) is not None
+                page = await self._if_served(ledger.pin) if has_entries else None
                 if page:
                     await ledger.catch_up(await self._now_ms())
                     await self._prove(ledger.still_wanted(and_no_others=True))
@@ -54,6 +71,49 @@ class Exporter:
             except PermissionDeniedError:
                 self._warn("only an auditor can export the proofs of the ledger's entries")
         self._close()
+
+    async def _tournament(self, log: TournamentLog, is_staff: bool, wanted: Claims) -> None:
+        """A player gets no ledger entries, and only its own matches."""
+        pool = await tournaments.pool_of(self._admin, log.tournament_id) if is_staff else None
+        self._write_tournament(log, pool, wanted, has_all_matches=is_staff)
+        calls = calls_in(log.events)
+        since_ms = min(calls.values(), default=END_OF_TIME_MS) - SLACK_MS
+        ids = [*filter(is_id, calls)]
+        own = records.own_among(self._admin, ids, since_ms)
+        async for record in records.by_id(self._admin, ids) if is_staff else own:
+            if record.events:
+                self._write(record, await self._receipt(seals.receipt, record.match_id))
+                self._progress(f"{self._count:,} matches", None)
+
+    async def _tournaments_of(self, period: Period, wanted: Claims) -> None:
+        """Those that ended in it."""
+        try:
+            since = [one async for one in tournaments.ended_since(self._admin, period.from_ms)]
+        except CardClashError as error:
+            if seals.is_from_before_sealing(error):
+                return
+            if not isinstance(error, UnavailableError):
+                raise
+            self._warn(f"the export lacks any tournaments ({error})")
+            return
+        for one in reversed(since):
+            if period.holds(one.ended_at_ms):
+                pool = await tournaments.pool_of(self._admin, one.id)
+                log = await tournaments.log_of(self._admin, one.id)
+                # Its matches are dated by other hosts' clocks.
+                inside = Period(period.from_ms + FILING_SLACK_MS, period.to_ms - FILING_SLACK_MS)
+                has_all = inside.holds(one.starts_at_ms) and inside.holds(one.ended_at_ms)
+                self._write_tournament(log, pool, wanted, has_all_matches=has_all)
+
+    def _write_tournament(
+        self, log: TournamentLog, pool: Ledger | None, wanted: Claims, *, has_all_matches: bool
+    ) -> None:
+        self._open()
+        told = log.tournament_id, log.events, pool, log.head
+        self._out.write(tournament_lines(*told, has_all_matches=has_all_matches))
+        for entry in pool.entries if pool and self._with_proofs else ():
+            whose = pool_account(log.tournament_id)
+            wanted.add(Claim(Log.LEDGER, str(entry.transfer_id), whose, entry.at_ms))
 
     async def own(self, period: api.Period) -> None:
         await self._fetch_keys()
@@ -71,6 +131,7 @@ class Exporter:
             logs = [Stretches(self._admin, log, wanted) for log in Log]
             for log in logs:
                 await self._if_served(log.pin)
+            await self._tournaments_of(period, wanted)
             bounds = api.Period(from_ms=period.from_ms, to_ms=period.to_ms)
             async for record in records.ended_in(self._admin, bounds, self._progress):
                 self._write(record, wanted=wanted)
@@ -95,7 +156,8 @@ class Exporter:
         if not log.is_signed:
             self._warn(f"the log of {log.log} runs unsealed, so the export is not signed")
         if claim := next(wanted.unmet(log.log), None):
-            self._warn(f"the log of {log.log} lacks match {claim.match_id}, so verify will fail")
+            whose = claim.match_id if ":" in claim.match_id else f"match {claim.match_id}"
+            self._warn(f"the log of {log.log} lacks {whose}, so verify will fail")
 
     async def _now_ms(self) -> int:
         return (await self._admin.client.account.server_config()).server_time_ms

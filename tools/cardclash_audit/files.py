@@ -9,7 +9,15 @@ from typing import TextIO, TypeVar
 
 from cardclash_audit.progress import Progress, silent
 from cardclash_cards.textfile import STDIN, InputError, display_name, lines_of, opened, read_text
-from cardclash_log.export import CutShortError, ExportedMatch, UnreadableExportError, read_export
+from cardclash_log.export import (
+    Chained,
+    CutShortError,
+    ExportedMatch,
+    ExportedTournament,
+    UnreadableExportError,
+    read_export,
+    read_parts,
+)
 from cardclash_seal.errors import MalformedError
 from cardclash_seal.notes import VerifierKey, parse_keys
 
@@ -48,18 +56,44 @@ def read_with(
 
 def read_one(path: str, match_id: str | None) -> ExportedMatch:
     """The match with that id, or else the file's only one."""
+    if found := _chosen(read_matches(path), path, match_id):
+        return found
+    raise InputError(f"{display_name(path)} holds no match {match_id or 'at all'}")
+
+
+def _chosen(
+    matches: Iterable[ExportedMatch], path: str, match_id: str | None
+) -> ExportedMatch | None:
     found = []
     # Whether that one match is whole is for its verification to say.
     with suppress(CutShortError):
-        for match in read_matches(path):
+        for match in matches:
             if match_id in (None, match.match_id):
                 found.append(match)
             if len(found) > 1:
                 several = "that match twice" if match_id else "several matches; choose with --match"
                 raise InputError(f"{display_name(path)} holds {several}")
-    if not found:
-        raise InputError(f"{display_name(path)} holds no match {match_id or 'at all'}")
-    return found[0]
+    return found[0] if found else None
+
+
+def read_match_or_tournament(path: str, either_id: str | None) -> Chained:
+    """The one with that id, or else the file's only tournament, or else its only match."""
+    tournaments: list[ExportedTournament] = []
+
+    def read(lines: Iterable[str]) -> Iterator[ExportedMatch]:
+        for part in read_parts(lines):
+            if isinstance(part, ExportedTournament) and either_id in (None, part.tournament_id):
+                if tournaments:
+                    raise InputError(f"{name} holds several tournaments; choose with --match")
+                tournaments.append(part)
+            elif isinstance(part, ExportedMatch) and not tournaments:
+                yield part
+
+    name = display_name(path)
+    found = _chosen(read_with(read, path), path, either_id)
+    if not found and not tournaments:
+        raise InputError(f"{name} holds no match {either_id or 'at all'}")
+    return found or tournaments[0]
 
 
 def read_keys(path: str) -> list[VerifierKey]:

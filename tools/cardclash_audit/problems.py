@@ -57,6 +57,7 @@ def _facts(record: Record) -> dict[str, str]:
             "its log's head": record.head.hex(),
         }
     facts |= {"its kind": record.kind, "its match": record.match_id or "none"}
+    facts["its tournament's head"] = record.head.hex() if record.head else "none"
     facts["its order"] = record.order_id or "none"
     for account, amount, balance in record.entries:
         name = f"the entry of {account}"

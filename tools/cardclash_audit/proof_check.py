@@ -3,12 +3,20 @@
 from collections.abc import Sequence
 
 from cardclash_audit.claims import Claim, Claims
-from cardclash_audit.sealed_facts import difference, ending_of, facts_of, transfer_claims, when
+from cardclash_audit.sealed_facts import (
+    difference,
+    ending_of,
+    facts_of,
+    pool_claims,
+    transfer_claims,
+    when,
+)
 from cardclash_audit.spans import Span
 from cardclash_audit.verdict import Coverage, Verdict
 from cardclash_engine.table.state import Table
-from cardclash_log.export import ExportedMatch, held_twice
+from cardclash_log.export import ExportedMatch, ExportedTournament, held_twice
 from cardclash_log.export_parts import FILING_SLACK_MS, Closing, Opening, Stretch
+from cardclash_log.tournament.payments import pool_account
 from cardclash_seal import tree
 from cardclash_seal.checkpoints import Checkpoint, Log, open_checkpoint
 from cardclash_seal.errors import MalformedError, ProofError, SealError
@@ -17,6 +25,7 @@ from cardclash_seal.notes import VerifierKey
 from cardclash_seal.receipts import Receipt
 
 _NOT_SEALED = "is not in the sealed log: it was added, or had yet to be sealed"
+_LACKED = "was sealed, but the export lacks it"
 
 
 class ProofCheck:
@@ -35,6 +44,8 @@ class ProofCheck:
         self._broken: set[Log] = set()  # whose proofs failed, so that nothing follows from them
         self._is_continued = False
         self._has_unchecked_match = False
+        self._is_closed: dict[str, bool] = {}  # by the id of each of the file's tournaments
+        self._unsealed_records: set[str] = set()  # whose head no signed leaf has had so far
         own_keys = []
         try:
             own_keys = [VerifierKey.parse(key) for key in opening.keys]
@@ -63,6 +74,17 @@ class ProofCheck:
                 self._fail(match_id, f"transfer {transfer.key} is another match's too")
         if match.receipt:
             self._check_receipt(claim, match.receipt)
+
+    def add_tournament(self, tournament: ExportedTournament, *, is_verified: bool) -> None:
+        tournament_id, ledger = tournament.tournament_id, tournament.ledger
+        self._is_closed[tournament_id] = bool(is_verified and ledger and ledger.head is not None)
+        if not is_verified:
+            return
+        self._unsealed_records.add(tournament_id)
+        pool, entries = pool_account(tournament_id), ledger.entries if ledger else ()
+        for transfer in pool_claims(pool, entries, tournament.head):
+            if not self._claims.add(transfer):
+                self._fail(pool, f"transfer {transfer.key} is in the export twice")
 
     def _check_receipt(self, claim: Claim, text: str) -> None:
         try:
@@ -134,6 +156,13 @@ class ProofCheck:
                 self._verdict.fail(f"{ended}, but the export lacks it", record.match_id)
         elif record.match_id:
             self._check_unclaimed(record.match_id, record)
+        elif tournament_id := record.tournament_id:
+            if self._is_closed.get(tournament_id):
+                what = f"its {record.kind} in transfer {record.transfer_id}"
+                self._fail(pool_account(tournament_id), f"{what} {_LACKED}")
+            elif is_due and record.head and tournament_id not in self._is_closed:
+                detail = f"tournament {tournament_id} was settled in the period, but is left out"
+                self._verdict.leave("no_tournament", detail)
 
     def _check_unclaimed(self, match_id: str, transfer: Transfer) -> None:
         match = self._claims.get(Log.MATCHES, match_id)
@@ -144,7 +173,7 @@ class ProofCheck:
         could_follow = transfer.kind == "adjustment" or match.facts["unsettled"]
         if not (could_follow and transfer.kind != "fee" and is_recent):
             what = f"its {transfer.kind} in transfer {transfer.transfer_id}"
-            self._fail(match_id, f"{what} was sealed, but the export lacks it")
+            self._fail(match_id, f"{what} {_LACKED}")
 
     def _meet(self, claim: Claim, record: Record, is_signed: bool) -> None:
         # A later leaf is compared too, or one log could give two people different receipts.
@@ -156,6 +185,8 @@ class ProofCheck:
             self._fail(claim.match_id, where + found)
         elif is_first and claim.log is Log.MATCHES:
             self._verdict.sealed += is_signed
+        elif is_signed and isinstance(record, Transfer) and record.head:
+            self._unsealed_records.discard(record.tournament_id or "")
 
     def _note_signed(self, checkpoint: Checkpoint, note: str) -> None:
         self._verdict.checkpoints[checkpoint.origin] = note
@@ -174,6 +205,9 @@ class ProofCheck:
                     self._finish_log(log)
                 except SealError as error:
                     self._break(log, error)
+        for tournament_id in sorted(self._unsealed_records):
+            detail = f"nothing signed has the head of the record of tournament {tournament_id}"
+            verdict.leave("record_not_sealed", detail)
         if not self._coverage:
             verdict.leave("no_period", "the file states no period, so matches may be left out")
             return
@@ -225,5 +259,8 @@ class ProofCheck:
         self._verdict.fail(f"the proofs from the log of {log} do not hold: {error}")
 
     def _fail(self, match_id: str, problem: str) -> None:
+        if (tournament_id := match_id.removeprefix(pool_account(""))) in self._is_closed:
+            self._verdict.fail_tournament(tournament_id, problem)
+            return
         self._verdict.failed += self._claims.blame(match_id)
         self._verdict.fail(problem, match_id)

@@ -3,7 +3,8 @@
 The wallet first fixes the period's end, so that no entry can still be added to it. The sealed logs
 are compared with their rows, which gives the opening balances. The ledger is then added up, which
 also finds the pots of matches that did not end in the period. Last, every match that did is read.
-Only findings and pots that straddle a boundary stay in memory.
+Tournaments follow. Only findings, pots that straddle a boundary and the ids of tournaments' matches
+stay in memory.
 """
 
 import asyncio
@@ -20,6 +21,8 @@ from cardclash_audit.problems import Problem
 from cardclash_audit.progress import Progress, silent
 from cardclash_audit.restores import Restore
 from cardclash_audit.sealed_rows import Findings, SealedStart
+from cardclash_audit.tournament_books import TournamentBooks, TournamentRow
+from cardclash_engine.table.events import Kind
 from cardclash_log.payments import Entry
 from cardclash_log.review import match_check, pots
 from cardclash_log.review.match_check import Ends
@@ -64,6 +67,7 @@ class Books:
     # The time of the sealed balance that the opening ones start from, if they do.
     opened_from_ms: int | None = None
     restores: list[Restore] = field(default_factory=list)  # that lost a part of the period
+    tournaments: list[TournamentRow] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
@@ -127,7 +131,7 @@ async def _add_up(
     progress: Progress,
 ) -> Books:
     books = Books(period.from_ms, period.to_ms)
-    others, now_ms = await _scan_ledger(admin, period, start, books, progress)
+    others, pool_ids, now_ms = await _scan_ledger(admin, period, start, books, progress)
     checker = _Checker(books, deep, overdue_ms=now_ms - round(patience_s * 1000))
     async for record in records.by_id(admin, sorted(others)):
         checker.check(record)
@@ -135,14 +139,21 @@ async def _add_up(
         books.matches += 1
         if record.match_id not in others:
             checker.check(record)
+    # With no sign of a tournament there is no call that a server of release 0.1.0 would not know.
+    if pool_ids or checker.tournament_matches or any(books.ledger.get("pool", {}).values()):
+        cups = TournamentBooks(admin, period, checker.overdue_ms)
+        await cups.check(pool_ids, checker.tournament_matches, progress)
+        books.tournaments = cups.rows
+        books.problems += cups.problems
     return books
 
 
 async def _scan_ledger(
     admin: Admin, period: api.Period, start: SealedStart | None, books: Books, progress: Progress
-) -> tuple[set[str], int]:
-    """The matches with a part in the period that did not end in it, and the server's time."""
+) -> tuple[set[str], set[str], int]:
+    """The period's matches that did not end in it, its pools, and the server's time."""
     others: set[str] = set()
+    pool_ids: set[str] = set()
     request = api.ScanLedgerRequest(period=period)
     if start:
         request = api.ScanLedgerRequest(
@@ -151,6 +162,8 @@ async def _scan_ledger(
         books.opened_from_ms = start.mark_ms
         for holder in HOLDERS:
             books.ledger[holder]["opening"] = start.opening[holder]
+        if start.opening["pool"]:
+            books.ledger["pool"] = Counter(opening=start.opening["pool"])
     while True:
         page = await admin.call(lambda stub: stub.ScanLedger, request)
         for part in page.sums:
@@ -163,9 +176,10 @@ async def _scan_ledger(
                 books.withdrawals += min(0, part.amount)
         books.problems += map(_problem, page.flaws)
         others.update(page.other_match_ids)
+        pool_ids.update(page.pool_ids)
         progress("adding up the ledger", page.done)
         if not page.next_page_token:
-            return others, page.server_time_ms
+            return others, pool_ids, page.server_time_ms
         request.page_token = page.next_page_token
 
 
@@ -189,6 +203,7 @@ class _Checker:
     books: Books
     deep: bool
     overdue_ms: int
+    tournament_matches: dict[str, str] = field(default_factory=dict)  # with their tournaments
 
     def check(self, record: api.MatchRecord) -> None:
         books, entries = self.books, pots.entries_of(record.pot)
@@ -213,6 +228,8 @@ class _Checker:
             books.match_refunds[record.match_id] = deepcopy(record.pot.refund)
         if ends and is_stand_in(ends.start):
             books.stand_ins.append(record.match_id)
+        if ends and ends.start.kind is Kind.TOURNAMENT:
+            self.tournament_matches[record.match_id] = ends.start.tournament_id
         if ends:
             self._add_logged(ends, own, is_due=bool(found))
         elif not found:

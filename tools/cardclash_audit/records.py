@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 
-from cardclash import PermissionDeniedError, paged
+from cardclash import NotFoundError, PermissionDeniedError, paged
+from cardclash_audit import tournaments
 from cardclash_audit.connection import Admin
 from cardclash_audit.progress import Progress, silent
 from cardclash_cards.textfile import InputError
@@ -14,6 +15,7 @@ from cardclash_log.review.times import iso
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_proto.v1 import history_pb2
 from cardclash_proto.v1.history_pb2_grpc import HistoryServiceStub
+from cardclash_proto.v1.tournaments_pb2 import TournamentLog
 
 _IDS_PER_CALL = 100
 
@@ -62,6 +64,39 @@ async def finished(admin: Admin, match_id: str) -> api.MatchRecord:
     return record
 
 
+async def match_or_tournament(
+    admin: Admin, either_id: str
+) -> api.MatchRecord | tuple[TournamentLog, bool]:
+    """A finished match, or else what `tournaments.log_for_anyone` gives."""
+    try:
+        return await finished(admin, either_id)
+    except (InputError, NotFoundError):
+        if found := await tournaments.log_for_anyone(admin, either_id):
+            return found
+        raise
+
+
+async def own_among(
+    admin: Admin, match_ids: Sequence[str], since_ms: int
+) -> AsyncIterator[api.MatchRecord]:
+    """By the caller's history, since asking for each would run into a player's rate limit."""
+    async for summary in _own_summaries(admin):
+        if summary.ending.ended_at_ms < since_ms:
+            return
+        if summary.id in match_ids:
+            yield await _own(admin, summary.id)
+
+
+def _own_summaries(admin: Admin) -> AsyncIterator[history_pb2.MatchSummary]:
+    """Newest first."""
+
+    async def fetch(token: str) -> history_pb2.ListMatchesResponse:
+        request = history_pb2.ListMatchesRequest(page_size=_IDS_PER_CALL, page_token=token)
+        return await admin.client.call(HistoryServiceStub, lambda stub: stub.ListMatches, request)
+
+    return paged(fetch, lambda page: page.matches)
+
+
 async def _own(admin: Admin, match_id: str) -> api.MatchRecord:
     log = await admin.client.history.match_log(match_id)
     return api.MatchRecord(match_id=match_id, events=log.events, notes=log.notes)
@@ -71,13 +106,8 @@ async def own_in(
     admin: Admin, period: api.Period, progress: Progress = silent
 ) -> AsyncIterator[api.MatchRecord]:
     """The caller's own matches, newest first."""
-
-    async def fetch(token: str) -> history_pb2.ListMatchesResponse:
-        request = history_pb2.ListMatchesRequest(page_size=_IDS_PER_CALL, page_token=token)
-        return await admin.client.call(HistoryServiceStub, lambda stub: stub.ListMatches, request)
-
     done = 0
-    async for summary in paged(fetch, lambda page: page.matches):
+    async for summary in _own_summaries(admin):
         if summary.ending.ended_at_ms < period.from_ms:
             return
         if not period.HasField("to_ms") or summary.ending.ended_at_ms < period.to_ms:

@@ -36,6 +36,7 @@ def facts_of(record: Record) -> dict[str, Any]:
         "kind": record.kind,
         "entries": sorted([entry.account, entry.amount] for entry in record.entries),
         "time": record.at_ms,
+        "record's head": record.head.hex() if record.head else None,
     }
 
 
@@ -59,11 +60,21 @@ def transfer_claims(match_id: str, entries: Sequence[Entry]) -> Iterator[Claim]:
         at_ms, kind = told.pop() if len(told) == 1 else (0, "mixed")
         moved = sorted([entry.account, entry.amount] for entry in own)
         facts = {"match": match_id, "kind": kind, "entries": moved, "time": at_ms}
+        facts["record's head"] = None
         yield Claim(Log.LEDGER, str(transfer_id), match_id, at_ms, facts)
+
+
+def pool_claims(pool: str, entries: Sequence[Entry], head: bytes) -> Iterator[Claim]:
+    """Each claim has the pool's account where that of a match's transfer has its id."""
+    for claim in transfer_claims(pool, entries):
+        facts = {**(claim.facts or {}), "match": None, "record's head": head.hex()}
+        yield claim._replace(facts=facts)
 
 
 def difference(claimed: dict[str, Any], record: Record) -> str | None:
     for name, sealed in facts_of(record).items():
+        if name == "record's head" and sealed is None and claimed["kind"] != "prize":
+            continue  # Only the transfers that close a pool have one.
         if (found := claimed[name]) != sealed:
             show = when if name == "time" else brief
             return f"the export has the {name} {show(found)}, but {show(sealed)} was sealed"

@@ -22,6 +22,25 @@ class Unchecked(NamedTuple):
     detail: str
 
 
+class TournamentSummary(NamedTuple):
+    tournament_id: str
+    state: str = "in doubt"  # or "finished" or "called off"
+    players: int = 0
+    pool: int = 0
+    winner: str | None = None
+    # The pairings that were decided so.
+    forfeits: int = 0
+    lots: int = 0
+    head: str = ""
+
+    def line(self) -> str:
+        how = f"finished, and {self.winner or 'nobody'} won" if self.state == "finished" else None
+        return (
+            f"Tournament {self.tournament_id} {how or 'was called off'}. Players: {self.players}. "
+            f"Pool: {self.pool:,}. Pairings by forfeit: {self.forfeits}, and by lot: {self.lots}."
+        )
+
+
 @dataclass
 class Coverage:
     """What one export of a period shows about it."""
@@ -85,12 +104,16 @@ class Verdict:
     checkpoints: dict[str, str] = field(default_factory=dict)  # the last of each origin
     unchecked: list[Unchecked] = field(default_factory=list)
     unlisted: int = 0  # faults beyond MAX_LISTED
+    tournaments: list[TournamentSummary] = field(default_factory=list)
 
     def fail(self, problem: str, match_id: str | None = None, event: int | None = None) -> None:
         if len(self.faults) < MAX_LISTED:
             self.faults.append(Fault(match_id, event, problem))
         else:
             self.unlisted += 1
+
+    def fail_tournament(self, tournament_id: str, problem: str) -> None:
+        self.fail(f"tournament {tournament_id:.40}: {problem}")
 
     def leave(self, code: str, detail: str) -> None:
         if len(self.unchecked) < MAX_LISTED and (code, detail) not in self.unchecked:
@@ -108,6 +131,7 @@ class Verdict:
             "unsettled": self.unsettled,
             "without_ledger": self.without_ledger,
             "stand_ins": self.stand_ins,
+            "tournaments": [one._asdict() for one in self.tournaments],
             "problems": [fault._asdict() for fault in self.faults],
             "unlisted_problems": self.unlisted,
             "sealed": self.sealed,
@@ -125,7 +149,10 @@ class Verdict:
             yield f"Problems that are not listed: {self.unlisted:,}."
         counted = f"{self.matches:,} {'match' if self.matches == 1 else 'matches'}"
         if self.ok:
-            yield f"OK: {counted} verified{', with the head that was given' * self.is_pinned}."
+            cups = len(self.tournaments)
+            both = f"{cups:,} tournament{'s' * (cups != 1)} and " * bool(cups) + counted
+            yield f"OK: {both} verified{', with the head that was given' * self.is_pinned}."
+            yield from (one.line() for one in self.tournaments[:MAX_LISTED])
         elif self.failed:
             yield f"{self.failed:,} of {counted} failed."
         if self.ok and self.sealed:

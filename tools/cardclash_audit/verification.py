@@ -1,4 +1,4 @@
-"""Verifies every match in an export, and the proofs that come with them."""
+"""Verifies every tournament and match in an export, and the proofs that come with them."""
 
 import base64
 import re
@@ -9,10 +9,11 @@ from cardclash_audit.claims import Claims
 from cardclash_audit.files import read_with
 from cardclash_audit.progress import Progress, silent
 from cardclash_audit.proof_check import ProofCheck
+from cardclash_audit.tournament_check import TournamentCheck
 from cardclash_audit.verdict import MAX_LISTED, Fault, Verdict, about_stand_in
 from cardclash_cards.textfile import InputError, display_name
 from cardclash_engine.table.state import Table
-from cardclash_log.export import CutShortError, ExportedMatch, read_parts
+from cardclash_log.export import CutShortError, ExportedMatch, ExportedTournament, read_parts
 from cardclash_log.export_parts import Closing, Opening
 from cardclash_log.lateness import MAX_LATE_MS
 from cardclash_log.stand_in import is_stand_in
@@ -43,9 +44,13 @@ def verify_file(
     keys: Sequence[VerifierKey] | None = None,
     max_late_ms: int = MAX_LATE_MS,
 ) -> Verdict:
-    """With `keys`, every match must be sealed under one of them."""
+    """With `keys`, every match must be sealed under one of them.
+
+    `match_id` may be a tournament's. `head` and `fingerprint` are that tournament's or match's, or
+    else those of the file's only one.
+    """
     verdict = Verdict(is_pinned=head is not None, has_own_keys=keys is not None)
-    is_one = bool(match_id or head or fingerprint)
+    is_one, name = bool(match_id or head or fingerprint), display_name(path)
     try:
         with closing(Claims()) as claims:
             for part in read_with(read_parts, path, progress):
@@ -53,19 +58,30 @@ def verify_file(
                     if not part.continues:
                         claims.clear()
                         proofs = ProofCheck(part, keys, claims, verdict)
+                        cups = TournamentCheck(verdict)
                 elif isinstance(part, Closing):
                     proofs.add_closing(part)
-                elif match_id not in (None, part.match_id):
+                    if not part.more:
+                        cups.finish()
+                elif isinstance(part, ExportedTournament):
+                    is_asked = match_id in (None, part.tournament_id)
+                    if is_one and not match_id and (verdict.tournaments or verdict.matches):
+                        raise InputError(f"{name} holds several tournaments; choose with --match")
+                    record = cups.add(part, head, fingerprint) if is_asked else None
+                    proofs.add_tournament(part, is_verified=bool(record))
+                elif match_id not in (None, part.match_id) and not cups.has(part.match_id):
                     proofs.add_match(part, None)
-                elif is_one and verdict.matches and not match_id:
-                    name = display_name(path)
+                elif is_one and verdict.matches and not match_id and not verdict.tournaments:
                     raise InputError(f"{name} holds several matches; choose with --match")
                 else:
-                    proofs.add_match(part, _verify(part, head, fingerprint, max_late_ms, verdict))
+                    pins = (None, None) if verdict.tournaments else (head, fingerprint)
+                    table = _verify(part, *pins, max_late_ms, verdict)
+                    proofs.add_match(part, table)
+                    cups.add_match(part, table)
     except CutShortError as error:
         verdict.fail(str(error))
-    if is_one and not verdict.matches:
-        raise InputError(f"{display_name(path)} holds no match {match_id or 'at all'}")
+    if is_one and not verdict.matches and not verdict.tournaments:
+        raise InputError(f"{name} holds no match {match_id or 'at all'}")
     return verdict
 
 

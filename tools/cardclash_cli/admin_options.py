@@ -46,7 +46,11 @@ def period_of(start: str | None, end: str | None, during: str | None) -> "Period
 def as_id(typed: str) -> str | None:
     """An id as it may have been pasted: in capitals, or with a ledger's prefix."""
     try:
-        return str(uuid.UUID(typed.strip().removeprefix("player:").removeprefix("pot:")))
+        return str(
+            uuid.UUID(
+                typed.strip().removeprefix("player:").removeprefix("pot:").removeprefix("pool:")
+            )
+        )
     except ValueError:
         return None
 

@@ -1,6 +1,9 @@
-"""`cardclash audit`: find, replay, export and verify matches."""
+"""`cardclash audit`: find, replay, export and verify matches and tournaments."""
 
 import os
+import tempfile
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,10 +19,20 @@ from cardclash_runtime.numbers import AS_TYPED
 
 if TYPE_CHECKING:
     from cardclash_audit.connection import Admin
-    from cardclash_log.export import ExportedMatch
+    from cardclash_audit.exporter import Exporter
+    from cardclash_log.export import Chained, ExportedTournament
 
-app = typer.Typer(help="Replay, verify and reconcile finished matches.", no_args_is_help=True)
+app = typer.Typer(
+    help="Replay, verify and reconcile matches and tournaments.", no_args_is_help=True
+)
 
+Source = Annotated[
+    str,
+    typer.Argument(
+        metavar="ID|FILE",
+        help="A match's or a tournament's id, an export, or - for standard input.",
+    ),
+]
 InFile = Annotated[
     str | None, typer.Option("--match", metavar="MATCH", help="One of several in the file.")
 ]
@@ -72,7 +85,7 @@ def find(
 @with_remote
 def replay(
     remote: Remote,
-    source: Annotated[str, typer.Argument(metavar="MATCH|FILE", help="An id, or an export.")],
+    source: Source,
     at: Annotated[
         int | None, AS_TYPED, typer.Option(min=0, metavar="N", help="Stop at event N.")
     ] = None,
@@ -84,9 +97,10 @@ def replay(
     match: InFile = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Tell a finished match event by event, with lines to paste to the player."""
+    """Tell a tournament or a match event by event, and a match with lines for the player."""
     from cardclash_audit import replay as replays
-    from cardclash_audit.files import read_one
+    from cardclash_audit.files import read_match_or_tournament
+    from cardclash_log.export import ExportedTournament
 
     names: dict[str, str] = {}
     match_id = None if os.path.exists(source) else options.as_id(source)
@@ -96,7 +110,12 @@ def replay(
         fail(f"{source!r} is neither a match id nor a file")
     with reporting_bad_input():
         if not match_id:
-            exported = read_one(source, match and options.match_id_of(match))
+            exported = read_match_or_tournament(source, match and options.match_id_of(match))
+        if isinstance(exported, ExportedTournament):
+            if (at, as_seat) != (None, None):
+                fail("--at and --as-seat are for a match, and this is a tournament")
+            _replay_tournament(exported, as_json)
+            return
         told = replays.replay(exported, at, as_seat, names)
     if as_json:
         print_json(told.as_json())
@@ -106,20 +125,45 @@ def replay(
         fail(f"the match does not verify: {told.problem}", FAILED_CHECK)
 
 
-def _fetch(remote: Remote, match_id: str) -> tuple["ExportedMatch", dict[str, str]]:
-    from cardclash_audit import records
-    from cardclash_log.export import export_one, read_export
+def _replay_tournament(exported: "ExportedTournament", as_json: bool) -> None:
+    from cardclash_log.tournament import story
+    from cardclash_log.tournament.verify import verify_exported
+    from cardclash_log.verify import WrongEventError
 
-    record = remote.run(lambda admin: records.finished(admin, match_id))
-    [exported] = read_export(export_one(records.lines_of(record)).splitlines())
-    return exported, {player.id: player.name for player in record.result.summary.players}
+    try:
+        record = verify_exported(exported)
+    except WrongEventError as error:
+        fail(f"the tournament does not verify: {error}", FAILED_CHECK)
+    if as_json:
+        events = [line.readable for line in exported.events]
+        print_json({"tournament_id": record.id, "head": record.head.hex(), "events": events})
+    else:
+        print_lines(story.lines(record))
+
+
+def _fetch(remote: Remote, either_id: str) -> tuple["Chained", dict[str, str]]:
+    from cardclash_audit import records
+    from cardclash_log.export import Chained, first_line, last_line, read_parts
+    from cardclash_log.tournament.export import tournament_lines
+
+    found = remote.run(lambda admin: records.match_or_tournament(admin, either_id))
+    if isinstance(found, tuple):
+        log, _ = found
+        text, names = tournament_lines(either_id, log.events, None, log.head) + last_line(0), {}
+    else:
+        text = records.lines_of(found) + last_line(1)
+        names = {player.id: player.name for player in found.result.summary.players}
+    parts = read_parts((first_line() + text).splitlines())
+    return next(part for part in parts if isinstance(part, Chained)), names
 
 
 @app.command()
 @with_remote
 def export(
     remote: Remote,
-    match: Annotated[str | None, typer.Argument(metavar="[MATCH]", help="An id.")] = None,
+    match: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="A match or a tournament.")
+    ] = None,
     start: options.From = None,
     end: options.To = None,
     during: options.During = None,
@@ -132,11 +176,7 @@ def export(
         bool, typer.Option("--no-proofs", help="Leave out what the sealed logs hold.")
     ] = False,
 ) -> None:
-    """Write a match, or a period's matches, as JSON Lines (docs/auditors/log-format.md)."""
-    from cardclash_audit import progress
-    from cardclash_audit.exporter import Exporter
-    from cardclash_audit.files import writing
-
+    """Write a match, a tournament or a period as JSON Lines (docs/auditors/log-format.md)."""
     if (match is None) != (everything or mine or (start, end, during) != (None, None, None)):
         fail("name either one match, or a period with --from, --to, --during, --mine or --all")
     if mine and not remote.logs_in:
@@ -144,22 +184,50 @@ def export(
     match_id = None if match is None else options.match_id_of(match)
     period = options.period_of(start, end, during)
 
+    if match_id:
+        _export(remote, output, lambda exporter: exporter.one(match_id), not no_proofs)
+    else:
+        _export(remote, output, lambda e: (e.own if mine else e.whole)(period), not no_proofs)
+
+
+def _export(
+    remote: Remote,
+    output: Path | None,
+    write: Callable[["Exporter"], Awaitable[None]],
+    with_proofs: bool = True,
+) -> None:
+    from cardclash_audit import progress
+    from cardclash_audit.exporter import Exporter
+    from cardclash_audit.files import writing
+
     async def work(admin: "Admin") -> list[str]:
         with writing(output) as out, progress.shown() as tell:
-            exporter = Exporter(admin, out, tell, with_proofs=not no_proofs)
-            if match_id:
-                await exporter.one(match_id)
-            else:
-                await (exporter.own if mine else exporter.whole)(period)
+            exporter = Exporter(admin, out, tell, with_proofs)
+            await write(exporter)
         return exporter.warnings
 
     for warning in remote.run(work):
         typer.echo(f"Warning: {warning}.", err=True)
 
 
+@contextmanager
+def _as_file(remote: Remote, source: str) -> Iterator[str]:
+    """`source` itself, or an export of the match or tournament that it names."""
+    either_id = None if os.path.exists(source) else options.as_id(source)
+    if either_id is None:
+        yield source
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, either_id)
+        _export(remote, path, lambda exporter: exporter.one(either_id))
+        yield str(path)
+
+
 @app.command()
+@with_remote
 def verify(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="An export; - for standard input.")],
+    remote: Remote,
+    source: Source,
     head: Annotated[
         str | None, typer.Option(metavar="HEX", help="The head that the player got at the end.")
     ] = None,
@@ -177,16 +245,17 @@ def verify(
     ] = MAX_LATE_MS // 1000,
     as_json: options.AsJson = False,
 ) -> None:
-    """Check an export offline. Exit 1 names what is wrong or missing."""
+    """Check an export offline, or an id on the server. Exit 1 names what is wrong or missing."""
     from cardclash_audit import progress
     from cardclash_audit.files import read_keys
     from cardclash_audit.verification import read_hash, verify_file
 
-    with reporting_bad_input(), progress.shown() as tell:
+    with reporting_bad_input():
         pins = read_hash("--head", head), read_hash("--fingerprint", fingerprint)
         trusted = None if keys is None else read_keys(keys)
         match_id = match and options.match_id_of(match)
-        verdict = verify_file(file, match_id, *pins, tell, trusted, allow_late * 1000)
+        with _as_file(remote, source) as file, progress.shown() as tell:
+            verdict = verify_file(file, match_id, *pins, tell, trusted, allow_late * 1000)
     if as_json:
         print_json(verdict.as_json())
     else:

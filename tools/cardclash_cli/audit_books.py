@@ -19,10 +19,12 @@ if TYPE_CHECKING:
     from cardclash_audit.reconcile import Books
 
 _MOVES = {f"{kind}s": kind for kind in ("grant", "adjustment", "fee", "payout", "refund")}
-_HOLDERS = {"player": "players", "pot": "pots"}
+_POOL_MOVES = {"entries": "entry", "prizes": "prize"}
+_HOLDERS = {"player": "players", "pot": "pots", "pool": "pools"}
 _CSV_COLUMNS = (
     *("section", "from", "to", "account", "match_id"),
     *("opening", *_MOVES, "closing", "state", "code", "detail"),
+    *(*_POOL_MOVES, "tournament_id"),
 )
 _TITLES = {
     "shuffles": "Shuffles: is each card as likely in every place?",
@@ -84,7 +86,8 @@ def _as_json(books: "Books", keys_given: bool) -> dict[str, Any]:
     from cardclash_log.review.times import iso
 
     def balances(account: str, sums: Counter[str]) -> dict[str, Any]:
-        moves = {column: sums[kind] for column, kind in _MOVES.items()}
+        columns = _MOVES | _POOL_MOVES if "pool" in books.ledger else _MOVES
+        moves = {column: sums[kind] for column, kind in columns.items()}
         return {"account": account, "opening": sums["opening"], **moves, "closing": sums.total()}
 
     return {
@@ -96,6 +99,7 @@ def _as_json(books: "Books", keys_given: bool) -> dict[str, Any]:
         "orders": {"purchases": books.purchases, "withdrawals": books.withdrawals},
         "logs": balances("pots", books.logs),
         "open_pots": [pot._asdict() for pot in books.open_pots],
+        "tournaments": [row._asdict() for row in books.tournaments],
         "match_refunds": [refund_row(*one) for one in books.match_refunds.items()],
         "stand_ins": books.stand_ins,
         "problems": [problem._asdict() for problem in books.problems],
@@ -156,6 +160,9 @@ def _print_books(books: dict[str, Any]) -> None:
         )
     typer.echo("\nPots that were open at the start or the end")
     print_table(books["open_pots"])
+    if books["tournaments"]:
+        typer.echo("\nTournaments, and the coins in their pools")
+        print_table(books["tournaments"])
     if books["match_refunds"]:
         typer.echo("\nMatches that staff refunded, which are among the adjustments")
         print_table(books["match_refunds"])
@@ -186,7 +193,7 @@ def _print_books_as_csv(books: dict[str, Any]) -> None:
     sections = books | {"logs": [books["logs"]], "match_refunds": refunds}
     rows = [
         {"section": name, "from": books["from"], "to": books["to"], **row}
-        for name in ("ledger", "logs", "open_pots", "match_refunds", "problems")
+        for name in ("ledger", "logs", "open_pots", "tournaments", "match_refunds", "problems")
         for row in sections[name]
     ]
     print_csv(rows, _CSV_COLUMNS)

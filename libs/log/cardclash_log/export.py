@@ -4,7 +4,7 @@ import json
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from cardclash_engine.randomness import fingerprint
 from cardclash_engine.table.events import MatchStarted
@@ -62,6 +62,24 @@ class ExportedMatch:
     notes: list[Note] = field(default_factory=list)
 
 
+@dataclass
+class ExportedTournament:
+    """What a file says about one tournament, whose matches follow it. None of it is checked."""
+
+    tournament_id: str
+    fingerprint: bytes
+    head: bytes
+    length: int
+    ledger: Ledger | None
+    has_all_matches: bool
+    events: list[EventLine] = field(default_factory=list)
+    chars: int = 0
+    values: int = 0
+
+
+Chained: TypeAlias = ExportedMatch | ExportedTournament
+
+
 def first_line(opening: Opening | None = None) -> str:
     more = opening.as_json() if opening else {}
     return _dump({"type": "export", "format": FORMAT, "version": VERSION, **more}) + "\n"
@@ -81,35 +99,46 @@ def match_lines(
     notes: Sequence[Note] = (),
 ) -> str:
     """A damaged log is written as it stands, for verification to find."""
-    lines, head, seed = [], chain.ORIGIN, b""
-    for seq, stored in enumerate(events):
-        head = chain.link(head, stored)
+    shown, seed = [], b""
+    for stored in events:
         try:
-            shown, event = read_both(stored)
+            fields, event = read_both(stored)
             if isinstance(event, MatchStarted):
                 seed = event.seed
         except codec.UnreadableEventError:
-            shown = {}
+            fields = {}
+        shown.append(fields)
+    header = {"type": "match", "match_id": match_id, "fingerprint": fingerprint(seed).hex()}
+    more: Json = {}
+    if receipt:
+        more["receipt"] = receipt
+    if notes:
+        more["notes"] = [note._asdict() for note in notes]
+    return chained_lines(header, events, shown, recorded_head, ledger, more)
+
+
+def chained_lines(
+    header: Json,
+    events: Sequence[bytes],
+    shown: Sequence[Json],
+    recorded_head: bytes,
+    ledger: Ledger | None,
+    more: Json,
+) -> str:
+    """A line with `header`, the head, the ledger and `more`, and then one for each event."""
+    lines, head = [], chain.ORIGIN
+    for seq, (stored, fields) in enumerate(zip(events, shown, strict=True)):
+        head = chain.link(head, stored)
         text = b2a_base64(stored, newline=False).decode()
-        line = {"type": "event", "seq": seq, "event": shown, "bytes": text, "hash": head.hex()}
+        line = {"type": "event", "seq": seq, "event": fields, "bytes": text, "hash": head.hex()}
         lines.append(_dump(line))
-    header: Json = {
-        "type": "match",
-        "match_id": match_id,
-        "fingerprint": fingerprint(seed).hex(),
-        "events": len(events),
-        "head": (recorded_head or head).hex(),
-    }
+    header = header | {"events": len(events), "head": (recorded_head or head).hex()}
     if ledger:
         header["ledger"] = {
             "head": None if ledger.head is None else ledger.head.hex(),
             "entries": [entry._asdict() for entry in ledger.entries],
         }
-    if receipt:
-        header["receipt"] = receipt
-    if notes:
-        header["notes"] = [note._asdict() for note in notes]
-    return "\n".join([_dump(header), *lines, ""])
+    return "\n".join([_dump(header | more), *lines, ""])
 
 
 def export_one(lines: str) -> str:
@@ -121,6 +150,8 @@ def read_export(lines: Iterable[str]) -> Iterator[ExportedMatch]:
     """One match at a time. Several exports may follow each other."""
     seen: set[str] = set()
     for part in read_parts(lines):
+        if isinstance(part, ExportedTournament):
+            continue
         if not isinstance(part, ExportedMatch):
             seen.clear()
         elif part.match_id in seen:
@@ -134,9 +165,9 @@ def held_twice(match_id: str) -> CutShortError:
     return CutShortError(f"the export holds match {match_id!a:.40} twice")
 
 
-def read_parts(lines: Iterable[str]) -> Iterator[Opening | ExportedMatch | Closing]:
-    """Each export's first line, its matches and its last line. It does not look for repeats."""
-    match: ExportedMatch | None = None
+def read_parts(lines: Iterable[str]) -> Iterator[Opening | Chained | Closing]:
+    """Each export's first line, its tournaments and matches, and its last line, repeats and all."""
+    match: Chained | None = None
     count: int | None = None  # of matches since the first line; None outside an export
     goes_on = False
     is_empty = True
@@ -152,9 +183,11 @@ def read_parts(lines: Iterable[str]) -> Iterator[Opening | ExportedMatch | Closi
             if count is None:
                 _check_first_line(line)
                 count, is_empty = 0, False
-                part: Opening | ExportedMatch | Closing = read_opening(line)
+                part: Opening | Chained | Closing = read_opening(line)
             elif kind == "match":
                 part = _read_match(line)
+            elif kind == "tournament":
+                part = _read_tournament(line)
             elif kind == "end":
                 part, promised = read_closing(line), typed(line, "matches", int)
             else:
@@ -170,10 +203,10 @@ def read_parts(lines: Iterable[str]) -> Iterator[Opening | ExportedMatch | Closi
             if part.continues != goes_on:
                 raise CutShortError(f"some of the export's proofs are missing before line {number}")
             yield part
-        elif isinstance(part, ExportedMatch):
+        elif not isinstance(part, Closing):
             if goes_on:
-                raise CutShortError(f"line {number} has a match among the export's proofs")
-            match, count = part, count + 1
+                raise CutShortError(f"line {number} has a {kind} among the export's proofs")
+            match, count = part, count + isinstance(part, ExportedMatch)
         elif promised != count:
             raise CutShortError(f"the export should hold {promised} matches, but holds {count}")
         else:
@@ -206,7 +239,7 @@ def _check_first_line(line: Json) -> None:
         )
 
 
-def _add_event(match: ExportedMatch, line: Json, text: str) -> None:
+def _add_event(match: Chained, line: Json, text: str) -> None:
     match.chars += len(text)
     match.values += sum(map(text.count, ",[{"))
     if match.chars > MAX_MATCH_CHARS:
@@ -226,6 +259,17 @@ def _read_match(line: Json) -> ExportedMatch:
         _read_ledger(line["ledger"]) if "ledger" in line else None,
         receipt=typed(line, "receipt", str) if "receipt" in line else "",
         notes=[read_note(note) for note in line.get("notes", ())],
+    )
+
+
+def _read_tournament(line: Json) -> ExportedTournament:
+    return ExportedTournament(
+        typed(line, "tournament_id", str),
+        bytes.fromhex(line["fingerprint"]),
+        bytes.fromhex(line["head"]),
+        typed(line, "events", int),
+        _read_ledger(line["ledger"]) if "ledger" in line else None,
+        typed(line, "all_matches", bool),
     )
 
 

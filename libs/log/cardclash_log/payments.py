@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cardclash_engine.table.events import HOUSE_ACCOUNT, MatchEnded, MatchStarted
 
 # Far more than hosts' clocks differ by, or than a pairing may wait for its match to start.
-_SLACK_MS = 3_600_000
+SLACK_MS = 3_600_000
 
 
 class Entry(NamedTuple):
@@ -20,7 +20,7 @@ class Entry(NamedTuple):
 
 
 class Ledger(NamedTuple):
-    """What the wallet holds about one match."""
+    """What the wallet holds about one match, or one tournament."""
 
     entries: Sequence[Entry]
     head: bytes | None  # the log's head as the settlement recorded it; None until then
@@ -57,8 +57,8 @@ def misdated(
     for entry in entries:
         is_fee = entry.kind == "fee"
         after_ms = entry.at_ms - start.started_at_ms - (0 if is_fee else lasted_ms)
-        is_early = after_ms < -_SLACK_MS and (was_played or not is_fee)
-        if is_early or (is_fee and after_ms > _SLACK_MS):
+        is_early = after_ms < -SLACK_MS and (was_played or not is_fee)
+        if is_early or (is_fee and after_ms > SLACK_MS):
             hours = abs(after_ms) // 3_600_000
             gap = f"{hours // 24:,} days" if hours >= 48 else f"over {hours} h"
             when = f"{'before' if is_early else 'after'} the match's {'start' if is_fee else 'end'}"

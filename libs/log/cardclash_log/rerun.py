@@ -96,6 +96,8 @@ def _start_problems(start: ev.MatchStarted) -> Iterator[str]:
         yield "one player has two seats"
     if start.kind is ev.Kind.PRACTICE and (start.fee or start.earns_xp):
         yield "practice has no fee and no XP"
+    if start.kind is ev.Kind.TOURNAMENT and (start.fee or len(people) != 2):
+        yield "a tournament's match is between two people, and has no fee"
     for who in start.occupants:
         if bool(who.player_id) == bool(who.bot):
             yield "a seat holds either a player or a bot"

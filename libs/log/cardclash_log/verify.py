@@ -8,7 +8,7 @@ from cardclash_engine.table.state import Table
 from cardclash_log import chain, codec, payments
 from cardclash_log.export import EventLine, ExportedMatch
 from cardclash_log.lateness import MAX_LATE_MS
-from cardclash_log.readable import first_difference, read_both
+from cardclash_log.readable import Json, first_difference, read_both
 from cardclash_log.rerun import Timed, WrongEventError, brief, rerun
 
 __all__ = ["WrongEventError", "verify_exported", "verify_log"]
@@ -30,7 +30,7 @@ def verify_log(
             raise _earliest(log, WrongEventError(seq, str(error))) from None
     _check_fingerprint(log, fingerprint)
     table = rerun(log)
-    _check_head(len(log), chain.head_of(events), head, "the one that was given")
+    check_head(len(log), chain.head_of(events), head, "the one that was given")
     return table
 
 
@@ -64,26 +64,34 @@ def verify_exported(
             raise WrongEventError(len(log) - 1, mismatch.detail)
         for mismatch in payments.misdated(table.start, log[-1][0], len(log), ledger.entries):
             raise WrongEventError(len(log) - 1, mismatch.detail)
-        _check_head(len(log), found, ledger.head, "the one that the settlement recorded")
-    _check_head(len(log), found, match.head, "the one that the export states")
-    _check_head(len(log), found, head, "the one that was given")
+        check_head(len(log), found, ledger.head, "the one that the settlement recorded")
+    check_head(len(log), found, match.head, "the one that the export states")
+    check_head(len(log), found, head, "the one that was given")
     return table
 
 
 def _read_line(seq: int, line: EventLine, hashed: bytes) -> Timed:
-    if line.seq != seq:
-        raise WrongEventError(seq, f"event {brief(line.seq)} stands in its place")
-    if line.hash != hashed.hex():
-        raise WrongEventError(seq, "its hash does not follow from its bytes and the hash before")
+    check_link(seq, line, hashed)
     try:
         right, event = read_both(line.stored)
     except codec.UnreadableEventError as error:
         raise WrongEventError(seq, str(error)) from None
+    check_readable(seq, line, right)
+    return right["at_ms"], event
+
+
+def check_link(seq: int, line: EventLine, hashed: bytes) -> None:
+    if line.seq != seq:
+        raise WrongEventError(seq, f"event {brief(line.seq)} stands in its place")
+    if line.hash != hashed.hex():
+        raise WrongEventError(seq, "its hash does not follow from its bytes and the hash before")
+
+
+def check_readable(seq: int, line: EventLine, right: Json) -> None:
     if line.readable != right and (difference := first_difference(line.readable, right)):
         path, shown, stored = difference
         problem = f"{path or 'it'} reads {brief(shown)}, but the hashed bytes say {brief(stored)}"
         raise WrongEventError(seq, problem)
-    return right["at_ms"], event
 
 
 def _earliest(before: Sequence[Timed], error: WrongEventError) -> WrongEventError:
@@ -106,7 +114,7 @@ def _check_fingerprint(log: Sequence[Timed], given: bytes | None) -> None:
         raise WrongEventError(0, f"its seed does not have the fingerprint {given.hex()}")
 
 
-def _check_head(length: int, found: bytes, given: bytes | None, whose: str) -> None:
+def check_head(length: int, found: bytes, given: bytes | None, whose: str) -> None:
     if given is not None and given != found:
         raise WrongEventError(
             length - 1,

@@ -1060,6 +1060,7 @@ class ScanLedgerResponse(_message.Message):
     DONE_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     SERVER_TIME_MS_FIELD_NUMBER: _builtins.int
+    POOL_IDS_FIELD_NUMBER: _builtins.int
     done: _builtins.float
     """How far the scan has come, from 0 to 1."""
     next_page_token: _builtins.str
@@ -1084,6 +1085,12 @@ class ScanLedgerResponse(_message.Message):
     def flaws(self) -> _containers.RepeatedCompositeFieldContainer[Global___LedgerFlaw]:
         """What is wrong with this page's transfers in the period."""
 
+    @_builtins.property
+    def pool_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Tournaments whose pools were open at the period's start or moved coins in it. One may be on
+        several pages.
+        """
+
     def __init__(
         self,
         *,
@@ -1094,14 +1101,71 @@ class ScanLedgerResponse(_message.Message):
         done: _builtins.float = ...,
         next_page_token: _builtins.str = ...,
         server_time_ms: _builtins.int = ...,
+        pool_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["period", b"period"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "flaws", b"flaws", "next_page_token", b"next_page_token", "other_match_ids", b"other_match_ids", "period", b"period", "server_time_ms", b"server_time_ms", "sums", b"sums"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "flaws", b"flaws", "next_page_token", b"next_page_token", "other_match_ids", b"other_match_ids", "period", b"period", "pool_ids", b"pool_ids", "server_time_ms", b"server_time_ms", "sums", b"sums"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ScanLedgerResponse: _TypeAlias = ScanLedgerResponse  # noqa: Y015
+
+@_typing.final
+class GetPoolRequest(_message.Message):
+    """See AdminService.GetPool."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TOURNAMENT_ID_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    tournament_id: _builtins.str
+    """The tournament."""
+    page_token: _builtins.str
+    """From the previous page."""
+    def __init__(
+        self,
+        *,
+        tournament_id: _builtins.str = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_token", b"page_token", "tournament_id", b"tournament_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetPoolRequest: _TypeAlias = GetPoolRequest  # noqa: Y015
+
+@_typing.final
+class GetPoolResponse(_message.Message):
+    """See AdminService.GetPool."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    POOL_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def pool(self) -> Global___Pot:
+        """With the entries of up to 1,000 transfers. Its head is that of the tournament's record, and is
+        set but empty if the wallet called the pool off by itself.
+        """
+
+    def __init__(
+        self,
+        *,
+        pool: Global___Pot | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["pool", b"pool"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "pool", b"pool"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetPoolResponse: _TypeAlias = GetPoolResponse  # noqa: Y015
 
 @_typing.final
 class LedgerSum(_message.Message):

@@ -97,6 +97,11 @@ class AdminServiceStub:
                 request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.CheckBalancesRequest.SerializeToString,
                 response_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.CheckBalancesResponse.FromString,
                 _registered_method=True)
+        self.GetPool = channel.unary_unary(
+                '/cardclash.v1.AdminService/GetPool',
+                request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.GetPoolRequest.SerializeToString,
+                response_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.GetPoolResponse.FromString,
+                _registered_method=True)
         self.GetMatchReceipt = channel.unary_unary(
                 '/cardclash.v1.AdminService/GetMatchReceipt',
                 request_serializer=cardclash__proto_dot_v1_dot_admin__pb2.GetMatchReceiptRequest.SerializeToString,
@@ -365,6 +370,13 @@ class AdminServiceServicer:
 
     def CheckBalances(self, request, context):
         """Auditor. Holds the balances that players can spend against the ledger, some at a time.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetPool(self, request, context):
+        """Support. A tournament's pool, with its ledger entries. It is empty if the wallet has none.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -722,6 +734,11 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     servicer.CheckBalances,
                     request_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.CheckBalancesRequest.FromString,
                     response_serializer=cardclash__proto_dot_v1_dot_admin__pb2.CheckBalancesResponse.SerializeToString,
+            ),
+            'GetPool': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetPool,
+                    request_deserializer=cardclash__proto_dot_v1_dot_admin__pb2.GetPoolRequest.FromString,
+                    response_serializer=cardclash__proto_dot_v1_dot_admin__pb2.GetPoolResponse.SerializeToString,
             ),
             'GetMatchReceipt': grpc.unary_unary_rpc_method_handler(
                     servicer.GetMatchReceipt,
@@ -1189,6 +1206,33 @@ class AdminService:
             '/cardclash.v1.AdminService/CheckBalances',
             cardclash__proto_dot_v1_dot_admin__pb2.CheckBalancesRequest.SerializeToString,
             cardclash__proto_dot_v1_dot_admin__pb2.CheckBalancesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetPool(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cardclash.v1.AdminService/GetPool',
+            cardclash__proto_dot_v1_dot_admin__pb2.GetPoolRequest.SerializeToString,
+            cardclash__proto_dot_v1_dot_admin__pb2.GetPoolResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -72,6 +72,8 @@ class AdminServiceStub:
     """Auditor. Adds up and checks the ledger, a stretch of transfers at a time."""
     CheckBalances: _grpc.UnaryUnaryMultiCallable[_admin_pb2.CheckBalancesRequest, _admin_pb2.CheckBalancesResponse]
     """Auditor. Holds the balances that players can spend against the ledger, some at a time."""
+    GetPool: _grpc.UnaryUnaryMultiCallable[_admin_pb2.GetPoolRequest, _admin_pb2.GetPoolResponse]
+    """Support. A tournament's pool, with its ledger entries. It is empty if the wallet has none."""
     GetMatchReceipt: _grpc.UnaryUnaryMultiCallable[_admin_pb2.GetMatchReceiptRequest, _admin_pb2.GetMatchReceiptResponse]
     """Support. Proof that a finished match is sealed. Until it is, UNAVAILABLE.
     Errors: NO_SUCH_MATCH.
@@ -243,6 +245,8 @@ class AdminServiceAsyncStub(AdminServiceStub):
     """Auditor. Adds up and checks the ledger, a stretch of transfers at a time."""
     CheckBalances: _aio.UnaryUnaryMultiCallable[_admin_pb2.CheckBalancesRequest, _admin_pb2.CheckBalancesResponse]  # type: ignore[assignment]
     """Auditor. Holds the balances that players can spend against the ledger, some at a time."""
+    GetPool: _aio.UnaryUnaryMultiCallable[_admin_pb2.GetPoolRequest, _admin_pb2.GetPoolResponse]  # type: ignore[assignment]
+    """Support. A tournament's pool, with its ledger entries. It is empty if the wallet has none."""
     GetMatchReceipt: _aio.UnaryUnaryMultiCallable[_admin_pb2.GetMatchReceiptRequest, _admin_pb2.GetMatchReceiptResponse]  # type: ignore[assignment]
     """Support. Proof that a finished match is sealed. Until it is, UNAVAILABLE.
     Errors: NO_SUCH_MATCH.
@@ -471,6 +475,14 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_admin_pb2.CheckBalancesResponse, _abc.Awaitable[_admin_pb2.CheckBalancesResponse]]:
         """Auditor. Holds the balances that players can spend against the ledger, some at a time."""
+
+    @_abc_1.abstractmethod
+    def GetPool(
+        self,
+        request: _admin_pb2.GetPoolRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_admin_pb2.GetPoolResponse, _abc.Awaitable[_admin_pb2.GetPoolResponse]]:
+        """Support. A tournament's pool, with its ledger entries. It is empty if the wallet has none."""
 
     @_abc_1.abstractmethod
     def GetMatchReceipt(

@@ -49,6 +49,7 @@ class Refusal(StrEnum):
     NOT_READY = "that pairing is not waiting for a match"
     MATCH_USED = "each match needs an id of its own"
     NO_SUCH_SEATS = "a pairing's seats are 0 and 1"
+    NEVER_BEGAN = "nobody loses a match that never began"
 
 
 class Decision(NamedTuple):
@@ -152,6 +153,8 @@ def _call(tournament: Tournament, command: CallMatch, at_ms: int) -> Decision:
 def _report(tournament: Tournament, command: ReportMatch, at_ms: int) -> Decision:
     if command.losers not in _SETS_OF_SEATS:
         return Decision(tournament, refusal=Refusal.NO_SUCH_SEATS)
+    if command.losers and command.reason is None:
+        return Decision(tournament, refusal=Refusal.NEVER_BEGAN)
     for pairing in tournament.pairings:
         if pairing.match_id and pairing.match_id == command.match_id:
             reported = MatchReported(

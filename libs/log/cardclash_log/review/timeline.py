@@ -19,6 +19,7 @@ _KINDS = {
     ev.Kind.QUICK: "quick match",
     ev.Kind.FRIENDS: "with friends",
     ev.Kind.PRACTICE: "practice",
+    ev.Kind.TOURNAMENT: "in a tournament",
 }
 
 

@@ -47,6 +47,7 @@ NEEDS: dict[str, Need] = {
     "ReviewTournament": _SUPPORT,
     "ListTournamentRepeats": _SUPPORT,
     "GetTournamentRecord": _SUPPORT,
+    "GetPool": _SUPPORT,
     "VoidMatch": _OPERATOR,
     "Redrive": _OPERATOR,
     "RebuildHistory": _OPERATOR,

@@ -18,6 +18,7 @@ from cardclash_gateway.identity.linked import LinkedAccounts
 from cardclash_gateway.keys.handlers import Keys
 from cardclash_gateway.notes.handlers import Notes
 from cardclash_gateway.seals import to_its_log
+from cardclash_proto.bus.v1.admin_pb2 import GetPots
 from cardclash_proto.bus.v1.calls_pb2 import ListPauses
 from cardclash_proto.v1 import admin_pb2 as api
 from cardclash_proto.v1 import care_pb2, console_pb2, fees_pb2, keys_pb2, orders_pb2, sessions_pb2
@@ -54,6 +55,7 @@ def admin_routes(
         api.ExportMatchesRequest: books.export,
         api.ScanLedgerRequest: books.scan,
         api.CheckBalancesRequest: forward.to("wallet", api.CheckBalancesResponse),
+        api.GetPoolRequest: forward.to("wallet", api.GetPoolResponse, GetPots),
         api.ListLeavesRequest: to_its_log(bus, api.ListLeavesResponse),
         api.ListStrayRowsRequest: to_its_log(bus, api.ListStrayRowsResponse),
         api.ListAdminCallsRequest: staff.list_calls,

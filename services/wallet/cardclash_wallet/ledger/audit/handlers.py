@@ -15,6 +15,7 @@ from cardclash_runtime.errors import UnavailableError, unknown_page_token
 from cardclash_runtime.ids import now_ms
 from cardclash_runtime.periods import bounds_ms, floor_ms, moment
 from cardclash_wallet.ledger.audit import store
+from cardclash_wallet.ledger.audit.pools import store as pools
 from cardclash_wallet.ledger.wire import kind_number, order_kind
 
 _LAST_TRANSFER = 2**63 - 1
@@ -31,6 +32,7 @@ class Audit:
 
     def answer_on(self, calls: Calls) -> None:
         calls.answer(GetPots, self.pots)
+        calls.answer(api.GetPoolRequest, self.pool, carrier=GetPots)
         calls.answer(api.ScanLedgerRequest, self.scan)
         calls.answer(api.CheckBalancesRequest, self.check_balances)
 
@@ -41,6 +43,12 @@ class Audit:
             for match_id, refund in (await self._find_refunds(adjusted)).items():
                 answer.pots[match_id].refund.CopyFrom(refund)
         return answer
+
+    async def pool(self, request: api.GetPoolRequest, caller: Caller) -> api.GetPoolResponse:
+        after = _read_token(request.page_token)
+        history, last = await pools.history(self._db, request.tournament_id, after)
+        token = "" if last is None else str(last)
+        return api.GetPoolResponse(pool=_pot(history), next_page_token=token)
 
     async def scan(self, request: api.ScanLedgerRequest, caller: Caller) -> api.ScanLedgerResponse:
         """`other_match_ids` still has the matches that ended in the period."""
@@ -69,6 +77,7 @@ class Audit:
                 order_kind=order_kind(total.holder, total.amount) if total.is_order else None,
             )
         answer.other_match_ids.extend(await store.match_ids(self._db, page))
+        answer.pool_ids.extend(await pools.ids(self._db, page))
         for flaw in await store.flaws(self._db, page):
             answer.flaws.add(**asdict(flaw))
         return answer

@@ -1,0 +1,1 @@
+"""What staff may read of tournaments' pools."""

@@ -17,6 +17,7 @@ from typing import Annotated
 import typer
 import uvloop
 
+from cardclash_engine.tournament.terms import MIN_PLAYERS
 from tests.chaos.faults import schedule
 from tests.chaos.hosts import is_isolated, isolated
 from tests.chaos.rig import running_rig
@@ -50,11 +51,16 @@ def main(
         bool | None,
         typer.Option(help="Run with CARDCLASH_AFTER_CRASH=resume. Default: the second half does."),
     ] = None,
+    tournament: Annotated[
+        int, typer.Option(min=0, max=256, help="The players of its tournaments. 0 for none.")
+    ] = 256,
     once: Annotated[
         bool, typer.Option(help="Each fault once, with clocks that suit a busy machine.")
     ] = False,
 ):
     """Play paid matches on real processes while they fail, and check every invariant."""
+    if 0 < tournament < MIN_PLAYERS:
+        raise typer.BadParameter(f"--tournament needs 0, or at least {MIN_PLAYERS} players")
     seed = random.randrange(10**6) if seed is None else seed
     if resume is None:
         halves = [
@@ -74,7 +80,8 @@ def main(
         raise typer.Exit(run_isolated(f"--seed={seed}"))
 
     nats_nodes, began_s = 3 if cluster else 1, time.monotonic()
-    goal = Goal(0 if once else matches, faults, concurrency, _PATIENT_S if once else _BACK_WITHIN_S)
+    back_within_s = _PATIENT_S if once else _BACK_WITHIN_S
+    goal = Goal(0 if once else matches, faults, concurrency, back_within_s, tournament)
     bursts = schedule(seed, nats_nodes, gap_s, resume, rounds=1 if once else None)
     folder = Path(tempfile.mkdtemp(prefix="cardclash-chaos-"))
     say(f"seed {seed}; logs and data are in {folder}, and are kept if the run fails")

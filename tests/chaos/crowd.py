@@ -20,14 +20,14 @@ from cardclash_bench.load import Transport
 from tests.chaos.friends import Friends
 
 _THINK_S = (0, 0.2)
-_PATIENCE_S = 120
+PATIENCE_S = 120
 _REPORT_S = 0.25
 
 
 _CROWDS = {"grpc": Crowd, "websocket": Crowd, "friends": Friends}
 
 
-async def _report(tally):
+async def keep_reporting(tally):
     while True:
         due_s = time.monotonic() + _REPORT_S
         await asyncio.sleep(_REPORT_S)
@@ -44,18 +44,18 @@ async def _report(tally):
 async def main(gateways, style, modes, concurrency, file):
     modes = tuple(Mode[name] for name in modes.split(","))
     transport = Transport.WEBSOCKET if style == "websocket" else Transport.GRPC
-    load = Load(int(concurrency), modes, _THINK_S, patience_s=_PATIENCE_S, transport=transport)
+    load = Load(int(concurrency), modes, _THINK_S, patience_s=PATIENCE_S, transport=transport)
     async with _CROWDS[style](gateways.split(","), load, record=Record()) as crowd:
         gc.freeze()
         gc.set_threshold(50_000, 20, 100)
         crowd.start()
-        reporting = asyncio.create_task(_report(crowd.tally))
+        reporting = asyncio.create_task(keep_reporting(crowd.tally))
         if not await asyncio.to_thread(sys.stdin.readline):
             return
         reporting.cancel()
         errors = crowd.tally.error_messages
         try:
-            async with asyncio.timeout(_PATIENCE_S):
+            async with asyncio.timeout(PATIENCE_S):
                 await crowd.stop()
         except (TimeoutError, BenchError) as error:
             errors["STUCK"] = f"the players did not finish their matches: {error!r}"

@@ -11,7 +11,7 @@ from asyncio.subprocess import PIPE
 from urllib.parse import urlsplit
 
 from cardclash_bench import Record
-from tests.chaos import crowd
+from tests.chaos import crowd, entrants
 
 # In sixteenths of the matches at once. Clash Cardz takes several times as many moves.
 _SHARES = {
@@ -23,12 +23,13 @@ _SHARES = {
 
 
 class Players:
-    def __init__(self, stack, concurrency):
+    def __init__(self, stack, concurrency, entrants=0):
         self.record = Record()
         self.errors = {}
         self.longest_lag_s = 0
         self._stack = stack
         self._concurrency = concurrency
+        self.entrants = entrants
         self._processes = {}
         self._counts = {}
         self._listening = []
@@ -40,19 +41,24 @@ class Players:
                 urlsplit(g.web).netloc if style == "websocket" else g.grpc for g in gateways
             ]
             lanes = self._concurrency * share // 16
-            file = self._stack.data_dir / f"{style}-{modes}"
-            arguments = ",".join(addresses), style, modes, str(lanes), file
-            self._processes[file] = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-m", crowd.__name__, *arguments),
-                stdin=PIPE,
-                stdout=PIPE,
-                start_new_session=True,
-            )
-            self._listening.append(asyncio.create_task(self._listen(file)))
-        while len(self._counts) < len(_SHARES):
+            await self._start(f"{style}-{modes}", crowd, ",".join(addresses), style, modes, lanes)
+        if self.entrants:
+            addresses = ",".join(gateway.grpc for gateway in gateways)
+            await self._start("entrants", entrants, addresses, self.entrants, self._stack.data_dir)
+        while len(self._counts) < len(self._processes):
             assert not any(task.done() for task in self._listening), "the players could not sign up"
             await asyncio.sleep(0.1)
         return self
+
+    async def _start(self, name, program, *arguments):
+        file = self._stack.data_dir / name
+        self._processes[file] = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-m", program.__name__, *map(str, arguments), file),
+            stdin=PIPE,
+            stdout=PIPE,
+            start_new_session=True,
+        )
+        self._listening.append(asyncio.create_task(self._listen(file)))
 
     async def __aexit__(self, *exception):
         for process in self._processes.values():

@@ -30,6 +30,8 @@ class Goal:
     concurrency: int
     # From the end of each burst until a Join that was sent after it has led to a match.
     back_within_s: float
+    # The players of each tournament. They play one after another while the faults last.
+    entrants: int = 0
 
 
 class Run:
@@ -41,7 +43,8 @@ class Run:
         self._goal = goal
         self._say = say
         self._broken = {}
-        self._players = Players(rig.stack, goal.concurrency)
+        self._players = Players(rig.stack, goal.concurrency, goal.entrants)
+        self._begun = []
         self._feeds = feed_readers(rig.stack)
         self._cut_short = False
 
@@ -65,7 +68,7 @@ class Run:
         async with admin_sql(self._rig.admin_url) as sql:
             self._note(await self._until_none(invariants.unfinished, sql))
             self._note(await self._until_none(invariants.broken_seals, sql))
-            verdict = await judge(sql, players, self._rig, calm_since, self._feeds)
+            verdict = await judge(sql, players, self._rig, calm_since, self._feeds, self._begun)
         verdict.violations[:0] = self._broken
         return verdict
 
@@ -90,6 +93,7 @@ class Run:
         loop, count, struck = asyncio.get_running_loop(), self._players.count, []
 
         def begun(fault):
+            self._begun.append(time.time())
             so_far = f"{count('ended')} matches, {count('picks_by_the_clock')} picks by the clock"
             self._say(f"{so_far}; {fault.name} {list(fault.replicas)} {fault.lasts_s:.1f} s")
 

@@ -21,7 +21,9 @@ SEED = 1
 
 @pytest.mark.timeout(900)
 def test_every_invariant_holds_through_every_kind_of_fault():
-    options = f"--once --seed={SEED} --no-resume --concurrency=16 --gap-s=0.8".split()
+    options = (
+        f"--once --seed={SEED} --no-resume --concurrency=16 --gap-s=0.8 --tournament=0".split()
+    )
     command = [sys.executable, "-m", "tests.chaos", *options]
     report = json.loads(subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE).stdout)
     assert report["violations"] == []

@@ -9,6 +9,7 @@ from cardclash_engine.table.events import EndReason, OutageCause
 from cardclash_log import codec
 from cardclash_proto.v1.lobby_pb2 import Lobby
 from cardclash_runtime.bus.subjects import SERVICES
+from tests.chaos import tournaments
 from tests.chaos.faults import REPLICAS
 from tests.support import invariants
 
@@ -39,11 +40,12 @@ class Verdict:
     longest_client_stall_s: float
     feed_events: int
     feed_readers_killed: int
+    tournaments: list[dict[str, int]]
     violations: list[str]
 
 
-async def judge(sql, players, rig, calm_since, feeds):
-    """`calm_since` is the Unix time of the last fault's end."""
+async def judge(sql, players, rig, calm_since, feeds, begun):
+    """`calm_since` is the Unix time of the last fault's end. `begun` has that of each start."""
     replays, broken = await invariants.replay_logs(sql)
     broken += await invariants.broken_now(sql)
     broken += await invariants.wrong_payments(sql, replays)
@@ -51,6 +53,10 @@ async def judge(sql, players, rig, calm_since, feeds):
     broken += invariants.broken_promises(players.record, replays)
     for feed in feeds:
         broken += await feed.violations(sql)
+    cups = []
+    if players.entrants:
+        cups, wrong = await tournaments.judge(rig.stack.data_dir, replays, begun)
+        broken += wrong
     well_timed = {
         match_id: replay
         for match_id, replay in replays.items()
@@ -93,6 +99,7 @@ async def judge(sql, players, rig, calm_since, feeds):
         longest_client_stall_s=round(players.longest_lag_s, 1),
         feed_events=sum(len(feed.events) for feed in feeds),
         feed_readers_killed=sum(feed.kills for feed in feeds),
+        tournaments=cups,
         violations=[
             *broken,
             *errors,

@@ -10,12 +10,20 @@ import statistics
 import time
 from pathlib import Path
 
+import grpc
+
 from cardclash_proto.v1.spectators_pb2 import SpectateRequest
 from cardclash_proto.v1.spectators_pb2_grpc import SpectatorServiceStub
-from tests.support.players import Crowd, deal, form
+from tests.support.players import Crowd, deal, form, play_turn
 from tests.support.stack import Stack
 
 ASLEEP_ONE_IN = 10
+# With the usual window a whole match fits, and the gateway's writes would never block.
+SMALL_WINDOW = [
+    ("grpc.http2.bdp_probe", 0),
+    ("grpc.http2.lookahead_bytes", 1024),
+    ("grpc.use_local_subchannel_pool", 1),
+]
 AT_ONCE = 25
 # A gateway lets go of a match, and a worker of its records, a while after the ending.
 SETTLE_S = 2
@@ -86,6 +94,18 @@ async def one_match(stack, players, fans, think_s):
     return worker_ms, took_s, clashes
 
 
+async def warm_up(players, fan):
+    """The first match, and the first spectator, make the worker compile its statements."""
+    await asyncio.gather(*(player.JoinQueue(format=form(100)) for player in players))
+    first, second = await deal(*players)
+    call = spectate(fan, first.match_id)
+    await call.read()
+    await play_turn(first, second)
+    await second.Leave(match_id=second.match_id)
+    await asyncio.gather(*(player.feed.settlement() for player in players))
+    call.cancel()
+
+
 async def friends_of(crowd, player, count):
     async def friend():
         fan = await crowd.guest(watch=False)
@@ -113,6 +133,10 @@ async def main(options):
         async with Crowd(stack) as crowd:
             players = await crowd.guests(2)
             fans = await friends_of(crowd, players[0], options.spectators)
+            for fan in fans[::ASLEEP_ONE_IN]:
+                await fan.channel.close()
+                fan.channel = grpc.aio.insecure_channel(stack.grpc, SMALL_WINDOW)
+            await warm_up(players, fans[0])
             idle, runs = [], {False: [], True: []}
             for _ in range(options.rounds):
                 for is_watched, found in runs.items():
@@ -127,7 +151,8 @@ async def main(options):
         for found in runs.values()
     )
     print(f"net worker CPU a clash: {alone:.2f} ms alone, {watched:.2f} ms watched")
-    print(f"ratio: {watched / alone:.2f}")
+    gross = [statistics.median(ms / took_s for ms, took_s, _ in found) for found in runs.values()]
+    print(f"ratio: {watched / alone:.2f}, or {gross[1] / gross[0]:.2f} with the idle CPU left in")
 
 
 if __name__ == "__main__":
@@ -136,7 +161,7 @@ if __name__ == "__main__":
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--think-s", type=float, default=0.4, help="before each of the two picks")
     parser.add_argument("--pause-s", type=float, default=1.5, help="after each reveal")
-    parser.add_argument("--idle-s", type=float, default=8, help="measured before each match")
+    parser.add_argument("--idle-s", type=float, default=6, help="measured before each match")
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     asyncio.run(main(parser.parse_args()))

@@ -332,16 +332,17 @@ groups:
   - name: objectives
     interval: 15s
     rules:
-      # A stream's code only says why it ended, and a pause is an operator's choice.
+      # A stream's code only says why it ended, a pause is an operator's choice, and spectators give way by design.
       - record: cardclash:calls_failed:rate5m
         expr: |
           clamp_min(
-            (sum(rate(cardclash_rpcs_total{code=~"INTERNAL|UNAVAILABLE", method!~"Watch|Attach"}[5m])) or vector(0))
+            (sum(rate(cardclash_rpcs_total{code=~"INTERNAL|UNAVAILABLE", method!~"Watch|Attach|Spectate"}[5m])) or vector(0))
             + (sum(rate(cardclash_refusals_total{reason="OVERLOADED"}[5m])) or vector(0))
+            - (sum(rate(cardclash_spectators_shed_total[5m])) or vector(0))
             - (sum(rate(cardclash_refusals_total{reason="MATCHMAKING_PAUSED"}[5m])) or vector(0)),
           0)
       - record: cardclash:calls:rate5m
-        expr: sum(rate(cardclash_rpcs_total{method!~"Watch|Attach"}[5m]))
+        expr: sum(rate(cardclash_rpcs_total{method!~"Watch|Attach|Spectate"}[5m]))
       - record: cardclash:matches_voided:rate5m
         expr: sum(rate(cardclash_matches_ended_total{reason=~"server_restarted|outage|expired"}[5m]))
       - record: cardclash:matches:rate5m

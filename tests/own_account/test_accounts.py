@@ -221,6 +221,7 @@ async def live_a_full_life(stack, crowd, player):
     starter = (await player.ListDecks()).decks[0]
     deck = (await player.SaveDeck(name="Zephyrine's deck", cards=starter.cards)).deck
     await player.ChooseDeck(deck_id=deck.id)
+    await player.SetSpectating(allowed=False)
 
     lobby = (await friend.CreateLobby(format=form(FEE))).lobby
     await friend.Invite(lobby_id=lobby.id, player_id=player.id)

@@ -7,11 +7,12 @@ import asyncio
 import json
 import subprocess
 from collections import Counter
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, aclosing, contextmanager
 from dataclasses import dataclass
 
 import pytest
 
+from cardclash import Client, Mode, PermissionDeniedError
 from cardclash_proto.bus.v1.calls_pb2 import Caller, ListPauses
 from cardclash_proto.bus.v1.link_pb2 import GatewayAlive
 from cardclash_proto.v1.decks_pb2 import ChooseDeckRequest, ChooseDeckResponse
@@ -176,10 +177,36 @@ def test_todays_audit_says_that_the_release_runs_unsealed(deployment, tmp_path):
     assert [log["status"] for log in logs] == ["unsealed"] * 2
 
 
+async def watch_matches_on_both_workers(address):
+    """Only the new one's can be watched. Returns the other's refusal."""
+    async with Client(address) as ana, Client(address) as bo:
+        for client in (ana, bo):
+            await client.account.sign_in_as_guest()
+        await ana.friends.add(bo.player.id)
+        await bo.friends.add(ana.player.id)
+        watched, refusal = False, None
+        while not (watched and refusal):
+            match = await ana.practice(Mode.BLIND)
+            try:
+                async with aclosing(bo.spectating.watch(match.id)) as watching:
+                    watched = (await anext(watching)).id == match.id
+            except PermissionDeniedError as error:
+                refusal = error
+            async for turn in match.turns():
+                await turn.lock_in(min(turn.hand))
+            await match.result(verify=False)
+        return refusal
+
+
 def test_a_rolling_upgrade_voids_no_match_and_counts_each_once(deployment, tmp_path):
     with under_load(deployment, tmp_path / "progress") as let_play:
         deployment.migrate()
         let_play()
+        deployment.replace_each(THIS_VERSION, let_play, order=(0, 1, 2))
+        refusal = asyncio.run(watch_matches_on_both_workers(deployment.gateways[THIS_VERSION]))
+        assert "older release" in refusal.message
+        metrics = get(deployment.replicas[-1].readiness.replace("readyz", "metrics"))[1]
+        assert "\ncardclash_internal_errors_total 0.0" in metrics
         deployment.replace_each(THIS_VERSION, let_play)
     # So that the release's wallet, gateway and reconcile meet orders on the way back.
     [(account,)] = deployment.servers.sql(ANY_PLAYER)

@@ -97,7 +97,7 @@ class Fuzzer:
             metadata.update([self._random.choice(_ODD_HEADERS)])
         options = {"metadata": list(metadata.items()), "timeout": WAIT_S}
         try:
-            if method.server_streaming and method.containing_service in api.GUARDED:
+            if method.server_streaming and method.containing_service is not api.PLAY:
                 call = player.channel.unary_stream(path_of(method))(data, **options)
                 await call.read()
                 call.cancel()

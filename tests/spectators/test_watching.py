@@ -11,11 +11,16 @@ import pytest
 
 from cardclash import AuthenticationError, CardClashError, Client, Retry
 from cardclash_cards import shipped_set
+from cardclash_engine.table.events import Kind
 from cardclash_proto.v1.match_pb2 import END_REASON_LEFT
-from cardclash_runtime.ids import new_id
+from cardclash_runtime.bus.subjects import PAIRED_FREE
+from cardclash_runtime.ids import new_id, now_ms
 from tests.e2e.conftest import PATIENT
+from tests.match.hosting.test_model import pairing_of
+from tests.support.matches import played
 from tests.support.operator import operator_of
-from tests.support.players import WAIT_S, Crowd, eventually, outcome, play_turn, refused
+from tests.support.players import WAIT_S, Crowd, deal, eventually, outcome, play_turn, refused
+from tests.support.services import bus_of
 from tests.support.stack import Stack
 
 SETTINGS = PATIENT | {
@@ -95,10 +100,10 @@ async def test_a_friend_watches_a_match_to_its_result(crowd, fan, mode):
     seen = await until(watching, lambda match: match.state.HasField("ending"))
     assert await anext(watching, None) is None
 
-    played = ana.feed.match
-    assert (seen.players, seen.state.ending) == (played.players, played.state.ending)
-    assert seen.state.card_clash.clashes == played.state.card_clash.clashes
-    assert seen.state.clash_cardz.turns == played.state.clash_cardz.turns
+    own = ana.feed.match
+    assert (seen.players, seen.state.ending) == (own.players, own.state.ending)
+    assert seen.state.card_clash.clashes == own.state.card_clash.clashes
+    assert seen.state.clash_cardz.turns == own.state.clash_cardz.turns
     assert set(seen.state.card_clash.hand) <= {"?", ""}
     assert not (seen.fingerprint or seen.state.HasField("proof") or seen.state.clash_cardz.deck)
 
@@ -183,16 +188,25 @@ async def test_a_block_a_log_out_a_suspension_and_the_setting_each_end_the_watch
     await (await begun(last, ana)).aclose()
 
 
-async def test_the_setting_is_exported_and_erased(fan, stack):
+async def test_anybody_watches_a_tournament_match_whatever_its_players_have_set(crowd, fan, stack):
+    ana, bo, stranger = await crowd.guest(), await crowd.guest(), await fan()
+    await ana.SetSpectating(allowed=False)
+    pairing = pairing_of(played("expired", kind=Kind.TOURNAMENT, fee=0, people=[ana.id, bo.id]))
+    pairing.expires_at_ms, pairing.tournament_id = now_ms() + 600_000, new_id()
+    async with bus_of(stack, "matchmaker") as bus:
+        await bus.publish(PAIRED_FREE, pairing)
+        await deal(ana, bo)
+    watching = await begun(stranger, ana)
+    await bo.Leave(match_id=bo.match_id)
+    seen = await until(watching, lambda match: match.state.HasField("ending"))
+    assert (seen.kind, seen.tournament_id) == (pairing.kind, ana.feed.match.tournament_id)
+
+
+async def test_the_sdk_turns_spectating_off(fan):
     cy = await fan()
+    assert await cy.spectating.is_allowed()
     await cy.spectating.allow(False)
     assert not await cy.spectating.is_allowed()
-    assert "spectating_off" in "".join([lines async for lines in cy.account.export()])
-    player_id = cy.player.id
-    await cy.account.delete()
-    assert not stack.admin_sql(
-        "SELECT 1 FROM matchmaker.spectating_off WHERE player_id = %s", player_id
-    )
 
 
 async def test_watching_outlasts_a_hand_over_and_a_gateway_that_misses_the_end(crowd, fan, stack):

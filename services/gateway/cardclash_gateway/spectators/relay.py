@@ -22,7 +22,9 @@ from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.errors import ApiError, UnavailableError
 from cardclash_runtime.ids import steady_ms
 
-_REPEAT_S = 3
+_REPEAT_S = 10
+# Sooner if the worker has sent nothing for this long, since it or its last message may be lost.
+_QUIET_S = 3
 _RETRY_S = 1
 _STEP_S = (0.05, 0.5)  # the shortest and the longest
 # So that spectators who come and go cost the worker no more than one who stays.
@@ -36,6 +38,7 @@ class _Worker:
     number: int = 0
     match_ids: set[str] = field(default_factory=set)  # as it was last told
     told_at_s: float = -math.inf
+    heard_at_s: float = -math.inf
     silent_since_s: float = math.inf
 
 
@@ -88,6 +91,7 @@ class Relay:
                 broadcast.is_current = False
             self._due.set()
         worker.number, worker.silent_since_s = views.number, math.inf
+        worker.heard_at_s = time.monotonic()
         ahead_ms = views.sent_at_ms - steady_ms(time.monotonic())
         for match in views.matches:
             if shown := its_own(match.id):
@@ -155,7 +159,7 @@ class Relay:
         worker = self._workers.setdefault(worker_id, _Worker())
         match_ids = {broadcast.match_id for broadcast in broadcasts}
         whole_ids = [broadcast.match_id for broadcast in broadcasts if not broadcast.is_current]
-        wait_s = _RETRY_S if whole_ids or worker.silent_since_s < math.inf else _REPEAT_S
+        wait_s = _RETRY_S if whole_ids or now_s - worker.heard_at_s >= _QUIET_S else _REPEAT_S
         if match_ids == worker.match_ids and now_s - worker.told_at_s < wait_s:
             return
         worker.match_ids, worker.told_at_s = match_ids, now_s

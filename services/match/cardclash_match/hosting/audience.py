@@ -16,7 +16,7 @@ from cardclash_runtime.bus.parts import in_parts
 from cardclash_runtime.ids import steady_ms
 
 # A gateway repeats itself three times in this long.
-LAPSES_AFTER_S = 10
+LAPSES_AFTER_S = 30
 
 PublicMail: TypeAlias = Mapping[str, PublicViews]
 

@@ -38,10 +38,11 @@ async def time_ms(client, calls, before=lambda call: None):
 
 async def measure(stack, sql, players, calls):
     places = {"first": 2 * players, "middle": players // 6, "in the tie": TIED_XP, "last": 10}
+    address = stack.status().grpc
     async with AsyncExitStack() as exits:
         clients = {}
         for place, xp in places.items():
-            clients[place] = client = await exits.enter_async_context(Client(stack.grpc))
+            clients[place] = client = await exits.enter_async_context(Client(address))
             await client.account.sign_in_as_guest()
             sql.execute(
                 "INSERT INTO match.standings VALUES (%s, %s, 1, 0, 0)", [client.player.id, xp]

@@ -18,6 +18,7 @@ from cardclash_proto.bus.v1.events_pb2 import MatchEnded
 from cardclash_proto.log.v1.log_pb2 import Append
 from cardclash_proto.v1.admin_pb2 import Period
 from tests.audit.running import Commands
+from tests.stack.commands import wait_until
 from tests.support.bulk import GRANT, Loader
 from tests.support.edits import planted
 from tests.support.matches import NEW_YEAR_MS, Play, played
@@ -290,11 +291,22 @@ def test_many_pages_lose_and_repeat_nothing(stack, cardclash, day):
 def test_history_and_standings_are_rebuilt_from_the_logs_alone(stack, cardclash, day):
     def answers():
         players = [cardclash.json("admin", "player", person) for person in day.people]
-        tables = "match.history ORDER BY 1, 2, 3", "match.standings ORDER BY 1"
+        wait_until(lambda: not stack.admin_sql("SELECT FROM match.unranked"))
+        tables = (
+            "match.history ORDER BY 1, 2, 3",
+            "match.standings ORDER BY 1",
+            "match.board_scores WHERE board = 'xp/all' ORDER BY 1",
+            "match.board_counts WHERE board = 'xp/all' ORDER BY 3, 4",
+        )
         return players, [stack.admin_sql(f"SELECT * FROM {table}") for table in tables]
 
     before = answers()
-    stack.admin_sql("TRUNCATE match.history, match.standings")
+    assert all(before[1])
+    stack.admin_sql(
+        "TRUNCATE match.history, match.standings; UPDATE match.board_counts SET players = 77;"
+        "UPDATE match.board_scores SET score = score + 1; INSERT INTO match.board_scores"
+        " SELECT gen_random_uuid(), until_ms, score, board FROM match.board_scores"
+    )
     assert answers() != before
     [(ended,)] = stack.sql("SELECT count(*) FROM match.results")
     assert cardclash.json("admin", "rebuild") == {"matches": ended}

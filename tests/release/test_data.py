@@ -116,6 +116,9 @@ def assert_whole(stack, legacy):
         assert [int(entry["amount"]) for entry in absent["statement"]] == [100, -100, 10_000]
     assert seen == with_todays_starters(without_suspended_leader(legacy.seen_by_players, stack))
     assert "a prize" not in str(players(THIS_VERSION, "look", stack, legacy.log_ins))
+    leaders = {(one["player"]["id"], int(one["xp"])) for one in seen["ana"]["leaderboard"]}
+    ranked = "SELECT player_id::text, score FROM match.board_scores WHERE board = 'xp/all'"
+    wait_until(lambda: set(stack.admin_sql(ranked)) == leaders)
     staff = seen_by_staff(THIS_VERSION, stack, seen)
     for call in staff["changes"]:
         del call["player_id"]  # a key that 0.1.0 lacks

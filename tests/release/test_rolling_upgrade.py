@@ -13,9 +13,12 @@ from dataclasses import dataclass
 import pytest
 
 from cardclash import Client, Mode, PermissionDeniedError
+from cardclash_proto.bus.v1.boards_pb2 import ReadBoard
 from cardclash_proto.bus.v1.calls_pb2 import Caller, ListPauses
 from cardclash_proto.bus.v1.link_pb2 import GatewayAlive
+from cardclash_proto.v1.boards_pb2 import GetBoardResponse
 from cardclash_proto.v1.decks_pb2 import ChooseDeckRequest, ChooseDeckResponse
+from cardclash_proto.v1.history_pb2 import GetLeaderboardRequest
 from cardclash_runtime.bus.subjects import GATEWAY_ALIVE, SERVICES
 from cardclash_runtime.errors import UnavailableError
 from cardclash_runtime.ids import new_id
@@ -35,6 +38,10 @@ REPLICAS = ("match", "gateway", "matchmaker", "wallet", "match")
 ORDER_GOING_BACK = (0, 2, 3, 4, 1)
 SEATS_BETWEEN_STEPS = 6
 ADMIN_KEY = "a" * 32
+WRONGLY_RANKED = """
+    SELECT FROM match.standings s
+    FULL JOIN (SELECT * FROM match.board_scores WHERE board = 'xp/all') b USING (player_id)
+    WHERE coalesce(b.score, 0) IS DISTINCT FROM s.xp"""
 ANY_PLAYER = "SELECT min(account) FROM wallet.ledger WHERE starts_with(account, 'player:')"
 GATEWAY = {"token_keys": "k" * 32, "admin_keys": ADMIN_KEY, "web_address": "127.0.0.1:0"}
 
@@ -167,6 +174,8 @@ async def test_a_call_that_the_release_lacks_is_an_outage_to_be_retried_and_no_b
     async with bus_of(deployment.servers, "gateway") as bus:
         with pytest.raises(UnavailableError, match="being upgraded"):
             await bus.call("matchmaker", request, ChooseDeckResponse, caller, carrier=ListPauses)
+        with pytest.raises(UnavailableError, match="being upgraded"):
+            await bus.call("match", ReadBoard(), GetBoardResponse, carrier=GetLeaderboardRequest)
 
 
 def test_todays_audit_says_that_the_release_runs_unsealed(deployment, tmp_path):
@@ -208,6 +217,7 @@ def test_a_rolling_upgrade_voids_no_match_and_counts_each_once(deployment, tmp_p
         metrics = get(deployment.replicas[-1].readiness.replace("readyz", "metrics"))[1]
         assert "\ncardclash_internal_errors_total 0.0" in metrics
         deployment.replace_each(THIS_VERSION, let_play)
+    wait_until(lambda: not deployment.servers.admin_sql(WRONGLY_RANKED))
     # So that the release's wallet, gateway and reconcile meet orders on the way back.
     [(account,)] = deployment.servers.sql(ANY_PLAYER)
     operator = Commands(server=deployment.gateways[THIS_VERSION], token=ADMIN_KEY)

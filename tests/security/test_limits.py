@@ -16,6 +16,7 @@ SETTINGS = {
     "sign_ups_per_hour": 3,
     "log_ins_per_minute": 1,
     "wrong_codes_per_hour": 1,
+    "shared_replays_per_minute": 1,
     "calls_per_second": 10,
     "address_calls_per_second": 12,
     "max_message_bytes": 2048,
@@ -68,6 +69,16 @@ async def test_an_address_gets_only_so_many_accounts(crowd, address):
     disguise = [("x-forwarded-for", f"198.51.100.1, {address[0][1]}")]
     assert await outcome(crowd.guest(watch=False, headers=disguise)) == "RATE_LIMITED"
     await crowd.guest(watch=False, headers=[("x-forwarded-for", "198.51.100.1")])
+
+
+async def test_links_to_replays_are_limited_by_address(crowd, address):
+    here, code = crowd.device(headers=address), "0" * 32
+    assert await outcome(here.GetSharedReplay(code=code)) == "NO_SUCH_MATCH"
+    assert "shared replays" in str(
+        await first_refusal(lambda: here.GetSharedReplay(code=code), "RATE_LIMITED")
+    )
+    elsewhere = crowd.device(headers=[("x-forwarded-for", "198.51.100.2")])
+    assert await outcome(elsewhere.GetSharedReplay(code=code)) == "NO_SUCH_MATCH"
 
 
 async def test_log_ins_are_limited_by_address_and_by_username(crowd, address):

@@ -64,7 +64,6 @@ def test_a_player_finds_its_own_rank_on_a_narrow_phone(stack, visit):
     ann.sees("Nobody is on this board yet")
     ann.page.reload()
     ann.sees("It starts afresh on")
-    ann.inspect("boards-empty")
 
 
 @pytest.mark.parametrize(("mode", "noun"), [("revealed", "Clash"), ("1v1", "Turn")])
@@ -72,7 +71,6 @@ def test_a_shared_replay_opens_with_no_account_until_it_is_ended(stack, visit, m
     ann = phone(visit).arrive("Ann")
     ann.page.goto(f"/matches/{finished_match(stack, ann, mode)}")
     ann.sees(f"{noun} 1 of")
-    ann.inspect(f"replay-to-share-{mode}")
     ann.press("Share")
     ann.press("Make a link")
     link = ann.page.get_by_label("Link to the replay").input_value()

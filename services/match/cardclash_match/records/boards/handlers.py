@@ -87,9 +87,11 @@ class Boards:
             if not (board := await store.board_after(db, Board(last[2], int(last[1])))):
                 return BoardRecounted()
             await store.queue_strays(db, board)
-            async with db.transaction() as sql:
-                await store.lock(sql)
-                await store.recount(sql, board)
+            # Looked at first without the lock, which would hold up readers of a large board.
+            if await store.miscounts(db, board):
+                async with db.transaction() as sql:
+                    await store.lock(sql)
+                    await store.change_counts(sql, await store.miscounts(sql, board))
         return BoardRecounted(board=f"{board.until_ms}:{board.name}")
 
 

@@ -1,7 +1,7 @@
 """The boards' scores and counts, and the players whose scores are out of date.
 
-A board that has just begun is in none of the planner's statistics. So each statement names the
-columns of one index only, and the planner has no bad choice to make.
+A board that has just begun is in none of the planner's statistics, and looks empty. So no statement
+filters scores by both board and player: the planner could read the whole board to find one.
 """
 
 from collections.abc import Iterable, Sequence
@@ -27,6 +27,7 @@ from sqlalchemy import (
     select,
     true,
     tuple_,
+    union_all,
 )
 from sqlalchemy.dialects.postgresql import insert
 
@@ -150,6 +151,7 @@ _CHANGES = Rows(
     "change", board=Text, until_ms=BigInteger, width=Integer, bucket=BigInteger, players=Integer
 )
 _INSERT_COUNTS = insert(counts).from_select(CountChange._fields, select(_CHANGES.table))
+# By `ctid`, since a join on the key could be planned as a scan of all the counts.
 _CHANGE_COUNTS = Precompiled(
     _INSERT_COUNTS.on_conflict_do_update(
         constraint=counts.primary_key,
@@ -238,14 +240,17 @@ _PER_SCORE = (
 )
 _WIDTHS = Rows("widths", width=Integer)
 _BUCKET = _PER_SCORE.c.score // _WIDTHS.c.width.cast(BigInteger)
-_RECOUNT = (
-    delete(counts).where(_is_of_board(counts)),
-    insert(counts).from_select(
-        CountChange._fields,
-        select(_NAME, _UNTIL, _WIDTHS.c.width, _BUCKET, func.sum(_PER_SCORE.c.players))
-        .join_from(_PER_SCORE, _WIDTHS.table, true())
-        .group_by(_WIDTHS.c.width, _BUCKET),
+_DUE_LESS_KEPT = union_all(
+    select(_WIDTHS.c.width, _BUCKET.label("bucket"), _PER_SCORE.c.players).join_from(
+        _PER_SCORE, _WIDTHS.table, true()
     ),
+    select(counts.c.width, counts.c.bucket, -counts.c.players).where(_is_of_board(counts)),
+).subquery()
+_MISSING = func.sum(_DUE_LESS_KEPT.c.players).cast(Integer)
+_MISCOUNTS = (
+    select(*_DUE_LESS_KEPT.c["width", "bucket"], _MISSING)
+    .group_by(*_DUE_LESS_KEPT.c["width", "bucket"])
+    .having(_MISSING != 0)
 )
 _QUEUE_STRAYS = insert(unranked).from_select(
     ["player_id"],
@@ -265,10 +270,10 @@ async def queue_strays(sql: Sql, board: Board) -> None:
     await sql.execute(_QUEUE_STRAYS, **_binds(board))
 
 
-async def recount(sql: Connection, board: Board) -> None:
-    drop, add = _RECOUNT
-    await sql.execute(drop, **_binds(board))
-    await sql.execute(add, **_binds(board), widths__width=list(WIDTHS))
+async def miscounts(sql: Sql, board: Board) -> list[CountChange]:
+    """The changes that would make the counts agree with the scores."""
+    rows = await sql.fetch(_MISCOUNTS, **_binds(board), widths__width=list(WIDTHS))
+    return [CountChange(*board, *row) for row in rows]
 
 
 # Reading.

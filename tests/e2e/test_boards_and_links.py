@@ -9,36 +9,22 @@ from cardclash_gateway.admin.model import ERASED_NAME
 from cardclash_gateway.replays.model import LINKS_PER_DAY
 from cardclash_proto.v1.boards_pb2 import BOARD_SPAN_WEEK
 from cardclash_proto.v1.match_pb2 import OUTCOME_LOSS, OUTCOME_WIN
-from cardclash_runtime.ids import new_id
-from tests.e2e.conftest import PATIENT
+from cardclash_runtime.ids import now_ms
 from tests.e2e.test_clash_cardz import STARTER
 from tests.support.operator import logged, metric, operator_of
-from tests.support.players import Crowd, eventually, outcome, play_turn, refused
-from tests.support.stack import Stack
+from tests.support.players import eventually, outcome, play_turn, refused
 
-OPENINGS = 3
-SETTINGS = {"shared_replays_per_minute": OPENINGS, "trusted_proxies": "127.0.0.1"}
-
-
-@pytest.fixture(scope="module")
-def stack():
-    with Stack(PATIENT | SETTINGS) as stack:
-        yield stack
-        assert "Traceback" not in stack.log("gateway") + stack.log("match")
-
-
-@pytest.fixture
-async def crowd(stack):
-    async with Crowd(stack) as crowd:
-        yield crowd
+AHEAD = 1_000_000
 
 
 def sdk(stack, player=None):
-    return Client(stack.grpc, access_token=player and player.session.access_token)
+    return Client(
+        stack.process("gateway").grpc, access_token=player and player.session.access_token
+    )
 
 
-async def beat(crowd, winner, loser, mode="revealed", **join):
-    await crowd.quick_match(100, mode, [winner, loser], **join)
+async def beat(crowd, fee, winner, loser, mode="revealed", **join):
+    await crowd.quick_match(fee, mode, [winner, loser], **join)
     await play_turn(winner, loser)
     await loser.Leave(match_id=loser.match_id)
     await asyncio.gather(winner.feed.settlement(), loser.feed.settlement())
@@ -55,60 +41,73 @@ def places(entries):
     return sorted((entry.rank, entry.player.name, entry.score) for entry in entries)
 
 
+def head_start(stack, *players):
+    """Puts them above the other tests' players."""
+    stack.admin_sql(
+        "WITH added AS (INSERT INTO match.history"
+        " SELECT unnest(%s::uuid[]), %s, gen_random_uuid(), %s, 'void' RETURNING *)"
+        " INSERT INTO match.standings SELECT player_id, xp, 0, 0, 0 FROM added",
+        *([player.id for player in players], now_ms(), AHEAD),
+    )
+
+
 @pytest.mark.usefixtures("one_day")
-async def test_boards_follow_matches_friendships_suspensions_and_a_rebuild(stack, crowd):
-    # The module's other matches would be on the boards too.
-    stack.admin_sql("DELETE FROM match.standings; DELETE FROM match.history")
+async def test_boards_follow_matches_friendships_and_suspensions(stack, crowd, fee):
     ann, bob, cat, dan = [await crowd.guest(name) for name in ("Ann", "Bob", "Cat", "Dan")]
     operator = operator_of(crowd)
-    for winner in (ann, ann, bob, cat):
-        await beat(crowd, winner, dan)
+    head_start(stack, ann, bob, cat)
+    await beat(crowd, fee, ann, dan)
     for one, other in ((cat, ann), (ann, cat), (cat, bob)):
         await one.AddFriend(player_id=other.id)
-    everyone = [(1, "Ann", 60), (2, "Bob", 30), (2, "Cat", 30)]
+    top = [(1, "Ann", AHEAD + 30), (2, "Bob", AHEAD), (2, "Cat", AHEAD)]
 
-    async def until_board_is(expected):
+    async def until_top_is(expected):
         async def is_so():
             entries = (await cat.GetBoard(board={"span": BOARD_SPAN_WEEK})).entries
-            return places(e for e in entries if e.player.id in ours) == expected
+            return places(entry for entry in entries if entry.score >= AHEAD) == expected
 
         await eventually(is_so)
 
-    ours = {player.id for player in (ann, bob, cat, dan)}
-    async with sdk(stack, cat) as client:
-        assert (await client.boards.get("month")).own.score == 30
-        await until_board_is(everyone)
-        week = await client.boards.get("week", top=1)
-        assert (week.own.rank, week.players) == (2, 3)
-        assert places([*week.above, week.own, *week.below]) == everyone
-        assert week.ends_at_ms - week.starts_at_ms == 7 * 86_400_000
-        assert places([entry async for entry in client.boards.entries(page_size=1)]) == everyone
-        # Bob has not accepted.
-        assert places((await client.boards.get(friends=True)).entries) == everyone[::2]
-        assert not (await client.boards.get(rating=Mode.REVEALED)).entries  # all provisional
-        released = [leader.xp async for leader in client.history.leaderboard()]
-        assert released[:3] == [60, 30, 30]
+    assert (await ann.GetBoard()).own.score == AHEAD + 30
     assert not (await dan.GetBoard()).HasField("own")
+    await until_top_is(top)
+    async with sdk(stack, cat) as client:
+        week = await client.boards.get("week", top=1)
+        assert places([*week.above, week.own, *week.below])[:3] == top
+        assert week.ends_at_ms - week.starts_at_ms == 7 * 86_400_000
+        month = client.boards.entries("month", page_size=2)
+        assert places([await anext(month) for _ in top]) == top
+        # Bob has not accepted.
+        friends = await client.boards.get(friends=True)
+        assert (places(friends.entries), friends.players) == (top[::2], 2)
+        assert not (await client.boards.get(rating=Mode.REVEALED)).HasField("own")
 
     await operator.SetSuspended(player_id=ann.id, suspended=True, reason="cheating")
-    await until_board_is([(1, "Bob", 30), (1, "Cat", 30)])
+    await until_top_is([(1, "Bob", AHEAD), (1, "Cat", AHEAD)])
     await operator.SetSuspended(player_id=ann.id, suspended=False, reason="appeal")
-    await until_board_is(everyone)
+    await until_top_is(top)
     await operator.ErasePlayer(player_id=bob.id, reason="asked")
-    await until_board_is(everyone[::2])
+    await until_top_is(top[::2])
 
-    stack.admin_sql(
-        "TRUNCATE match.board_visibility; UPDATE match.board_counts SET players = 7;"
-        "UPDATE match.board_scores SET score = 1;"
-        "INSERT INTO match.board_scores (player_id, until_ms, board, score)"
-        " SELECT DISTINCT ON (board) gen_random_uuid(), until_ms, board, 99 FROM match.board_scores"
-    )
-    token = ""
-    while token := (await operator.RebuildHistory(page_token=token)).next_page_token:
-        pass
-    await until_board_is(everyone[::2])
+    # As after a restore of the match service's database alone.
+    await eventually(lambda: is_told(stack))
+    stack.admin_sql("DELETE FROM match.board_visibility")
+    await operator.RebuildHistory(page_token="boards:")
+    await eventually(lambda: is_hidden(stack, bob))
+    await until_top_is(top[::2])
     with refused("INVALID_REQUEST"):
         await operator.RebuildHistory(page_token="boards:x")
+    stack.admin_sql("DELETE FROM match.history WHERE xp = %s", AHEAD)
+    stack.admin_sql("UPDATE match.standings SET xp = xp - %s WHERE xp >= %s", AHEAD, AHEAD)
+    stack.admin_sql("DELETE FROM match.standings WHERE player_id = ANY(%s)", [bob.id, cat.id])
+
+
+async def is_hidden(stack, player):
+    return stack.admin_sql("SELECT 1 FROM match.board_visibility WHERE player_id = %s", player.id)
+
+
+async def is_told(stack):
+    return not stack.admin_sql("SELECT FROM gateway.board_visibility WHERE NOT told")
 
 
 def fields_of(message, prefix=""):
@@ -123,9 +122,9 @@ def fields_of(message, prefix=""):
     return paths
 
 
-async def test_a_stranger_sees_a_shared_replay_until_its_link_is_ended(stack, crowd):
+async def test_a_stranger_sees_a_shared_replay_until_its_link_is_ended(stack, crowd, fee):
     ann, bob, eve = [await crowd.guest(name) for name in ("Anna", "Bert", "Eve")]
-    await crowd.quick_match(100, players=[ann, bob])
+    await crowd.quick_match(fee, players=[ann, bob])
     match_id = ann.match_id
     await play_turn(ann, bob)
     assert await outcome(ann.ShareReplay(match_id=match_id)) == "NO_SUCH_MATCH"
@@ -160,14 +159,15 @@ async def test_a_stranger_sees_a_shared_replay_until_its_link_is_ended(stack, cr
 
     trail = "SELECT player_id::text, ended_at IS NULL FROM gateway.replay_links WHERE match_id = %s"
     assert sorted(stack.admin_sql(trail, match_id)) == [(ann.id, False), (ann.id, True)]
-    assert [line["player_id"] for line in logged(stack, "replay link ended", "gateway")] == [ann.id]
-    assert link.code not in stack.log("gateway") + stack.log("match")
+    [line] = logged(stack, "replay link ended", "gateway")
+    assert (line["player_id"], line["match_id"]) == (ann.id, match_id)
+    assert link.code not in stack.log("gateway")
     assert metric(stack, "cardclash_replay_links_total", "gateway", what="ended") == 1
 
 
-async def test_a_link_shows_no_deck_and_no_erased_name_and_ends_with_its_player(stack, crowd):
+async def test_a_link_shows_no_deck_and_no_erased_name_and_ends_with_its_player(stack, crowd, fee):
     ann, bob, stranger = await crowd.guest("Annika"), await crowd.guest("Bobbie"), crowd.device()
-    match_id = await beat(crowd, ann, bob, "1v1", deck_id=STARTER.id)
+    match_id = await beat(crowd, fee, ann, bob, "1v1", deck_id=STARTER.id)
     operator = operator_of(crowd)
     anns, bobs = [(await one.ShareReplay(match_id=match_id)).link.code for one in (ann, bob)]
     own = (await ann.GetMatch(match_id=match_id)).match.state.clash_cardz
@@ -187,9 +187,9 @@ async def test_a_link_shows_no_deck_and_no_erased_name_and_ends_with_its_player(
         assert await outcome(stranger.GetSharedReplay(code=anns)) == expected
 
 
-async def test_links_are_limited_by_the_day_and_listed_in_pages(stack, crowd):
+async def test_links_are_limited_by_the_day_and_listed_in_pages(stack, crowd, fee):
     ann, bob = await crowd.guests(2)
-    match_id = await beat(crowd, ann, bob)
+    match_id = await beat(crowd, fee, ann, bob)
     stack.admin_sql(
         "INSERT INTO gateway.replay_links SELECT md5(n::text), %s, gen_random_uuid(),"
         " now() - n / 3 * interval '100 microseconds' FROM generate_series(1, %s) n",
@@ -199,14 +199,3 @@ async def test_links_are_limited_by_the_day_and_listed_in_pages(stack, crowd):
     async with sdk(stack, ann) as client:
         codes = [link.code async for link in client.replays.links(page_size=17)]
     assert len(codes) == len(set(codes)) == LINKS_PER_DAY
-
-
-async def test_guesses_are_limited_by_address(crowd):
-    one, other = (crowd.device(headers=[("x-forwarded-for", f"203.0.113.{n}")]) for n in (1, 2))
-
-    def guess(device):
-        return outcome(device.GetSharedReplay(code=new_id().replace("-", "")))
-
-    answers = await asyncio.gather(*(guess(one) for _ in range(4 * OPENINGS)))
-    assert set(answers) == {"NO_SUCH_MATCH", "RATE_LIMITED"}
-    assert await guess(other) == "NO_SUCH_MATCH"

@@ -230,6 +230,7 @@ async def live_a_full_life(stack, crowd, player):
     await outcome(player.LockIn(match_id=player.match_id, clash=1, slot=0, boost=True))
     await asyncio.gather(player.play_out(), friend.play_out())
     await player.feed.settlement()
+    await player.ShareReplay(match_id=player.match_id)
     complaint = {"cause": "REPORT_CAUSE_OTHER", "note": "About Zephyrine"}
     for by, about in ((player, friend), (friend, player)):
         await by.ReportPlayer(match_id=player.match_id, player_id=about.id, **complaint)

@@ -104,10 +104,10 @@ function Screen() {
     );
   if (arrival.value && !isAtTable.value) return <Arriving {...arrival.value} />;
   const [, shared] = path.value.match(/^\/replay\/([^/]+)/) ?? [];
-  if (shared && !isAtTable.value) return <SharedReplay key={shared} code={shared} />;
+  const showsMatch = isAtTable.value || !!match.value?.state?.ending;
+  if (shared && !showsMatch) return <SharedReplay key={shared} code={shared} />;
   if (!playerId.value) return isFramed ? <Waiting /> : <Welcome />;
-  if (match.value && (isAtTable.value || match.value.state?.ending))
-    return <MatchScreen key={match.value.id} shown={match.value} />;
+  if (match.value && showsMatch) return <MatchScreen key={match.value.id} shown={match.value} />;
   return <Shell key={playerId.value}>{screenAt(path.value)}</Shell>;
 }
 

@@ -146,7 +146,6 @@ ratings = Table(
     Column("rating", Integer, nullable=False),
     Column("ended_at_ms", BigInteger, nullable=False),
     Column("matches", Integer, nullable=False),
-    Index("ratings_by_value", "mode", "rating", "player_id"),
 )
 
 # Whoever writes ratings locks its one row. With no row, nothing has been rated.

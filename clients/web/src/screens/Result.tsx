@@ -33,9 +33,11 @@ export function Result({ match, ending }: { match: Match; ending: Ending }) {
   const opponent = match.players[match.seat ^ 1];
   const noXp = whyNoXp(match, ending);
   const side = match.seat % 2;
-  // An old result can come between a player and the invitation that they have just opened.
+  // An old result can come between a player and the link that they have just opened.
   const [, section, code] = path.value.split("/");
-  const onward = section === "join" && code?.toUpperCase() !== lastSeat.value ? path.value : "/";
+  const isNew =
+    section === "replay" || (section === "join" && code?.toUpperCase() !== lastSeat.value);
+  const onward = isNew ? path.value : "/";
   useEffect(() => {
     if (won) sound("victory");
   }, []);

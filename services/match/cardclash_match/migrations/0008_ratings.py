@@ -32,7 +32,6 @@ CREATE TABLE match.ratings (
     matches integer NOT NULL,
     PRIMARY KEY (player_id, mode)
 );
-CREATE INDEX ratings_by_value ON match.ratings (mode, rating, player_id);
 
 CREATE TABLE match.rating_cursor (
     only_row boolean PRIMARY KEY DEFAULT true,

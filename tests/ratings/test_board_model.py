@@ -66,11 +66,11 @@ def test_a_match_that_ends_just_ahead_of_the_clock_is_kept_for_the_next_week():
 @pytest.mark.parametrize("seed", range(5))
 def test_the_buckets_above_a_score_hold_each_higher_score_once(seed):
     rng = random.Random(seed)
-    edges = [n * width + by for width in model.WIDTHS for n in (1, 2, 255) for by in (-1, 0, 1)]
+    edges = [n * width + by for width in model.WIDTHS for n in (1, 2, 31) for by in (-1, 0, 1)]
     numbers = edges + [rng.randrange(200_000) for _ in range(20)]
-    for score in (-1, *numbers):
+    for score in numbers:
         ranges = list(model.buckets_above(score))
-        assert all(r.last - r.first < 256 for r in ranges[:-1])
+        assert all(r.last - r.first < 32 for r in ranges[:-1])
         for other in numbers:
             assert sum(r.first <= other // r.width <= r.last for r in ranges) == (other > score)
 

@@ -99,7 +99,7 @@ async def test_every_board_is_a_plain_sort_whatever_happens(world, seed):
         who, what = rng.choice(PEOPLE), rng.random()
         world.now_ms += rng.randrange(DAY_MS // 5)
         if what < 0.55:
-            earned.append((who, world.now_ms, rng.choice([0, 10, 10, 30, 246, 65_526])))
+            earned.append((who, world.now_ms, rng.choice([0, 10, 10, 22, 1014, 32_758])))
             await world.earn(who, earned[-1][2])
         elif what < 0.9:
             rated[who] = rng.random() < 0.2, rng.choice([1500, 1535, 1536, 1800]), world.now_ms

@@ -1,7 +1,7 @@
 """Reading a board, hearing who is kept off them, and counting one afresh."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from cardclash_log.games import RATED_MODES
 from cardclash_match.records.access import Access
@@ -96,22 +96,9 @@ class Boards:
 
 
 async def _answer_among_everyone(sql: Sql, question: Question) -> Answer:
-    board, reach = question.board, question.neighbours
-    players, _ = await store.players_above_and_level(sql, board, -1)
-    page = await store.places_below(sql, board, question.after, question.limit)
-    around = await store.places_of(sql, board, [question.player_id])
-    if around and reach:
-        [own] = around
-        above = await store.places_above(sql, board, own, reach)
-        around = [*above, own, *await store.places_below(sql, board, own, reach)]
-    return Answer(players, await _ranked(sql, board, page), await _ranked(sql, board, around))
-
-
-async def _ranked(sql: Sql, board: Board, places: Sequence[Place]) -> list[Ranked]:
-    if not places:
-        return []
-    above, level = await store.players_above_and_level(sql, board, places[0].score)
-    return model.with_ranks(places, above, level)
+    page, around = await store.page_and_around(sql, question)
+    counts = await store.players_in(sql, question.board, model.buckets_to_count(page, around))
+    return model.answer_from_counts(page, around, counts)
 
 
 def _as_message(answer: Answer, page: Page, player_id: str) -> api.GetBoardResponse:

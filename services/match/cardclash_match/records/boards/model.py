@@ -17,8 +17,8 @@ from cardclash_runtime.periods import floor_ms, moment
 
 # In place of a mode, whose rating a board would rank by.
 XP = 0
-# Each divides the next. A rank reads at most 255 buckets of each but the widest.
-WIDTHS = (1, 256, 65_536)
+# Each divides the next. A rank reads at most 31 buckets of each but the widest.
+WIDTHS = (1, 32, 1024, 32_768)
 NEVER_MS = MAX_KEY
 DAY_MS = 86_400_000
 
@@ -100,6 +100,9 @@ class Buckets(NamedTuple):
     last: int
 
 
+_EVERYONE = Buckets(WIDTHS[-1], 0, MAX_KEY)
+
+
 @dataclass(frozen=True)
 class Question:
     board: Board
@@ -156,6 +159,25 @@ def buckets_above(score: int) -> Iterator[Buckets]:
     for width, wider in zip(WIDTHS, (*WIDTHS[1:], None), strict=True):
         last = (score // wider + 1) * (wider // width) - 1 if wider else MAX_KEY
         yield Buckets(width, score // width + 1, last)
+
+
+def buckets_to_count(*stretches: Sequence[Place]) -> set[Buckets]:
+    """What `answer_from_counts` needs."""
+    tops = [places[0].score for places in stretches if places]
+    return {_EVERYONE, *(b for top in tops for b in (Buckets(1, top, top), *buckets_above(top)))}
+
+
+def answer_from_counts(
+    page: Sequence[Place], around: Sequence[Place], players_in: Mapping[Buckets, int]
+) -> Answer:
+    def ranked(places: Sequence[Place]) -> list[Ranked]:
+        if not places:
+            return []
+        top = places[0].score
+        above = sum(players_in[buckets] for buckets in buckets_above(top))
+        return with_ranks(places, above, players_in[Buckets(1, top, top)])
+
+    return Answer(players_in[_EVERYONE], ranked(page), ranked(around))
 
 
 def with_ranks(places: Sequence[Place], above_first: int, level_with_first: int) -> list[Ranked]:

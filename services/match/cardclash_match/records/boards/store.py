@@ -14,7 +14,6 @@ from sqlalchemy import (
     Float,
     FromClause,
     Integer,
-    Select,
     Text,
     and_,
     any_,
@@ -22,6 +21,7 @@ from sqlalchemy import (
     cast,
     delete,
     exists,
+    false,
     func,
     literal_column,
     select,
@@ -35,12 +35,13 @@ from cardclash_match.records.boards.model import (
     DAY_MS,
     WIDTHS,
     Board,
+    Buckets,
     CountChange,
     Earned,
     Place,
+    Question,
     Rated,
     Score,
-    buckets_above,
 )
 from cardclash_match.tables import board_counts as counts
 from cardclash_match.tables import board_scores as scores
@@ -118,7 +119,13 @@ async def set_visibility(sql: Sql, players: Iterable[tuple[str, bool, int]]) -> 
 
 # Writing. All of it is under one lock, so no two writers can meet on a count.
 
-_LOCK = Precompiled(select(func.pg_advisory_xact_lock(func.hashtext("match.boards"))))
+_LOCK = Precompiled(
+    select(
+        func.pg_advisory_xact_lock(func.hashtext("match.boards")),
+        # A commit that a crash undoes leaves its players waiting, so no reader waits for the disk.
+        func.set_config("synchronous_commit", "off", true()),
+    )
+)
 _TAKEN = (
     delete(unranked).where(unranked.c.player_id == _PLAYERS).returning(unranked.c.player_id).cte()
 )
@@ -278,47 +285,33 @@ async def miscounts(sql: Sql, board: Board) -> list[CountChange]:
 
 # Reading.
 
-_PLACE = tuple_(scores.c.score, scores.c.player_id)
-_FROM = tuple_(bindparam("score", type_=BigInteger), _PLAYER)
-_PLACES = select(*scores.c["score", "player_id"]).where(_is_of_board(scores)).limit(_LIMIT)
-_BELOW = Precompiled(
-    _PLACES.where(_PLACE < _FROM).order_by(scores.c.score.desc(), scores.c.player_id.desc())
-)
-_ABOVE = Precompiled(_PLACES.where(_PLACE > _FROM).order_by(scores.c.score, scores.c.player_id))
 _THEIRS = select(scores).where(scores.c.player_id == _PLAYERS).cte().prefix_with("MATERIALIZED")
-_PLACES_OF = Precompiled(select(*_THEIRS.c["score", "player_id"]).where(_is_of_board(_THEIRS)))
-
-
-def _players_in(width: int, first: str, last: str) -> Select[Any]:
-    return select(func.coalesce(func.sum(counts.c.players), 0)).where(
-        _is_of_board(counts),
-        counts.c.width == literal_column(str(width)),
-        counts.c.bucket.between(bindparam(first), bindparam(last)),
-    )
-
-
-_COUNTS = Precompiled(
-    select(
-        _players_in(1, "score", "score").label("level"),
-        *(_players_in(n, f"first_{n}", f"last_{n}").label(f"above_{n}") for n in WIDTHS),
+_THEIR_PLACES = select(*_THEIRS.c[Place._fields]).where(_is_of_board(_THEIRS))
+_PLACES_OF = Precompiled(_THEIR_PLACES)
+_PLACE = scores.c[Place._fields]
+_PLACES = select(*_PLACE).where(_is_of_board(scores))
+_DOWNWARDS = _PLACES.order_by(*(column.desc() for column in _PLACE))
+_OWN = _THEIR_PLACES.cte("own")
+_REACH = bindparam("reach", type_=Integer)
+_START = tuple_(bindparam("score", type_=BigInteger), _PLAYER)
+_NEIGHBOURS = (
+    _PLACES.where(tuple_(*_PLACE) > tuple_(*_OWN.c)).order_by(*_PLACE).limit(_REACH).lateral(),
+    _DOWNWARDS.where(tuple_(*_PLACE) < tuple_(*_OWN.c)).limit(_REACH).lateral(),
+)
+_STRETCHES = Precompiled(
+    union_all(
+        _DOWNWARDS.add_columns(true()).where(tuple_(*_PLACE) < _START).limit(_LIMIT),
+        select(_OWN, false()),
+        *(select(side, false()).join_from(_OWN, side, true()) for side in _NEIGHBOURS),
     )
 )
-
-
-async def places_below(sql: Sql, board: Board, start: Place, limit: int) -> list[Place]:
-    return await _places(sql, _BELOW, board, start, limit)
-
-
-async def places_above(sql: Sql, board: Board, start: Place, limit: int) -> list[Place]:
-    """The nearest, highest first."""
-    return (await _places(sql, _ABOVE, board, start, limit))[::-1]
-
-
-async def _places(
-    sql: Sql, query: Precompiled, board: Board, start: Place, limit: int
-) -> list[Place]:
-    bounds = {"score": start.score, "player": start.player_id, "limit": limit}
-    return [Place(*row) for row in await sql.fetch(query, **_binds(board), **bounds)]
+_RANGES = Rows("ranges", width=Integer, first=BigInteger, last=BigInteger)
+_IN_RANGE = select(func.sum(counts.c.players)).where(
+    _is_of_board(counts),
+    counts.c.width == _RANGES.c.width,
+    counts.c.bucket.between(_RANGES.c.first, _RANGES.c.last),
+)
+_PLAYERS_IN = Precompiled(select(_RANGES.table, _IN_RANGE.label("players")))
 
 
 async def places_of(sql: Sql, board: Board, player_ids: Iterable[str]) -> list[Place]:
@@ -326,9 +319,24 @@ async def places_of(sql: Sql, board: Board, player_ids: Iterable[str]) -> list[P
     return [Place(*row) for row in rows]
 
 
-async def players_above_and_level(sql: Sql, board: Board, score: int) -> tuple[int, int]:
-    ranges: dict[str, int] = {}
-    for width, first, last in buckets_above(score):
-        ranges |= {f"first_{width}": first, f"last_{width}": last}
-    [(level, *above)] = await sql.fetch(_COUNTS, **_binds(board), score=score, **ranges)
-    return sum(above), level
+async def page_and_around(sql: Sql, question: Question) -> tuple[list[Place], list[Place]]:
+    """The page, and the player between its neighbours. Each is highest first."""
+    rows = await sql.fetch(
+        _STRETCHES,
+        **_binds(question.board),
+        score=question.after.score,
+        player=question.after.player_id,
+        limit=question.limit,
+        players=[question.player_id],
+        reach=question.neighbours,
+    )
+    page: list[Place] = []
+    around: list[Place] = []
+    for score, player_id, is_on_page in sorted(rows, reverse=True):
+        (page if is_on_page else around).append(Place(score, player_id))
+    return page, around
+
+
+async def players_in(sql: Sql, board: Board, ranges: Iterable[Buckets]) -> dict[Buckets, int]:
+    rows = await sql.fetch(_PLAYERS_IN, **_binds(board), **_RANGES.bind(ranges))
+    return {Buckets(row.width, row.first, row.last): row.players or 0 for row in rows}

@@ -20,6 +20,7 @@ from cardclash_engine.tournament.events import (
 )
 from cardclash_engine.tournament.state import rebuild
 from cardclash_log.tournament import codec
+from cardclash_log.tournament.rerun import rerun
 from tests.support.matches import CLOCKS, Play
 from tests.tournaments.brackets import TERMS, Bracket
 
@@ -245,12 +246,12 @@ def at_random(seed):
     return cup
 
 
-def test_whatever_happens_it_ends_pays_the_pool_and_rebuilds_from_its_bytes():
+def test_whatever_happens_it_ends_pays_the_pool_and_replays_from_its_bytes():
     for seed in range(100):
         cup = at_random(seed)
         stored = [codec.encode(event, at_ms) for at_ms, event in cup.log]
         assert list(codec.decode_all(stored)) == cup.log, seed
-        assert rebuild(cup.log) == cup.state, seed
+        assert rebuild(cup.log) == rerun(cup.log) == cup.state, seed
         if isinstance(cup.state.ending, Finished):
             players, places, coins = zip(*cup.state.ending.standings, strict=True)
             assert sorted(players) == sorted(cup.state.entries), seed

@@ -19,13 +19,13 @@ from cardclash_proto.bus.v1.pools_pb2 import (
     WithdrawEntry,
 )
 from cardclash_proto.v1 import wallet_pb2
-from cardclash_proto.v1.admin_pb2 import ScanLedgerRequest
+from cardclash_proto.v1.admin_pb2 import GetPoolRequest, Period, ScanLedgerRequest
 from cardclash_proto.v1.care_pb2 import GetNetResultsRequest
 from cardclash_runtime.bus.calls import Calls
 from cardclash_runtime.bus.outbox import Outbox
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import ApiError, reason_name
-from cardclash_runtime.ids import new_id
+from cardclash_runtime.ids import new_id, now_ms
 from cardclash_runtime.service.personal import Holdings
 from cardclash_seal.leaves import Leaf
 from cardclash_wallet.accounts.handlers import Accounts
@@ -287,3 +287,22 @@ async def test_the_backstop_finishes_what_the_matchmaker_has_lost(servers, walle
         await ours.start()
         await PoolBackstop(wallet.db, own_bus, wallet.pools).sweep()
     assert await wallet.balances(players) == [1000, 600, 1000, 1070, 600, 600, 600]
+
+
+async def test_staff_read_a_pool_in_pages_and_a_later_scan_names_only_open_pools(
+    wallet, monkeypatch
+):
+    monkeypatch.setattr("cardclash_wallet.ledger.audit.pools.store.TRANSFERS_PER_PAGE", 2)
+    players, audit = await wallet.sign_up(2), Audit(wallet.db, find_refunds=None)
+    (closed, _), (still_open, _) = await wallet.fill(players), await wallet.fill(players)
+    assert await wallet.send(first_wins(closed, players)) == "ok"
+    request, amounts = GetPoolRequest(tournament_id=closed), []
+    for _ in range(3):
+        page = await audit.pool(request, Caller())
+        amounts.append([e.amount for e in page.pool.entries if e.account == f"pool:{closed}"])
+        request.page_token = page.next_page_token
+    assert amounts == [[HOUSE_COINS, FEE], [FEE, -2 * FEE - HOUSE_COINS], []]
+    assert (page.pool.head, page.next_page_token) == (HEAD, "")
+    await asyncio.sleep(0.01)  # A period's bounds are whole milliseconds.
+    later = await audit.scan(ScanLedgerRequest(period=Period(from_ms=now_ms())), Caller())
+    assert later.pool_ids == [still_open]

@@ -12,6 +12,7 @@ from cardclash_cli import (
     admin_keys,
     admin_operations,
     admin_reports,
+    admin_tournament,
     admin_webhooks,
     audit,
     audit_books,
@@ -68,6 +69,7 @@ def build_app() -> typer.Typer:
     for command in (*admin_accounts.COMMANDS, *admin_care.COMMANDS, *admin_operations.COMMANDS):
         admin.app.command()(command)
     admin.app.add_typer(admin_reports.app, name="reports")
+    admin.app.add_typer(admin_tournament.app, name="tournament")
     admin.app.add_typer(admin_webhooks.app, name="webhooks")
     return app
 

@@ -99,3 +99,11 @@ def parse_modes(game: str | None, mode: str | None) -> "tuple[Mode, ...]":
         if name not in offered:
             fail(f"--mode: choose from {', '.join(offered)}, not {name!r}")
     return tuple(Mode[offered[name]] for name in dict.fromkeys(names))
+
+
+def parse_duel_mode(game: str | None, mode: str | None) -> "Mode":
+    """The one mode of a tournament."""
+    [chosen, *others] = parse_modes(game, mode)
+    if others or chosen.seats != 2:
+        fail("a tournament has one game and one mode, which must be one against one")
+    return chosen

@@ -2,15 +2,18 @@
 
 from cardclash.activity import Lobby, Ticket
 from cardclash.client import Client
+from cardclash.entry import Entry, Placing, UnfairDrawError
 from cardclash.enums import (
     BotLevel,
     EndReason,
+    EntryState,
     Game,
     LobbyState,
     Mode,
     Outcome,
     Phase,
     TicketState,
+    TournamentState,
 )
 from cardclash.errors import (
     AuthenticationError,
@@ -39,6 +42,8 @@ __all__ = [
     "CardClashError",
     "Client",
     "EndReason",
+    "Entry",
+    "EntryState",
     "Fairness",
     "FairnessError",
     "FileError",
@@ -53,6 +58,7 @@ __all__ = [
     "Outcome",
     "PermissionDeniedError",
     "Phase",
+    "Placing",
     "Portal",
     "RefusedError",
     "Result",
@@ -64,8 +70,10 @@ __all__ = [
     "Ticket",
     "TicketState",
     "Tls",
+    "TournamentState",
     "Turn",
     "UnavailableError",
+    "UnfairDrawError",
     "UnreachableError",
     "paged",
 ]

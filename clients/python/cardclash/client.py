@@ -30,6 +30,7 @@ from cardclash.retry import Retry
 from cardclash.seals import Seals
 from cardclash.spectating import Spectating
 from cardclash.tls import Tls
+from cardclash.tournaments import Tournaments
 from cardclash.wallet import Wallet
 from cardclash_proto.v1 import queue_pb2
 from cardclash_proto.v1.account_pb2 import Session
@@ -71,6 +72,7 @@ class Client:
         self.read_feed = partial(read_feed, caller)  # `Portal.feed`, for an auditor
         self.account = Account(self._tracker)
         self.lobbies = Lobbies(self._tracker)
+        self.tournaments = Tournaments(self._tracker)
         self.friends = Friends(caller)
         self.spectating = Spectating(caller)
         self.decks = Decks(caller)

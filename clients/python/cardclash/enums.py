@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 from cardclash_log.games import BY_MODE
-from cardclash_proto.v1 import common_pb2, lobby_pb2, match_pb2, queue_pb2
+from cardclash_proto.v1 import common_pb2, lobby_pb2, match_pb2, queue_pb2, tournaments_pb2
 
 
 class Game(IntEnum):
@@ -49,6 +49,24 @@ class LobbyState(IntEnum):
     STARTED = lobby_pb2.LOBBY_STATE_STARTED
     CLOSED = lobby_pb2.LOBBY_STATE_CLOSED
     EXPIRED = lobby_pb2.LOBBY_STATE_EXPIRED
+
+
+class TournamentState(IntEnum):
+    OPEN = tournaments_pb2.TOURNAMENT_STATE_OPEN
+    RUNNING = tournaments_pb2.TOURNAMENT_STATE_RUNNING
+    FINISHED = tournaments_pb2.TOURNAMENT_STATE_FINISHED
+    CALLED_OFF = tournaments_pb2.TOURNAMENT_STATE_CALLED_OFF
+
+
+class EntryState(IntEnum):
+    NONE = tournaments_pb2.ENTRY_STATE_UNSPECIFIED  # never made, or withdrawn
+    ENTERED = tournaments_pb2.ENTRY_STATE_ENTERED
+    WAITING = tournaments_pb2.ENTRY_STATE_WAITING
+    CALLED = tournaments_pb2.ENTRY_STATE_CALLED
+    PLAYING = tournaments_pb2.ENTRY_STATE_PLAYING
+    OUT = tournaments_pb2.ENTRY_STATE_OUT
+    WON = tournaments_pb2.ENTRY_STATE_WON
+    REFUNDED = tournaments_pb2.ENTRY_STATE_REFUNDED
 
 
 class Phase(IntEnum):

@@ -26,12 +26,18 @@ async def begin(
     activity = kind(tracker.caller, await _answer(tracker, call, kind.info_from), call)
     tracker.add_activity(activity)
     # A player has one activity at a time, so a live match that came meanwhile is this one's.
-    arrived = tracker.match
-    if arrived and arrived.id not in earlier and not arrived.ended:
+    arrived = _new_match(tracker, earlier)
+    if arrived and not arrived.ended:
         tracker.end_wait(activity, arrived)
     elif tracker.stream.opened != opened or activity.info.match_id in tracker.matches:
         activity.news.doubt()
     return activity
+
+
+def _new_match(tracker: Tracker, earlier: set[str]) -> FollowedMatch | None:
+    """A tournament's match comes unasked, so it answers no call."""
+    match = tracker.match
+    return match if match and match.id not in earlier and not match.info.tournament_id else None
 
 
 async def _answer(
@@ -42,8 +48,8 @@ async def _answer(
     arrived: asyncio.Future[FollowedMatch] = asyncio.get_running_loop().create_future()
 
     def notice_match(_: object) -> None:
-        if tracker.match and tracker.match.id not in earlier and not arrived.done():
-            arrived.set_result(tracker.match)
+        if (match := _new_match(tracker, earlier)) and not arrived.done():
+            arrived.set_result(match)
 
     answer = asyncio.ensure_future(call())
     either: list[asyncio.Future[Any]] = [answer, arrived]

@@ -4,16 +4,19 @@ import asyncio
 import logging
 from collections.abc import Callable
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from cardclash._internal.caller import Caller
 from cardclash._internal.followed_activity import FollowedActivity
 from cardclash._internal.followed_match import FollowedMatch
+from cardclash._internal.followed_tournament import FollowedTournament
 from cardclash._internal.news import News
 from cardclash._internal.seal_check import SealChecker
 from cardclash._internal.stream import Stream
 from cardclash.errors import CardClashError
 from cardclash_proto.v1 import lobby_pb2, match_pb2, queue_pb2
 from cardclash_proto.v1.play_pb2 import Snapshot, Update
+from cardclash_proto.v1.tournaments_pb2 import Tournament
 
 log = logging.getLogger("cardclash")
 
@@ -43,6 +46,8 @@ class Tracker:
         self.matches: dict[str, FollowedMatch] = {}
         self.standings: dict[str, queue_pb2.Ticket | lobby_pb2.Lobby] = {}
         self.invitations: dict[str, lobby_pb2.Invitation] = {}
+        # For as long as the program holds their entries.
+        self.tournaments: WeakValueDictionary[str, FollowedTournament] = WeakValueDictionary()
         self.invitation_news = News(self.caller.retry.poll_s)
 
     def fail(self, error: CardClashError) -> None:
@@ -51,6 +56,8 @@ class Tracker:
             match.news.fail(error)
         if self.activity:
             self.activity.news.fail(error)
+        for tournament in self.tournaments.values():
+            tournament.news.fail(error)
         self.invitation_news.fail(error)
         for listener in self.listeners:
             listener(error)
@@ -79,7 +86,9 @@ class Tracker:
 
     def _begin(self, match: FollowedMatch) -> None:
         self.match = match
-        if self.activity:
+        if tournament := self.tournaments.get(match.info.tournament_id):
+            tournament.add_match(match)
+        if self.activity and not match.info.tournament_id:
             self.end_wait(self.activity, match)
         if self._auto_ready and match.awaits_ready:
             task = asyncio.create_task(_ready(match, self.stream), name="cardclash-ready")
@@ -105,6 +114,17 @@ class Tracker:
             if self.activity and self.activity.id == standing.id:
                 self.activity.update(standing)
 
+    def follow(self, info: Tournament) -> FollowedTournament:
+        followed = self.tournaments.get(info.id)
+        if followed is None:
+            followed = self.tournaments[info.id] = FollowedTournament(
+                info, self.caller.retry.poll_s
+            )
+            if self.match and not self.match.ended:
+                followed.add_match(self.match)
+        followed.update(info)
+        return followed
+
     def _receive(self, update: Update) -> None:
         match update.WhichOneof("kind"):
             case "match_state":
@@ -120,6 +140,9 @@ class Tracker:
                 self.add_standing(update.ticket)
             case "lobby":
                 self.add_standing(update.lobby)
+            case "tournament":
+                if tournament := self.tournaments.get(update.tournament.id):
+                    tournament.update(update.tournament)
             case "invitation":
                 self._add_invitation(update.invitation)
             case "snapshot":
@@ -138,6 +161,12 @@ class Tracker:
                 match.news.doubt()
         if self.activity and self.activity.id not in (snapshot.ticket.id, snapshot.lobby.id):
             self.activity.news.doubt()
+        entered = {info.id: info for info in snapshot.tournaments}
+        for tournament_id, tournament in self.tournaments.items():
+            if info := entered.get(tournament_id):
+                tournament.update(info)
+            else:
+                tournament.news.doubt()
         self.invitations.clear()
         for invitation in reversed(snapshot.invitations):
             self._add_invitation(invitation)

@@ -234,6 +234,11 @@ async def live_a_full_life(stack, crowd, player):
     complaint = {"cause": "REPORT_CAUSE_OTHER", "note": "About Zephyrine"}
     for by, about in ((player, friend), (friend, player)):
         await by.ReportPlayer(match_id=player.match_id, player_id=about.id, **complaint)
+    for fee in (FEE, 0):  # a self-exclusion withdraws only the paid entry
+        terms = {"name": "Zephyrine's cup", "format": form(fee), "size": 4}
+        cup = (await player.HostTournament(terms=terms)).tournament
+        for entrant in (player, friend):
+            await entrant.EnterTournament(tournament_id=cup.id)
     await crowd.quick_match(FEE, players=[player, friend])
     await player.Leave(match_id=player.match_id)  # which is rated
     await asyncio.gather(player.feed.settlement(), friend.feed.settlement())
@@ -298,7 +303,11 @@ async def test_an_export_has_all_of_a_player_and_deletion_leaves_only_the_id(sta
         print(more := tables.tables_with(stack, player.id) - tables.KEPT_BY_ID)
         return not named and not more
 
+    async def has_entry_back():
+        return not (await friend.GetBalance()).in_pools
+
     await eventually(is_forgotten)
+    await eventually(has_entry_back)
     with refused("WRONG_CREDENTIALS"):
         await friend.LogIn(username="zephyrine", password=PASSWORD)
 

@@ -88,6 +88,7 @@ def test_the_demo_starts_a_throwaway_stack_if_none_is_up(tmp_path):
         ("bench --server nowhere", "HOST:PORT"),
         ("bench --server 127.0.0.1:1 --ca-file /no/such.pem", "cannot read /no/such.pem"),
         ("demo --mode mix", "one game and one mode"),
+        ("demo --tournament 8 --mode 2v2", "one against one"),
     ],
 )
 def test_a_wrong_call_gets_one_line(tmp_path, command, cause):

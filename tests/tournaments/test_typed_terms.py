@@ -1,14 +1,17 @@
-"""What an operator types to `cardclash admin tournament create`, with no server."""
+"""What an operator types to `cardclash admin tournament create`."""
 
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from typer.testing import CliRunner
 
 from cardclash_audit.typed_terms import interval_in_words, read_interval, read_split, read_start
-from cardclash_cli.main import build_app
+from cardclash_cards.textfile import InputError
 
 NOW = datetime(2026, 3, 31, 12, tzinfo=UTC)
+
+
+def start(typed, option):
+    return read_start(typed, NOW, option)
 
 
 @pytest.mark.parametrize(
@@ -19,7 +22,7 @@ NOW = datetime(2026, 3, 31, 12, tzinfo=UTC)
     ],
 )
 def test_a_start_is_a_moment_or_a_wait(typed, hours):
-    assert read_start(typed, NOW, "--at") == NOW + timedelta(hours=hours)
+    assert start(typed, "--at") == NOW + timedelta(hours=hours)
 
 
 @pytest.mark.parametrize(
@@ -38,33 +41,24 @@ def test_a_split_may_have_any_usual_separator(typed):
     assert read_split(typed, "--split") == [50, 30, 20]
 
 
-@pytest.fixture(scope="module")
-def app():
-    return build_app()
-
-
 @pytest.mark.parametrize(
-    ("option", "typed", "cause"),
+    ("read", "typed", "cause"),
     [
-        ("--at", "tomorrow", "has no time of day"),
-        ("--at", "yesterday 19:30", "19:30:00 UTC, which is not in the future"),
-        ("--at", "in 53 weeks", "more than a year away"),
-        ("--at", "in 5", "needs a unit"),
-        ("--at", "03/04/2999 10:00", "is ambiguous"),
-        ("--every", "monthly", "months and years differ in length"),
-        ("--every", "30s", "not between a minute and a year"),
-        ("--every", "1,5h", "is not a length of time"),
-        ("--every", "-2h", "is not a length of time"),
-        ("--split", "0.7/0.3", "whole percentages"),
-        ("--split", "110,-10", "whole percentages"),
-        ("--mode", "2v2", "one against one"),
+        (start, "tomorrow", "has no time of day; write it like 2026-04-01 19:30"),
+        (start, "9:00", "is 2026-03-31 09:00:00 UTC, which is not in the future"),
+        (start, "in 53 weeks", "more than a year away"),
+        (start, "in 999999w", "more than a year away"),
+        (start, "in 5", "needs a unit"),
+        (start, "03/04/2026 10:00", "is ambiguous"),
+        (read_interval, "monthly", "months and years differ in length"),
+        (read_interval, "30s", "not between a minute and a year"),
+        (read_interval, "1,5h", "is not a length of time"),
+        (read_interval, "-2h", "is not a length of time"),
+        (read_split, "0.7/0.3", "whole percentages"),
+        (read_split, "110,-10", "whole percentages"),
+        (read_split, "", "whole percentages"),
     ],
 )
-def test_a_wrong_term_gets_one_line_before_any_server_is_sought(
-    app, tmp_path, option, typed, cause
-):
-    command = ["admin", "tournament", "create", "Cup", "--at", "in 1h", "--size", "8", "--fee", "0"]
-    settings = {"CARDCLASH_DATA_DIR": str(tmp_path)}
-    done = CliRunner().invoke(app, [*command, option, typed], env=settings)
-    assert (done.exit_code, done.stdout, done.stderr.count("\n")) == (2, "", 1)
-    assert cause in done.stderr
+def test_a_term_that_is_unclear_is_refused_with_the_option_and_the_cause(read, typed, cause):
+    with pytest.raises(InputError, match=f"^--option: .*{cause}"):
+        read(typed, "--option")

@@ -21,7 +21,8 @@ _YEAR = timedelta(days=365)
 
 def read_start(typed: str, now: datetime, option: str) -> datetime:
     if (text := _plain(typed, option)).startswith(("in ", "+")):
-        start = now + _length(text.removeprefix("in ").removeprefix("+"), typed, option)
+        wait = _length(text.removeprefix("in ").removeprefix("+"), typed, option)
+        start = now + min(wait, 2 * _YEAR)  # or the date could overflow
     else:
         start, end = read_span(typed, now, option)
         if start != end:

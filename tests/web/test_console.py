@@ -313,3 +313,24 @@ def test_a_player_reports_from_a_result_and_support_closes_it(agent, visit, stac
     desk.sees("No open reports.")
     desk.choose("Closed")
     desk.sees("upheld by")
+
+
+def test_a_tournaments_entry_reads_alike_to_the_player_and_to_support(visit, agent, stack):
+    visitor = visit(stack.web + PREFIX).arrive("Entrant", at=f"{PREFIX}/")
+    player, terms = visitor.api(), {"name": "Cup", "size": 4, "format": REVEALED | {"fee": 100}}
+    cup_id = player.call("Tournament.HostTournament", terms=terms)["tournament"]["id"]
+    for method in ("EnterTournament", "WithdrawFromTournament"):
+        player.call(f"Tournament.{method}", tournamentId=cup_id)
+    visitor.follow("coins")
+    visitor.sees("Entry returned")
+    player.call("Tournament.EnterTournament", tournamentId=cup_id)
+    visitor.sees("You have paid 100 into tournaments")
+    entries = visitor.page.get_by_role("link", name="Tournament entry")
+    expect(entries).to_have_count(2)
+    expect(entries.first).to_have_attribute("href", f"{PREFIX}/tournaments/{cup_id}")
+    visitor.inspect("statement-tournament")
+
+    desk = agent().log_in("support")
+    desk.find(player.id)
+    lines = desk.part("Statement").get_by_role("listitem").filter(has_text=cup_id)
+    expect(lines).to_contain_text(["tournament entry", "entry returned", "tournament entry"])

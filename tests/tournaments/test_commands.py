@@ -19,8 +19,7 @@ SETTINGS = {"reveal_pause_s": 0, "commit_linger_s": 0, "turn_s": 60, "tournament
 
 @pytest.fixture(scope="module")
 def stack():
-    # The demo's last three players get no welcome coins, as on a stack with no settings.
-    with Stack(SETTINGS | {"welcome_grants_per_address": 10}) as stack:
+    with Stack(SETTINGS) as stack:
         yield stack
         stack.assert_books_balance()
 

@@ -1,8 +1,7 @@
 """`cardclash demo`."""
 
 from contextlib import ExitStack
-from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -13,7 +12,6 @@ from cardclash_cli.play_options import (
     FeeOption,
     PlaintextOption,
     ServerOption,
-    Target,
     find_target,
     parse_duel_mode,
     parse_modes,
@@ -22,11 +20,10 @@ from cardclash_cli.play_options import (
 from cardclash_cli.stack_errors import reporting_stack_errors
 from cardclash_runtime.numbers import AS_TYPED
 
-if TYPE_CHECKING:
-    from cardclash_demo.tournament import Credit
-
 # Long enough to follow the narration, and short enough to watch it to the end.
 _FOR_A_MATCH = {"reveal_pause_s": 0.25}
+# Only its rounds are told, so its matches need not be slow.
+_FOR_A_TOURNAMENT = {"reveal_pause_s": 0.05, "tournament_countdown_s": 1}
 
 
 def demo(
@@ -47,7 +44,7 @@ def demo(
 
     from cardclash import CardClashError, InvalidRequestError
     from cardclash_demo.play import play_demo
-    from cardclash_demo.tournament import Plan, play_tournament
+    from cardclash_demo.tournament import play_tournament
     from cardclash_stack.launch import throwaway_stack
     from cardclash_stack.settings import load_settings
 
@@ -58,14 +55,13 @@ def demo(
         target = find_target(server, plaintext, ca_file)
         if target is None:
             _say("No stack is up, so starting a throwaway one: PostgreSQL, NATS and four services.")
-            wanted = _for_tournament(tournament) if tournament else _FOR_A_MATCH
+            wanted = _FOR_A_TOURNAMENT if tournament else _FOR_A_MATCH
             chosen = load_settings().model_fields_set
             settings = {name: value for name, value in wanted.items() if name not in chosen}
             stack = running.enter_context(throwaway_stack(settings=settings))
             target = stack_target(stack)
         if tournament:
-            plan = Plan(modes[0], tournament, fee, _operators_credit(target))
-            playing = play_tournament(target.addresses, target.tls, plan, _say)
+            playing = play_tournament(target.addresses, target.tls, modes[0], tournament, fee, _say)
         else:
             playing = play_demo(target.addresses, target.tls, modes[0], fee, _say)
         try:
@@ -74,35 +70,6 @@ def demo(
             fail(str(error), WRONG_CALL if isinstance(error, InvalidRequestError) else FAILED_CHECK)
     if not fair:
         raise typer.Exit(FAILED_CHECK)
-
-
-def _for_tournament(players: int) -> dict[str, float]:
-    """Only its rounds are told, so its matches need not be slow. All sign up from one address."""
-    return {
-        "reveal_pause_s": 0.05,
-        "tournament_countdown_s": 1,
-        "welcome_grants_per_address": players,
-        "sign_ups_per_hour": players,
-    }
-
-
-def _operators_credit(target: Target) -> "Credit | None":
-    """Only the local stack's operator is at hand."""
-    from cardclash_audit.connection import Access, connect
-    from cardclash_proto.v1.admin_pb2 import AdjustBalanceRequest
-
-    if target.stack is None:
-        return None
-    access = replace(Access.local(target.stack.data_dir), tls=target.tls)
-
-    async def credit(player_id: str, coins: int) -> None:
-        request = AdjustBalanceRequest(
-            key=f"demo:{player_id}", account=f"player:{player_id}", amount=coins, reason="A demo"
-        )
-        async with connect(access) as admin:
-            await admin.call(lambda s: s.AdjustBalance, request)
-
-    return credit
 
 
 def _say(line: str) -> None:

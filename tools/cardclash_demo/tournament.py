@@ -1,7 +1,7 @@
 """The demo's tournament: its players, and its narrator."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 from itertools import takewhile
@@ -14,35 +14,28 @@ from cardclash_log.tournament.bracket import round_name, tie_in_words
 from cardclash_proto.v1 import tournaments_pb2 as api
 
 Say: TypeAlias = Callable[[str], None]
-# Gives a player, by its id, some coins.
-Credit: TypeAlias = Callable[[str, int], Awaitable[None]]
 
 _SPLIT = (50, 30, 20)
 _LOOK_EVERY_S = 0.5
 
 
-class Plan(NamedTuple):
-    mode: Mode
-    size: int
-    fee: int | None  # None for the server's lowest
-    credit: Credit | None  # None on a server that the demo may not administer
-
-
-async def play_tournament(addresses: Sequence[str], tls: Tls | None, plan: Plan, say: Say) -> bool:
+async def play_tournament(
+    addresses: Sequence[str], tls: Tls | None, mode: Mode, size: int, fee: int | None, say: Say
+) -> bool:
     """Returns whether it was played to the end, and every check held."""
     async with AsyncExitStack() as clients:
         players = [
-            await clients.enter_async_context(Client(addresses, tls=tls)) for _ in range(plan.size)
+            await clients.enter_async_context(Client(addresses, tls=tls)) for _ in range(size)
         ]
         for number, player in enumerate(players, start=1):
             await player.account.sign_in_as_guest(f"Player {number}")
-        say(f"{plan.size} players sign in as guests at {players[0].address}.")
-        fee = await _agree_fee(players, plan, say)
-        deck_ids = await GAMES[plan.mode.game].deck_ids(players, say)
+        say(f"{size} players sign in as guests at {players[0].address}.")
+        deck_ids = await GAMES[mode.game].deck_ids(players, say)
         before = [await player.wallet.balance() for player in players]
-        entries = await _enter(players, deck_ids, plan.mode, fee, say)
+        fee = fee or await _lowest_fee(players, before, say)
+        entries = await _enter(players, deck_ids, mode, fee, say)
         placings, bracket = await asyncio.gather(
-            asyncio.gather(*(entry.play(GAMES[plan.mode.game].move) for entry in entries)),
+            asyncio.gather(*(entry.play(GAMES[mode.game].move) for entry in entries)),
             _narrate(players[0], entries[0], say),
         )
         after = [await player.wallet.balance() for player in players]
@@ -56,16 +49,11 @@ async def play_tournament(addresses: Sequence[str], tls: Tls | None, plan: Plan,
     return _tell_prizes(finishes, bracket.tournament.pool, say)
 
 
-async def _agree_fee(players: Sequence[Client], plan: Plan, say: Say) -> int:
+async def _lowest_fee(players: Sequence[Client], balances: Sequence[int], say: Say) -> int:
     """A server gives only so many welcome grants to one address in a day."""
-    fee = plan.fee or (await players[0].account.server_config()).fees[0]
-    short = [player for player in players if not await player.wallet.balance()]
-    if short and plan.credit:
-        say(f"{len(short)} of them got no welcome coins, so the operator credits each {fee:,}.")
-        for player in short:
-            await plan.credit(player.player.id, fee)
-    elif short and plan.fee is None:
-        say(f"{len(short)} of them got no welcome coins, so they all play for none.")
+    fee = (await players[0].account.server_config()).fees[0]
+    if short := sum(balance < fee for balance in balances):
+        say(f"{short} of them cannot pay {fee:,} coins, so they all play for none.")
         return 0
     return fee
 

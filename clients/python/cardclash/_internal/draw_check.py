@@ -1,11 +1,10 @@
 """Holds an ended tournament's record against what one entrant saw and sent."""
 
-from cardclash_log.tournament.verify import verify_record
-
 from cardclash._internal.caller import Caller
 from cardclash._internal.followed_tournament import FollowedTournament
 from cardclash_engine.tournament.events import Finished
 from cardclash_log.rerun import WrongEventError
+from cardclash_log.tournament.verify import verify_record
 from cardclash_proto.v1.tournaments_pb2 import GetTournamentLogRequest, TournamentLog
 from cardclash_proto.v1.tournaments_pb2_grpc import TournamentServiceStub as Stub
 

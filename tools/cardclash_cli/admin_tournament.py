@@ -12,7 +12,7 @@ from cardclash_cli import admin_options as options
 from cardclash_cli.admin_access import Remote, reporting_bad_input, with_remote
 from cardclash_cli.admin_output import print_fields, print_lines, print_rows, print_table
 from cardclash_cli.games import GAMES_HELP
-from cardclash_cli.output import fail, print_json
+from cardclash_cli.output import FAILED_CHECK, fail, print_json
 from cardclash_cli.play_options import parse_duel_mode
 from cardclash_runtime.numbers import AS_TYPED, MAX_FEE
 
@@ -78,7 +78,11 @@ def create(
             every_s=round(interval.total_seconds()),
         )
     made = remote.run(lambda admin: admin.call(lambda s: s.ScheduleTournament, request))
-    print_fields(tournament_row(made.tournament), as_json)
+    row = tournament_row(made.tournament)
+    print_fields(row, as_json)
+    if house and row["call_off_reason"] == "server":
+        stays = ". Its repeat goes on until you stop it" * bool(every)
+        fail(f"it is called off: the house could not pay {house:,} coins{stays}", FAILED_CHECK)
 
 
 @app.command("list")

@@ -123,12 +123,13 @@ class _Finish(NamedTuple):
 
 
 def _tell_prizes(finishes: Sequence[_Finish], pool: int, say: Say) -> bool:
-    won = sorted((one for one in finishes if one.placing.prize), key=lambda one: one.placing.place)
+    ranked = sorted(finishes, key=lambda one: one.placing.place)
+    won = [one for one in ranked if one.placing.prize] or ranked[:1]
     say("")
     for placing, name, _, balance in won:
         say(f"Place {placing.place:<3} {name:<11}{placing.prize:>9,} coins  balance {balance:,}")
     prizes = [one.placing.prize for one in won]
-    total = " + ".join(f"{prize:,}" for prize in prizes) or "0"
+    total = " + ".join(f"{prize:,}" for prize in prizes)
     if sum(prizes) != pool or any(one.paid != one.placing.prize for one in finishes):
         say(f"Check FAILED: the prizes, {total}, are not the pool of {pool:,} or were not paid.")
         return False

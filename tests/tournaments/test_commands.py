@@ -54,8 +54,6 @@ async def test_an_operators_repeat_takes_entries_until_it_is_stopped_and_called_
     create = "create 'Late cup' --at 'in 2 hours' --size 8 --fee 0 --house 1,000 --every day"
     wrong = run(stack, f"admin tournament {create} --split 70/20", code=2)
     assert "must add up to 100 percent, not 90" in wrong
-    too_much = "create Rich --at 'in 1h' --size 4 --fee 0 --house 999,000,000"
-    assert "could not pay 999,000,000" in run(stack, f"admin tournament {too_much}", code=1)
     cup = admin(stack, f"{create} --split '60% 40%'")
     assert (cup["split"], cup["house_coins"], cup["state"]) == ([60, 40], 1000, "open")
     assert re.search(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from cardclash._internal.draw_check import fetch_log, problem_with
 from cardclash._internal.followed_tournament import FollowedTournament
 from cardclash._internal.tracker import Tracker
-from cardclash.enums import EntryState, TournamentState
+from cardclash.enums import EntryState
 from cardclash.errors import CardClashError, RefusedError
 from cardclash.match import Match, Turn, match_for
 from cardclash_proto.v1 import tournaments_pb2 as api
@@ -14,7 +14,6 @@ from cardclash_proto.v1.account_pb2 import GetProfileRequest
 from cardclash_proto.v1.account_pb2_grpc import AccountServiceStub
 from cardclash_proto.v1.tournaments_pb2_grpc import TournamentServiceStub as Stub
 
-_OVER = frozenset({TournamentState.FINISHED, TournamentState.CALLED_OFF})
 _THROUGH = frozenset({EntryState.NONE, EntryState.OUT, EntryState.WON, EntryState.REFUNDED})
 # A tournament outlasts these, and the stream may bring its next match meanwhile.
 _NO_NEWS = frozenset({"OVERLOADED", "RATE_LIMITED", "UNAVAILABLE"})
@@ -89,7 +88,7 @@ class Entry:
         """Wait until `condition()` holds or all is over and paid. Returns whether it holds."""
 
         def is_known() -> object:
-            return condition() or (self.info.state in _OVER and self.info.settled)
+            return condition() or (self.info.ended_at_ms and self.info.settled)
 
         await self._followed.news.until(is_known, self._ask)
         return bool(condition())

@@ -108,6 +108,7 @@ def assert_whole(stack, legacy):
     assert wait_until(lambda: stack.sql(ending, legacy.live_match_id)) == [("server_restarted",)]
     stack.assert_books_balance()
     asyncio.run(assert_sealed(stack))
+    assert wait_until(lambda: stack.admin_sql("SELECT player_id FROM match.ratings"))
 
     seen = players(legacy.version, "look", stack, legacy.log_ins)["seen"]
     for name in seen.keys() - legacy.seen_by_players.keys():

@@ -15,6 +15,7 @@ from cardclash_match.hosting.takeovers import TakeOvers
 from cardclash_match.hosting.voids import Voids
 from cardclash_match.logs.replays import Replays
 from cardclash_match.records.follower import record_endings
+from cardclash_match.records.ratings.handlers import LookUps
 from cardclash_proto.bus.v1.events_pb2 import Pairing
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.inbox import Inbox
@@ -96,6 +97,7 @@ class Worker(Replica):
         self.inbox.on(subjects.PAIRED_FREE, Pairing, intake.start)
         Locator(self.db, Replays(self.db)).answer_on(self.calls)
         Voids(self.db).answer_on(self.calls)
+        LookUps(self.db).answer_on(self.calls)
         await self.start_backend()
         if self.settings.resumes:
             await wait_for("the database", partial(self._store.offer_to_resume, True))

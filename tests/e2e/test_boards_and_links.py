@@ -68,9 +68,8 @@ async def test_boards_follow_matches_friendships_and_suspensions(stack, crowd, f
 
         await eventually(is_so)
 
-    assert (await ann.GetBoard()).own.score == AHEAD + 30
-    assert not (await dan.GetBoard()).HasField("own")
     await until_top_is(top)
+    assert not (await dan.GetBoard()).HasField("own")
     async with sdk(stack, cat) as client:
         week = await client.boards.get("week", top=1)
         assert places([*week.above, week.own, *week.below])[:3] == top

@@ -29,7 +29,7 @@ from tests.support.matches import an_id
 from tests.support.players import eventually
 
 PEOPLE = [an_id(random.Random(n)) for n in range(24)]
-ANN, BOB, CAT = PEOPLE[:3]
+ANN, BOB = PEOPLE[:2]
 SPANS = {api.BOARD_SPAN_WEEK: Span.WEEK, api.BOARD_SPAN_MONTH: Span.MONTH, 0: Span.ALL_TIME}
 TABLES = "history standings ratings board_scores board_counts board_visibility unranked"
 # As release 0.1.0 writes them, in an ending's own commit.
@@ -86,7 +86,8 @@ async def world(servers):
         await admin.execute(";".join(f"DELETE FROM match.{table}" for table in TABLES.split()))
         world = World(db=db, admin=admin, now_ms=at("2027-01-27 12:00"))
         world.ranker = Ranker(db, world.clock)
-        world.boards = Boards(Access(db, follower), world.ranker)
+        world.access = Access(db, follower)
+        world.boards = Boards(world.access, world.ranker)
         yield world
     following.cancel()
     await db.close()
@@ -176,6 +177,19 @@ async def test_a_reader_finds_its_own_last_match_and_its_opponent_at_once(world)
     await world.earn(BOB, 30)
     answer = await world.read(ANN)
     assert rows(answer.entries) == [(1, 30, BOB), (2, 10, ANN)]
+
+
+async def test_a_reader_who_cannot_be_ranked_in_time_gets_the_board_and_is_told(servers, world):
+    await world.earn(ANN, 10)
+    await world.ranker.rank_everyone()
+    await world.earn(ANN, 30)
+    impatient = Database(servers.database_url("match"), "match", 1, lock_timeout_s=0.01)
+    world.boards = Boards(world.access, Ranker(impatient, world.clock))
+    async with admin_sql(servers.admin_database_url) as locker:
+        await locker.execute("BEGIN; LOCK match.board_counts IN SHARE MODE")
+        answer = await world.read(ANN)
+    await impatient.close()
+    assert (answer.own.score, answer.catching_up) == (10, True)
 
 
 async def test_a_backlog_is_owned_up_to(world, monkeypatch):

@@ -52,7 +52,7 @@ from cardclash_gateway.tables import (
     welcomes,
 )
 from cardclash_runtime.batcher import MAX_BATCH
-from cardclash_runtime.database.connections import Database, Row, Sql
+from cardclash_runtime.database.connections import Connection, Database, Row, Sql
 from cardclash_runtime.database.statements import ID, Precompiled, Rows, array
 from cardclash_runtime.ids import FIRST_ID
 
@@ -190,6 +190,19 @@ async def names_by_id(sql: Sql, player_ids: Iterable[str]) -> dict[str, str]:
 async def suspended_among(sql: Sql, player_ids: Iterable[str]) -> set[str]:
     """An erased account is a suspended one."""
     return {row.id for row in await sql.fetch(_SUSPENDED, player_ids=list(player_ids))}
+
+
+_LOCK_UNERASED = (
+    select(accounts.c.id)
+    .where(accounts.c.id == any_(array("players", ID)), accounts.c.erased_at.is_(None))
+    .order_by(accounts.c.id)
+    .with_for_update(key_share=True)
+)
+
+
+async def lock_unerased(sql: Connection, *player_ids: str) -> set[str]:
+    """So that nothing is added after an erasure, and what a player adds is counted one by one."""
+    return {row.id for row in await sql.fetch(_LOCK_UNERASED, players=list(player_ids))}
 
 
 async def suspension_end(sql: Sql, player_id: str) -> datetime | None:

@@ -8,9 +8,9 @@ from cardclash_gateway.edge.limits import Limits
 from cardclash_gateway.edge.route import Route, Routes, Token
 from cardclash_gateway.identity.directory import Directory
 from cardclash_gateway.identity.model import token_invalid
+from cardclash_gateway.identity.store import lock_unerased
 from cardclash_gateway.replays import model, store
 from cardclash_gateway.replays.model import Link
-from cardclash_gateway.reports.store import lock_unerased
 from cardclash_proto.bus.v1.calls_pb2 import Caller
 from cardclash_proto.bus.v1.replays_pb2 import GetPublicReplay
 from cardclash_proto.v1 import replays_pb2 as api

@@ -6,6 +6,7 @@ from cardclash_gateway.admin.staff import Staff
 from cardclash_gateway.edge.clients import Client
 from cardclash_gateway.edge.route import Route, Routes
 from cardclash_gateway.forwarding import Forwarding
+from cardclash_gateway.identity.store import lock_unerased
 from cardclash_gateway.reports import model, store
 from cardclash_gateway.reports.model import Cause, Complaint, Outcome, Report
 from cardclash_proto.v1 import reports_pb2 as api
@@ -59,7 +60,7 @@ class Reports:
         if refusal := model.complaint_refusal(complaint, people):
             raise refusal
         async with self._db.transaction() as sql:
-            if len(await store.lock_unerased(sql, reporter_id, request.player_id)) < 2:
+            if len(await lock_unerased(sql, reporter_id, request.player_id)) < 2:
                 raise ApiError("NO_SUCH_PLAYER", "that account has been deleted")
             if earlier_id := await store.earlier_id(sql, complaint):
                 return api.ReportPlayerResponse(report_id=earlier_id, is_repeat=True)

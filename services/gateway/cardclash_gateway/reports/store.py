@@ -3,13 +3,12 @@
 from dataclasses import asdict
 from datetime import timedelta
 
-from sqlalchemy import any_, bindparam, func, insert, or_, select, update
+from sqlalchemy import bindparam, func, insert, or_, select, update
 
 from cardclash_gateway.reports.model import Cause, Closing, Complaint, Outcome, Report
-from cardclash_gateway.tables import accounts
 from cardclash_gateway.tables import player_reports as reports
 from cardclash_runtime.database.connections import Connection, Row, Sql
-from cardclash_runtime.database.statements import ID, array
+from cardclash_runtime.database.statements import ID
 from cardclash_runtime.paging import Page
 
 
@@ -21,19 +20,6 @@ def _report_of(row: Row) -> Report:
         return Report(row.id, row.at, complaint, None)
     closing = Closing(Outcome(row.outcome), row.closed_at, row.closed_by, row.reason)
     return Report(row.id, row.at, complaint, closing)
-
-
-_LOCK = (
-    select(accounts.c.id)
-    .where(accounts.c.id == any_(array("players", ID)), accounts.c.erased_at.is_(None))
-    .order_by(accounts.c.id)
-    .with_for_update(key_share=True)
-)
-
-
-async def lock_unerased(sql: Connection, *player_ids: str) -> set[str]:
-    """So that no note arrives after an erasure, and a player's reports are counted one by one."""
-    return {row.id for row in await sql.fetch(_LOCK, players=list(player_ids))}
 
 
 _BY_REPORTER = reports.c.reporter_id == bindparam("reporter")

@@ -57,7 +57,7 @@ class Boards:
             raise invalid(f"neighbours may be at most {MAX_NEIGHBOURS}")
         start = start_of(page)
         async with self._access.turn() as db:
-            await self._ranker.rank_first(player_id, call.friend_ids)
+            is_current = await self._ranker.rank_first(player_id, call.friend_ids)
             async with db.transaction(_ONE_SNAPSHOT) as sql:
                 now_ms = await self._ranker.now_ms(sql)
                 board, after = model.board_at(mode, span, now_ms), Place(start.number, start.id)
@@ -68,7 +68,7 @@ class Boards:
                 else:
                     answer = await _answer_among_everyone(sql, question)
         response = _as_message(answer, page, player_id)
-        response.catching_up = self._ranker.is_behind
+        response.catching_up = self._ranker.is_behind or not is_current
         if span is not Span.ALL_TIME:
             response.starts_at_ms, response.ends_at_ms = span.bounds_ms(now_ms)
         return response

@@ -14,6 +14,7 @@ import structlog
 from cardclash_match import metrics
 from cardclash_match.records.boards import model, store
 from cardclash_runtime.database.connections import Database, Sql
+from cardclash_runtime.errors import UnavailableError
 from cardclash_runtime.ids import FIRST_ID
 from cardclash_runtime.metrics import BUGS
 
@@ -54,15 +55,19 @@ class Ranker:
             self.is_behind |= done > _BACKLOG
         self.is_behind = False
 
-    async def rank_first(self, player_id: str, friend_ids: Sequence[str]) -> None:
-        """For a reader, who expects to find the match that it has just played."""
+    async def rank_first(self, player_id: str, friend_ids: Sequence[str]) -> bool:
+        """For a reader, who expects to find its last match. False if it would wait too long."""
         waiting = await store.waiting_among(self._db, [player_id, *friend_ids], BATCH_SIZE)
         if not waiting:
-            return
+            return True
         if not self.is_behind:
             # On a quiet server its opponent is among these, and would be missed.
             waiting += await store.waiting_after(self._db, FIRST_ID, _OTHERS_FOR_A_READER)
-        await self._rank([player_id, *waiting])
+        try:
+            await self._rank([player_id, *waiting])
+        except UnavailableError:
+            return False
+        return True
 
     async def _rank(self, player_ids: Sequence[str]) -> None:
         async with self._db.transaction() as sql:

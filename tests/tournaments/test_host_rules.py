@@ -5,8 +5,9 @@ from collections import Counter
 
 from cardclash_engine.table.events import EndReason
 from cardclash_engine.tournament import commands, pairings
-from cardclash_matchmaker.tournaments import model, views
-from cardclash_matchmaker.tournaments.model import Repeat, Stage
+from cardclash_matchmaker.brackets import model
+from cardclash_matchmaker.brackets.model import Repeat, Stage
+from cardclash_matchmaker.tournaments import views
 from tests.tournaments.brackets import Bracket
 
 

@@ -12,7 +12,7 @@ from cardclash_matchmaker.export.store import HOLDINGS
 from cardclash_matchmaker.lifecycle.handlers import Lifecycle
 from cardclash_matchmaker.lifecycle.pairer import Pairer
 from cardclash_matchmaker.lifecycle.recovery import Recovery
-from cardclash_matchmaker.lifetimes.handlers import after_block, after_unfriending
+from cardclash_matchmaker.lifetimes.handlers import after_unfriending
 from cardclash_matchmaker.lobbies.changes import close_unpaid
 from cardclash_matchmaker.lobbies.entry import LobbyEntry
 from cardclash_matchmaker.lobbies.handlers import Lobbies
@@ -29,7 +29,9 @@ from cardclash_matchmaker.queue.tickets import return_to_queue
 from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_matchmaker.social.handlers import Friends
 from cardclash_matchmaker.spectating.handlers import Spectating
+from cardclash_matchmaker.tournaments.departures import after_block
 from cardclash_matchmaker.tournaments.director import Director
+from cardclash_matchmaker.tournaments.endings import close_matches
 from cardclash_matchmaker.tournaments.entries import Entries
 from cardclash_matchmaker.tournaments.making import Making
 from cardclash_matchmaker.tournaments.pools import PrizePools
@@ -53,7 +55,7 @@ async def serve(service: Service[MatchmakerSettings]) -> None:
     availability = Availability(db, settings, lambda: service.is_overloaded)
     pairer = Pairer(catalog, settings.pairing_life_s, SystemRandom())
     requeue = partial(return_to_queue, settings.house_wait_s)
-    lifecycle = Lifecycle(outbox, bus, settings.cooldown_s, requeue, close_unpaid)
+    lifecycle = Lifecycle(outbox, bus, settings.cooldown_s, requeue, close_unpaid, close_matches)
     recovery = Recovery(outbox, service.inbox, bus, settings.sweep_s)
     admission = Admission(db, bus, availability, lifecycle.close_ended)
     decks = Decks(outbox, catalog, settings.max_decks)

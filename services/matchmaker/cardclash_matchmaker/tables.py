@@ -194,7 +194,7 @@ fee_offer = Table(
     CheckConstraint("only_row", name="fee_offer_has_one_row"),
 )
 
-# The fields of tournaments.model.Listing. Times are by the database's clock.
+# The fields of brackets.model.Listing. Times are by the database's clock.
 tournaments = Table(
     "tournaments",
     metadata,

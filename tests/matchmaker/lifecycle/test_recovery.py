@@ -8,6 +8,7 @@ from cardclash_matchmaker.lifecycle.model import Match
 from cardclash_matchmaker.lifecycle.recovery import Recovery
 from cardclash_matchmaker.lobbies.changes import close_unpaid
 from cardclash_matchmaker.queue.tickets import return_to_queue
+from cardclash_matchmaker.tournaments.endings import close_matches
 from cardclash_proto.bus.v1.calls_pb2 import Fates
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Pairing
 from cardclash_runtime.batcher import MAX_BATCH
@@ -28,7 +29,9 @@ class World:
     def __init__(self, servers, db, bus, matches):
         self.servers, self.db, self.matches = servers, db, matches
         outbox, self.inbox = Outbox(db, "matchmaker"), Inbox(db, "matchmaker")
-        lifecycle = Lifecycle(outbox, bus, 60, partial(return_to_queue, 12), close_unpaid)
+        lifecycle = Lifecycle(
+            outbox, bus, 60, partial(return_to_queue, 12), close_unpaid, close_matches
+        )
         self.inbox.on(subjects.MATCH_ENDED, MatchEnded, lifecycle.ended)
         self.replicas = [Recovery(outbox, self.inbox, bus, SWEEP_S) for _ in range(2)]
 

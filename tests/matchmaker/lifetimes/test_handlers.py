@@ -38,6 +38,7 @@ from cardclash_matchmaker.queue.model import Application
 from cardclash_matchmaker.queue.pools import Pools
 from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_matchmaker.social.handlers import Friends
+from cardclash_matchmaker.tournaments.endings import close_matches
 from cardclash_proto.bus.v1.admin_pb2 import ForgetPlayer
 from cardclash_proto.bus.v1.calls_pb2 import Befriend, Caller
 from cardclash_proto.bus.v1.events_pb2 import Notices, PotRefused
@@ -68,7 +69,7 @@ class Matchmaker:
         settings = MatchmakerSettings()
         catalog, availability = Catalog(settings), Availability(db, settings, lambda: False)
         pairer, decks = Pairer(catalog, 30, Random(1)), Decks(outbox, catalog, 1)
-        self.lifecycle = Lifecycle(outbox, bus, 0, None, close_unpaid)
+        self.lifecycle = Lifecycle(outbox, bus, 0, None, close_unpaid, close_matches)
         admission = Admission(db, bus, availability, self.lifecycle.close_ended)
         cap = PairCap(None)
         self.starter = LobbyStarter(outbox, catalog, pairer, availability, 0, cap)

@@ -23,9 +23,9 @@ from cardclash_matchmaker.activities.store import (
     activity_of,
 )
 from cardclash_matchmaker.admission.model import EXIT_COUNTS_S, Load, Pause, Standing
+from cardclash_matchmaker.brackets.entries.store import is_in_play
+from cardclash_matchmaker.brackets.store import ANY_IS_DUE
 from cardclash_matchmaker.tables import activities, early_exits, pairings, pauses
-from cardclash_matchmaker.tournaments.entry_store import is_in_play
-from cardclash_matchmaker.tournaments.store import ANY_IS_DUE
 from cardclash_runtime.database.connections import Row, Sql
 from cardclash_runtime.database.statements import Precompiled
 from cardclash_runtime.ids import unix_ms

@@ -14,7 +14,6 @@ from cardclash_matchmaker.pair_cap import store as pair_cap
 from cardclash_matchmaker.pair_cap.handlers import passed_between_friends
 from cardclash_matchmaker.social import store as social
 from cardclash_matchmaker.social.handlers import xp_between_friends
-from cardclash_matchmaker.tournaments import endings as tournaments
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Pairing, PotRefused
 from cardclash_proto.v1.common_pb2 import MATCH_KIND_TOURNAMENT
 from cardclash_runtime.bus import match_status, subjects
@@ -48,16 +47,18 @@ class Lifecycle:
         first_cooldown_s: float,
         return_to_queue: Callable[[Transaction, list[Activity], PotRefused], Awaitable[None]],
         close_lobby: Callable[[Transaction, str, PotRefused], Awaitable[None]],
+        close_in_tournaments: Callable[[Outbox, list[MatchEnded]], Awaitable[None]],
     ) -> None:
         self._outbox = outbox
         self._bus = bus
         self._first_cooldown_s = first_cooldown_s
         self._return_to_queue = return_to_queue
         self._close_lobby = close_lobby
+        self._close_in_tournaments = close_in_tournaments
 
     async def ended(self, endings: list[MatchEnded]) -> None:
         if of_tournaments := [e for e in endings if e.summary.kind == MATCH_KIND_TOURNAMENT]:
-            await tournaments.close_matches(self._outbox, of_tournaments)
+            await self._close_in_tournaments(self._outbox, of_tournaments)
         summaries = {
             e.summary.id: e.summary for e in endings if e.summary.kind != MATCH_KIND_TOURNAMENT
         }

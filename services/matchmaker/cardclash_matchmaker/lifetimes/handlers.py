@@ -20,14 +20,11 @@ from cardclash_matchmaker.locks import lock_players
 from cardclash_matchmaker.queue import store as queue
 from cardclash_matchmaker.queue import tickets
 from cardclash_matchmaker.queue.model import CANCELLED
-from cardclash_matchmaker.tournaments import departures as tournaments
 from cardclash_runtime.bus.outbox import Transaction
 from cardclash_runtime.ids import new_id
 
 
 async def after_block(tx: Transaction, blocker_id: str, blocked_id: str) -> None:
-    await lock_players(tx.sql, blocker_id, blocked_id)
-    await tournaments.part(tx, blocker_id, blocked_id)
     await _end_what_rested_on(tx, Block(blocker_id, blocked_id))
 
 
@@ -36,15 +33,7 @@ async def after_unfriending(tx: Transaction, player_id: str, friend_id: str) -> 
 
 
 async def after_log_out(tx: Transaction, player_id: str) -> None:
-    await lock_players(tx.sql, player_id)
-    await tournaments.withdraw_from_open(tx, player_id)
     await _end_what_rested_on(tx, Departure(player_id))
-
-
-async def after_self_exclusion(tx: Transaction, player_id: str) -> None:
-    """The wallet refuses any pot from now on, but an entry has been paid already."""
-    await lock_players(tx.sql, player_id)
-    await tournaments.withdraw_from_open(tx, player_id, only_paid=True)
 
 
 async def after_call_to_tournament(tx: Transaction, player_id: str) -> None:
@@ -54,8 +43,6 @@ async def after_call_to_tournament(tx: Transaction, player_id: str) -> None:
 
 async def after_suspension(tx: Transaction, player_id: str) -> None:
     """Or an erasure. Unlike one who has logged out, the player cannot come back for a rematch."""
-    await lock_players(tx.sql, player_id)
-    await tournaments.retire_from_all(tx, player_id)
     await _end_what_rested_on(tx, Departure(player_id))
     await lobbies.bar_rematches(tx.sql, player_id, before_match_id=new_id())
 

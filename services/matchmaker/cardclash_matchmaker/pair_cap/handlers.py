@@ -10,9 +10,9 @@ from collections.abc import Sequence
 import structlog
 
 from cardclash_matchmaker import metrics
+from cardclash_matchmaker.brackets.entries import store as entry_store
 from cardclash_matchmaker.pair_cap import model, store
 from cardclash_matchmaker.social.model import Pair, opponents
-from cardclash_matchmaker.tournaments import entry_store
 from cardclash_proto.v1.common_pb2 import MATCH_KIND_FRIENDS
 from cardclash_proto.v1.history_pb2 import MatchSummary
 from cardclash_runtime.database.connections import Sql

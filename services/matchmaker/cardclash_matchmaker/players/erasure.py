@@ -1,7 +1,6 @@
 """Removes all that the matchmaker holds about a player."""
 
 from cardclash_matchmaker.activities import store as activities
-from cardclash_matchmaker.lifetimes.handlers import after_suspension
 from cardclash_matchmaker.lobbies import store as lobby_store
 from cardclash_matchmaker.lobbies.model import without_name
 from cardclash_matchmaker.players import store
@@ -20,7 +19,7 @@ class Eraser:
         player_id = caller.player_id
         # By itself, so that it holds even if the erasure has to wait for a match.
         async with self._outbox.transaction() as tx:
-            await after_suspension(tx, player_id)
+            await tournaments.after_suspension(tx, player_id)
         async with self._outbox.transaction() as tx:
             if await activities.find(tx.sql, player_id):
                 cause = "the player is in a match; it is now suspended, so erase it once that ends"

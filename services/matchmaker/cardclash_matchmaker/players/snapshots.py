@@ -3,17 +3,17 @@
 from cardclash_matchmaker.activities import store as activities
 from cardclash_matchmaker.activities.model import Activity
 from cardclash_matchmaker.admission.store import standings
-from cardclash_matchmaker.lifetimes.handlers import (
-    after_log_out,
-    after_self_exclusion,
-    after_suspension,
-)
+from cardclash_matchmaker.brackets.entries import store as entry_store
 from cardclash_matchmaker.lobbies import messages as lobby_messages
 from cardclash_matchmaker.lobbies.model import Lobby
 from cardclash_matchmaker.lobbies.store import inviting
 from cardclash_matchmaker.players import store
 from cardclash_matchmaker.queue import tickets
-from cardclash_matchmaker.tournaments import entry_store
+from cardclash_matchmaker.tournaments.departures import (
+    after_log_out,
+    after_self_exclusion,
+    after_suspension,
+)
 from cardclash_matchmaker.tournaments.reading import entered_by
 from cardclash_proto.bus.v1.calls_pb2 import (
     DEPARTURE_LOGGED_OUT,

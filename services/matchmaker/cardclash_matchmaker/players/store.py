@@ -6,12 +6,12 @@ from sqlalchemy import Text, delete, exists, func, literal_column, select
 
 from cardclash_matchmaker import tables
 from cardclash_matchmaker.activities.store import IS_WAITING, PLAYER_ID
+from cardclash_matchmaker.brackets.entries.store import HAS_ENTERED
 from cardclash_matchmaker.lobbies.model import Lobby
 from cardclash_matchmaker.lobbies.store import LOBBY, lobby_of
 from cardclash_matchmaker.queue.model import Ticket
 from cardclash_matchmaker.queue.store import TICKET, ticket_of
 from cardclash_matchmaker.tables import activities, lobbies, pair_xp, relations, tickets
-from cardclash_matchmaker.tournaments.entry_store import HAS_ENTERED
 from cardclash_runtime.database.connections import Sql
 from cardclash_runtime.database.statements import Precompiled
 

@@ -12,10 +12,12 @@ from cardclash_engine.tournament.events import Created, Finished
 from cardclash_engine.tournament.state import Tournament
 from cardclash_log.tournament.codec import encode
 from cardclash_matchmaker import metrics
+from cardclash_matchmaker.brackets import model, store
+from cardclash_matchmaker.brackets.entries import store as entry_store
+from cardclash_matchmaker.brackets.model import Listing, Pool, Stage
 from cardclash_matchmaker.notices import tell
 from cardclash_matchmaker.pair_cap import store as pair_cap
-from cardclash_matchmaker.tournaments import entry_store, model, record, store, views
-from cardclash_matchmaker.tournaments.model import Listing, Pool, Stage
+from cardclash_matchmaker.tournaments import record, views
 from cardclash_matchmaker.tournaments.record import Record
 from cardclash_proto.v1 import tournaments_pb2 as api
 from cardclash_proto.v1.play_pb2 import Update

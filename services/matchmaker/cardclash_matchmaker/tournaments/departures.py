@@ -1,11 +1,14 @@
 """What a log-out, a suspension, a block or a self-exclusion does to a player's tournaments.
 
-Call each with the players' locks held, and before any activity has been touched.
+Each goes on to what `lifetimes` ends. That comes last, since it locks activities.
 """
 
 from cardclash_engine.tournament.commands import CallOff
 from cardclash_engine.tournament.events import CallOffReason
-from cardclash_matchmaker.tournaments import entry_store, model, store
+from cardclash_matchmaker.brackets import model, store
+from cardclash_matchmaker.brackets.entries import store as entry_store
+from cardclash_matchmaker.lifetimes import handlers as lifetimes
+from cardclash_matchmaker.locks import lock_players
 from cardclash_matchmaker.tournaments.changes import changing
 from cardclash_runtime.bus.outbox import Transaction
 from cardclash_runtime.database.connections import Sql
@@ -17,25 +20,39 @@ async def _entered(sql: Sql, player_id: str) -> set[str]:
     return {entry.tournament_id for entry in await entry_store.live_of(sql, player_id)}
 
 
-async def withdraw_from_open(tx: Transaction, player_id: str, only_paid: bool = False) -> None:
+async def after_log_out(tx: Transaction, player_id: str) -> None:
     """In one that has started the player stays, as somebody who has disconnected."""
+    await _withdraw_from_open(tx, player_id, only_paid=False)
+    await lifetimes.after_log_out(tx, player_id)
+
+
+async def after_self_exclusion(tx: Transaction, player_id: str) -> None:
+    """The wallet refuses any pot from now on, but an entry has been paid already."""
+    await _withdraw_from_open(tx, player_id, only_paid=True)
+
+
+async def _withdraw_from_open(tx: Transaction, player_id: str, only_paid: bool) -> None:
+    await lock_players(tx.sql, player_id)
     for tournament_id in sorted(await _entered(tx.sql, player_id)):
         async with changing(tx, tournament_id) as change:
             if model.is_open(change.tournament) and (change.tournament.terms.fee or not only_paid):
                 await change.take_out(player_id)
 
 
-async def retire_from_all(tx: Transaction, player_id: str) -> None:
+async def after_suspension(tx: Transaction, player_id: str) -> None:
+    await lock_players(tx.sql, player_id)
     hosted = await store.open_of_host(tx.sql, player_id)
     for tournament_id in sorted({*hosted, *await _entered(tx.sql, player_id)}):
         async with changing(tx, tournament_id) as change:
             if tournament_id in hosted and model.is_open(change.tournament):
                 change.decide(CallOff(CallOffReason.HOST))
             await change.take_out(player_id)
+    await lifetimes.after_suspension(tx, player_id)
 
 
-async def part(tx: Transaction, blocker_id: str, blocked_id: str) -> None:
+async def after_block(tx: Transaction, blocker_id: str, blocked_id: str) -> None:
     """As in a lobby: a host stays, and of two guests it is the blocker who goes."""
+    await lock_players(tx.sql, blocker_id, blocked_id)
     blockers, blocked = await _entered(tx.sql, blocker_id), await _entered(tx.sql, blocked_id)
     for tournament_id in sorted(blockers | blocked):
         listing = await store.find(tx.sql, tournament_id)
@@ -50,6 +67,7 @@ async def part(tx: Transaction, blocker_id: str, blocked_id: str) -> None:
         async with changing(tx, tournament_id) as change:
             if model.is_open(change.tournament):
                 await change.take_out(leaver_id)
+    await lifetimes.after_block(tx, blocker_id, blocked_id)
 
 
 async def erase(sql: Sql, player_id: str) -> None:

@@ -6,8 +6,9 @@ from collections.abc import Awaitable, Callable
 import structlog
 
 from cardclash_matchmaker import metrics
+from cardclash_matchmaker.brackets import model, store
+from cardclash_matchmaker.brackets.entries import store as entry_store
 from cardclash_matchmaker.lifetimes.handlers import after_call_to_tournament
-from cardclash_matchmaker.tournaments import entry_store, model, store
 from cardclash_matchmaker.tournaments.changes import changing
 from cardclash_matchmaker.tournaments.making import Making
 from cardclash_matchmaker.tournaments.pools import PrizePools

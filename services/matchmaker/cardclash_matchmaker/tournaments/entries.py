@@ -12,13 +12,14 @@ from cardclash_matchmaker.admission.availability import Availability
 from cardclash_matchmaker.admission.handlers import Admission
 from cardclash_matchmaker.admission.model import NotYetError, cooldown_refusal
 from cardclash_matchmaker.admission.retries import patiently
+from cardclash_matchmaker.brackets import model, store
+from cardclash_matchmaker.brackets.entries import store as entry_store
+from cardclash_matchmaker.brackets.model import Entry, Pool, Stage
 from cardclash_matchmaker.decks.handlers import Decks
 from cardclash_matchmaker.fees.model import fee_refusal
 from cardclash_matchmaker.locks import lock_players
 from cardclash_matchmaker.pair_cap.handlers import PairCap
-from cardclash_matchmaker.tournaments import entry_store, model, store
 from cardclash_matchmaker.tournaments.changes import Change, changing
-from cardclash_matchmaker.tournaments.model import Entry, Pool, Stage
 from cardclash_matchmaker.tournaments.pools import PrizePools, seat
 from cardclash_matchmaker.tournaments.reading import read
 from cardclash_proto.bus.v1.calls_pb2 import Caller

@@ -10,12 +10,13 @@ from cardclash_engine.randomness import SEED_BYTES
 from cardclash_engine.tournament.events import Created, Terms
 from cardclash_matchmaker.admission.availability import Availability
 from cardclash_matchmaker.admission.retries import digest, request_id_reused
+from cardclash_matchmaker.brackets import model, store
+from cardclash_matchmaker.brackets.model import Listing, Pool, Repeat
 from cardclash_matchmaker.catalog import named_format
 from cardclash_matchmaker.fees.model import fee_refusal
 from cardclash_matchmaker.locks import lock_players
 from cardclash_matchmaker.pair_cap.handlers import PairCap
-from cardclash_matchmaker.tournaments import changes, model, store
-from cardclash_matchmaker.tournaments.model import Listing, Pool, Repeat
+from cardclash_matchmaker.tournaments import changes
 from cardclash_matchmaker.tournaments.pools import PrizePools
 from cardclash_matchmaker.tournaments.reading import read
 from cardclash_proto.bus.v1.calls_pb2 import Caller

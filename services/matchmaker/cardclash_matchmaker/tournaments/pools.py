@@ -7,9 +7,11 @@ from google.protobuf.message import Message
 from cardclash_engine.tournament import events
 from cardclash_engine.tournament.commands import CallOff, Enter
 from cardclash_engine.tournament.events import CallOffReason, Finished, Terms
-from cardclash_matchmaker.tournaments import entry_store, model, record, store
+from cardclash_matchmaker.brackets import model, store
+from cardclash_matchmaker.brackets.entries import store as entry_store
+from cardclash_matchmaker.brackets.model import Entry, Pool, Stage
+from cardclash_matchmaker.tournaments import record
 from cardclash_matchmaker.tournaments.changes import Change, changing
-from cardclash_matchmaker.tournaments.model import Entry, Pool, Stage
 from cardclash_matchmaker.tournaments.record import Record
 from cardclash_proto.bus.v1 import pools_pb2 as wallet
 from cardclash_proto.bus.v1.calls_pb2 import Caller, CheckFunds, Nothing

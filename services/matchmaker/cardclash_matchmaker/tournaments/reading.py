@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 from cardclash_engine.tournament.state import Tournament
-from cardclash_matchmaker.tournaments import entry_store, model, record, store, views
-from cardclash_matchmaker.tournaments.model import Listing
+from cardclash_matchmaker.brackets import model, store
+from cardclash_matchmaker.brackets.entries import store as entry_store
+from cardclash_matchmaker.brackets.model import Listing
+from cardclash_matchmaker.tournaments import record, views
 from cardclash_matchmaker.tournaments.record import Record
 from cardclash_proto.bus.v1.calls_pb2 import Caller
 from cardclash_proto.v1 import tournaments_pb2 as api

@@ -7,8 +7,9 @@ from cardclash_engine.tournament.events import Created, Drawn, Event
 from cardclash_engine.tournament.state import Tournament, begin, evolve
 from cardclash_log import chain
 from cardclash_log.tournament.codec import decode
-from cardclash_matchmaker.tournaments import store, views
-from cardclash_matchmaker.tournaments.model import Listing
+from cardclash_matchmaker.brackets import store
+from cardclash_matchmaker.brackets.model import Listing
+from cardclash_matchmaker.tournaments import views
 from cardclash_proto.v1 import tournaments_pb2 as api
 from cardclash_runtime.database.connections import Sql
 

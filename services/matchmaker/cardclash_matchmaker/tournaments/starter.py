@@ -11,15 +11,16 @@ from cardclash_matchmaker.activities import store as activities
 from cardclash_matchmaker.activities.model import Activity, Entrant
 from cardclash_matchmaker.admission.availability import Availability
 from cardclash_matchmaker.admission.model import is_paused
+from cardclash_matchmaker.brackets import model
+from cardclash_matchmaker.brackets.entries import store as entry_store
+from cardclash_matchmaker.brackets.model import Entry, Stage
 from cardclash_matchmaker.catalog import Catalog
 from cardclash_matchmaker.lifecycle.handlers import open_matches
 from cardclash_matchmaker.lifecycle.pairer import Pairer
 from cardclash_matchmaker.settings import MatchmakerSettings
 from cardclash_matchmaker.social.model import earns_xp, opponents
 from cardclash_matchmaker.social.store import xp_today
-from cardclash_matchmaker.tournaments import entry_store, model
 from cardclash_matchmaker.tournaments.changes import Change
-from cardclash_matchmaker.tournaments.model import Entry, Stage
 from cardclash_proto.bus.v1 import events_pb2
 
 

@@ -7,7 +7,7 @@ from cardclash_engine.tournament.events import CalledOff, CallOffReason, Decided
 from cardclash_engine.tournament.pairings import due_ms
 from cardclash_engine.tournament.state import Pairing, Tournament
 from cardclash_log.enums import Twins
-from cardclash_matchmaker.tournaments.model import Listing, Pool, Stage, format_of
+from cardclash_matchmaker.brackets.model import Listing, Pool, Stage, format_of
 from cardclash_proto.v1 import tournaments_pb2 as api
 
 _CALL_OFF_REASONS = Twins(CallOffReason, api.CallOffReason, "CALL_OFF_REASON_")

@@ -26,6 +26,7 @@ from sqlalchemy import (
 )
 
 from cardclash_matchmaker.activities.store import PLAYER_ID
+from cardclash_matchmaker.brackets.model import Listing, Repeat
 from cardclash_matchmaker.locks import lock_players
 from cardclash_matchmaker.tables import (
     tournament_entries,
@@ -33,7 +34,6 @@ from cardclash_matchmaker.tables import (
     tournament_repeats,
     tournaments,
 )
-from cardclash_matchmaker.tournaments.model import Listing, Repeat
 from cardclash_proto.v1.tournaments_pb2 import TOURNAMENT_STATE_OPEN, TOURNAMENT_STATE_RUNNING
 from cardclash_runtime.database.clock import NOW_MS
 from cardclash_runtime.database.connections import Connection, Row, Sql

@@ -25,11 +25,11 @@ from sqlalchemy import (
 )
 
 from cardclash_matchmaker.activities.store import PLAYER_ID, PLAYER_IDS, entrant_of
+from cardclash_matchmaker.brackets.model import Entry, Listing, Stage
+from cardclash_matchmaker.brackets.store import TOURNAMENT_ID, listing_of
 from cardclash_matchmaker.social.model import Pair
 from cardclash_matchmaker.tables import relations, tournaments
 from cardclash_matchmaker.tables import tournament_entries as entries
-from cardclash_matchmaker.tournaments.model import Entry, Listing, Stage
-from cardclash_matchmaker.tournaments.store import TOURNAMENT_ID, listing_of
 from cardclash_runtime.database.connections import Row, Sql
 from cardclash_runtime.database.statements import ID, Precompiled, Rows, array
 

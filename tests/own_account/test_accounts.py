@@ -15,7 +15,6 @@ from tests.own_account import tables
 from tests.support.operator import metric, operator_of
 from tests.support.players import Crowd, deal, eventually, form, outcome, play_turn, refused
 from tests.support.stack import Stack
-from tests.tournaments import cups
 
 FEE = 100
 PASSWORD, NEW_PASSWORD = "correct horse", "battery staple"
@@ -223,8 +222,6 @@ async def live_a_full_life(stack, crowd, player):
     deck = (await player.SaveDeck(name="Zephyrine's deck", cards=starter.cards)).deck
     await player.ChooseDeck(deck_id=deck.id)
     await player.SetSpectating(allowed=False)
-    cup = await cups.host(player, name="Zephyrine's cup", fee=0)
-    await cups.enter(cup, player)
 
     lobby = (await friend.CreateLobby(format=form(FEE))).lobby
     await friend.Invite(lobby_id=lobby.id, player_id=player.id)

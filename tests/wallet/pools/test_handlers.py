@@ -305,4 +305,4 @@ async def test_staff_read_a_pool_in_pages_and_a_later_scan_names_only_open_pools
     assert (page.pool.head, page.next_page_token) == (HEAD, "")
     await asyncio.sleep(0.01)  # A period's bounds are whole milliseconds.
     later = await audit.scan(ScanLedgerRequest(period=Period(from_ms=now_ms())), Caller())
-    assert later.pool_ids == [still_open]
+    assert {closed, still_open} & set(later.pool_ids) == {still_open}

@@ -6,8 +6,6 @@ python -m bench.spectators
 import argparse
 import asyncio
 import resource
-import statistics
-import time
 from pathlib import Path
 
 import grpc
@@ -35,11 +33,11 @@ def cpu_ms(stack, name):
     return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e6
 
 
-async def idle_ms_per_s(stack, seconds):
-    await asyncio.sleep(SETTLE_S)
-    before_ms = cpu_ms(stack, "match")
-    await asyncio.sleep(seconds)
-    return (cpu_ms(stack, "match") - before_ms) / seconds
+async def workers_ms(stacks, work):
+    """What each stack's worker uses during `work`."""
+    before = [cpu_ms(stack, "match") for stack in stacks]
+    await work
+    return [cpu_ms(stack, "match") - ms for stack, ms in zip(stacks, before, strict=True)]
 
 
 def spectate(fan, match_id):
@@ -51,47 +49,29 @@ async def watch(fan, match_id):
     messages = [message async for message in spectate(fan, match_id)]
     last = messages[-1]
     assert last.match_state.HasField("ending") or last.match.state.HasField("ending")
-    return len(messages)
 
 
 async def play(players, think_s):
-    """Returns the longest time from a deciding pick to its reveal."""
     first, second = await deal(*players)
-    slowest_s = 0
     while not first.feed.state.HasField("ending"):
         turn = first.feed.state.turn
-        await asyncio.sleep(first.feed.match.clocks.reveal_pause_ms / 1000 + think_s)
-        await first.move()
-        await asyncio.sleep(think_s)
-        began_s = time.monotonic()
-        await second.move()
+        await asyncio.sleep(first.feed.match.clocks.reveal_pause_ms / 1000)
+        for player in (first, second):
+            await asyncio.sleep(think_s)
+            await player.move()
         await asyncio.gather(*(player.feed.turn(turn + 1) for player in players))
-        slowest_s = max(slowest_s, time.monotonic() - began_s)
-    return slowest_s
 
 
-async def one_match(stack, players, fans, think_s):
-    began_s, worker_ms, gateway_ms = (
-        time.monotonic(),
-        *(cpu_ms(stack, n) for n in ("match", "gateway")),
-    )
+async def one_match(players, fans, think_s):
     await asyncio.gather(*(player.JoinQueue(format=form(100)) for player in players))
     await players[0].new_match()
     match_id = players[0].match_id
     asleep = [spectate(fan, match_id) for fan in fans[::ASLEEP_ONE_IN]]
     awake = [watch(fan, match_id) for n, fan in enumerate(fans) if n % ASLEEP_ONE_IN]
-    slowest_s, *messages = await asyncio.gather(play(players, think_s), *awake)
-    worker_ms, took_s = cpu_ms(stack, "match") - worker_ms, time.monotonic() - began_s
+    await asyncio.gather(play(players, think_s), *awake)
     for call in asleep:
         assert (await call.read()).server_time_ms, "it was let in"
         call.cancel()
-    clashes = len(players[0].feed.state.card_clash.clashes)
-    print(
-        f"{len(fans):>5} watch {clashes} clashes in {took_s:.1f} s: worker {worker_ms:.0f} ms, "
-        f"gateway {cpu_ms(stack, 'gateway') - gateway_ms:.0f} ms, {sum(messages):,} messages read, "
-        f"slowest reveal {1000 * slowest_s:.0f} ms"
-    )
-    return worker_ms, took_s, clashes
 
 
 async def warm_up(players, fan):
@@ -129,7 +109,9 @@ async def main(options):
         "turn_s": 60,
         "reveal_pause_s": options.pause_s,
     }
-    with Stack(settings) as stack:
+    # An idle worker uses more than one match does, and how much more drifts with the machine.
+    # So the worker of a second stack idles through the very same seconds.
+    with Stack(settings) as stack, Stack(settings) as control:
         async with Crowd(stack) as crowd:
             players = await crowd.guests(2)
             fans = await friends_of(crowd, players[0], options.spectators)
@@ -137,31 +119,41 @@ async def main(options):
                 await fan.channel.close()
                 fan.channel = grpc.aio.insecure_channel(stack.grpc, SMALL_WINDOW)
             await warm_up(players, fans[0])
-            idle, runs = [], {False: [], True: []}
+            stacks, idle, runs = (stack, control), [], {0: [], len(fans): []}
             for _ in range(options.rounds):
-                for is_watched, found in runs.items():
-                    idle.append(await idle_ms_per_s(stack, options.idle_s))
-                    found.append(
-                        await one_match(stack, players, fans * is_watched, options.think_s)
+                for count, found in runs.items():
+                    await asyncio.sleep(SETTLE_S)
+                    idle.append(await workers_ms(stacks, asyncio.sleep(options.idle_s)))
+                    gateway_ms = cpu_ms(stack, "gateway")
+                    match = one_match(players, fans[:count], options.think_s)
+                    worker_ms, control_ms = await workers_ms(stacks, match)
+                    gateway_ms = cpu_ms(stack, "gateway") - gateway_ms
+                    clashes = len(players[0].feed.state.card_clash.clashes)
+                    found.append((worker_ms, control_ms, clashes))
+                    print(
+                        f"{count:>5} watch {clashes} clashes: worker {worker_ms:.0f} ms, idle "
+                        f"{control_ms:.0f} ms, gateway {gateway_ms:.0f} ms"
                     )
-    per_s = statistics.median(idle)
-    print(f"idle worker: {per_s:.2f} ms a second, from {min(idle):.2f} to {max(idle):.2f}")
+    own_idle_ms, control_idle_ms = map(sum, zip(*idle, strict=True))
+    scale = own_idle_ms / control_idle_ms
+    print(f"when both idle, the worker uses {scale:.2f} times what the other does")
     alone, watched = (
-        statistics.median((ms - per_s * took_s) / clashes for ms, took_s, clashes in found)
-        for found in runs.values()
+        (worker_ms - scale * control_ms) / clashes
+        for worker_ms, control_ms, clashes in (
+            map(sum, zip(*found, strict=True)) for found in runs.values()
+        )
     )
     print(f"net worker CPU a clash: {alone:.2f} ms alone, {watched:.2f} ms watched")
-    gross = [statistics.median(ms / took_s for ms, took_s, _ in found) for found in runs.values()]
-    print(f"ratio: {watched / alone:.2f}, or {gross[1] / gross[0]:.2f} with the idle CPU left in")
+    print(f"ratio: {watched / alone:.2f}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--spectators", type=int, default=1000)
-    parser.add_argument("--rounds", type=int, default=2)
-    parser.add_argument("--think-s", type=float, default=0.4, help="before each of the two picks")
-    parser.add_argument("--pause-s", type=float, default=1.5, help="after each reveal")
-    parser.add_argument("--idle-s", type=float, default=6, help="measured before each match")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--think-s", type=float, default=0.15, help="before each of the two picks")
+    parser.add_argument("--pause-s", type=float, default=0.3, help="after each reveal")
+    parser.add_argument("--idle-s", type=float, default=4, help="measured before each match")
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     asyncio.run(main(parser.parse_args()))

@@ -13,6 +13,7 @@ from http.client import HTTPException
 
 from cardclash_proto.v1.lobby_pb2 import CreateLobbyRequest, JoinLobbyRequest, RematchRequest
 from cardclash_proto.v1.queue_pb2 import JoinQueueRequest
+from cardclash_proto.v1.tournaments_pb2 import EnterTournamentRequest
 from tests.web.tour import Tour, set_free
 from tests.web.wire import PATIENCE_S, REVEALED, Player, Refused
 
@@ -320,6 +321,10 @@ class Monkey:
         if message := _PAYING.get(request.url.rpartition("/")[2]):
             asked = message.FromString(request.post_data_buffer[5:])
             self._asked[asked.request_id] = getattr(asked, "format", asked).fee
+        elif request.url.endswith("/EnterTournament"):
+            asked = EnterTournamentRequest.FromString(request.post_data_buffer[5:])
+            found = self._rival.tries("Tournament.GetTournament", tournamentId=asked.tournament_id)
+            self._asked[asked.entropy] = found["tournament"]["terms"]["format"]["fee"]
 
     def _check_fees(self):
         """Each offer of a fee follows a tap that was aimed at a button which named that fee."""

@@ -149,7 +149,7 @@ def test_a_frame_has_the_portals_brand_shop_and_links_and_leaves_its_history_alo
 
     visitor.follow("Your account")
     visitor.sees("sign out of the site")
-    assert visitor.page.locator("input").count() + visitor.button("Log out").count() == 0
+    assert visitor.page.get_by_role("textbox").count() + visitor.button("Log out").count() == 0
     visitor.follow("Play")
     visitor.press("Host for free")
     code = visitor.page.get_by_label("Invitation code").input_value()

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from playwright.sync_api import expect
 
+from cardclash_runtime.ids import new_id
 from tests.web.wire import REVEALED, Player, Refused, until
 
 FEE = REVEALED["fee"]
@@ -49,6 +50,7 @@ class Tour:
             "queue": (".searching", self._queue),
             "lobby": ("text=Your table", self._lobby),
             "join": ("text=Join for", self._invitation),
+            "tournament": ("text=Enter for", self._tournament),
             "Card Clash": (".table.clash", self._paid_match),
             "Clash Cardz": (".table.cardz", lambda player: self._cardz(player, "ONE_VS_ONE")),
             "2v2": (".table.cardz", lambda player: self._cardz(player, "TWO_VS_TWO")),
@@ -115,6 +117,11 @@ class Tour:
         return (
             "/join/" + self._rival.call("Matchmaking.CreateLobby", format=REVEALED)["lobby"]["code"]
         )
+
+    def _tournament(self, _):
+        terms = {"name": "Quill's", "size": 4, "format": REVEALED}
+        made = self._rival.call("Tournament.HostTournament", requestId=new_id(), terms=terms)
+        return f"/tournaments/{made['tournament']['id']}"
 
     def _paid_match(self, player):
         player.call("Matchmaking.JoinLobby", code=self._invitation(player)[6:], fee=FEE)

@@ -30,17 +30,20 @@ import { Welcome } from "./screens/Welcome";
 import { SharedReplay } from "./sharing/SharedReplay";
 import { Arriving } from "./signin/Arriving";
 import { arrival, finishSignIn } from "./signin/arrival";
+import { Spectate } from "./spectating/Spectate";
 import { lobby, ticket } from "./state/activity";
 import { stayConnected } from "./state/connection";
 import { dismissResult, isAtTable, match } from "./state/match";
 import { tell } from "./state/notices";
 import { path } from "./state/route";
-import { isPlayedOut } from "./table/ending";
+import { isPlayedOut, LAST_REVEAL_MS } from "./table/ending";
+import { HostTournament } from "./tournaments/Host";
+import { Tournament } from "./tournaments/Tournament";
+import { Tournaments } from "./tournaments/Tournaments";
 import { useDelayed } from "./ui/hooks";
 import { LINK_FOLLOWED, Title } from "./ui/parts";
 import { guardTaps } from "./ui/taps";
 
-const LAST_REVEAL_MS = 2000;
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 
 function screenAt(address: string) {
@@ -48,6 +51,16 @@ function screenAt(address: string) {
   if (!section && ticket.value) return <Queue ticket={ticket.value} />;
   if (!section && lobby.value) return <Lobby lobby={lobby.value} />;
   if (!section) return <Home />;
+  // A portal has one page for invitations, which frames join/CODE.
+  if ((section === "tournaments" || section === "join") && id && UUID.test(id))
+    return <Tournament key={id} id={id.toLowerCase()} />;
+  if (section === "tournaments") {
+    if (!id) return <Tournaments />;
+    if (id === "new") return <HostTournament />;
+    return (
+      <DeadEnd title="No such tournament" sentence="This isn’t a whole link to a tournament." />
+    );
+  }
   if (section === "join" && id) return <Join key={id} code={id} />;
   if (section === "matches" && id) {
     if (UUID.test(id)) return <Replay key={id} matchId={id.toLowerCase()} />;
@@ -108,6 +121,8 @@ function Screen() {
   if (shared && !showsMatch) return <SharedReplay key={shared} code={shared} />;
   if (!playerId.value) return isFramed ? <Waiting /> : <Welcome />;
   if (match.value && showsMatch) return <MatchScreen key={match.value.id} shown={match.value} />;
+  const [, section, id = ""] = path.value.split("/");
+  if (section === "watch" && UUID.test(id)) return <Spectate key={id} matchId={id.toLowerCase()} />;
   return <Shell key={playerId.value}>{screenAt(path.value)}</Shell>;
 }
 

@@ -10,6 +10,8 @@ import { HistoryService } from "@v1/history_pb";
 import { MatchmakingService } from "@v1/matchmaking_pb";
 import { PlayService } from "@v1/play_pb";
 import { SealService } from "@v1/seal_pb";
+import { SpectatorService } from "@v1/spectators_pb";
+import { TournamentService } from "@v1/tournaments_pb";
 import { WalletService } from "@v1/wallet_pb";
 import { rootUrl } from "../embed/site";
 import { failureOf, Refused } from "./errors";
@@ -108,6 +110,8 @@ export const matchmaking = client(MatchmakingService, [retrying, authorized]);
 export const unaryPlay = client(PlayService, [retrying, authorized]);
 export const wallet = client(WalletService, [retrying, authorized]);
 export const history = client(HistoryService, [retrying, authorized]);
+export const tournaments = client(TournamentService, [retrying, authorized]);
+export const spectators = client(SpectatorService, [retrying, authorized]);
 export const seals = client(SealService, [retrying, authorized]);
 
 export interface PageRequest {

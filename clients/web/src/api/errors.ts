@@ -26,7 +26,7 @@ const SENTENCES: Partial<Record<Reason, string>> = {
   USERNAME_TAKEN: "Someone has that username. Try another.",
   NO_SUCH_PLAYER: "Nobody has that username. Check the spelling with your friend.",
   ALREADY_ACTIVE:
-    "You are still in a queue, at a table or in a match. You can start another when that ends.",
+    "You are still in a queue, at a table, in a match or in a tournament. You can start another when that ends.",
   INVALID_FEE: "That fee is no longer on offer. Nothing was charged.",
   INSUFFICIENT_FUNDS: "You don’t have enough coins for this fee.",
   LOSS_LIMIT_REACHED: "Losing this fee would pass your daily loss limit.",
@@ -47,6 +47,9 @@ const SENTENCES: Partial<Record<Reason, string>> = {
   NO_SUCH_DECK: "That deck no longer exists. Choose another.",
   NO_SUCH_MATCH: "You haven’t played a match with this id.",
   MATCH_LIVE: "This match hasn’t ended yet.",
+  NO_SUCH_TOURNAMENT: "There is no such tournament. Check the link, or ask for a new one.",
+  NOT_WATCHABLE:
+    "You can’t watch this match. Outside tournaments only friends can, if every player allows it.",
   CLASH_CLOSED: "Too late: the clock played for you.",
   ALREADY_LOCKED: "You have already locked in, on another device.",
   TOP_UP_NOT_DUE: "The top-up comes once a day, when you can’t pay the lowest fee.",

@@ -1,10 +1,12 @@
-// The parts of Card Clash's table that the replay shows too.
+// The parts of Card Clash's table that the replay or a spectator's table shows too.
 
-import type { Clash } from "@v1/card_clash_pb";
+import type { CardClashView, Clash } from "@v1/card_clash_pb";
+import type { Match } from "@v1/match_pb";
 import { PlayingCard } from "../art/PlayingCard";
-import { Flipping } from "../table/pieces";
+import { Flipping, Side } from "../table/pieces";
 import { Icon } from "../ui/Icon";
-import { CLASHES, headline, ROUND, story, verdictOf } from "./story";
+import { plural } from "../ui/words";
+import { CLASHES, headline, ROUND, scoreAfter, story, verdictOf } from "./story";
 
 const MARKS = { won: "check", lost: "cross", tied: "equal" } as const;
 
@@ -64,5 +66,67 @@ export function Track(props: { clashes: Clash[]; seat: number; turn: number; nam
         );
       })}
     </ol>
+  );
+}
+
+export const stakesOf = (view?: CardClashView) =>
+  view?.suddenDeath ? "SUDDEN DEATH" : view?.doubled ? "FINAL ×2" : "";
+
+export function Scores({
+  match,
+  view,
+  counted,
+}: {
+  match: Match;
+  view?: CardClashView;
+  counted: Clash[];
+}) {
+  const { seat } = match;
+  return (
+    <div class="scoreboard">
+      {[seat, 1 - seat].map((of) => (
+        <Side key={of} match={match} own={of === seat}>
+          <div class="tally">
+            <p class="score" key={scoreAfter(counted, of)}>
+              {scoreAfter(counted, of)}
+              <span class="unseen"> points</span>
+            </p>
+            <Boosts left={view?.boosts[of] ?? 0} />
+          </div>
+        </Side>
+      ))}
+    </div>
+  );
+}
+
+function Boosts({ left }: { left: number }) {
+  return (
+    <p class="boosts" role="img" aria-label={`${plural(left, "Boost")} left`}>
+      {[1, 2].map((n) => (
+        <span key={n} class={n <= left ? "held" : ""}>
+          <Icon name="bolt" />
+        </span>
+      ))}
+    </p>
+  );
+}
+
+export function Waiting(props: {
+  own?: boolean;
+  label?: string;
+  locked: boolean;
+  boost?: boolean;
+}) {
+  const { own, label, locked, boost } = props;
+  return (
+    <div class={`spot ${own ? "own" : "foe"} ${locked ? "locked" : "vacant"}`}>
+      {locked ? <PlayingCard code="?" /> : label}
+      {boost && (
+        <span class="badge boost">
+          <Icon name="bolt" />
+          Boost
+        </span>
+      )}
+    </div>
   );
 }

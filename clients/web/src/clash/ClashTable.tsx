@@ -4,12 +4,11 @@ import { type Match, type MatchState, Phase } from "@v1/match_pb";
 import { useEffect, useRef } from "preact/hooks";
 import { cardName, PlayingCard } from "../art/PlayingCard";
 import { Countdown, Frame, SeatStatus, waitingFor } from "../table/Frame";
-import { FLIP_MS, Side } from "../table/pieces";
+import { FLIP_MS } from "../table/pieces";
 import { useDelayed, useKeys, useReached } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { sound } from "../ui/sound";
-import { plural } from "../ui/words";
-import { PlayedCard, Track, Verdict } from "./Board";
+import { PlayedCard, Scores, stakesOf, Track, Verdict, Waiting } from "./Board";
 import { SLOTS } from "./deal";
 import { clashName, scoreAfter, story, verdictOf } from "./story";
 import { usePick } from "./usePick";
@@ -33,7 +32,7 @@ export function ClashTable({ match, state }: { match: Match; state: MatchState }
   const isSlow = useDelayed(isUnanswered, SLOW_ANSWER_MS) && isUnanswered;
   const revealed = !open && state.phase !== Phase.PAUSED ? last : undefined;
   const counted = clashes.slice(0, useDelayed(clashes.length, FLIP_MS));
-  const stakes = view?.suddenDeath ? "SUDDEN DEATH" : view?.doubled ? "FINAL ×2" : "";
+  const stakes = stakesOf(view);
   const turn = revealed?.number ?? Math.max(1, state.turn);
 
   useEffect(() => {
@@ -54,31 +53,19 @@ export function ClashTable({ match, state }: { match: Match; state: MatchState }
 
   return (
     <Frame match={match} heading={clashName(turn)}>
-      <div class="scoreboard">
-        {[seat, 1 - seat].map((of) => (
-          <Side key={of} match={match} own={of === seat}>
-            <div class="tally">
-              <p class="score" key={scoreAfter(counted, of)}>
-                {scoreAfter(counted, of)}
-                <span class="unseen"> points</span>
-              </p>
-              <Boosts left={view?.boosts[of] ?? 0} />
-            </div>
-          </Side>
-        ))}
-      </div>
+      <Scores match={match} view={view} counted={counted} />
       <Track clashes={counted} seat={seat} turn={turn} />
       <div class={`arena ${revealed?.upset ? "upset" : ""}`}>
         {revealed ? (
           <PlayedCard key={`own${revealed.number}`} clash={revealed} seat={seat} own />
         ) : (
-          <Waiting own locked={locked} boost={locked && boost} />
+          <Waiting own label="Your card" locked={locked} boost={locked && boost} />
         )}
         <Countdown state={state} />
         {revealed ? (
           <PlayedCard key={`foe${revealed.number}`} clash={revealed} seat={1 - seat} own={false} />
         ) : (
-          <Waiting locked={open && !!state.seats[1 - seat]?.acted} />
+          <Waiting label="Their card" locked={open && !!state.seats[1 - seat]?.acted} />
         )}
         <SeatStatus match={match} seat={seat} acted="locked in" />
         <span />
@@ -121,32 +108,6 @@ function clocksCard(view: CardClashView | undefined, slot: number | undefined): 
   const isBlind = view?.hand.includes("?");
   if (slot === undefined) return isBlind ? "any card" : "your weakest card";
   return isBlind ? `card ${slot + 1}` : `your ${cardName(view?.hand[slot] ?? "?")}`;
-}
-
-function Boosts({ left }: { left: number }) {
-  return (
-    <p class="boosts" role="img" aria-label={`${plural(left, "Boost")} left`}>
-      {[1, 2].map((n) => (
-        <span key={n} class={n <= left ? "held" : ""}>
-          <Icon name="bolt" />
-        </span>
-      ))}
-    </p>
-  );
-}
-
-function Waiting({ own, locked, boost }: { own?: boolean; locked: boolean; boost?: boolean }) {
-  return (
-    <div class={`spot ${own ? "own" : "foe"} ${locked ? "locked" : "vacant"}`}>
-      {locked ? <PlayingCard code="?" /> : own ? "Your card" : "Their card"}
-      {boost && (
-        <span class="badge boost">
-          <Icon name="bolt" />
-          Boost
-        </span>
-      )}
-    </div>
-  );
 }
 
 function Controls(props: {

@@ -17,7 +17,7 @@ export function headline(clash: Clash, seat: number, names?: string[]): string {
   const verdict = verdictOf(clash, seat);
   if (verdict === "tied") return "Tie";
   const name = names?.[verdict === "won" ? seat : 1 - seat];
-  const result = name ? `${name} wins` : verdict === "won" ? "You win" : "They win";
+  const result = name ? `${name} scores` : verdict === "won" ? "You win" : "They win";
   if (clash.upset) return `Upset! ${result}`;
   return clash.cards.includes("Joker") ? `Joker! ${result}` : result;
 }

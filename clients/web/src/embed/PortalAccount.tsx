@@ -2,6 +2,7 @@ import { ChangeName } from "../account/Changes";
 import { DownloadData } from "../account/OwnData";
 import { session } from "../api/session";
 import { Ratings } from "../ratings/Ratings";
+import { SpectatingSetting } from "../spectating/parts";
 import { Person, Title } from "../ui/parts";
 import { GetCoins } from "./Shop";
 
@@ -18,6 +19,7 @@ export function PortalAccount() {
       <Ratings />
       <ChangeName />
       <DownloadData />
+      <SpectatingSetting />
     </div>
   );
 }

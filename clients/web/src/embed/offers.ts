@@ -24,11 +24,11 @@ export function takeOffers({ shop, inviteUrl: url }: Fields): string | undefined
 }
 
 /** Empty if there is none. The server's own would take a portal's user out of the portal. */
-export const linkTo = ({ link, code }: Lobby) =>
+export const linkTo = ({ link, code }: Pick<Lobby, "link" | "code">) =>
   isFramed ? inviteUrl.value.replaceAll(CODE, code) : link;
 
 export function codeIn(typed: string): string {
   const [before] = inviteUrl.peek().split(CODE);
-  const fromPortal = before && /^\w+/.exec(typed.split(before)[1] ?? "")?.[0];
-  return fromPortal || (/\/join\/([^/?#\s]+)/.exec(typed)?.[1] ?? typed.trim());
+  const fromPortal = before && /^[\w-]+/.exec(typed.split(before)[1] ?? "")?.[0];
+  return fromPortal || (/\/(?:join|tournaments)\/([^/?#\s]+)/.exec(typed)?.[1] ?? typed.trim());
 }

@@ -8,6 +8,7 @@ import { beginSession, isGuest, session } from "../api/session";
 import { Ratings } from "../ratings/Ratings";
 import { optionsIn } from "../signin/options";
 import { ProviderButton } from "../signin/ProviderButton";
+import { SpectatingSetting } from "../spectating/parts";
 import { tell } from "../state/notices";
 import { config } from "../state/player";
 import { useAction } from "../ui/hooks";
@@ -49,6 +50,7 @@ export function Account() {
       <ChangeName />
       {profile?.username && <ChangePassword onChanged={() => setPasswords(passwords + 1)} />}
       {!isGuest.value && <LogIns version={passwords} />}
+      <SpectatingSetting />
       <h2>Your data</h2>
       <DownloadData />
       <DeleteAccount />

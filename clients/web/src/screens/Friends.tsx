@@ -4,12 +4,16 @@ import { useState } from "preact/hooks";
 import { matchmaking } from "../api/clients";
 import { failureOf } from "../api/errors";
 import { isGuest, session } from "../api/session";
+import { WatchLink } from "../spectating/parts";
 import { askingIds, friendsVersion, listedIds, listFriends, noteFriend } from "../state/friends";
 import { tell } from "../state/notices";
 import { config } from "../state/player";
-import { useAction, useLoad } from "../ui/hooks";
+import { useAction, useLoad, usePulse } from "../ui/hooks";
 import { Button, Confirm, Form, Link, Loaded, Person, Problem, Title } from "../ui/parts";
 import { Invitations } from "./Invitations";
+
+// The stream does not say when a friend's match starts or ends.
+const LOOK_AGAIN_MS = 10_000;
 
 type Deed = (playerId: string) => Promise<unknown>;
 
@@ -57,7 +61,7 @@ export function AddFriend({ player }: { player?: Player }) {
 
 export function Friends() {
   const [asking, setAsking] = useState<{ name: string; deed: Deed; player?: Player }>();
-  const friends = useLoad(listFriends, friendsVersion.value);
+  const friends = useLoad(listFriends, `${friendsVersion.value} ${usePulse(LOOK_AGAIN_MS)}`);
   const action = useAction();
   const change = (work: () => Promise<unknown>) => action.run(() => work().then(friends.reload));
   const username = session.value?.profile?.username;
@@ -113,11 +117,14 @@ export function Friends() {
                   <ul class="rows wrapping">
                     {all
                       .filter((f) => f.relation === relation)
-                      .map(({ player }) => (
+                      .map(({ player, watchableMatchId }) => (
                         <li key={player?.id}>
                           <span class="grow">
                             <Person player={player} />
                           </span>
+                          {watchableMatchId && (
+                            <WatchLink matchId={watchableMatchId} whom={player?.name ?? ""} />
+                          )}
                           {Object.entries(deeds).map(([name, deed]) => (
                             <Button
                               key={name}

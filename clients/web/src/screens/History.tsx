@@ -13,6 +13,7 @@ const KINDS: Record<number, string> = {
   [MatchKind.QUICK]: "Quick match",
   [MatchKind.FRIENDS]: "With friends",
   [MatchKind.PRACTICE]: "Practice",
+  [MatchKind.TOURNAMENT]: "Tournament",
 };
 
 export const outcomeClass = (outcome?: Outcome) => Outcome[outcome ?? 0]?.toLowerCase() ?? "";

@@ -14,6 +14,7 @@ import { siteName } from "../embed/site";
 import { begin } from "../state/activity";
 import { config, progress } from "../state/player";
 import { go } from "../state/route";
+import { TournamentsPanel } from "../tournaments/Tournaments";
 import { Button, Choice, Coins, Form, Link, Title } from "../ui/parts";
 import { formatName, MODE_NAMES, number } from "../ui/words";
 import { Invitations } from "./Invitations";
@@ -77,6 +78,7 @@ export function Home() {
         <QuickMatch />
       </div>
       <div class="stack">
+        <TournamentsPanel />
         <Practice />
         <WithFriends />
         <section class="panel stack" aria-label="Your record">

@@ -2,18 +2,16 @@ import { Game } from "@v1/common_pb";
 import { ErrorReason } from "@v1/errors_pb";
 import { Relation } from "@v1/friends_pb";
 import { type Lobby as LobbyMessage, LobbyState } from "@v1/lobby_pb";
-import { useRef } from "preact/hooks";
 import { matchmaking } from "../api/clients";
 import { playerId } from "../api/session";
 import { DeckChoice } from "../cardz/DeckChoice";
 import { linkTo } from "../embed/offers";
-import { isFramed } from "../embed/site";
 import { takeLobby } from "../state/activity";
 import { formerPlayers, lostLobby, whyLost } from "../state/farewell";
 import { friendsVersion, listFriends } from "../state/friends";
-import { tell } from "../state/notices";
 import { useAction, useLoad } from "../ui/hooks";
 import { Button, Person, Problem, Title } from "../ui/parts";
+import { Share } from "../ui/Share";
 import { feeName, formatName, plural, seatCount } from "../ui/words";
 import { Exit } from "./Exit";
 import { SeeLimit } from "./Refusal";
@@ -56,7 +54,15 @@ export function Lobby({ lobby }: { lobby: LobbyMessage }) {
           {formatName(lobby.format)} · {feeName(lobby.format)}
         </p>
       </div>
-      {unasked > 0 && <Share lobby={lobby} />}
+      {unasked > 0 && (
+        <>
+          <p class="code">
+            <span class="unseen">Code: </span>
+            {lobby.code}
+          </p>
+          <Share link={linkTo(lobby)} code={lobby.code} />
+        </>
+      )}
       <ul class="rows" aria-label="Seats">
         {lobby.members.map((member, i) => (
           <li key={member.id}>
@@ -107,38 +113,6 @@ export function Lobby({ lobby }: { lobby: LobbyMessage }) {
         </Exit>
       )}
     </div>
-  );
-}
-
-function Share({ lobby }: { lobby: LobbyMessage }) {
-  const field = useRef<HTMLInputElement>(null);
-  const link = linkTo(lobby);
-  const what = link ? "link" : "code";
-  async function copy() {
-    field.current?.select();
-    try {
-      // The old way needs no permission from a portal's page.
-      if (!(isFramed && document.execCommand("copy"))) {
-        await navigator.clipboard.writeText(link || lobby.code);
-      }
-      tell(link ? "Link copied." : "Code copied. Your friend enters it under “With friends”.");
-    } catch {
-      tell(`The ${what} is selected: copy it from there.`);
-    }
-  }
-  return (
-    <>
-      <p class="code">
-        <span class="unseen">Code: </span>
-        {lobby.code}
-      </p>
-      <div class="inline">
-        <input ref={field} aria-label={`Invitation ${what}`} readOnly value={link || lobby.code} />
-        <Button kind="primary" onClick={copy}>
-          Copy {what}
-        </Button>
-      </div>
-    </>
   );
 }
 

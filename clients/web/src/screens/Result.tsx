@@ -9,8 +9,9 @@ import { ShareReplay } from "../sharing/ShareReplay";
 import { begin, lastSeat } from "../state/activity";
 import { settlement } from "../state/match";
 import { path } from "../state/route";
-import { whatStoppedPlay, whyNoXp } from "../table/ending";
+import { totalsOf, whatStoppedPlay, whyNoXp } from "../table/ending";
 import { Side } from "../table/pieces";
+import { AfterMatch } from "../tournaments/AfterMatch";
 import { useAction } from "../ui/hooks";
 import { Button, Coins, Link, Title } from "../ui/parts";
 import { sound } from "../ui/sound";
@@ -28,8 +29,8 @@ export function Result({ match, ending }: { match: Match; ending: Ending }) {
   const own = ending.seats[match.seat];
   const won = own?.outcome === Outcome.WIN;
   const { game, fee = 0 } = match.format ?? {};
-  const view = match.state?.view;
-  const totals = view?.case === "cardClash" ? view.value.score : view?.value?.hp;
+  const { tournamentId } = match;
+  const totals = totalsOf(match);
   const opponent = match.players[match.seat ^ 1];
   const noXp = whyNoXp(match, ending);
   const side = match.seat % 2;
@@ -92,21 +93,24 @@ export function Result({ match, ending }: { match: Match; ending: Ending }) {
       {!!fee && (
         <Takings match={match} coins={Number(own?.coins ?? 0)} fee={fee} xp={own?.xp ?? 0} />
       )}
+      {tournamentId && <AfterMatch match={match} />}
       {noXp && <p class="muted">{noXp}</p>}
       <Refusal failure={action.failure} />
-      <Link to={onward} class="button primary big">
-        Continue
+      <Link to={tournamentId ? `/tournaments/${tournamentId}` : onward} class="button primary big">
+        {tournamentId ? "See the bracket" : "Continue"}
       </Link>
-      {match.kind !== MatchKind.FRIENDS && (
+      {match.kind !== MatchKind.FRIENDS && !tournamentId && (
         <Button disabled={action.busy} onClick={() => action.run(playAgain)}>
           Play again · {feeName(match.format)}
         </Button>
       )}
       {match.players.every((player) => !player.bot) && (
         <div class="buttons">
-          <Button disabled={action.busy} onClick={() => action.run(rematch)}>
-            Rematch · {feeName(match.format)}
-          </Button>
+          {!tournamentId && (
+            <Button disabled={action.busy} onClick={() => action.run(rematch)}>
+              Rematch · {feeName(match.format)}
+            </Button>
+          )}
           <AddFriend player={opponent} />
         </div>
       )}

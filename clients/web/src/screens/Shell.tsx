@@ -10,6 +10,7 @@ import { dismissMatch, isAtTable, isPlaying } from "../state/match";
 import { notice, tell } from "../state/notices";
 import { purse } from "../state/player";
 import { path } from "../state/route";
+import { NextMatch, TournamentEndings, TournamentReminder } from "../tournaments/Notices";
 import { Icon, type IconName } from "../ui/Icon";
 import { useOutage } from "../ui/outage";
 import { Coins, Link } from "../ui/parts";
@@ -60,6 +61,8 @@ export function Shell({ children }: { children: ComponentChildren }) {
             You have left a match that is still going on. You can start another when it ends.
           </p>
         )}
+        <TournamentReminder />
+        <TournamentEndings />
         {children}
       </main>
     </div>
@@ -73,6 +76,7 @@ export function Notices() {
     <aside class="notices" aria-label="Notices" aria-live="polite">
       {outage && !isAtTable.value && <p class="notice outage">{outage}</p>}
       {!isAtTable.value && <UnheardExit />}
+      {!isAtTable.value && <NextMatch />}
       {notice.value && !isAtTable.value && (
         <button type="button" class="notice" onClick={() => tell("")}>
           {notice.value}

@@ -35,6 +35,14 @@ export function Credentials({ fresh }: { fresh?: boolean }) {
   );
 }
 
+function tagline(address: string): string {
+  if (address.startsWith("/join/"))
+    return "A friend has saved you a seat. Come in to see their table.";
+  if (address.startsWith("/tournaments/"))
+    return "You are invited to a tournament. Come in to see it.";
+  return "Pick in secret. Flip together. Take the pot.";
+}
+
 export function Welcome() {
   const config = useLoad(() => anonymous.getServerConfig({}));
   return (
@@ -42,11 +50,7 @@ export function Welcome() {
       <Title unseen>{siteName}</Title>
       <Fan codes={["2H", "QS", "AS", "KD", "Joker"]} />
       <Wordmark />
-      <p class="tagline">
-        {path.value.startsWith("/join/")
-          ? "A friend has saved you a seat. Come in to see their table."
-          : "Pick in secret. Flip together. Take the pot."}
-      </p>
+      <p class="tagline">{tagline(path.value)}</p>
       <div class="panel stack">
         {endedBecause.value && <Problem failure={{ sentence: endedBecause.value }} />}
         {config.value ? (

@@ -18,6 +18,7 @@ import { tell } from "./notices";
 import { decksVersion, refreshConfig, refreshPurse, takeFees } from "./player";
 import { go, path } from "./route";
 import { ownBreak } from "./stops";
+import { recoverTournaments, resetTournaments, running, takeTournament } from "./tournaments";
 
 export const ticket = signal<Ticket | undefined>(undefined);
 export const lobby = signal<Lobby | undefined>(undefined);
@@ -28,7 +29,9 @@ export const leaving = storedSignal<{ ticketId?: string; lobbyId?: string } | nu
 );
 /** The code of the last lobby at which the player had a seat. */
 export const lastSeat = storedSignal("seat", "");
-export const isBusy = computed(() => !!ticket.value || !!lobby.value || matches.isPlaying.value);
+export const isBusy = computed(
+  () => !!ticket.value || !!lobby.value || matches.isPlaying.value || !!running.value,
+);
 
 const LOST_PLACE = "Your connection dropped, so you left the queue.";
 const LOST_SEAT = "While you were offline, the table closed or your seat was freed.";
@@ -47,6 +50,7 @@ export function resetActivity(): void {
   ticket.value = lobby.value = lostLobby.value = undefined;
   resetInvitations();
   resetFriends();
+  resetTournaments();
   revisions.clear();
   matches.resetMatch();
 }
@@ -64,6 +68,7 @@ export function applyUpdate({ kind }: Update): void {
     else if (kind.case === "lobby") takeLobby(kind.value);
     else if (kind.case === "invitation") takeInvitation(kind.value);
     else if (kind.case === "friend") takeFriend(kind.value);
+    else if (kind.case === "tournament") takeTournament(kind.value);
     else if (kind.case === "changed") takeChange(kind.value);
     else if (kind.case === "feeOffer") takeFees(kind.value.fees);
   });
@@ -96,6 +101,7 @@ function takeSnapshot(snapshot: Snapshot): void {
   revisions.clear();
   resetInvitations(snapshot.invitations);
   resetFriends(snapshot.friendRequestIds, snapshot.listedPlayerIds);
+  recoverTournaments(snapshot.tournaments);
   if (snapshot.lobby) decksVersion.value++;
   if (snapshot.match) matches.takeMatch(snapshot.match);
   else matches.recoverResult();

@@ -10,6 +10,7 @@ import { readStream } from "../api/stream";
 import { applyUpdate, isBusy, resetActivity } from "./activity";
 import { sendExitOnceBack } from "./exits";
 import { config, refreshAccount, resetAccount } from "./player";
+import { mayBeCalled } from "./tournaments";
 
 const SILENCE_MARGIN_MS = 3000;
 // When a gateway is lost, all its pages come back. Those with nothing at stake leave room for the rest.
@@ -25,8 +26,11 @@ let heardAtMs = 0;
 /** By the server's clock. It cannot have missed this page any sooner. */
 export const lastHeardAtMs = () => heardAtMs;
 
-const visible = signal(!document.hidden);
+export const visible = signal(!document.hidden);
 const wanted = signal(true);
+
+/** A stream that says nothing for this long has been lost. */
+export const longestSilenceMs = () => (config.peek()?.heartbeatMs ?? 5000) + SILENCE_MARGIN_MS;
 
 export function stayConnected(): void {
   document.addEventListener("visibilitychange", () => {
@@ -42,7 +46,7 @@ export function stayConnected(): void {
   // An idle tab in the background gives its stream up: it costs the server, and with Watch it takes
   // one of the six connections that a browser has to a host. The next snapshot brings it up to date.
   effect(() => {
-    wanted.value = visible.value || isBusy.value;
+    wanted.value = visible.value || isBusy.value || mayBeCalled.value;
   });
   effect(() => {
     if (!playerId.value || !wanted.value) return;
@@ -98,8 +102,7 @@ async function keepWatching(stop: AbortSignal): Promise<void> {
 async function watch(stop: AbortSignal, onConnected: () => void): Promise<void> {
   const stream = new AbortController();
   const abort = () => stream.abort();
-  const expectMessage = () =>
-    setTimeout(abort, (config.peek()?.heartbeatMs ?? 5000) + SILENCE_MARGIN_MS);
+  const expectMessage = () => setTimeout(abort, longestSilenceMs());
   stop.addEventListener("abort", abort, { signal: stream.signal });
   addEventListener("offline", abort, { signal: stream.signal });
   let silence = expectMessage();
@@ -127,7 +130,7 @@ async function watch(stop: AbortSignal, onConnected: () => void): Promise<void> 
 }
 
 /** Ends early when the network or the tab comes back, or the player does something. */
-function pause(ms: number): Promise<void> {
+export function pause(ms: number): Promise<void> {
   const over = new AbortController();
   return new Promise((resolve) => {
     const end = () => {

@@ -34,6 +34,7 @@ const CLOSED_BECAUSE: Partial<Record<ErrorReason, string>> = {
   [ErrorReason.PAIR_CAP_REACHED]: "too many coins could pass between two of its players today",
   [ErrorReason.INVALID_FEE]: "its fee is no longer on offer",
   [ErrorReason.INVALID_DECK]: "the cards have changed, and a deck at it is no longer legal",
+  [ErrorReason.ALREADY_ACTIVE]: "a tournament has started for one of its players",
   [ErrorReason.NO_REMATCH]: "one of the players can no longer be asked for a rematch",
 };
 

@@ -142,7 +142,7 @@ async function poll(needed: () => boolean, attempt: () => Promise<void>): Promis
   }
 }
 
-function withEarlierTurns(state: MatchState, before: MatchState | undefined): MatchState {
+export function withEarlierTurns(state: MatchState, before: MatchState | undefined): MatchState {
   const [now, then] = [state.view, before?.view];
   if (now.case === "cardClash" && then?.case === "cardClash") {
     now.value.clashes = joined(then.value.clashes, now.value.clashes);

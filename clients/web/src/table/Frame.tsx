@@ -8,12 +8,14 @@ import { play } from "../api/commands";
 import { failureOf } from "../api/errors";
 import { lastHeardAtMs } from "../state/connection";
 import { notice, tell } from "../state/notices";
+import { NextMatch } from "../tournaments/Notices";
 import { useAction, useServerNow } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { useOutage } from "../ui/outage";
 import { Button, Coins, Confirm, Title } from "../ui/parts";
 import { sound, soundOn } from "../ui/sound";
 import { feeName, formatName } from "../ui/words";
+import { isOnlooker } from "./onlooker";
 import { cardsShown } from "./shown";
 
 const URGENT_MS = 2000;
@@ -61,6 +63,8 @@ export function Frame(props: {
             <>
               Pot <Coins amount={fee * match.players.length} />
             </>
+          ) : match.tournamentId ? (
+            "Tournament"
           ) : (
             "No fee"
           )}
@@ -96,6 +100,7 @@ function TableNotice({ match }: { match: Match }) {
       ) : (
         notice.value && <p class="notice">{notice.value}</p>
       )}
+      {!match.tournamentId && <NextMatch elsewhere />}
     </aside>
   );
 }
@@ -103,7 +108,10 @@ function TableNotice({ match }: { match: Match }) {
 function CostOfAbsence({ match }: { match: Match }) {
   const leftMs = lastHeardAtMs() + (match.clocks?.graceMs ?? 0) - useServerNow(500);
   if (match.format?.game !== Game.CARD_CLASH) return <>The clock flips for you meanwhile.</>;
-  const stake = match.format.fee ? `the match and your ${feeName(match.format)}` : "the match";
+  const besides = match.tournamentId
+    ? "place in the tournament"
+    : match.format.fee && feeName(match.format);
+  const stake = besides ? `the match and your ${besides}` : "the match";
   if (leftMs <= 0) return <>You may have lost {stake}.</>;
   return (
     <>
@@ -118,6 +126,7 @@ function costOfLeaving(match: Match): string {
   if (match.format?.mode === Mode.TWO_VS_TWO) {
     return "The match goes on for your teammate, and you can’t start another until it ends.";
   }
+  if (match.tournamentId) return "You will be out of the tournament. Your entry is not returned.";
   if (!fee) return "You will lose this match. It costs no coins.";
   if (cardsShown(match).length) return `You will lose the match and your fee of ${fee}.`;
   return (
@@ -135,8 +144,15 @@ export function reportRefusal(error: unknown): void {
 export function SeatStatus({ match, seat, acted }: { match: Match; seat: number; acted: string }) {
   const state = match.state?.seats[seat];
   const playing = match.state?.phase === Phase.PLAYING;
-  const who = seat === match.seat ? "You" : seat % 2 === match.seat % 2 ? "Teammate" : "Opponent";
-  const away = state?.disconnected && seat !== match.seat && match.state?.phase !== Phase.ENDED;
+  const isOwn = seat === match.seat && !isOnlooker(match);
+  const who = isOnlooker(match)
+    ? "Player"
+    : isOwn
+      ? "You"
+      : seat % 2 === match.seat % 2
+        ? "Teammate"
+        : "Opponent";
+  const away = state?.disconnected && !isOwn && match.state?.phase !== Phase.ENDED;
   const text = state?.left
     ? `${who} left`
     : away
@@ -146,7 +162,7 @@ export function SeatStatus({ match, seat, acted }: { match: Match; seat: number;
         : "";
   return (
     <p class={`seat-status ${text ? (away || state?.left ? "away" : "acted") : ""}`}>
-      <span role={seat === match.seat ? undefined : "status"}>{text}</span>
+      <span role={isOwn ? undefined : "status"}>{text}</span>
       {away && !!state.forfeitsAtMs && <SecondsUntil atMs={Number(state.forfeitsAtMs)} />}
     </p>
   );

@@ -4,6 +4,13 @@ import { MatchKind } from "@v1/common_pb";
 import { type Ending, EndReason, type Match, Outcome } from "@v1/match_pb";
 import { CLASHES } from "../clash/story";
 
+/** How long the table stays, before the result of a match that was played out. */
+export const LAST_REVEAL_MS = 2000;
+
+/** The points or hp, by side. */
+export const totalsOf = ({ state }: Match) =>
+  state?.view.case === "cardClash" ? state.view.value.score : state?.view.value?.hp;
+
 export const isPlayedOut = (ending?: Ending) =>
   ending?.reason === EndReason.WON || ending?.reason === EndReason.DRAWN;
 
@@ -30,7 +37,7 @@ export function whatStoppedPlay({ state, seat, players }: Match): string {
 export function whyNoXp({ seat, format, kind, players }: Match, ending: Ending): string {
   const own = ending.seats[seat];
   if (!own || own.xp) return "";
-  if (!format?.fee) return "Free matches earn no XP.";
+  if (!format?.fee && kind !== MatchKind.TOURNAMENT) return "Free matches earn no XP.";
   if (own.forfeited) return "Leaving or staying away earns no XP.";
   if (own.outcome === Outcome.VOID) return "A match with no result earns no XP.";
   if (kind !== MatchKind.FRIENDS) return "";

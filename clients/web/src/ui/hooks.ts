@@ -86,6 +86,17 @@ export function useServerNow(everyMs: number): number {
   return serverNow();
 }
 
+/** A count that grows about every `everyMs` while the page is in view, for reading something again. */
+export function usePulse(everyMs: number): number {
+  const [count, setCount] = useState(0);
+  useEffect(() => {
+    const beat = () => document.hidden || setCount((before) => before + 1);
+    const timer = setInterval(beat, everyMs);
+    return () => clearInterval(timer);
+  }, [everyMs]);
+  return count;
+}
+
 /** Whether the server's clock has reached `atMs`, with a new render when it does. */
 export function useReached(atMs: number): boolean {
   const [, setTicks] = useState(0);

@@ -161,6 +161,31 @@ async def test_rankers_and_both_versions_of_writer_race_without_a_deadlock(serve
     assert await invariants.wrong_board_counts(world.admin, world.now_ms) == []
 
 
+async def test_rankers_take_turns_even_for_different_players(world):
+    """Two that changed the same counts in different orders would deadlock."""
+    inside, go_on = asyncio.Event(), asyncio.Event()
+
+    async def slow_clock(sql):
+        inside.set()
+        await go_on.wait()
+        return world.now_ms
+
+    async def waits_or_is_done():
+        return second.done() or await world.admin.fetch("SELECT FROM pg_locks WHERE NOT granted")
+
+    await world.earn(ANN, 10)
+    first = asyncio.create_task(Ranker(world.db, slow_clock).rank_first(ANN, []))
+    await inside.wait()
+    await world.earn(BOB, 10)
+    world.ranker.is_behind = True  # so that it takes nobody else
+    second = asyncio.create_task(world.ranker.rank_first(BOB, []))
+    await eventually(waits_or_is_done)
+    overtook = second.done()
+    go_on.set()
+    await asyncio.gather(first, second)
+    assert not overtook
+
+
 async def test_a_stuck_ranker_holds_up_no_ending_and_misses_none(servers, world):
     await world.earn(ANN, 10)
     async with admin_sql(servers.admin_database_url) as locker:

@@ -1,6 +1,6 @@
 import { useRef } from "preact/hooks";
-import { isFramed } from "../embed/site";
 import { tell } from "../state/notices";
+import { copyFrom } from "./copy";
 import { Button } from "./parts";
 
 /** An invitation to copy: the link, or the code where there is no link. */
@@ -8,14 +8,9 @@ export function Share({ link, code }: { link: string; code: string }) {
   const field = useRef<HTMLInputElement>(null);
   const what = link ? "link" : "code";
   async function copy() {
-    field.current?.select();
-    try {
-      // The old way needs no permission from a portal's page.
-      if (!(isFramed && document.execCommand("copy"))) {
-        await navigator.clipboard.writeText(link || code);
-      }
+    if (await copyFrom(field.current)) {
       tell(link ? "Link copied." : "Code copied. Your friend enters it under “With friends”.");
-    } catch {
+    } else {
       tell(`The ${what} is selected: copy it from there.`);
     }
   }

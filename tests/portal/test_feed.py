@@ -18,7 +18,7 @@ from cardclash_gateway.feed.readers import MAX_READS_EACH
 from cardclash_log.feed import event_json
 from cardclash_proto.v1.feed_pb2 import FeedRequest
 from cardclash_proto.v1.portal_pb2_grpc import PortalServiceStub
-from cardclash_runtime.ids import new_id
+from cardclash_runtime.ids import new_id, now_ms
 from cardclash_seal.checkpoints import Log
 from cardclash_seal.cursors import Cursor
 from tests.audit.running import Commands
@@ -212,7 +212,10 @@ async def test_a_webhook_gets_everything_in_order_and_signed_though_it_fails(
     await until(lambda: stack.admin_sql(failing + " AND sum(behind) >= %s", total))
     for log in await asyncio.to_thread(progress):
         assert log["error"] == "HTTP 503" and log["behind"] >= len(order[log["log"]])
-    assert lag_s() > 600
+    # Not the matches' own age: none is filed before the hour in which the stack started.
+    oldest_ms = [(await portal.feed_page(log)).events[0].filed_at_ms for log in SCHEMAS]
+    before_ms, lag_ms, after_ms = now_ms(), 1000 * lag_s(), now_ms()
+    assert 2 * before_ms - 5 <= sum(oldest_ms) + lag_ms <= 2 * after_ms + 5
 
     def answer(handler):
         if not busy.acquire(blocking=False):

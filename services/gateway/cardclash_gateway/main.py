@@ -37,6 +37,7 @@ from cardclash_gateway.own_account.routes import own_account_routes
 from cardclash_gateway.play.commands import Commands
 from cardclash_gateway.play.doubts import Doubts
 from cardclash_gateway.play.links import Links
+from cardclash_gateway.play.notices import Messenger
 from cardclash_gateway.play.open_streams import OpenStreams
 from cardclash_gateway.reports.handlers import MEASURE_S, Reports
 from cardclash_gateway.routes import guarding_new_activities, player_routes
@@ -135,8 +136,9 @@ async def serve(service: Service[GatewaySettings]) -> None:
     await revocations.listen()
     await suspensions.listen()
     await bus.subscribe(subjects.ROLL_CALL, RollCall, streams.answer_roll_call)
-    await bus.subscribe(subjects.MATCHMAKER_NOTICES, Notices, streams.notify)
-    await bus.subscribe(subjects.POT_SETTLED, Notices, streams.notify)
+    messenger = Messenger(bus, workers.end.followers, streams.start_afresh)
+    await bus.subscribe(subjects.MATCHMAKER_NOTICES, Notices, messenger.take)
+    await bus.subscribe(subjects.POT_SETTLED, Notices, messenger.take)
     bus.on_reconnect.append(streams.bus_is_back)
 
     async def beat() -> None:
@@ -163,6 +165,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
     service.spawn(watch_backends(bus, service.health, settings.sweep_s))
     service.every(BEAT_S, beat)
     service.every(BEAT_S, Doubts(bus, workers, directory).look_up)
+    service.every(BEAT_S, messenger.check_late)
     service.every(SAVE_S, notes.save)
     service.every(CLAIM_S, feed.senders.claim)
     service.every(POLL_S, revocations.poll)

@@ -6,10 +6,12 @@ from cardclash_proto.bus.v1.events_pb2 import Notice, Notices
 from cardclash_proto.v1.play_pb2 import Change, Update
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.outbox import Transaction
+from cardclash_runtime.ids import now_ms
 
 
 def tell(tx: Transaction, updates: Iterable[tuple[str, Update]]) -> None:
-    notices = [Notice(player_id=player_id, update=update) for player_id, update in updates]
+    at_ms = now_ms()
+    notices = [Notice(player_id=id, update=update, at_ms=at_ms) for id, update in updates]
     if notices:
         tx.announce(subjects.MATCHMAKER_NOTICES, Notices(notices=notices))
 

@@ -38,7 +38,7 @@ class Tab:
         self._clock_ahead_s = 0.0
         self._staked_on = ""
         self._seen: set[str] = set()  # matches, by id
-        self._ticket_revision = ("", -1)
+        self._revisions: dict[str, int] = {}  # of tickets
         self._reading: dict[str, asyncio.Task[None]] = {}
         self._catching_up: asyncio.TimerHandle | None = None
         self._news = asyncio.Event()
@@ -159,17 +159,16 @@ class Tab:
                 self._take_snapshot(update.snapshot)
 
     def take_ticket(self, ticket: Ticket) -> None:
-        known_id, known_revision = self._ticket_revision
-        if ticket.id == known_id and ticket.revision <= known_revision:
+        if ticket.revision <= self._revisions.get(ticket.id, -1):
             return
-        self._ticket_revision = ticket.id, ticket.revision
+        self._revisions[ticket.id] = ticket.revision
         waits = ticket.state in (TICKET_STATE_QUEUED, TICKET_STATE_MATCHED)
         is_overtaken = self.is_playing or ticket.match_id in self._seen
         self.ticket = ticket if waits and not is_overtaken else None
         self._news.set()
 
     def _take_snapshot(self, snapshot: Snapshot) -> None:
-        waited, self._ticket_revision = self.ticket, ("", -1)
+        waited, self._revisions = self.ticket, {}
         if snapshot.HasField("match"):
             self._take_match(snapshot.match)
         elif self.is_playing:

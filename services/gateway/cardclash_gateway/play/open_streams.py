@@ -1,4 +1,4 @@
-"""Opens and closes streams, and passes on what the matchmaker and the wallet tell players."""
+"""Opens and closes streams."""
 
 import asyncio
 import time
@@ -18,7 +18,6 @@ from cardclash_gateway.play.streams import Stream, wall_clock_ahead_ms
 from cardclash_gateway.settings import GatewaySettings
 from cardclash_link.timing import BEAT_S
 from cardclash_proto.bus.v1.calls_pb2 import GetActivity, Locate, Location, Presence, RollCall
-from cardclash_proto.bus.v1.events_pb2 import Notices
 from cardclash_proto.v1.play_pb2 import Snapshot, Update
 from cardclash_runtime.batcher import Backlog
 from cardclash_runtime.bus import subjects
@@ -160,12 +159,14 @@ class OpenStreams:
                 self._close(stream, UnavailableError("this gateway is cut off; reconnect", 0.1))
 
     def bus_is_back(self) -> None:
+        for player_id in list(self._players):
+            self.start_afresh(player_id)
+
+    def start_afresh(self, player_id: str) -> None:
         """Notices were lost, so a new snapshot is due. A match is put right by its own link."""
-        for stream in self._all():
-            if not self._players[stream.client.identity.player_id].subscriptions:
-                self._close(
-                    stream, UnavailableError("updates may have been missed; reconnect", 0.1)
-                )
+        player = self._players.get(player_id)
+        for stream in list(player.streams) if player and not player.subscriptions else ():
+            self._close(stream, UnavailableError("updates may have been missed; reconnect", 0.1))
 
     async def hand_over(self, hurried: asyncio.Event) -> None:
         """Send every client to another gateway, a few at a time, so as not to swamp it."""
@@ -175,11 +176,6 @@ class OpenStreams:
                 self._close(stream, _going_away())
             if self._players:
                 await asyncio.sleep(BEAT_S)
-
-    def notify(self, notices: Notices) -> None:
-        for notice in notices.notices:
-            if player := self._players.get(notice.player_id):
-                player.tell(notice.update)
 
     def tell_everyone(self, update: Update) -> None:
         for stream in self._all():

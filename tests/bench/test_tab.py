@@ -12,6 +12,7 @@ from cardclash_proto.v1.play_pb2 import Snapshot, Update, Updates
 from cardclash_proto.v1.queue_pb2 import TICKET_STATE_QUEUED, Ticket
 
 QUEUED = Ticket(id="ticket", state=TICKET_STATE_QUEUED, queued_at_ms=1_000)
+NEXT = Ticket(id="next", state=TICKET_STATE_QUEUED, queued_at_ms=2_000)
 
 
 def live(name):
@@ -54,3 +55,26 @@ async def test_only_a_match_that_it_has_not_seen_counts_as_missed(newest, shown)
     played = [Update(match=ended(name)) for name in ("first", "second")]
     tab = await tab_after(ended(newest), *played, Update(ticket=QUEUED), Update(snapshot={}))
     assert (tab.match.id, tab.ticket) == (shown, None)
+
+
+@pytest.mark.parametrize(
+    "between",
+    [
+        [Update(match=ended("its")), Update(ticket=NEXT), Update(match=ended("next"))],
+        [Update(match=ended("its")), Update(snapshot={})],
+        [Update(snapshot=Snapshot(match=live("its"))), Update(match=ended("its"))],
+    ],
+    ids=["another ticket", "a reconnect", "a reconnect into its match"],
+)
+async def test_a_notice_that_comes_after_its_tickets_match_starts_no_wait(between):
+    """No update says that a ticket is matched, and an outage of JetStream holds notices up."""
+    tab = await tab_after(ended("its"), Update(ticket=QUEUED), *between, Update(ticket=QUEUED))
+    assert tab.ticket is None
+
+
+async def test_a_notice_brings_back_a_ticket_that_was_newer_than_the_snapshot():
+    played = Update(match=ended("played"))
+    tab = await tab_after(ended("played"), played, Update(ticket=QUEUED), Update(snapshot={}))
+    assert tab.ticket is None
+    tab.take_ticket(QUEUED)
+    assert tab.ticket == QUEUED

@@ -123,7 +123,9 @@ class PagePlayer(Player):
             format=self.mode.at_fee(self._shared.fee),
             deck_id=await self._game.page_deck_id(self.tab.calls.call),
         )
-        if not self._unplayed():
+        if self._unplayed():
+            self.tab.note_ticket(answer.ticket)
+        else:
             self.tab.take_ticket(answer.ticket)
 
     async def _play(self, match: Match, pool: Pool) -> None:

@@ -38,7 +38,7 @@ class Tab:
         self._clock_ahead_s = 0.0
         self._staked_on = ""
         self._seen: set[str] = set()  # matches, by id
-        self._revisions: dict[str, int] = {}  # of tickets
+        self._revisions: dict[str, int] = {}  # by ticket
         self._reading: dict[str, asyncio.Task[None]] = {}
         self._catching_up: asyncio.TimerHandle | None = None
         self._news = asyncio.Event()
@@ -158,22 +158,29 @@ class Tab:
             case "snapshot":
                 self._take_snapshot(update.snapshot)
 
+    def note_ticket(self, ticket: Ticket) -> bool:
+        """Whether it is news. A notice can come long after the match that ended the wait."""
+        if is_news := ticket.revision > self._revisions.get(ticket.id, -1):
+            self._revisions[ticket.id] = ticket.revision
+        return is_news
+
     def take_ticket(self, ticket: Ticket) -> None:
-        if ticket.revision <= self._revisions.get(ticket.id, -1):
+        if not self.note_ticket(ticket):
             return
-        self._revisions[ticket.id] = ticket.revision
         waits = ticket.state in (TICKET_STATE_QUEUED, TICKET_STATE_MATCHED)
         is_overtaken = self.is_playing or ticket.match_id in self._seen
         self.ticket = ticket if waits and not is_overtaken else None
         self._news.set()
 
     def _take_snapshot(self, snapshot: Snapshot) -> None:
-        waited, self._revisions = self.ticket, {}
+        if waited := self.ticket:  # it may be newer than the snapshot
+            self._revisions.pop(waited.id, None)
         if snapshot.HasField("match"):
             self._take_match(snapshot.match)
         elif self.is_playing:
             self.spawn(self._recover_result(self.state.match_id))
         if snapshot.HasField("ticket"):
+            self._revisions.pop(snapshot.ticket.id, None)
             self.take_ticket(snapshot.ticket)
         elif waited and not self.is_playing:
             self.spawn(self._recover_missed_match(waited))
@@ -184,6 +191,8 @@ class Tab:
         has_ended = whole.state.HasField("ending")
         if whole.id not in self._seen:
             self._seen.add(whole.id)
+            if self.ticket:
+                self.note_ticket(self.ticket)
             self.match, self.ticket, self.settlement = whole, None, None
             self.state, self.states, self.turn_ended_at_s = MatchState(), [], {}
             is_counted = is_fresh and not has_ended and BALANCE not in self._reading

@@ -160,6 +160,9 @@ def test_a_flip_is_sending_until_confirmed_and_nothing_tells_the_winner_early(vi
         network.is_up = True
         expect(button).to_contain_text("WAITING FOR OTHERS")
 
+        # As on a slow device, the card is still turning when the page's own timer has run out.
+        devtools = player.context.new_cdp_session(player.page)
+        devtools.send("Animation.setPlaybackRate", {"playbackRate": 0.4})
         player.page.evaluate(WATCH_THE_FLIP)
         foe.call("Play.Flip", matchId=match, turn=1)
         player.sees("What happened in turn 1")

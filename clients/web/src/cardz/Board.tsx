@@ -2,7 +2,7 @@
 
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { FLIP_MS } from "../table/pieces";
+import { FLIP_MS, flipsAreOver } from "../table/pieces";
 import { number, signed } from "../ui/words";
 import { CardSheet, type Sheet } from "./CardSheet";
 import { Log } from "./Log";
@@ -55,8 +55,14 @@ function useTurning(turn: number): boolean {
   const [turned, setTurned] = useState(0);
   useEffect(() => {
     setTurned(0);
-    const timer = setTimeout(() => setTurned(turn), FLIP_MS);
-    return () => clearTimeout(timer);
+    let isCurrent = true;
+    // A slow device starts the animation late.
+    const tell = () => flipsAreOver().then(() => isCurrent && setTurned(turn));
+    const timer = setTimeout(tell, FLIP_MS);
+    return () => {
+      clearTimeout(timer);
+      isCurrent = false;
+    };
   }, [turn]);
   return turned !== turn && turn > 0;
 }

@@ -1,7 +1,7 @@
 import type { Player } from "@v1/common_pb";
 import type { Match } from "@v1/match_pb";
 import { ReportCause } from "@v1/reports_pb";
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { history } from "../api/clients";
 import { CAUSES } from "../ui/causes";
 import { useAction } from "../ui/hooks";
@@ -30,7 +30,7 @@ function Reporting(props: { matchId: string; others: Player[]; close(): void }) 
   const [cause, setCause] = useState(ReportCause.UNSPECIFIED);
   const [mistake, setMistake] = useState<string>();
   const [done, setDone] = useState<string>();
-  useEffect(() => setMistake(undefined), [playerId, cause]);
+  useLayoutEffect(() => setMistake(undefined), [playerId, cause]);
 
   function whatIsMissing(note: string) {
     if (!playerId) return "Choose a player.";

@@ -36,3 +36,8 @@ export function Flipping(props: { back: ComponentChildren; children: ComponentCh
     </div>
   );
 }
+
+export function flipsAreOver(): Promise<unknown> {
+  const flips = [...document.querySelectorAll(".flipping")].flatMap((card) => card.getAnimations());
+  return Promise.allSettled(flips.map((flip) => flip.finished));
+}

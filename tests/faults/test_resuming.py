@@ -14,7 +14,7 @@ from tests.audit.running import Commands, offline
 from tests.faults.harness import FEE, GRANT, automatic_picks_ms, during, log_of, until
 from tests.support.operator import logged, metric
 from tests.support.players import outcome, play_turn
-from tests.web.browser import Visitor, launch
+from tests.web.browser import WAITS_FOR_ITS_SOCKET, Visitor, launch
 
 LEASE_S = 4
 SETTINGS = {"after_crash": "resume", "lease_s": LEASE_S, "bot_pause_s": 0}
@@ -55,7 +55,8 @@ async def test_a_killed_workers_match_goes_on_with_its_locked_pick_and_verifies(
         assert metric(stack, "cardclash_matches_resumed_total", "match", 3 - victim) == 1
     assert [player.name for player in first.feed.match.players] == names
     assert [seat.acted for seat in second.feed.state.seats] == [True, False]
-    assert first.feed.state.closes_at_ms >= deadline_ms + 1000 * LEASE_S / 2
+    later_ms = deadline_ms + 1000 * LEASE_S / 2
+    await first.feed.until(lambda: first.feed.state.closes_at_ms >= later_ms)
     assert await outcome(first.move(slot=1)) == "ALREADY_LOCKED"
     await second.move()
     for player in players:
@@ -139,6 +140,7 @@ def play_in_the_page_through_a_restart_of_every_worker(stack):
         visitor = Visitor(launch(playwright), stack.web).arrive()
         sockets = []
         visitor.page.on("websocket", lambda socket: sockets.append(socket.url))
+        visitor.page.add_init_script(WAITS_FOR_ITS_SOCKET)
         visitor.page.reload()
         visitor.press("Start practice")
         assert visitor.may_play(1)

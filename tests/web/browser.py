@@ -33,15 +33,29 @@ _AUDIT = """async () => {
 }"""
 
 # The page ignores a tap on what has only just appeared. So that tests need not wait, each tap is
-# dated as if the visitor had looked for a second first, unless `window.tapTime` dates it otherwise.
+# dated as if the visitor had looked for a minute first, unless `window.tapTime` dates it otherwise.
 _DATE_TAPS = """
     const stamp = Object.getOwnPropertyDescriptor(Event.prototype, "timeStamp").get;
     Object.defineProperty(PointerEvent.prototype, "timeStamp", {
-        get() { return window.tapTime ?? stamp.call(this) + 1000; },
+        get() { return window.tapTime ?? stamp.call(this) + 60_000; },
     });
 """
 
 expect.set_options(timeout=PATIENCE_S * 1000)
+
+
+def never_runs_out(file, constant):
+    """A script that stops one of the page's timers, which a slow machine could not beat."""
+    source = (ROOT / "clients/web/src" / file).read_text()
+    ms = re.search(rf"{constant} = ([\d_]+);", source)[1]
+    return f"""{{
+        const later = setTimeout;
+        window.setTimeout = (act, ms) => later(act, ms === {ms} ? 3_600_000 : ms);
+    }}"""
+
+
+# Or it would go on over Watch.
+WAITS_FOR_ITS_SOCKET = never_runs_out("api/stream.ts", "FIRST_OPEN_MS")
 
 
 def launch(playwright):
@@ -100,6 +114,8 @@ class Visitor:
         return self.page.get_by_role("button", name=re.compile(f"^{re.escape(name)}")).last
 
     def touch(self, target):
+        # What is loading moves the controls below it, even between a finger's touch and its click.
+        target = target.locator("xpath=self::*[not(//p[@class='loading'])]")
         target.tap() if self.phone else target.click()
 
     def middle_of(self, target):

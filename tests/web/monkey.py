@@ -3,6 +3,7 @@
 It knows no screen's buttons: it taps whatever is in reach, and prefers what it has tapped least.
 """
 
+import json
 import random
 import re
 import threading
@@ -219,9 +220,9 @@ class Monkey:
 
     def _player(self):
         """Whoever is logged in, past the network."""
-        if not self._page.evaluate("localStorage['cardclash.session']"):
+        if not (session := self._page.evaluate("localStorage['cardclash.session']")):
             return None
-        player = Player(self._url, session=self._visitor.api().session)
+        player = Player(self._url, session=json.loads(session))
         self._players[player.id] = player
         return player
 
@@ -270,7 +271,10 @@ class Monkey:
     def _tap_as_the_rival_interrupts(self):
         if player := self._player():
             aim = self._aim()
-            self.trail.append(f"the rival {self._rival.interrupt(self._rng, player)}")
+            try:
+                self.trail.append(f"the rival {self._rival.interrupt(self._rng, player)}")
+            except Refused as refusal:
+                assert refusal.reason == "TOKEN_INVALID"  # a log-out is under way
             self._page.wait_for_timeout(150)
             if aim:
                 self._touch(aim)

@@ -41,6 +41,8 @@ class Network:
         self._target = urlsplit(url).hostname, urlsplit(url).port
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._links = []
+        # Or a connection that is being accepted would escape a fault.
+        self._linking = threading.Lock()
         self.is_up = True
         self.carries_websockets = True
         self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
@@ -59,16 +61,18 @@ class Network:
         with suppress(OSError):
             while True:
                 client, _ = self._listener.accept()
-                if self.is_up:
-                    server = socket.create_connection(self._target)
-                    self._links.append(_Link(client, server, self.carries_websockets))
-                else:
-                    client.close()
+                with self._linking:
+                    if self.is_up:
+                        server = socket.create_connection(self._target)
+                        self._links.append(_Link(client, server, self.carries_websockets))
+                    else:
+                        client.close()
 
     def swallow(self):
         """Half open: the proxy's TCP acknowledges what each end sends, and passes nothing on."""
-        for link in self._links:
-            link.carrying = False
+        with self._linking:
+            for link in self._links:
+                link.carrying = False
 
     def go_silent(self):
         """A dead network: what the server sends is dropped before TCP, so no ACK, FIN or RST."""
@@ -78,5 +82,6 @@ class Network:
             link.server.setsockopt(socket.SOL_SOCKET, _SO_ATTACH_FILTER, program)
 
     def close_connections(self):
-        while self._links:
-            self._links.pop().close()
+        with self._linking:
+            while self._links:
+                self._links.pop().close()

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from cardclash_stack.ports import Ports
 from tests.support.provider import Provider
 from tests.support.stack import Stack
+from tests.web.browser import WAITS_FOR_ITS_SOCKET
 from tests.web.conftest import PATIENT
 from tests.web.framing import DOCS, NO_STORAGE, Framed, portal_site
 from tests.web.proxies import Nginx
@@ -97,7 +98,7 @@ def is_logged_out(player):
 def test_a_paid_match_in_a_frame_with_no_storage_survives_a_reload_and_is_reported(framed, site):
     rival, ana = Player(site.stack.web), user_of(site, "Ana")
     visitor, sockets = framed(phone=True), []
-    visitor.context.add_init_script(NO_STORAGE)
+    visitor.context.add_init_script(NO_STORAGE + WAITS_FOR_ITS_SOCKET)
     visitor.tab.on("websocket", lambda socket: socket.on("framereceived", sockets.append))
     with rival.watch() as watch:
         code = rival.call("Matchmaking.CreateLobby", format=REVEALED)["lobby"]["code"]
@@ -280,7 +281,7 @@ def test_an_unlisted_origin_cannot_frame_the_game(framed, site):
 def test_the_bare_game_works_under_the_prefix_with_or_without_the_slash(framed, site):
     visitor = framed().arrive(at=site.url)
     visitor.follow("History")
-    assert visitor.page.url == f"{site.url}/history"
+    expect(visitor.page).to_have_url(f"{site.url}/history")
     visitor.page.reload()
     visitor.is_on("History")
     visitor.page.go_back()
@@ -295,6 +296,7 @@ def test_the_bare_game_works_under_the_prefix_with_or_without_the_slash(framed, 
 
     # As from a proxy that passes the prefix on, and does not add the slash.
     direct = framed()
+    direct.context.add_init_script(WAITS_FOR_ITS_SOCKET)
     with direct.page.expect_websocket() as opened:
         direct.arrive(at=site.stack.web + PREFIX)
     assert opened.value.url.endswith(f"{PREFIX}/cardclash.v1.PlayService/Attach")

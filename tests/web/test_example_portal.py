@@ -137,7 +137,7 @@ def test_a_visitors_order_is_filled_once_through_repeats_and_an_outage(portal, v
             assert visitor.page.request.post("/orders", form=order).status == 202
         until(lambda: copied(portal, "SELECT id FROM orders WHERE coins = 5000 AND tries > 0"))
     shows_balance(visitor, 5000)
-    assert copied(portal, "SELECT state FROM orders WHERE coins = 5000") == [("done",)]
+    until(lambda: copied(portal, "SELECT state FROM orders WHERE coins = 5000") == [("done",)])
     assert_the_ledgers_agree(portal)
 
     [cookie] = visitor.context.cookies(portal.url)

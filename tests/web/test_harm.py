@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from cardclash_matchmaker.activities.model import PRESENT_S
 from cardclash_stack.directory import ADMIN_KEY, DataDirectory
+from tests.web.browser import never_runs_out
 from tests.web.network import Network
 from tests.web.test_rooms import befriend, lacks, on_another_device, snapshot_of
 from tests.web.wire import REVEALED, Player, start_match, until
@@ -24,6 +25,7 @@ def test_a_tap_on_a_notice_does_not_reach_the_button_under_it(visit, stack):
     visitor.page.set_viewport_size({"width": 390, "height": 450})
     x, y = 195, 354  # where notices appear
     visitor.button("Quick match").evaluate(SCROLL_TO, y)
+    visitor.page.evaluate(never_runs_out("state/notices.ts", "SHOWN_MS") + ";0")
     notice = visitor.page.locator(".notice")
     other.call("Matchmaking.AddFriend", playerId=player.id)
     expect(notice).to_have_text("Quill wants to be friends.")

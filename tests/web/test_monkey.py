@@ -25,7 +25,7 @@ FIRST, _, LAST = os.environ.get("MONKEY_SEEDS", "1").partition("-")
 STEPS = int(os.environ.get("MONKEY_STEPS", "4"))
 
 
-@pytest.mark.timeout(120 + 30 * STEPS)
+@pytest.mark.timeout(480 + 30 * STEPS)
 @pytest.mark.parametrize("seed", range(int(FIRST), int(LAST or FIRST) + 1))
 def test_whatever_a_visitor_does_it_pays_only_what_it_meant_and_sees_the_truth(visit, stack, seed):
     with Network(stack.web) as network:

@@ -117,6 +117,11 @@ def all_streams(stack):
     return open_streams(stack, 1) + open_streams(stack, 2)
 
 
+def second_gateway_in(haproxy):
+    """What the health check of each backend said last, if it has ever failed."""
+    return dict(re.findall(r"Server (\w+)/gateway2 is (UP|DOWN)", haproxy.log.read_text()))
+
+
 def assert_is_limited(channel, claims):
     sign_up = channel.unary_unary(path_of("Account.SignInAsGuest"))
     with pytest.raises(grpc.RpcError, match="RESOURCE_EXHAUSTED"):
@@ -254,20 +259,18 @@ def test_a_gateway_that_goes_away_costs_no_pick(stack, proxies, number):
                 await asyncio.gather(*(crowd.stop() for crowd in crowds))
             return [crowd.tally for crowd in crowds]
 
+    until(lambda: "DOWN" not in second_gateway_in(proxies["haproxy"]).values())
     for tally in in_its_own_loop(play()):
         assert tally.completed == tally.ended > 0
         assert (tally.error_messages, tally.picks_lost_to_clock) == ({}, 0)
 
 
 def test_haproxy_sends_nothing_to_a_gateway_that_fails_its_health_check(stack, proxies):
-    def states():
-        return dict(re.findall(r"Server (\w+)/gateway2 is (UP|DOWN)", proxy.log.read_text()))
-
     proxy = proxies["haproxy"]
-    until(lambda: "DOWN" not in states().values())
+    until(lambda: "DOWN" not in second_gateway_in(proxy).values())
     # Its kernel still accepts connections, so only the check can tell.
     with stack.frozen("gateway", 2):
-        until(lambda: states() == {"web": "DOWN", "grpc": "DOWN"})
+        until(lambda: second_gateway_in(proxy) == {"web": "DOWN", "grpc": "DOWN"})
         assert proxy.serves()
 
 

@@ -5,10 +5,11 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import pytest
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from cardclash_proto.v1 import errors_pb2
 from cardclash_proto.v1.play_pb2 import AttachRequest, Updates
@@ -151,7 +152,8 @@ def test_a_command_that_cannot_be_read_is_answered_and_the_socket_goes_on(player
 )
 def test_a_message_past_the_limits_ends_the_socket(player, message, code, words):
     with Attached(player) as attached:
-        attached.connection.send(message)
+        with suppress(ConnectionClosed):  # the refusal can come before the last, empty fragment
+            attached.connection.send(message)
         error, close_code, _ = ending_of(attached.connection)
     assert close_code == code and words in (error or {}).get("message", "")
 

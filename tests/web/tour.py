@@ -111,10 +111,10 @@ class Tour:
         player.call("Matchmaking.CreateLobby", format=REVEALED)
         self.fees[FEE] += 1
 
-    def _invitation(self, _):
-        return (
-            "/join/" + self._rival.call("Matchmaking.CreateLobby", format=REVEALED)["lobby"]["code"]
-        )
+    def _invitation(self, player):
+        code = self._rival.call("Matchmaking.CreateLobby", format=REVEALED)["lobby"]["code"]
+        player.call("Matchmaking.PreviewLobby", code=code)  # refused if it has blocked the rival
+        return f"/join/{code}"
 
     def _paid_match(self, player):
         player.call("Matchmaking.JoinLobby", code=self._invitation(player)[6:], fee=FEE)

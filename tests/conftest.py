@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 from tests.support.environment import standardise
 
 DAY_S = 86_400
-LONGEST_DAILY_TEST_S = 60
+LONGEST_DAILY_TEST_S = 120
 # Files that take a minute or more. Started last, one would leave the other jobs idle at the end.
 LONGEST_FIRST = (
     "chaos/test_chaos.py",

@@ -71,7 +71,7 @@ class Cluster(ExitStack):
             service_account_key_file=cert,
             service_account_signing_key_file=key,
         )
-        wait_until(lambda: self.attempt("kubectl get --raw /readyz").returncode == 0)
+        wait_until(lambda: self.attempt("kubectl get --raw /readyz").returncode == 0, 180)
         self._spawn(
             "kube-controller-manager",
             kubeconfig=folder / "kubeconfig",

@@ -159,6 +159,8 @@ def test_a_restore_needs_leave_to_discard_data_and_then_refunds_the_live_matches
     wait_until(lambda: dict(stack.sql(BALANCES)) == balances)
     voided = stack.sql("SELECT 1 FROM match.results WHERE ending = 'server_restarted'")
     assert len(voided) == LOAD.concurrency
+    unbegun = "SELECT FROM match.seal_state m, wallet.seal_state w WHERE m.restored OR w.restored"
+    wait_until(lambda: not stack.admin_sql(unbegun))
     books = cardclash.json("audit", "reconcile", "--deep")
     assert (books["ok"], [one["lost"] for one in books["restores"]]) == (True, [lost])
     assert sum("was restored from a backup" in line for line in books["warnings"]) == 2

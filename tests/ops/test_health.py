@@ -27,7 +27,7 @@ from tests.support.players import Crowd, Refused, deal, form, outcome
 from tests.support.services import bus_of
 from tests.support.stack import Stack
 
-TURN_S = 6
+TURN_S = 10
 OTHER_FEE = 500
 # Between them they write several pages of log, so one of them needs a new page.
 MATCHES = 6

@@ -4,6 +4,7 @@ import asyncio
 import copy
 import json
 from dataclasses import dataclass
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,7 @@ class Legacy:
     seen_by_players: dict
     seen_by_staff: dict
     live_match_id: str
+    day: date
 
 
 def players(version, command, stack, *arguments):
@@ -63,6 +65,7 @@ def legacy(release, tmp_path_factory):
         log_ins = players(old, "settle_in", stack)
         for change in STAFF_CHANGES:
             old.run("admin", *change, data_dir=stack.data_dir)
+        day = datetime.now(UTC).date()
         looked = players(old, "look", stack, log_ins)
         staff = seen_by_staff(old, stack, looked["seen"])
         old.run("audit", "export", "--all", "-o", folder / "export", data_dir=stack.data_dir)
@@ -76,7 +79,7 @@ def legacy(release, tmp_path_factory):
     ana = looked["seen"]["ana"]
     assert [len(ana[part]) for part in ("history", "friends", "leaderboard")] == [3, 2, 4]
     log_ins = looked["log_ins"] | live["log_ins"]
-    return Legacy(old, folder, log_ins, looked["seen"], staff, live["match_id"])
+    return Legacy(old, folder, log_ins, looked["seen"], staff, live["match_id"], day)
 
 
 def without_suspended_leader(seen, stack):
@@ -114,7 +117,12 @@ def assert_whole(stack, legacy):
         absent = seen.pop(name)
         assert [match["id"] for match in absent["history"]] == [legacy.live_match_id]
         assert [int(entry["amount"]) for entry in absent["statement"]] == [100, -100, 10_000]
-    assert seen == with_todays_starters(without_suspended_leader(legacy.seen_by_players, stack))
+    expected = with_todays_starters(without_suspended_leader(legacy.seen_by_players, stack))
+    if datetime.now(UTC).date() != legacy.day:  # midnight has reset it
+        for name in seen.keys() - {"cyd"}:
+            for each in (seen, expected):
+                del each[name]["wallet"]["lossLimit"]["lostToday"]
+    assert seen == expected
     assert "a prize" not in str(players(THIS_VERSION, "look", stack, legacy.log_ins))
     staff = seen_by_staff(THIS_VERSION, stack, seen)
     for call in staff["changes"]:

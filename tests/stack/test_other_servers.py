@@ -42,17 +42,14 @@ def test_servers_that_the_settings_name_are_used_and_left_running(tmp_path):
 def test_a_nats_cluster_keeps_three_copies_of_each_stream():
     with Stack(nats_nodes=3) as stack:
         assert len(stack.processes("nats")) == 3
-        streams = [
-            stream
-            for account in jetstream_report(stack)["account_details"]
-            for stream in account.get("stream_detail", [])
-        ]
-        assert streams
+        # A stream is ready once two nodes have it, and the first may be the third.
+        streams = wait_until(lambda: streams_on_the_first_node(stack))
         assert {stream["config"]["num_replicas"] for stream in streams} == {3}
         stack.restart("nats", 2)
 
 
-def jetstream_report(stack):
+def streams_on_the_first_node(stack):
     url = urljoin(stack.process("nats").health, "/jsz?streams=true&config=true")
     with urllib.request.urlopen(url) as response:
-        return json.load(response)
+        accounts = json.load(response).get("account_details", [])
+    return [stream for account in accounts for stream in account.get("stream_detail", [])]

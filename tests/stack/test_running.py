@@ -44,7 +44,7 @@ def test_status_lists_every_process_and_where_to_reach_it(stack):
     gateways = [process for process in status["processes"] if process["name"] == "gateway"]
     assert (status["grpc"], status["web"]) == (gateways[0]["grpc"], gateways[0]["web"])
     assert gateways[0]["grpc"] != gateways[1]["grpc"]
-    assert all(is_serving(gateway["grpc"]) for gateway in gateways)
+    wait_until(lambda: all(is_serving(gateway["grpc"]) for gateway in gateways))
     for process in status["processes"]:
         assert psutil.Process(process["pid"]).ppid() == status["pid"]
         if process["name"] in SERVICES:

@@ -113,10 +113,10 @@ class Tour:
         player.call("Matchmaking.CreateLobby", format=REVEALED)
         self.fees[FEE] += 1
 
-    def _invitation(self, _):
-        return (
-            "/join/" + self._rival.call("Matchmaking.CreateLobby", format=REVEALED)["lobby"]["code"]
-        )
+    def _invitation(self, player):
+        code = self._rival.call("Matchmaking.CreateLobby", format=REVEALED)["lobby"]["code"]
+        player.call("Matchmaking.PreviewLobby", code=code)  # refused if it has blocked the rival
+        return f"/join/{code}"
 
     def _tournament(self, _):
         terms = {"name": "Quill's", "size": 4, "format": REVEALED}

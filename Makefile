@@ -43,7 +43,7 @@ portal: $(PORTAL) examples/portal/provider/node_modules/.installed ## Run the ex
 	@exec $(BIN)/python examples/portal/run.py $(ARGS)
 
 test: $(DEV) $(NPM) ## Run the tests (ARGS passes options to pytest)
-	@$(PROGRAMS) chromium docker-compose etcd grpcurl kubectl kubernetes kustomize openssl postgres
+	@$(PROGRAMS) chromium docker-compose etcd grpcurl kubectl kubernetes kustomize minio openssl postgres
 	@$(BIN)/python -m tests.support.unpack_servers
 	$(BIN)/pytest -n $(TEST_JOBS) --dist loadfile --no-loadscope-reorder $(ARGS)
 

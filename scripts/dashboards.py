@@ -296,6 +296,7 @@ def bus_and_database() -> dict[str, list[Panel]]:
             graph("Lag of sealing", "s", worst("seal_lag_seconds", "log")),
             graph("Lag of history and standings", "s", worst("records_lag_seconds", "job")),
             graph("Lag of ratings", "s", worst("ratings_lag_seconds", "job")),
+            graph("Reads of the archive", "ops", split("archive_reads_total", "outcome")),
         ],
         "Processes": [
             graph("Event-loop lateness, p99", "s", p99("event_loop_lag_seconds", "job")),

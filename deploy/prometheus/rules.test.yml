@@ -88,6 +88,23 @@ tests:
               runbook: docs/operators/runbook.md#matchunreadable
       - { alertname: MatchUnreadable, eval_time: 90s }
 
+  - name: a read of the archive that fails is pointed out, and those that work are not
+    interval: 10s
+    input_series:
+      - series: cardclash_archive_reads_total{job="cardclash-match", instance="m1", outcome="ok"}
+        values: 0+5x12
+      - series: cardclash_archive_reads_total{job="cardclash-match", instance="m1", outcome="away"}
+        values: 0x6 1x6
+    alert_rule_test:
+      - { alertname: ArchiveUnreadable, eval_time: 50s }
+      - alertname: ArchiveUnreadable
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { severity: ticket, outcome: away }
+            exp_annotations:
+              summary: "Old matches cannot be read: the archive is away."
+              runbook: docs/operators/runbook.md#archiveunreadable
+
   - name: an empty house pages, but not the zero of a wallet that is starting
     interval: 10s
     input_series:

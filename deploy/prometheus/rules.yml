@@ -34,6 +34,13 @@ groups:
           summary: "Live matches whose logs cannot be read: {{ $value }}. Their players can play nothing."
           runbook: docs/operators/runbook.md#matchunreadable
 
+      - alert: ArchiveUnreadable
+        expr: sum by (outcome) (increase(cardclash_archive_reads_total{outcome!="ok"}[10m])) > 0
+        labels: { severity: ticket }
+        annotations:
+          summary: "Old matches cannot be read: the archive is {{ $labels.outcome }}."
+          runbook: docs/operators/runbook.md#archiveunreadable
+
       # Ten minutes is well past the longest match.
       - alert: PotStuck
         expr: max(cardclash_oldest_pot_age_seconds and on (instance) cardclash_ready == 1) > 600

@@ -106,6 +106,11 @@ PROGRAMS = {
     "docker-compose": _from_conda_forge("docker-compose", _check_compose),
     "etcd": _from_conda_forge("etcd", partial(_run, "etcd", "--version")),
     "grpcurl": _from_conda_forge("grpcurl", partial(_run, "grpcurl", "-version")),
+    "minio": Program(
+        "MinIO",
+        partial(_run, "minio", "--version"),
+        partial(conda_forge.install, "minio-server", "minio"),
+    ),
     "kubectl": Program(
         "kubectl 1.33 or later",
         _check_kubectl,

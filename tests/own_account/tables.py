@@ -14,7 +14,7 @@ IN_TRANSIT = {
     f"{service}.{table}"
     for service in ("matchmaker", "match", "wallet")
     for table in ("outbox", "set_aside")
-}
+} | {"gateway.lapsed_guests"}
 WITHOUT_PLAYERS = {
     *(f"{s}.{table}" for s in SERVICES for table in ("alembic_version", "schema_compatibility")),
     *(f"{s}.seal_{table}" for s in ("match", "wallet") for table in ("queue", "heads", "state")),
@@ -23,6 +23,7 @@ WITHOUT_PLAYERS = {
     *("matchmaker.fee_offer", "matchmaker.pauses", "matchmaker.tournament_repeats"),
     *("match.rating_cursor", "match.unrecorded", "match.workers"),
     "match.board_counts",
+    *("match.archive_state", "match.segments"),
     *("wallet.key_days", "wallet.refunded_matches", "wallet.settlements"),
     *("wallet.open_pools", "wallet.pool_transfers", "wallet.pools"),
 }

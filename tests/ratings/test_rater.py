@@ -6,6 +6,7 @@ import random
 
 import pytest
 
+from cardclash_match.logs.archive import Archive
 from cardclash_match.records.access import Access
 from cardclash_match.records.follower import Follower
 from cardclash_match.records.ratings import model, rater, store
@@ -56,7 +57,7 @@ async def seal(db, *plays, **damage):
 
 
 async def catch_up(db):
-    while await rater.rate_batch(db):
+    while await rater.rate_batch(db, Archive()):
         pass
 
 
@@ -118,7 +119,7 @@ async def test_a_round_that_a_fail_over_undid_is_done_again(db, admin):
     await catch_up(db)
     await admin.execute("UPDATE match.rating_cursor SET position = position - 1")
     due = asyncio.Event()
-    following = asyncio.create_task(rater.follow(Access(db, Follower(db, 0)), due))
+    following = asyncio.create_task(rater.follow(Access(db, Follower(db, 0)), Archive(), due))
     await rater.measure_lag(db, due)
 
     async def is_rated():
@@ -150,7 +151,7 @@ async def test_a_rebuild_mends_any_damage_while_matches_are_rated(db, admin, dam
             break
         if step % 5 == 0:
             await seal(db, a_match("leaves"))
-            await rater.rate_batch(db)
+            await rater.rate_batch(db, Archive())
     await catch_up(db)
     await assert_right(admin)
 

@@ -13,6 +13,7 @@ from cardclash_match.hosting.journal import Journal
 from cardclash_match.hosting.store import Store
 from cardclash_match.hosting.takeovers import TakeOvers
 from cardclash_match.hosting.voids import Voids
+from cardclash_match.logs.archive import Archive
 from cardclash_match.logs.replays import Replays
 from cardclash_match.records.follower import record_endings
 from cardclash_match.records.ratings.handlers import LookUps
@@ -95,7 +96,7 @@ class Worker(Replica):
         self._intake = intake
         self.inbox.on(subjects.POT_OPENED, Pairing, intake.start)
         self.inbox.on(subjects.PAIRED_FREE, Pairing, intake.start)
-        Locator(self.db, Replays(self.db)).answer_on(self.calls)
+        Locator(self.db, Replays(self.db, Archive())).answer_on(self.calls)
         Voids(self.db).answer_on(self.calls)
         LookUps(self.db).answer_on(self.calls)
         await self.start_backend()

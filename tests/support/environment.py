@@ -14,6 +14,8 @@ _DROPPED = re.compile(
     r"|PYTHONDONTWRITEBYTECODE"
     # Or a test's stack would send spans to the developer's collector.
     r"|OTEL_\w+"
+    # Or a test of the archive could reach the developer's own buckets.
+    r"|AWS_\w+"
     # libpq's defaults.
     r"|PG[A-Z]+|PGCONNECT_TIMEOUT"
     # What makes rich and typer colour or wrap their output, even into a pipe.

@@ -20,17 +20,23 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.
 
 def backup(
     folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
+    without_archive: Annotated[
+        bool, typer.Option("--without-archive", help="Do not copy the archive of old logs.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Back up all four services as of one moment, while they run."""
     from cardclash_ops.backup import back_up
+    from cardclash_stack.archive import archive_url
     from cardclash_stack.database import admin_urls
     from cardclash_stack.settings import load_settings
     from cardclash_stack.status import read_status
 
     with reporting_stack_errors(), ExitStack() as servers:
         settings = load_settings()
-        if not (urls := admin_urls(settings)):
+        urls = admin_urls(settings)
+        archive = archive_url(settings, is_local=not urls)
+        if not urls:
             if running := read_status(settings.data_dir, probe=False):
                 credentials = running.credentials
             elif (settings.data_dir / "postgres").is_dir():
@@ -38,7 +44,8 @@ def backup(
             else:
                 fail(f"there is no stack in {settings.data_dir}, and no CARDCLASH_DATABASE_URL")
             urls = dict.fromkeys(credentials.database_urls, credentials.admin_database_url)
-        manifest = back_up(urls, folder, _pg_dump(settings, urls["match"]))
+        pg_dump = _pg_dump(settings, urls["match"])
+        manifest = back_up(urls, folder, pg_dump, archive, with_archive=not without_archive)
     if as_json:
         print_json(manifest.model_dump(mode="json"))
     else:
@@ -57,15 +64,20 @@ def restore(
     """Restore a backup while the services are stopped. It empties NATS and voids live matches."""
     from cardclash_ops import restore as restoring
     from cardclash_ops.archive import read_backup
+    from cardclash_ops.segments import copy_back
     from cardclash_runtime.bus.subjects import RESTORER
     from cardclash_runtime.settings import required
+    from cardclash_stack.archive import archive_url
     from cardclash_stack.database import admin_urls
     from cardclash_stack.settings import load_settings
 
     with reporting_stack_errors(), ExitStack() as servers:
         settings = load_settings()
         manifest = read_backup(folder)
-        if urls := admin_urls(settings):
+        urls = admin_urls(settings)
+        if manifest.segments and manifest.has_segments:
+            copy_back(folder, manifest.segments, archive_url(settings, is_local=not urls))
+        if urls:
             nats_url = required(settings.nats_url, "nats_url")
         else:
             credentials = _start_servers(settings, servers)
@@ -101,6 +113,8 @@ def restore(
             )
         if None in (lost.matches, lost.transfers):
             typer.echo("`cardclash audit witness` tells how much of what it had seen is gone.")
+        if manifest.segments and not manifest.has_segments:
+            typer.echo("The backup has no copy of the archive: `cardclash admin archive --check`.")
         typer.echo("Start the services, then run `cardclash audit reconcile`.")
 
 

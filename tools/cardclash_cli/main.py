@@ -8,6 +8,7 @@ import typer
 from cardclash_cli import (
     admin,
     admin_accounts,
+    admin_archive,
     admin_care,
     admin_keys,
     admin_operations,
@@ -68,6 +69,7 @@ def build_app() -> typer.Typer:
     admin.app.add_typer(admin_keys.app, name="keys")
     for command in (*admin_accounts.COMMANDS, *admin_care.COMMANDS, *admin_operations.COMMANDS):
         admin.app.command()(command)
+    admin.app.command()(admin_archive.archive)
     admin.app.add_typer(admin_reports.app, name="reports")
     admin.app.add_typer(admin_tournament.app, name="tournament")
     admin.app.add_typer(admin_webhooks.app, name="webhooks")

@@ -33,6 +33,9 @@ class Manifest(BaseModel):
     # How long pairing and settlement were held for it.
     paused_ms: int
     dumps: dict[str, Dump]
+    # Of the archive of old logs: those that the dumps refer to, and whether they were copied.
+    segments: int = 0
+    has_segments: bool = True
 
 
 def dump_file(folder: Path, service: str) -> Path:

@@ -7,6 +7,7 @@ pairing and the ledger still for the moment that it takes to open four snapshots
 dumps run unlocked, and a backup that dies cannot leave anything paused.
 """
 
+import shutil
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -15,6 +16,7 @@ from pathlib import Path
 
 import psycopg
 
+from cardclash_ops import segments
 from cardclash_ops.archive import MANIFEST, Dump, Manifest, digest, dump_file, run_client
 from cardclash_stack.database import connected, require_sessions, usable_schema
 from cardclash_stack.directory import sync_folder, write_private
@@ -29,23 +31,37 @@ _BOUNDED = "SET LOCAL lock_timeout = '1500ms'; SET LOCAL idle_in_transaction_ses
 _ATTEMPTS = 5
 
 
-def back_up(urls: Mapping[str, str], folder: Path, pg_dump: Path) -> Manifest:
+def back_up(
+    urls: Mapping[str, str],
+    folder: Path,
+    pg_dump: Path,
+    archive_url: str | None = None,
+    *,
+    with_archive: bool = True,
+) -> Manifest:
     """`urls` has each service's database, as its administrator. `folder` must be new or empty."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if any(folder.iterdir()):
             raise StackError(f"{folder} is not empty; name a new folder")
         try:
-            return _write(urls, folder, pg_dump)
+            return _write(urls, folder, pg_dump, archive_url, with_archive)
         except BaseException:
             for service in urls:
                 dump_file(folder, service).unlink(missing_ok=True)
+            shutil.rmtree(folder / segments.FOLDER, ignore_errors=True)
             raise
     except OSError as error:
         raise StackError(f"cannot write {folder}: {error.strerror}") from None
 
 
-def _write(urls: Mapping[str, str], folder: Path, pg_dump: Path) -> Manifest:
+def _write(
+    urls: Mapping[str, str],
+    folder: Path,
+    pg_dump: Path,
+    archive_url: str | None,
+    with_archive: bool,
+) -> Manifest:
     require_sessions(urls.values())
     with ExitStack() as open_connections:
         readers = {s: open_connections.enter_context(connected(url)) for s, url in urls.items()}
@@ -53,6 +69,7 @@ def _write(urls: Mapping[str, str], folder: Path, pg_dump: Path) -> Manifest:
         revisions = {service: _revision(reader, service) for service, reader in readers.items()}
         snapshots, paused_s = _cut(readers, lockers)
         taken_at = datetime.now(UTC)
+        digests = segments.referred_to(readers["match"])
         dumps = {}
         for service, url in urls.items():
             file = dump_file(folder, service).absolute()
@@ -66,7 +83,15 @@ def _write(urls: Mapping[str, str], folder: Path, pg_dump: Path) -> Manifest:
             dumps[service] = Dump(
                 revision=revision, compatible_with=compatible_with, sha256=digest(file)
             )
-    manifest = Manifest(taken_at=taken_at, paused_ms=round(1000 * paused_s), dumps=dumps)
+    if digests and with_archive:
+        segments.copy_out(digests, archive_url, folder)
+    manifest = Manifest(
+        taken_at=taken_at,
+        paused_ms=round(1000 * paused_s),
+        dumps=dumps,
+        segments=len(digests),
+        has_segments=with_archive,
+    )
     write_private(folder / MANIFEST, manifest.model_dump_json(indent=2) + "\n")
     sync_folder(folder)
     return manifest

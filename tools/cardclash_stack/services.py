@@ -94,6 +94,8 @@ def service_children(
                 "CARDCLASH_NATS_URL": urls.nats_urls[service],
                 "CARDCLASH_METRICS_ADDRESS": metrics,
             }
+            if service == "match" and urls.archive_url:
+                environment["CARDCLASH_ARCHIVE_URL"] = urls.archive_url
             if shared_name := inherited.get("OTEL_SERVICE_NAME", "").strip():
                 environment["OTEL_SERVICE_NAME"] = f"{shared_name}-{service}"
             if service == "gateway":

@@ -40,6 +40,9 @@ class Settings(GatewaySettings, MatchmakerSettings, MatchSettings, WalletSetting
     matchmaker_admin_url: PostgresUrl | None = setting(None, _ADMIN_URL.format("matchmaker"))
     match_admin_url: PostgresUrl | None = setting(None, _ADMIN_URL.format("match service"))
     wallet_admin_url: PostgresUrl | None = setting(None, _ADMIN_URL.format("wallet"))
+    archiver_url: PostgresUrl | None = setting(
+        None, "For `admin archive`: the match service's database, as `cardclash_archiver`."
+    )
     server: str | None = setting(
         None, "The gateway that `audit` and `admin` call, as HOST:PORT, in place of the local one."
     )

@@ -50,6 +50,9 @@ class Credentials(BaseModel):
     admin_database_url: str
     database_urls: dict[str, str]
     nats_urls: dict[str, str]
+    # Neither is known to a stack of release 0.1.0.
+    archiver_url: str | None = None
+    archive_url: str | None = None
 
 
 class Status(BaseModel):

@@ -12,6 +12,7 @@ from typing import NoReturn
 
 from cardclash_runtime.bus.subjects import PERMISSIONS, SERVICES
 from cardclash_stack import database, nats_server, postgres
+from cardclash_stack.archive import local_archive
 from cardclash_stack.directory import DataDirectory
 from cardclash_stack.errors import StackError
 from cardclash_stack.plan import Plan
@@ -94,13 +95,15 @@ def _start(
     for service in SERVICES:
         if not database.is_up_to_date(admin_url, service):
             database.migrate_service(admin_url, service)
-    database_urls = database.allow_logins(admin_url, directory, [*SERVICES, "auditor"])
+    database_urls = database.allow_logins(admin_url, directory, [*SERVICES, "auditor", "archiver"])
     supervisor.wait_until_ready(supervisor.children)
 
     credentials = Credentials(
         admin_database_url=admin_url,
         database_urls={name: database_urls[name] for name in SERVICES},
         nats_urls=nats_urls,
+        archiver_url=database_urls["archiver"],
+        archive_url=settings.archive_url or local_archive(directory.path),
     )
     services = service_children(plan, directory, ports, gateways, credentials)
     for child in services:

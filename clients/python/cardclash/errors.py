@@ -55,7 +55,7 @@ class UnreachableError(UnavailableError):
 
 
 class ServerError(CardClashError):
-    """The server has a bug, or does not know the call."""
+    """The server has a bug or damaged data, or does not know the call."""
 
 
 class FileError(CardClashError):
@@ -72,6 +72,7 @@ _BY_CODE: dict[grpc.StatusCode, type[CardClashError]] = {
     _Code.ALREADY_EXISTS: RefusedError,
     _Code.RESOURCE_EXHAUSTED: LimitError,
     _Code.UNAVAILABLE: UnavailableError,
+    _Code.DATA_LOSS: ServerError,
 }
 # A broken connection shows as any of these.
 _TRANSPORT_CODES = (_Code.UNAVAILABLE, _Code.DEADLINE_EXCEEDED, _Code.CANCELLED, _Code.INTERNAL)

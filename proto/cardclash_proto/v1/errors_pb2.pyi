@@ -205,6 +205,8 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     """FAILED_PRECONDITION. The tournament is full, has started or has ended. The message says which."""
     ERROR_REASON_TOURNAMENT_LIVE: _ErrorReason.ValueType  # 77
     """FAILED_PRECONDITION. The tournament has not ended."""
+    ERROR_REASON_ARCHIVE_DAMAGED: _ErrorReason.ValueType  # 120
+    """DATA_LOSS. The match's log is in a part of the archive that is damaged. The message names it."""
 
 class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
     """Why a call failed. Each comment starts with the gRPC status code.
@@ -399,6 +401,8 @@ ERROR_REASON_TOURNAMENT_CLOSED: ErrorReason.ValueType  # 76
 """FAILED_PRECONDITION. The tournament is full, has started or has ended. The message says which."""
 ERROR_REASON_TOURNAMENT_LIVE: ErrorReason.ValueType  # 77
 """FAILED_PRECONDITION. The tournament has not ended."""
+ERROR_REASON_ARCHIVE_DAMAGED: ErrorReason.ValueType  # 120
+"""DATA_LOSS. The match's log is in a part of the archive that is damaged. The message names it."""
 Global___ErrorReason: _TypeAlias = ErrorReason  # noqa: Y015
 
 @_typing.final

@@ -34,6 +34,7 @@ from cardclash_gateway.identity.tokens import Tokens
 from cardclash_gateway.keys.handlers import Keys
 from cardclash_gateway.keys.keyring import REFRESH_S, Keyring
 from cardclash_gateway.notes.handlers import SAVE_S, Notes
+from cardclash_gateway.own_account.lapsed.handlers import LapsedGuests
 from cardclash_gateway.own_account.routes import own_account_routes
 from cardclash_gateway.play.commands import Commands
 from cardclash_gateway.play.doubts import Doubts
@@ -187,6 +188,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
     service.every(MEASURE_S, reports.measure)
     service.every(TELL_S, boards.tell_visibility)
     service.every(PURGE_S, accounts.purge)
+    service.every(PURGE_S, LapsedGuests(db, bus).purge)
     service.every(_FORGET_LIMITS_S, limits.forget_idle)
     service.every(_FORGET_TOKENS_S, tokens.forget)
     await service.until_signalled()

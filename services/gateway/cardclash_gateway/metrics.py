@@ -57,7 +57,7 @@ ACCOUNT_ACTIONS = Counter(
 )
 for _action in (
     *("rename", "password", "reset_code", "password_reset"),
-    *("end_log_ins", "export", "delete"),
+    *("end_log_ins", "export", "delete", "purge"),
 ):
     ACCOUNT_ACTIONS.labels(_action)
 REPORTS = Counter("cardclash_player_reports_total", "Players' reports of each other.", ["cause"])

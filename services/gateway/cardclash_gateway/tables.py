@@ -73,6 +73,9 @@ accounts = Table(
     ),
 )
 
+# Guests who have lost a log-in, until they have been looked at. A trigger fills it.
+lapsed_guests = Table("lapsed_guests", metadata, Column("account_id", ID, primary_key=True))
+
 sessions = Table(
     "sessions",
     metadata,

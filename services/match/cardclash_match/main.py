@@ -12,6 +12,7 @@ from cardclash_engine.randomness import SEED_BYTES
 from cardclash_engine.table.commands import Abort
 from cardclash_engine.table.events import EndReason
 from cardclash_match import metrics
+from cardclash_match.export.handlers import with_whole_logs
 from cardclash_match.export.store import HOLDINGS
 from cardclash_match.hosting.audience import Audience
 from cardclash_match.hosting.handlers import Locator
@@ -24,6 +25,8 @@ from cardclash_match.hosting.store import Store
 from cardclash_match.hosting.takeovers import TakeOvers
 from cardclash_match.hosting.timekeeper import Timekeeper
 from cardclash_match.hosting.voids import Voids
+from cardclash_match.logs.archive import Archive
+from cardclash_match.logs.objects import open_objects
 from cardclash_match.logs.replays import Replays
 from cardclash_match.records.access import CONNECTIONS, LOCK_TIMEOUT_S, Access
 from cardclash_match.records.audit.handlers import Audit
@@ -60,18 +63,21 @@ log = structlog.get_logger()
 
 async def serve(service: Service[MatchSettings], draw_seed: Callable[[], bytes]) -> None:
     settings = service.settings
-    replays = Replays(service.db)
+    archive = Archive(open_objects(settings.archive_url) if settings.archive_url else None)
+    replays = Replays(service.db, archive)
     # By every process, so that it is reported even when none keeps the records.
     service.every(settings.sweep_s, partial(measure_lag, service.db))
     service.every(settings.sweep_s, partial(measure_boards_lag, service.db))
     unrated = asyncio.Event()
     service.every(settings.sweep_s, partial(rater.measure_lag, service.db, unrated))
     seal_endings(service, replays, on_growth=unrated.set)
-    Holdings(service.db, HOLDINGS).answer_on(service.calls)
+    Holdings(service.db, HOLDINGS, partial(with_whole_logs, archive)).answer_on(service.calls)
     async with AsyncExitStack() as jobs:
         on_ended = None
         if "records" in settings.match_jobs:
-            follower = await jobs.enter_async_context(_keep_records(service, replays, unrated))
+            follower = await jobs.enter_async_context(
+                _keep_records(service, replays, archive, unrated)
+            )
             on_ended = follower.wake
         if "hosting" in settings.match_jobs:
             await jobs.enter_async_context(_host_matches(service, replays, draw_seed, on_ended))
@@ -147,7 +153,7 @@ async def _host_matches(
 
 @asynccontextmanager
 async def _keep_records(
-    service: Service[MatchSettings], replays: Replays, unrated: asyncio.Event
+    service: Service[MatchSettings], replays: Replays, archive: Archive, unrated: asyncio.Event
 ) -> AsyncIterator[Follower]:
     settings = service.settings
     url = required(settings.database_url, "database_url")
@@ -158,14 +164,14 @@ async def _keep_records(
     calls = Calls(service.bus, settings.max_waiting_calls)
     History(access, replays).answer_on(calls)
     Ratings(access, replays).answer_on(calls)
-    Audit(service.db, access).answer_on(calls)
+    Audit(service.db, access, archive).answer_on(calls)
     SharedReplays(replays).answer_on(calls)
     ranker = Ranker(db)
     Boards(access, ranker).answer_on(calls)
     service.every(RANK_S, ranker.poll)
-    calls.answer(calls_pb2.RebuildProgress, Rebuilder(access).step)
+    calls.answer(calls_pb2.RebuildProgress, Rebuilder(access, archive).step)
     service.spawn(follower.run())
-    service.spawn(rater.follow(access, unrated))
+    service.spawn(rater.follow(access, archive, unrated))
     await calls.start()
 
     yield follower

@@ -51,6 +51,9 @@ BOARDS_LAG = Gauge(
 RATINGS_LAG = Gauge(
     "cardclash_ratings_lag_seconds", "Age of the oldest sealed ending that ratings lack."
 )
+ARCHIVE_READS = Counter("cardclash_archive_reads_total", "Reads of archived logs.", ["outcome"])
+for _outcome in ("ok", "away", "damaged"):
+    ARCHIVE_READS.labels(_outcome)
 
 
 def start_endings_at_zero() -> None:

@@ -1,8 +1,11 @@
 """The match service's settings."""
 
+import os
+import re
 from typing import Annotated, Literal, Self, TypeAlias
+from urllib.parse import unquote
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 from pydantic_settings import NoDecode
 
 from cardclash_runtime.settings import (
@@ -17,6 +20,16 @@ from cardclash_runtime.settings import (
 )
 
 Job: TypeAlias = Literal["hosting", "records"]
+S3 = "s3://"
+
+
+def _is_folder_or_bucket(url: str) -> str:
+    if re.fullmatch(rf"{S3}[a-z0-9][a-z0-9.-]*(/[\w./-]*)?", url, re.ASCII):
+        return url
+    path = unquote(url.removeprefix("file://")) if url.startswith("file://") else url
+    if not os.path.isabs(path := os.path.expanduser(path)):
+        raise ValueError("must be a folder's absolute path, or s3://BUCKET/PREFIX")
+    return path
 
 
 class MatchSettings(ServiceSettings, MatchClocks):
@@ -38,6 +51,11 @@ class MatchSettings(ServiceSettings, MatchClocks):
     )
     match_seal_keys: SealKeys = setting(
         (), "Secrets of 32+ characters. Each signs the log of matches. With none it is unsealed."
+    )
+    archive_url: Annotated[str, AfterValidator(_is_folder_or_bucket)] | None = setting(
+        None,
+        "The archive of old logs: a folder's absolute path, or `s3://BUCKET/PREFIX`. The local "
+        "stack has a folder in its data directory.",
     )
 
     @property

@@ -28,7 +28,7 @@ outbox = outbox_table(metadata)
 set_aside = set_aside_table(metadata)
 seals = seal_tables(metadata)
 
-# One row holds the events that one commit added to one match.
+# One row holds the events that one commit added to one match, until its log is folded into one.
 log = Table(
     "log",
     metadata,
@@ -36,6 +36,25 @@ log = Table(
     Column("seq", Integer, primary_key=True),  # of the row's first event, from 0; or STAND_IN_SEQ
     Column("head", LargeBinary, nullable=False),  # the hash of its last event
     Column("events", LargeBinary, nullable=False),  # a cardclash.log.v1.Append
+)
+
+# What the archive must hold.
+segments = Table(
+    "segments",
+    metadata,
+    Column("digest", LargeBinary, primary_key=True),  # its SHA-256
+    Column("written_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+    Column("matches", Integer, nullable=False),
+    Column("bytes", Integer, nullable=False),
+    Index("segments_by_time", "written_at"),
+)
+
+# One row, of places in the sealed log.
+archive_state = Table(
+    "archive_state",
+    metadata,
+    Column("folded_to", BigInteger, nullable=False),
+    Column("archived_to", BigInteger, nullable=False),
 )
 
 # The leases. A worker may write for as long as its row is here.

@@ -8,6 +8,7 @@ import pytest
 
 from cardclash_match.hosting.model import ending_row
 from cardclash_match.hosting.store import Store
+from cardclash_match.logs.archive import Archive
 from cardclash_match.records import follower, store
 from cardclash_match.records.access import Access
 from cardclash_match.records.follower import Follower, record_endings
@@ -63,7 +64,7 @@ async def assert_counted_once(admin, matches):
 
 
 async def rebuild(db, cursor="", steps=100):
-    rebuilder = Rebuilder(Access(db, Follower(db, interval_s=0)))
+    rebuilder = Rebuilder(Access(db, Follower(db, interval_s=0)), Archive())
     for _ in range(steps):
         cursor = (await rebuilder.step(RebuildProgress(cursor=cursor), Caller())).cursor
         if not cursor:

@@ -46,6 +46,7 @@ const SENTENCES: Partial<Record<Reason, string>> = {
   BLOCKED: "You can’t play with this player, because one of you has blocked the other.",
   NO_SUCH_DECK: "That deck no longer exists. Choose another.",
   NO_SUCH_MATCH: "You haven’t played a match with this id.",
+  ARCHIVE_DAMAGED: "This old match can’t be opened at the moment.",
   MATCH_LIVE: "This match hasn’t ended yet.",
   NO_SUCH_TOURNAMENT: "There is no such tournament. Check the link, or ask for a new one.",
   NOT_WATCHABLE:

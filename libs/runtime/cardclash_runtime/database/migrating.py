@@ -20,6 +20,7 @@ from sqlalchemy import Connection, NullPool, create_engine, text
 from sqlalchemy.exc import DBAPIError
 
 from cardclash_runtime.database.schema import (
+    ARCHIVER_ROLE,
     AUDITOR_ROLE,
     SchemaError,
     connect_as_admin,
@@ -92,7 +93,7 @@ def create_index_concurrently(name: str, table: str, definition: str, unique: bo
 
 def create_roles(service: str) -> str:
     """SQL that makes the roles which this service's grants name, if they are missing."""
-    return ";".join(map(_create_role, (role_of(service), AUDITOR_ROLE)))
+    return ";".join(map(_create_role, (role_of(service), AUDITOR_ROLE, ARCHIVER_ROLE)))
 
 
 def _wait_for_other_migrators(admin: psycopg.Connection[Any]) -> None:

@@ -19,6 +19,7 @@ from cardclash_runtime.database.connections import Database
 from cardclash_runtime.database.session import keeps_sessions
 
 AUDITOR_ROLE = "cardclash_auditor"
+ARCHIVER_ROLE = "cardclash_archiver"
 
 _CONNECT_TIMEOUT_S = 5
 _MISSING = (psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName)

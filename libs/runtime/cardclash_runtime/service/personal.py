@@ -3,19 +3,21 @@
 import base64
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from typing import Any
+from typing import Any, TypeAlias
 
 from sqlalchemy import BigInteger, ColumnElement, Select, Table, bindparam, cast, func
 
 from cardclash_proto.bus.v1.calls_pb2 import Caller, ListSetAside
 from cardclash_proto.bus.v1.personal_pb2 import GetPersonalData, PersonalData
 from cardclash_runtime.bus.calls import Calls
-from cardclash_runtime.database.connections import Row, Sql
+from cardclash_runtime.database.connections import Sql
 from cardclash_runtime.database.statements import ID
 from cardclash_runtime.errors import unknown_page_token
+
+Fields: TypeAlias = dict[str, Any]
 
 PLAYER = bindparam("player", type_=ID)
 
@@ -42,8 +44,15 @@ def microseconds(time: ColumnElement[datetime]) -> ColumnElement[int]:
 
 
 class Holdings:
-    def __init__(self, sql: Sql, holdings: Sequence[Holding]) -> None:
+    def __init__(
+        self,
+        sql: Sql,
+        holdings: Sequence[Holding],
+        complete: Callable[[list[Fields]], Awaitable[list[Fields]]] | None = None,
+    ) -> None:
+        """`complete` adds to some rows what is kept outside the database."""
         self._sql = sql
+        self._complete = complete
         self._holdings = holdings
 
     def answer_on(self, calls: Calls) -> None:
@@ -53,12 +62,13 @@ class Holdings:
         first, after = self._parse(request.place)
         lines = ""
         for holding in self._holdings[first:]:
-            rows = await self._sql.fetch(_paged(holding), player=caller.player_id, after=after)
-            for row in rows:
+            found = await self._sql.fetch(_paged(holding), player=caller.player_id, after=after)
+            rows = [row._asdict() for row in found]
+            for row in await self._complete(rows) if self._complete else rows:
                 if holding.place is not None:
-                    if len(lines) > _PAGE_BYTES and row.place != after:
+                    if len(lines) > _PAGE_BYTES and row["place"] != after:
                         return PersonalData(lines=lines, next_place=f"{holding.kind}.{after}")
-                    after = row.place
+                    after = row["place"]
                 lines += _line(holding.kind, row)
             if holding.place is not None and len(rows) >= holding.rows_at_once:
                 return PersonalData(lines=lines, next_place=f"{holding.kind}.{after}")
@@ -86,8 +96,8 @@ def _paged(holding: Holding) -> Select[Any]:
     )
 
 
-def _line(kind: str, row: Row) -> str:
-    fields = {name: value for name, value in row._asdict().items() if name != "place"}
+def _line(kind: str, row: Fields) -> str:
+    fields = {name: value for name, value in row.items() if name != "place"}
     return json.dumps({"record": kind, **fields}, default=_as_text) + "\n"
 
 

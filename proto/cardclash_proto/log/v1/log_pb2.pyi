@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from cardclash_proto.log.v1 import archive_pb2 as _archive_pb2
 from cardclash_proto.log.v1 import card_clash_pb2 as _card_clash_pb2
 from cardclash_proto.log.v1 import clash_cardz_pb2 as _clash_cardz_pb2
 from cardclash_proto.v1 import common_pb2 as _common_pb2
@@ -194,18 +195,28 @@ class Append(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     EVENTS_FIELD_NUMBER: _builtins.int
+    ARCHIVED_FIELD_NUMBER: _builtins.int
+    FOLDED_FIELD_NUMBER: _builtins.int
+    folded: _builtins.bytes
+    """In place of the events, once the log is folded: an Append with all of them, in gzip."""
     @_builtins.property
     def events(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
         """Each is the bytes of an Event."""
+
+    @_builtins.property
+    def archived(self) -> _archive_pb2.ArchivePlace:
+        """In place of the events, once the match's whole log has moved to the archive."""
 
     def __init__(
         self,
         *,
         events: _abc.Iterable[_builtins.bytes] | None = ...,
+        archived: _archive_pb2.ArchivePlace | None = ...,
+        folded: _builtins.bytes = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["archived", b"archived"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["archived", b"archived", "events", b"events", "folded", b"folded"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -58,6 +58,7 @@ _REASONS = {
         "NOT_SETTLED",
         "NO_SUCH_KEY",
     ),
+    code_pb2.DATA_LOSS: ("ARCHIVE_DAMAGED",),
     code_pb2.INTERNAL: ("INTERNAL",),
 }
 _CODES = {reason: code for code, reasons in _REASONS.items() for reason in reasons}

@@ -2,6 +2,7 @@
 
 from cardclash_log import views
 from cardclash_match.logs import store
+from cardclash_match.logs.archive import Archive
 from cardclash_match.logs.budget import Budget
 from cardclash_match.logs.bugs import report_bug
 from cardclash_match.logs.model import seat_in
@@ -11,8 +12,9 @@ from cardclash_runtime.errors import ApiError, no_such_match
 
 
 class Replays:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, archive: Archive) -> None:
         self._db = db
+        self._archive = archive
         self._budget = Budget()
 
     async def seat(self, match_id: str, player_id: str) -> int | None:
@@ -30,7 +32,7 @@ class Replays:
         return seat
 
     async def events(self, match_id: str) -> list[bytes]:
-        return (await store.read_logs(self._db, [match_id]))[match_id]
+        return (await store.read_logs(self._db, self._archive, [match_id]))[match_id]
 
     async def final_view(self, match_id: str, seat: int | None) -> Match:
         """With no seat, a spectator's."""

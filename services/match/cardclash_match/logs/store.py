@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from sqlalchemy import any_, bindparam, select
 
+from cardclash_match.logs.archive import Archive
 from cardclash_match.logs.model import Hosted, LogRow, events_in
 from cardclash_match.tables import endings, live, log
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded
@@ -23,17 +24,23 @@ _LIVE_MATCHES = Precompiled(
 )
 
 
-async def read_rows(sql: Sql, match_ids: Iterable[str]) -> dict[str, list[LogRow]]:
+async def read_rows(
+    sql: Sql, match_ids: Iterable[str], reading: Precompiled = _LOGS
+) -> dict[str, list[LogRow]]:
     """Each match's rows, if it has any left. A live match's hold its secrets."""
     logs: dict[str, list[LogRow]] = {match_id: [] for match_id in match_ids}
-    for row in await sql.fetch(_LOGS, match_ids=list(logs)):
+    for row in await sql.fetch(reading, match_ids=list(logs)):
         logs[row.match_id].append(LogRow(row.match_id, row.seq, row.head, row.events))
     return logs
 
 
-async def read_logs(sql: Sql, match_ids: Iterable[str]) -> dict[str, list[bytes]]:
-    """Each match's events, as stored."""
-    return {m: events_in(rows) for m, rows in (await read_rows(sql, match_ids)).items()}
+async def read_logs(sql: Sql, archive: Archive, match_ids: Iterable[str]) -> dict[str, list[bytes]]:
+    """Each finished match's events, wherever they are."""
+    logs = await read_rows(sql, match_ids)
+    lone = {match_id: rows[0] for match_id, rows in logs.items() if len(rows) == 1}
+    for match_id, events in (await archive.whole({m: r.events for m, r in lone.items()})).items():
+        logs[match_id] = [lone[match_id]._replace(events=events)]
+    return {match_id: events_in(rows) for match_id, rows in logs.items()}
 
 
 async def read_ending(sql: Sql, match_id: str) -> MatchEnded | None:

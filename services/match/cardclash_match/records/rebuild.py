@@ -7,6 +7,7 @@ kept waiting for long.
 import asyncio
 
 from cardclash_log import views
+from cardclash_match.logs.archive import Archive
 from cardclash_match.logs.bugs import report_bug
 from cardclash_match.logs.store import read_ending, read_logs
 from cardclash_match.records import store
@@ -27,28 +28,30 @@ _HISTORY_ROWS_PER_STEP = 5000
 
 
 class Rebuilder:
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: Access, archive: Archive) -> None:
         self._access = access
+        self._archive = archive
 
     async def step(self, request: RebuildProgress, caller: Caller) -> ProgressRebuilt:
         if request.cursor.startswith(ratings.PREFIX):
             async with self._access.turn(up_to_date=False) as db:
-                return ProgressRebuilt(cursor=await ratings.step(db, request.cursor))
+                return ProgressRebuilt(cursor=await ratings.step(db, self._archive, request.cursor))
         cursor = read_rebuild_cursor(request.cursor)
-        stage = _derive_history if cursor.stage == "matches" else _add_up_standings
         # The follower may be stuck on the very damage that this is to mend.
         async with self._access.turn(up_to_date=False) as db:
-            return await stage(db, cursor.after_id)
+            if cursor.stage == "matches":
+                return await _derive_history(db, self._archive, cursor.after_id)
+            return await _add_up_standings(db, cursor.after_id)
 
 
-async def _derive_history(db: Database, after_match_id: str) -> ProgressRebuilt:
+async def _derive_history(db: Database, archive: Archive, after_match_id: str) -> ProgressRebuilt:
     ended = await store.ended_after(db, after_match_id, _MATCHES_PER_STEP)
     if not ended:
         return ProgressRebuilt(cursor=str(RebuildCursor("players")))
     # The follower would take rows that it finds in history to be in the standings already.
     recorded = [match.match_id for match in ended if match.is_recorded]
     rows: list[HistoryRow] = []
-    for match_id, events in (await read_logs(db, recorded)).items():
+    for match_id, events in (await read_logs(db, archive, recorded)).items():
         try:
             rows += history_rows(views.summary(views.read_log(events)))
         except Exception:  # noqa: BLE001 - one log must not stop the others

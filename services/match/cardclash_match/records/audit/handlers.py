@@ -1,5 +1,9 @@
 """Staff's calls: searching, reading and exporting matches."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
+from cardclash_match.logs.archive import Archive
 from cardclash_match.records.access import Access
 from cardclash_match.records.audit import model, store
 from cardclash_proto.bus.v1.admin_pb2 import DropEnded, MatchIds
@@ -12,9 +16,10 @@ from cardclash_runtime.periods import bounds
 
 
 class Audit:
-    def __init__(self, db: Database, access: Access) -> None:
+    def __init__(self, db: Database, access: Access, archive: Archive) -> None:
         self._db = db
         self._access = access
+        self._archive = archive
 
     def answer_on(self, calls: Calls) -> None:
         calls.answer(api.FindMatchesRequest, self.find)
@@ -38,7 +43,7 @@ class Audit:
     async def records(
         self, request: api.GetMatchRecordsRequest, caller: Caller
     ) -> api.GetMatchRecordsResponse:
-        matches = await store.stored_matches(self._db, request.match_ids)
+        matches = await self._whole(request.match_ids)
         records = model.records_that_fit(matches, request.skip_events)
         return api.GetMatchRecordsResponse(records=records)
 
@@ -53,7 +58,7 @@ class Audit:
             after = model.ExportKey(start)
             answer.total = await store.count_ended(self._db, start, end)
         keys = await store.export_keys(self._db, after, end, MAX_PAGE_SIZE + 1)
-        matches = await store.stored_matches(self._db, (k.match_id for k in keys[:MAX_PAGE_SIZE]))
+        matches = await self._whole(key.match_id for key in keys[:MAX_PAGE_SIZE])
         answer.records.extend(model.records_that_fit(matches))
         if len(answer.records) < len(keys):
             answer.next_page_token = keys[len(answer.records) - 1].token
@@ -62,3 +67,11 @@ class Audit:
     async def drop_ended(self, request: DropEnded, caller: Caller) -> MatchIds:
         start, end = bounds(request.period)
         return MatchIds(match_ids=await store.not_ended_in(self._db, request.match_ids, start, end))
+
+    async def _whole(self, match_ids: Iterable[str]) -> list[model.StoredMatch]:
+        matches = await store.stored_matches(self._db, match_ids)
+        logs = await self._archive.whole({m.match_id: m.result.log for m in matches if m.result})
+        return [
+            replace(m, result=replace(m.result, log=logs[m.match_id])) if m.result else m
+            for m in matches
+        ]

@@ -15,13 +15,14 @@ from google.protobuf.message import DecodeError
 
 from cardclash_log import views
 from cardclash_match import metrics
+from cardclash_match.logs.archive import Archive
 from cardclash_match.logs.bugs import report_bug
 from cardclash_match.logs.store import read_logs
 from cardclash_match.records.access import Access
 from cardclash_match.records.ratings import model, store
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded
 from cardclash_runtime.database.connections import Database, Sql
-from cardclash_runtime.errors import UnavailableError
+from cardclash_runtime.errors import ApiError, UnavailableError
 from cardclash_runtime.ids import is_id
 from cardclash_runtime.metrics import BUGS
 from cardclash_runtime.paging import MAX_KEY
@@ -33,7 +34,7 @@ _AFTER_FAILURE_S = 10.0
 log = structlog.get_logger()
 
 
-async def rate_batch(db: Database, again_from: int = MAX_KEY) -> int | None:
+async def rate_batch(db: Database, archive: Archive, again_from: int = MAX_KEY) -> int | None:
     """From the cursor, or from that earlier position. Returns the next, or None at the end."""
     async with db.transaction() as sql:
         cursor = await store.lock_cursor(sql)
@@ -43,19 +44,20 @@ async def rate_batch(db: Database, again_from: int = MAX_KEY) -> int | None:
             return None
         stop = leaves[-1].position + 1 if leaves else start
         has_more = len(leaves) == BATCH_SIZE
-        changes = await _changes(sql, leaves)
+        changes = await _changes(sql, archive, leaves)
         await store.replace_changes(sql, range(start, stop if has_more else MAX_KEY), changes)
         await store.move_cursor(sql, max(cursor, stop) if has_more else stop)
     return stop if has_more else None
 
 
-async def _changes(sql: Sql, leaves: Sequence[store.Leaf]) -> list[model.Change]:
+async def _changes(sql: Sql, archive: Archive, leaves: Sequence[store.Leaf]) -> list[model.Change]:
     positions = {key: position for position, key in leaves if key and is_id(key)}
     announced = await store.announcements(sql, positions)
     results = [
         (position, result)
         for match_id, position in positions.items()
-        if match_id in announced and (result := await _result(sql, match_id, announced[match_id]))
+        if match_id in announced
+        and (result := await _result(sql, archive, match_id, announced[match_id]))
     ]
     if not results:
         return []
@@ -69,7 +71,9 @@ async def _changes(sql: Sql, leaves: Sequence[store.Leaf]) -> list[model.Change]
     return changes
 
 
-async def _result(sql: Sql, match_id: str, announcement: bytes) -> model.Result | None:
+async def _result(
+    sql: Sql, archive: Archive, match_id: str, announcement: bytes
+) -> model.Result | None:
     try:
         summary = MatchEnded.FromString(announcement).summary
         if summary.id == match_id:
@@ -77,7 +81,7 @@ async def _result(sql: Sql, match_id: str, announcement: bytes) -> model.Result 
     except (DecodeError, ValueError, LookupError):
         pass
     # The row is damaged. Leaving the match out would move the ratings of all who came after.
-    events = (await read_logs(sql, [match_id]))[match_id]
+    events = (await read_logs(sql, archive, [match_id]))[match_id]
     try:
         return model.result_of(views.summary(views.read_log(events)))
     except Exception:  # noqa: BLE001 - one match must not hold up everyone's rating
@@ -85,18 +89,18 @@ async def _result(sql: Sql, match_id: str, announcement: bytes) -> model.Result 
         return None
 
 
-async def follow(access: Access, due: asyncio.Event) -> None:
+async def follow(access: Access, archive: Archive, due: asyncio.Event) -> None:
     """It does not poll. The sealer, which does, sets `due` when the log has grown."""
     while True:
         await due.wait()
         due.clear()
         try:
             async with access.turn(up_to_date=False) as db:
-                if await rate_batch(db) is None:
+                if await rate_batch(db, archive) is None:
                     continue
         except UnavailableError:
             await asyncio.sleep(_RETRY_S)
-        except (psycopg.Error, ArithmeticError, ValueError):
+        except (psycopg.Error, ApiError, ArithmeticError, ValueError):
             # Crashing would void the matches that this process hosts.
             log.exception("rating failed")
             BUGS.inc()

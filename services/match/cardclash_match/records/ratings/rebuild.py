@@ -2,6 +2,7 @@
 
 import re
 
+from cardclash_match.logs.archive import Archive
 from cardclash_match.records.ratings import rater, store
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.errors import unknown_page_token
@@ -12,7 +13,7 @@ FIRST_STEP = f"{PREFIX}0"
 _CHANGES_PER_STEP = 5000
 
 
-async def step(db: Database, cursor: str) -> str:
+async def step(db: Database, archive: Archive, cursor: str) -> str:
     """Returns the next step's cursor, which is empty after the last."""
     place = cursor.removeprefix(PREFIX)
     if is_id(place):
@@ -23,4 +24,4 @@ async def step(db: Database, cursor: str) -> str:
         return f"{PREFIX}{last_id}" if last_id else ""
     if not re.fullmatch("[0-9]{1,13}", place):
         raise unknown_page_token()
-    return f"{PREFIX}{await rater.rate_batch(db, again_from=int(place)) or FIRST_ID}"
+    return f"{PREFIX}{await rater.rate_batch(db, archive, again_from=int(place)) or FIRST_ID}"

@@ -1,0 +1,1 @@
+"""Purges guests who never played, once nobody can sign in as them."""

@@ -88,7 +88,10 @@ export async function begin(call: () => Promise<{ ticket?: Ticket; lobby?: Lobby
     if (answer.lobby) learnFormerPlayers(answer.lobby).catch(() => {});
     if (lostLobby.peek() === lostBefore) lostLobby.value = undefined;
     // The match can overtake the answer, which then describes a wait that is already over.
-    if (matches.matchesSeen() > before) return;
+    if (matches.matchesSeen() > before) {
+      for (const over of [answer.ticket, answer.lobby]) if (over) isNews(over);
+      return;
+    }
     if (!matches.isPlaying.peek()) matches.dismissMatch();
     if (answer.ticket) takeTicket(answer.ticket);
     if (answer.lobby) takeLobby(answer.lobby);
@@ -97,8 +100,10 @@ export async function begin(call: () => Promise<{ ticket?: Ticket; lobby?: Lobby
 
 function takeSnapshot(snapshot: Snapshot): void {
   const waited = ticket.peek() ? LOST_PLACE : lobby.peek() ? LOST_SEAT : "";
+  // The others' revisions stay, or a late update would bring back a wait that is over.
+  for (const open of [ticket.peek(), lobby.peek(), snapshot.ticket, snapshot.lobby])
+    if (open) revisions.delete(open.id);
   ticket.value = lobby.value = undefined;
-  revisions.clear();
   resetInvitations(snapshot.invitations);
   resetFriends(snapshot.friendRequestIds, snapshot.listedPlayerIds);
   recoverTournaments(snapshot.tournaments);

@@ -97,7 +97,8 @@ def _write_start(game: GameMessages, start: ev.MatchStarted, out: log_pb2.MatchS
     out.clocks.CopyFrom(clocks_message(start.clocks))
     out.bot_pause_ms = start.clocks.bot_pause_ms
     out.started_at_ms = start.started_at_ms
-    out.tournament_id = start.tournament_id
+    if start.tournament_id:
+        out.tournament_id = start.tournament_id
 
 
 def decode_all(events: Iterable[bytes]) -> Iterator[tuple[int, ev.Event]]:

@@ -28,49 +28,49 @@ from cardclash_proto.v1 import common_pb2 as cardclash__proto_dot_v1_dot_common_
 from cardclash_proto.v1 import match_pb2 as cardclash__proto_dot_v1_dot_match__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n cardclash_proto/log/v1/log.proto\x12\x10\x63\x61rdclash.log.v1\x1a\'cardclash_proto/log/v1/card_clash.proto\x1a(cardclash_proto/log/v1/clash_cardz.proto\x1a\x1f\x63\x61rdclash_proto/v1/common.proto\x1a\x1e\x63\x61rdclash_proto/v1/match.proto\"\xa2\x05\n\x05\x45vent\x12\r\n\x05\x61t_ms\x18\x01 \x01(\r\x12\x37\n\rmatch_started\x18\x02 \x01(\x0b\x32\x1e.cardclash.log.v1.MatchStartedH\x00\x12\x35\n\x0cseat_readied\x18\x03 \x01(\x0b\x32\x1d.cardclash.log.v1.SeatReadiedH\x00\x12\'\n\x05\x64\x65\x61lt\x18\x04 \x01(\x0b\x32\x16.cardclash.log.v1.DealH\x00\x12(\n\x05moved\x18\x05 \x01(\x0b\x32\x17.cardclash.log.v1.MovedH\x00\x12.\n\x08revealed\x18\x06 \x01(\x0b\x32\x1a.cardclash.log.v1.RevealedH\x00\x12>\n\x11move_refused_late\x18\x07 \x01(\x0b\x32!.cardclash.log.v1.MoveRefusedLateH\x00\x12\x35\n\x0eseat_connected\x18\x08 \x01(\x0b\x32\x1b.cardclash.log.v1.SeatEventH\x00\x12?\n\x11seat_disconnected\x18\t \x01(\x0b\x32\".cardclash.log.v1.SeatDisconnectedH\x00\x12\x30\n\tseat_left\x18\n \x01(\x0b\x32\x1b.cardclash.log.v1.SeatEventH\x00\x12\x37\n\rclock_stopped\x18\x0b \x01(\x0b\x32\x1e.cardclash.log.v1.ClockStoppedH\x00\x12\x37\n\rclock_resumed\x18\x0c \x01(\x0b\x32\x1e.cardclash.log.v1.ClockResumedH\x00\x12\x33\n\x0bmatch_ended\x18\r \x01(\x0b\x32\x1c.cardclash.log.v1.MatchEndedH\x00\x42\x06\n\x04kind\"\x18\n\x06\x41ppend\x12\x0e\n\x06\x65vents\x18\x01 \x03(\x0c\"\xcc\x02\n\x0cMatchStarted\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x15\n\rrules_version\x18\x02 \x01(\r\x12&\n\x05setup\x18\x03 \x01(\x0b\x32\x17.cardclash.log.v1.Setup\x12%\n\x04kind\x18\x04 \x01(\x0e\x32\x17.cardclash.v1.MatchKind\x12-\n\toccupants\x18\x05 \x03(\x0b\x32\x1a.cardclash.log.v1.Occupant\x12\x0b\n\x03\x66\x65\x65\x18\x06 \x01(\r\x12\x10\n\x08\x65\x61rns_xp\x18\x07 \x01(\x08\x12\x0c\n\x04seed\x18\x08 \x01(\x0c\x12$\n\x06\x63locks\x18\t \x01(\x0b\x32\x14.cardclash.v1.Clocks\x12\x14\n\x0c\x62ot_pause_ms\x18\n \x01(\r\x12\x15\n\rstarted_at_ms\x18\x0b \x01(\x03\x12\x15\n\rtournament_id\x18K \x01(\t\"*\n\x08Occupant\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x0b\n\x03\x62ot\x18\x02 \x01(\t\"\x81\x01\n\x05Setup\x12\x36\n\ncard_clash\x18\x01 \x01(\x0b\x32 .cardclash.log.v1.CardClashSetupH\x00\x12\x38\n\x0b\x63lash_cardz\x18\x02 \x01(\x0b\x32!.cardclash.log.v1.ClashCardzSetupH\x00\x42\x06\n\x04game\"~\n\x04\x44\x65\x61l\x12\x35\n\ncard_clash\x18\x01 \x01(\x0b\x32\x1f.cardclash.log.v1.CardClashDealH\x00\x12\x37\n\x0b\x63lash_cardz\x18\x02 \x01(\x0b\x32 .cardclash.log.v1.ClashCardzDealH\x00\x42\x06\n\x04game\"~\n\x04Move\x12\x35\n\ncard_clash\x18\x01 \x01(\x0b\x32\x1f.cardclash.log.v1.CardClashMoveH\x00\x12\x37\n\x0b\x63lash_cardz\x18\x02 \x01(\x0b\x32 .cardclash.log.v1.ClashCardzMoveH\x00\x42\x06\n\x04game\",\n\x0bSeatReadied\x12\x0c\n\x04seat\x18\x01 \x01(\r\x12\x0f\n\x07\x65ntropy\x18\x02 \x01(\x0c\"t\n\x05Moved\x12\x0c\n\x04seat\x18\x01 \x01(\r\x12\x0c\n\x04turn\x18\x02 \x01(\r\x12$\n\x04move\x18\x03 \x01(\x0b\x32\x16.cardclash.log.v1.Move\x12)\n\x07made_by\x18\x04 \x01(\x0e\x32\x18.cardclash.log.v1.MadeBy\"\x94\x01\n\x08Revealed\x12\x0c\n\x04turn\x18\x01 \x01(\r\x12\x37\n\ncard_clash\x18\x02 \x01(\x0b\x32!.cardclash.log.v1.CardClashRevealH\x00\x12\x39\n\x0b\x63lash_cardz\x18\x03 \x01(\x0b\x32\".cardclash.log.v1.ClashCardzRevealH\x00\x42\x06\n\x04game\"S\n\x0fMoveRefusedLate\x12\x0c\n\x04seat\x18\x01 \x01(\r\x12\x0c\n\x04turn\x18\x02 \x01(\r\x12$\n\x04move\x18\x03 \x01(\x0b\x32\x16.cardclash.log.v1.Move\"\x19\n\tSeatEvent\x12\x0c\n\x04seat\x18\x01 \x01(\r\"1\n\x10SeatDisconnected\x12\x0c\n\x04seat\x18\x01 \x01(\r\x12\x0f\n\x07\x63ut_off\x18\x02 \x01(\x08\"N\n\x0c\x43lockStopped\x12,\n\x05\x63\x61use\x18\x01 \x01(\x0e\x32\x1d.cardclash.log.v1.OutageCause\x12\x10\n\x08since_ms\x18\x02 \x01(\r\"\x0e\n\x0c\x43lockResumed\"\x99\x01\n\nMatchEnded\x12\'\n\x06reason\x18\x01 \x01(\x0e\x32\x17.cardclash.v1.EndReason\x12\x0e\n\x06result\x18\x02 \x01(\t\x12\'\n\x05seats\x18\x03 \x03(\x0b\x32\x18.cardclash.v1.SeatEnding\x12)\n\x07payouts\x18\x04 \x03(\x0b\x32\x18.cardclash.log.v1.Payout\"(\n\x06Payout\x12\x0f\n\x07\x61\x63\x63ount\x18\x01 \x01(\t\x12\r\n\x05\x63oins\x18\x02 \x01(\x03*\xab\x01\n\x06MadeBy\x12\x17\n\x13MADE_BY_UNSPECIFIED\x10\x00\x12\x12\n\x0eMADE_BY_PLAYER\x10\x01\x12\x0f\n\x0bMADE_BY_BOT\x10\x02\x12\x11\n\rMADE_BY_CLOCK\x10\x03\x12\x1b\n\x17MADE_BY_CLOCK_HIGHLIGHT\x10\x04\x12\x19\n\x15MADE_BY_CLOCK_WEAKEST\x10\x05\x12\x18\n\x14MADE_BY_CLOCK_RANDOM\x10\x06*z\n\x0bOutageCause\x12\x1c\n\x18OUTAGE_CAUSE_UNSPECIFIED\x10\x00\x12\x19\n\x15OUTAGE_CAUSE_GATEWAYS\x10\x01\x12\x19\n\x15OUTAGE_CAUSE_DATABASE\x10\x02\x12\x17\n\x13OUTAGE_CAUSE_WORKER\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n cardclash_proto/log/v1/log.proto\x12\x10\x63\x61rdclash.log.v1\x1a\'cardclash_proto/log/v1/card_clash.proto\x1a(cardclash_proto/log/v1/clash_cardz.proto\x1a\x1f\x63\x61rdclash_proto/v1/common.proto\x1a\x1e\x63\x61rdclash_proto/v1/match.proto\"\xa2\x05\n\x05\x45vent\x12\r\n\x05\x61t_ms\x18\x01 \x01(\r\x12\x37\n\rmatch_started\x18\x02 \x01(\x0b\x32\x1e.cardclash.log.v1.MatchStartedH\x00\x12\x35\n\x0cseat_readied\x18\x03 \x01(\x0b\x32\x1d.cardclash.log.v1.SeatReadiedH\x00\x12\'\n\x05\x64\x65\x61lt\x18\x04 \x01(\x0b\x32\x16.cardclash.log.v1.DealH\x00\x12(\n\x05moved\x18\x05 \x01(\x0b\x32\x17.cardclash.log.v1.MovedH\x00\x12.\n\x08revealed\x18\x06 \x01(\x0b\x32\x1a.cardclash.log.v1.RevealedH\x00\x12>\n\x11move_refused_late\x18\x07 \x01(\x0b\x32!.cardclash.log.v1.MoveRefusedLateH\x00\x12\x35\n\x0eseat_connected\x18\x08 \x01(\x0b\x32\x1b.cardclash.log.v1.SeatEventH\x00\x12?\n\x11seat_disconnected\x18\t \x01(\x0b\x32\".cardclash.log.v1.SeatDisconnectedH\x00\x12\x30\n\tseat_left\x18\n \x01(\x0b\x32\x1b.cardclash.log.v1.SeatEventH\x00\x12\x37\n\rclock_stopped\x18\x0b \x01(\x0b\x32\x1e.cardclash.log.v1.ClockStoppedH\x00\x12\x37\n\rclock_resumed\x18\x0c \x01(\x0b\x32\x1e.cardclash.log.v1.ClockResumedH\x00\x12\x33\n\x0bmatch_ended\x18\r \x01(\x0b\x32\x1c.cardclash.log.v1.MatchEndedH\x00\x42\x06\n\x04kind\"\x18\n\x06\x41ppend\x12\x0e\n\x06\x65vents\x18\x01 \x03(\x0c\"\xe3\x02\n\x0cMatchStarted\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x15\n\rrules_version\x18\x02 \x01(\r\x12&\n\x05setup\x18\x03 \x01(\x0b\x32\x17.cardclash.log.v1.Setup\x12%\n\x04kind\x18\x04 \x01(\x0e\x32\x17.cardclash.v1.MatchKind\x12-\n\toccupants\x18\x05 \x03(\x0b\x32\x1a.cardclash.log.v1.Occupant\x12\x0b\n\x03\x66\x65\x65\x18\x06 \x01(\r\x12\x10\n\x08\x65\x61rns_xp\x18\x07 \x01(\x08\x12\x0c\n\x04seed\x18\x08 \x01(\x0c\x12$\n\x06\x63locks\x18\t \x01(\x0b\x32\x14.cardclash.v1.Clocks\x12\x14\n\x0c\x62ot_pause_ms\x18\n \x01(\r\x12\x15\n\rstarted_at_ms\x18\x0b \x01(\x03\x12\x1a\n\rtournament_id\x18K \x01(\tH\x00\x88\x01\x01\x42\x10\n\x0e_tournament_id\"*\n\x08Occupant\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x0b\n\x03\x62ot\x18\x02 \x01(\t\"\x81\x01\n\x05Setup\x12\x36\n\ncard_clash\x18\x01 \x01(\x0b\x32 .cardclash.log.v1.CardClashSetupH\x00\x12\x38\n\x0b\x63lash_cardz\x18\x02 \x01(\x0b\x32!.cardclash.log.v1.ClashCardzSetupH\x00\x42\x06\n\x04game\"~\n\x04\x44\x65\x61l\x12\x35\n\ncard_clash\x18\x01 \x01(\x0b\x32\x1f.cardclash.log.v1.CardClashDealH\x00\x12\x37\n\x0b\x63lash_cardz\x18\x02 \x01(\x0b\x32 .cardclash.log.v1.ClashCardzDealH\x00\x42\x06\n\x04game\"~\n\x04Move\x12\x35\n\ncard_clash\x18\x01 \x01(\x0b\x32\x1f.cardclash.log.v1.CardClashMoveH\x00\x12\x37\n\x0b\x63lash_cardz\x18\x02 \x01(\x0b\x32 .cardclash.log.v1.ClashCardzMoveH\x00\x42\x06\n\x04game\",\n\x0bSeatReadied\x12\x0c\n\x04seat\x18\x01 \x01(\r\x12\x0f\n\x07\x65ntropy\x18\x02 \x01(\x0c\"t\n\x05Moved\x12\x0c\n\x04seat\x18\x01 \x01(\r\x12\x0c\n\x04turn\x18\x02 \x01(\r\x12$\n\x04move\x18\x03 \x01(\x0b\x32\x16.cardclash.log.v1.Move\x12)\n\x07made_by\x18\x04 \x01(\x0e\x32\x18.cardclash.log.v1.MadeBy\"\x94\x01\n\x08Revealed\x12\x0c\n\x04turn\x18\x01 \x01(\r\x12\x37\n\ncard_clash\x18\x02 \x01(\x0b\x32!.cardclash.log.v1.CardClashRevealH\x00\x12\x39\n\x0b\x63lash_cardz\x18\x03 \x01(\x0b\x32\".cardclash.log.v1.ClashCardzRevealH\x00\x42\x06\n\x04game\"S\n\x0fMoveRefusedLate\x12\x0c\n\x04seat\x18\x01 \x01(\r\x12\x0c\n\x04turn\x18\x02 \x01(\r\x12$\n\x04move\x18\x03 \x01(\x0b\x32\x16.cardclash.log.v1.Move\"\x19\n\tSeatEvent\x12\x0c\n\x04seat\x18\x01 \x01(\r\"1\n\x10SeatDisconnected\x12\x0c\n\x04seat\x18\x01 \x01(\r\x12\x0f\n\x07\x63ut_off\x18\x02 \x01(\x08\"N\n\x0c\x43lockStopped\x12,\n\x05\x63\x61use\x18\x01 \x01(\x0e\x32\x1d.cardclash.log.v1.OutageCause\x12\x10\n\x08since_ms\x18\x02 \x01(\r\"\x0e\n\x0c\x43lockResumed\"\x99\x01\n\nMatchEnded\x12\'\n\x06reason\x18\x01 \x01(\x0e\x32\x17.cardclash.v1.EndReason\x12\x0e\n\x06result\x18\x02 \x01(\t\x12\'\n\x05seats\x18\x03 \x03(\x0b\x32\x18.cardclash.v1.SeatEnding\x12)\n\x07payouts\x18\x04 \x03(\x0b\x32\x18.cardclash.log.v1.Payout\"(\n\x06Payout\x12\x0f\n\x07\x61\x63\x63ount\x18\x01 \x01(\t\x12\r\n\x05\x63oins\x18\x02 \x01(\x03*\xab\x01\n\x06MadeBy\x12\x17\n\x13MADE_BY_UNSPECIFIED\x10\x00\x12\x12\n\x0eMADE_BY_PLAYER\x10\x01\x12\x0f\n\x0bMADE_BY_BOT\x10\x02\x12\x11\n\rMADE_BY_CLOCK\x10\x03\x12\x1b\n\x17MADE_BY_CLOCK_HIGHLIGHT\x10\x04\x12\x19\n\x15MADE_BY_CLOCK_WEAKEST\x10\x05\x12\x18\n\x14MADE_BY_CLOCK_RANDOM\x10\x06*z\n\x0bOutageCause\x12\x1c\n\x18OUTAGE_CAUSE_UNSPECIFIED\x10\x00\x12\x19\n\x15OUTAGE_CAUSE_GATEWAYS\x10\x01\x12\x19\n\x15OUTAGE_CAUSE_DATABASE\x10\x02\x12\x17\n\x13OUTAGE_CAUSE_WORKER\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cardclash_proto.log.v1.log_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_MADEBY']._serialized_start=2445
-  _globals['_MADEBY']._serialized_end=2616
-  _globals['_OUTAGECAUSE']._serialized_start=2618
-  _globals['_OUTAGECAUSE']._serialized_end=2740
+  _globals['_MADEBY']._serialized_start=2468
+  _globals['_MADEBY']._serialized_end=2639
+  _globals['_OUTAGECAUSE']._serialized_start=2641
+  _globals['_OUTAGECAUSE']._serialized_end=2763
   _globals['_EVENT']._serialized_start=203
   _globals['_EVENT']._serialized_end=877
   _globals['_APPEND']._serialized_start=879
   _globals['_APPEND']._serialized_end=903
   _globals['_MATCHSTARTED']._serialized_start=906
-  _globals['_MATCHSTARTED']._serialized_end=1238
-  _globals['_OCCUPANT']._serialized_start=1240
-  _globals['_OCCUPANT']._serialized_end=1282
-  _globals['_SETUP']._serialized_start=1285
-  _globals['_SETUP']._serialized_end=1414
-  _globals['_DEAL']._serialized_start=1416
-  _globals['_DEAL']._serialized_end=1542
-  _globals['_MOVE']._serialized_start=1544
-  _globals['_MOVE']._serialized_end=1670
-  _globals['_SEATREADIED']._serialized_start=1672
-  _globals['_SEATREADIED']._serialized_end=1716
-  _globals['_MOVED']._serialized_start=1718
-  _globals['_MOVED']._serialized_end=1834
-  _globals['_REVEALED']._serialized_start=1837
-  _globals['_REVEALED']._serialized_end=1985
-  _globals['_MOVEREFUSEDLATE']._serialized_start=1987
-  _globals['_MOVEREFUSEDLATE']._serialized_end=2070
-  _globals['_SEATEVENT']._serialized_start=2072
-  _globals['_SEATEVENT']._serialized_end=2097
-  _globals['_SEATDISCONNECTED']._serialized_start=2099
-  _globals['_SEATDISCONNECTED']._serialized_end=2148
-  _globals['_CLOCKSTOPPED']._serialized_start=2150
-  _globals['_CLOCKSTOPPED']._serialized_end=2228
-  _globals['_CLOCKRESUMED']._serialized_start=2230
-  _globals['_CLOCKRESUMED']._serialized_end=2244
-  _globals['_MATCHENDED']._serialized_start=2247
-  _globals['_MATCHENDED']._serialized_end=2400
-  _globals['_PAYOUT']._serialized_start=2402
-  _globals['_PAYOUT']._serialized_end=2442
+  _globals['_MATCHSTARTED']._serialized_end=1261
+  _globals['_OCCUPANT']._serialized_start=1263
+  _globals['_OCCUPANT']._serialized_end=1305
+  _globals['_SETUP']._serialized_start=1308
+  _globals['_SETUP']._serialized_end=1437
+  _globals['_DEAL']._serialized_start=1439
+  _globals['_DEAL']._serialized_end=1565
+  _globals['_MOVE']._serialized_start=1567
+  _globals['_MOVE']._serialized_end=1693
+  _globals['_SEATREADIED']._serialized_start=1695
+  _globals['_SEATREADIED']._serialized_end=1739
+  _globals['_MOVED']._serialized_start=1741
+  _globals['_MOVED']._serialized_end=1857
+  _globals['_REVEALED']._serialized_start=1860
+  _globals['_REVEALED']._serialized_end=2008
+  _globals['_MOVEREFUSEDLATE']._serialized_start=2010
+  _globals['_MOVEREFUSEDLATE']._serialized_end=2093
+  _globals['_SEATEVENT']._serialized_start=2095
+  _globals['_SEATEVENT']._serialized_end=2120
+  _globals['_SEATDISCONNECTED']._serialized_start=2122
+  _globals['_SEATDISCONNECTED']._serialized_end=2171
+  _globals['_CLOCKSTOPPED']._serialized_start=2173
+  _globals['_CLOCKSTOPPED']._serialized_end=2251
+  _globals['_CLOCKRESUMED']._serialized_start=2253
+  _globals['_CLOCKRESUMED']._serialized_end=2267
+  _globals['_MATCHENDED']._serialized_start=2270
+  _globals['_MATCHENDED']._serialized_end=2423
+  _globals['_PAYOUT']._serialized_start=2425
+  _globals['_PAYOUT']._serialized_end=2465
 # @@protoc_insertion_point(module_scope)

@@ -246,7 +246,9 @@ class MatchStarted(_message.Message):
     started_at_ms: _builtins.int
     """Unix time."""
     tournament_id: _builtins.str
-    """Set for a match of kind TOURNAMENT."""
+    """Set for a match of kind TOURNAMENT, and absent otherwise: release 0.1.0 fails an export whose
+    readable events have a key that it does not know.
+    """
     @_builtins.property
     def setup(self) -> Global___Setup:
         """The game, and what it is played with."""
@@ -273,13 +275,15 @@ class MatchStarted(_message.Message):
         clocks: _common_pb2.Clocks | None = ...,
         bot_pause_ms: _builtins.int = ...,
         started_at_ms: _builtins.int = ...,
-        tournament_id: _builtins.str = ...,
+        tournament_id: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["clocks", b"clocks", "setup", b"setup"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_tournament_id", b"_tournament_id", "clocks", b"clocks", "setup", b"setup", "tournament_id", b"tournament_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bot_pause_ms", b"bot_pause_ms", "clocks", b"clocks", "earns_xp", b"earns_xp", "fee", b"fee", "kind", b"kind", "match_id", b"match_id", "occupants", b"occupants", "rules_version", b"rules_version", "seed", b"seed", "setup", b"setup", "started_at_ms", b"started_at_ms", "tournament_id", b"tournament_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_tournament_id", b"_tournament_id", "bot_pause_ms", b"bot_pause_ms", "clocks", b"clocks", "earns_xp", b"earns_xp", "fee", b"fee", "kind", b"kind", "match_id", b"match_id", "occupants", b"occupants", "rules_version", b"rules_version", "seed", b"seed", "setup", b"setup", "started_at_ms", b"started_at_ms", "tournament_id", b"tournament_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__tournament_id: _TypeAlias = _typing.Literal["tournament_id"]  # noqa: Y015
+    _WhichOneofArgType__tournament_id: _TypeAlias = _typing.Literal["_tournament_id", b"_tournament_id"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__tournament_id) -> _WhichOneofReturnType__tournament_id | None: ...
 
 Global___MatchStarted: _TypeAlias = MatchStarted  # noqa: Y015
 

@@ -43,7 +43,7 @@ def stand_in_for(
         seed=stand_in.seed_for(row.events for row in damaged),
         clocks=codec.clocks_message(clocks),
         started_at_ms=now_ms,
-        tournament_id=pairing.tournament_id,
+        tournament_id=pairing.tournament_id or None,
     )
     ending = log_pb2.MatchEnded(
         reason=END_REASON_SERVER_RESTARTED,

@@ -421,6 +421,18 @@ async def test_who_may_not_play_is_refused_or_withdrawn(stack, crowd):
         await enter(cup, excluded)
 
 
+async def test_self_exclusion_ends_an_entry_that_is_free_only_if_it_can_win_coins(crowd):
+    ana = await crowd.guest()
+    for_coins, for_fun = await schedule(crowd, fee=0, house_coins=50), await schedule(crowd, fee=0)
+    for cup in (for_coins, for_fun):
+        await enter(cup, ana)
+    await ana.ExcludeSelf(days=1)
+    await bracket(ana, for_coins, lambda seen: not seen.entrants)
+    assert (await bracket(ana, for_fun)).entrants
+    with refused("SELF_EXCLUDED"):
+        await enter(for_coins, ana)
+
+
 async def test_an_erased_player_forfeits_and_its_words_go(stack, crowd):
     erased, *others = [await crowd.guest("Zebedee"), *await crowd.guests(3)]
     cup = await host(erased, name="Quagga Cup")

@@ -22,20 +22,21 @@ async def _entered(sql: Sql, player_id: str) -> set[str]:
 
 async def after_log_out(tx: Transaction, player_id: str) -> None:
     """In one that has started the player stays, as somebody who has disconnected."""
-    await _withdraw_from_open(tx, player_id, only_paid=False)
+    await _withdraw_from_open(tx, player_id, only_for_coins=False)
     await lifetimes.after_log_out(tx, player_id)
 
 
 async def after_self_exclusion(tx: Transaction, player_id: str) -> None:
     """The wallet refuses any pot from now on, but an entry has been paid already."""
-    await _withdraw_from_open(tx, player_id, only_paid=True)
+    await _withdraw_from_open(tx, player_id, only_for_coins=True)
 
 
-async def _withdraw_from_open(tx: Transaction, player_id: str, only_paid: bool) -> None:
+async def _withdraw_from_open(tx: Transaction, player_id: str, only_for_coins: bool) -> None:
     await lock_players(tx.sql, player_id)
     for tournament_id in sorted(await _entered(tx.sql, player_id)):
         async with changing(tx, tournament_id) as change:
-            if model.is_open(change.tournament) and (change.tournament.terms.fee or not only_paid):
+            is_for_coins = change.listing.pool != model.Pool.NONE
+            if model.is_open(change.tournament) and (is_for_coins or not only_for_coins):
                 await change.take_out(player_id)
 
 

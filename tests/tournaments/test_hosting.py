@@ -201,6 +201,17 @@ async def test_at_its_time_it_starts_with_those_who_are_not_in_another(crowd):
         await call_off(crowd, cup)
 
 
+async def test_a_refused_entry_for_the_last_place_costs_nobody_else_theirs(crowd):
+    players = await crowd.guests(6)
+    running, waiting = await schedule(crowd, fee=0), await schedule(crowd, fee=0)
+    await enter(waiting, *players[3:])
+    await enter(running, *players[:4])
+    with refused("ALREADY_ACTIVE"):
+        await enter(waiting, players[0])
+    assert len((await bracket(players[0], waiting)).entrants) == 3
+    await call_off(crowd, running)
+
+
 async def test_the_start_takes_a_ticket_and_waits_a_bounded_time_for_a_match(stack, crowd):
     queued, late, absent, last = players = await crowd.guests(4)
     cup = await schedule(crowd, fee=0, mode="1v1")

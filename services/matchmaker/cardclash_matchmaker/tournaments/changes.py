@@ -54,13 +54,18 @@ class Change:
             self.record = record.extended(self.record, event, self.now_ms, self._stored[-1])
         return decision.refusal
 
-    async def withdraw_those_in_play(self, *joining: str) -> list[str]:
-        """Before a start: who is still in another tournament gets a refund, and is returned."""
+    async def withdraw_those_in_play(self, *joining: str) -> bool:
+        """Before a start: who is still in another tournament gets a refund.
+
+        If one who is joining is among them there will be no start: nobody goes, and this is False.
+        """
         await store.lock_all_tournaments(self.tx.sql)
         busy = await entry_store.in_play_among(self.tx.sql, [*self.tournament.entries, *joining])
+        if not set(joining).isdisjoint(busy):
+            return False
         for player_id in busy:
             self.decide(Withdraw(player_id))
-        return busy
+        return True
 
     async def take_out(self, player_id: str) -> None:
         """With a refund before the start. After it, the player forfeits whatever comes next."""

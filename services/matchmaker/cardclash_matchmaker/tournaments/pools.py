@@ -113,7 +113,7 @@ async def seat(change: Change, entry: Entry) -> None:
     """Enter one that has paid, or hand it back if it is too late."""
     player_id, tournament = entry.entrant.player_id, change.tournament
     fills_it = model.is_open(tournament) and len(tournament.entries) + 1 == tournament.terms.size
-    is_busy = fills_it and player_id in await change.withdraw_those_in_play(player_id)
+    is_busy = fills_it and not await change.withdraw_those_in_play(player_id)
     if is_busy or change.decide(Enter(events.Entry(player_id, entry.id, entry.entropy))):
         await change.hand_back([entry.id])
 

@@ -9,7 +9,7 @@ import pytest
 from cardclash_engine.table.commands import Connect, Disconnect
 from cardclash_engine.table.events import EndReason
 from cardclash_engine.tournament import commands, draw, pairings, prizes, reports, terms
-from cardclash_engine.tournament.decide import MAX_ENTRIES_EACH, Refusal
+from cardclash_engine.tournament.decide import MAX_ENTRIES_EACH, MAX_WITHDRAWALS, Refusal
 from cardclash_engine.tournament.events import (
     NOBODY,
     CalledOff,
@@ -60,6 +60,17 @@ def test_an_entry_counts_once_and_cannot_come_back_after_its_withdrawal():
     assert cup.enter("a") is Refusal.TOO_MANY_ENTRIES
     assert cup.enter("b", bytes(33)) is Refusal.BAD_ENTRY
     assert cup.state.pool == 0
+
+
+def test_a_crowd_that_comes_and_goes_cannot_grow_the_record_without_end():
+    cup = Bracket()
+    for player in "abcd":
+        cup.enter(player)
+    for number in range(MAX_WITHDRAWALS):
+        assert cup.enter(f"p{number}") is None
+        cup.do(commands.Withdraw(f"p{number}"))
+    assert cup.enter("late") is Refusal.TOO_MANY_WITHDRAWALS
+    assert len(cup.start().finish().standings) == 4
 
 
 def test_every_size_of_draw_seats_everyone_once_and_spreads_the_byes():

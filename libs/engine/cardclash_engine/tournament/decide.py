@@ -35,6 +35,8 @@ from cardclash_engine.tournament.terms import MIN_PLAYERS
 
 # So that a player cannot grow the record without end.
 MAX_ENTRIES_EACH = 5
+# Nor many players. The record is folded in memory, and sent as one message.
+MAX_WITHDRAWALS = 2000
 
 _SETS_OF_SEATS = ((), (0,), (1,), (0, 1))
 
@@ -45,6 +47,7 @@ class Refusal(StrEnum):
     ALREADY_ENTERED = "this player has already entered"
     ENTRY_USED = "that entry has been used"
     TOO_MANY_ENTRIES = f"a player may enter one tournament at most {MAX_ENTRIES_EACH} times"
+    TOO_MANY_WITHDRAWALS = f"a tournament takes no entries after {MAX_WITHDRAWALS:,} withdrawals"
     BAD_ENTRY = f"an entry has a player, an id and at most {MAX_ENTROPY_BYTES} bytes of entropy"
     NOT_READY = "that pairing is not waiting for a match"
     MATCH_USED = "each match needs an id of its own"
@@ -104,6 +107,8 @@ def check_entry(tournament: Tournament, player_id: str) -> Refusal | None:
         return Refusal.STARTED
     if sum(gone.player_id == player_id for gone in tournament.withdrawn) >= MAX_ENTRIES_EACH:
         return Refusal.TOO_MANY_ENTRIES
+    if len(tournament.withdrawn) >= MAX_WITHDRAWALS:
+        return Refusal.TOO_MANY_WITHDRAWALS
     return None
 
 

@@ -118,8 +118,8 @@ class Entries:
     async def _require_welcome(self, change: Change, player_id: str, paying: list[str]) -> None:
         sql, tournament = change.tx.sql, change.tournament
         if refused := check_entry(tournament, player_id):
-            too_often = ApiError("LIMIT_REACHED", refused)
-            raise too_often if refused is Refusal.TOO_MANY_ENTRIES else model.closed(tournament)
+            is_limit = refused in (Refusal.TOO_MANY_ENTRIES, Refusal.TOO_MANY_WITHDRAWALS)
+            raise ApiError("LIMIT_REACHED", refused) if is_limit else model.closed(tournament)
         if change.listing.pool == Pool.WANTED:
             raise NotYetError("the tournament's pool is still being opened")
         if len(tournament.entries) + len(paying) >= tournament.terms.size:

@@ -24,6 +24,7 @@ LONGEST_FIRST = (
     "release/test_rolling_upgrade.py",
     "ops/test_deployment.py",
     "ops/test_kubernetes.py",
+    "web/test_tournaments.py",
     "web/test_monkey.py",
     "web/test_playing.py",
     "web/test_cardz.py",

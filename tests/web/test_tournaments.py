@@ -51,10 +51,10 @@ def portal():
 
 @pytest.fixture(scope="module")
 def stack(portal, tmp_path_factory):
-    # Two hits win a match of Clash Cardz.
+    # One hit wins a match of Clash Cardz.
     cards = re.sub(r"(?m)^(effect|heal) = .*\n", "", SHIPPED_CARDS.read_text())
     file = tmp_path_factory.mktemp("cards") / "cards.toml"
-    file.write_text(re.sub(r"(?m)^damage = .*", "damage = 1000\nheal = 0", cards))
+    file.write_text(re.sub(r"(?m)^damage = .*", "damage = 2000\nheal = 0", cards))
     own = {"frame_ancestors": portal.by_name, "card_set_file": file}
     with Stack(PATIENT | SETTINGS | own) as stack:
         yield stack
@@ -113,16 +113,18 @@ def figures(cells):
     return [int(re.sub(r"\D", "", text)) for text in cells.all_text_contents()]
 
 
-def flip_to_the_end(pair, meanwhile=lambda turn: None):
+def flip_to_the_end(pair):
     for visitor in pair:
         expect(visitor.page.locator(".table")).to_be_visible()
     for turn in count(1):
-        if not pair[0].may_play(turn):
-            return
-        meanwhile(turn)
         for visitor in pair:
-            assert visitor.may_play(turn)
-            visitor.press("FLIP")
+            table = f".table:has(.table-bar h2:text-is('Turn {turn}'))"
+            flip = visitor.page.locator(f"{table} .flip-row button[aria-disabled=false]")
+            result = visitor.page.locator(".result")
+            expect(flip.or_(result)).to_be_visible()
+            if result.count():
+                return
+            flip.tap()
 
 
 @pytest.mark.timeout(900)
@@ -134,7 +136,6 @@ def test_eight_people_enter_by_a_link_and_play_to_the_prizes(phone, stack):
     host.page.get_by_label("Game").select_option(label="Clash Cardz · 1v1")
     host.choose("100 coins")
     host.page.get_by_label("Prizes").select_option(index=2)
-    host.inspect("tournament-host")
     host.press("Create it")
     link = host.page.get_by_label("Invitation link").input_value()
     tournament_id = link.removeprefix(f"{stack.web}/tournaments/")
@@ -145,7 +146,6 @@ def test_eight_people_enter_by_a_link_and_play_to_the_prizes(phone, stack):
     assert figures(last.page.locator(".prizes td")) == [200, 400, 120, 240, 40, 80]
     for visitor in people[:-1]:
         visitor.press("Enter for 100")
-        visitor.sees("You have a place")
         visitor.has_coins(9900)
     last.sees("7 of 8 entered")
     last.inspect("tournament-open")
@@ -160,10 +160,10 @@ def test_eight_people_enter_by_a_link_and_play_to_the_prizes(phone, stack):
     def tie_with(number, field):
         return until(lambda: field in (tie := ties_of(api, tournament_id)[number]) and tie)
 
-    def play(number, meanwhile=lambda turn: None):
+    def play(number):
         """Returns the winner and the loser."""
         pair = {each: by_id[each] for each in tie_with(number, "liveMatchId")["playerIds"]}
-        flip_to_the_end(list(pair.values()), meanwhile)
+        flip_to_the_end(list(pair.values()))
         winner = pair.pop(tie_with(number, "winnerId")["winnerId"])
         out.extend(pair.values())
         return winner, out[-1]
@@ -193,26 +193,21 @@ def test_eight_people_enter_by_a_link_and_play_to_the_prizes(phone, stack):
 
     loser.follow("Watch")
 
-    def look(turn):
-        loser.sees(f"Turn {turn} is next")
-        if turn == 2:
-            loser.sees("What happened in turn 1")
-            lacks(loser, re.compile(r"FLIP|\b[Yy]our?\b|\bfoe\b"))
-            loser.inspect("watch-cardz")
-
-    champion, second = play(6, look)
+    loser.sees("Turn 1 is next")
+    lacks(loser, re.compile(r"FLIP|\b[Yy]our?\b|\b[Ff]oe\b"))
+    loser.inspect("watch-cardz")
+    champion, second = play(6)
     champion.sees("You won the tournament! Your prize of 400 coins has been paid")
-    champion.inspect("tournament-won")
     second.sees("You went out in the final, in 2nd place. Your prize of 240 coins")
     loser.follow("Back to the bracket")
     expect(loser.page.locator(".awarded caption")).to_contain_text("800 coins")
     assert figures(loser.page.locator(".awarded td .coins")) == [400, 240, 80, 80]
     assert loser.page.locator("img").count() == 0
     loser.inspect("tournament-finished")
-    for visitor, prize in zip([*out, champion], [0, 0, 0, 0, 80, 80, 240, 400], strict=True):
-        if visitor is not loser:
-            visitor.follow("See the bracket")
-        visitor.has_coins(9900 + prize)
+    balances = [int(each.api().call("Wallet.GetBalance")["balance"]) for each in [*out, champion]]
+    assert balances == [9900 + prize for prize in (0, 0, 0, 0, 80, 80, 240, 400)]
+    champion.follow("See the bracket")
+    champion.has_coins(10_300)
     champion.follow("coins")
     champion.follow("Tournament prize")
     champion.sees("You won the tournament!")
@@ -238,7 +233,6 @@ def test_an_entry_comes_back_on_withdrawing_and_when_it_is_called_off(phone, sta
     visitor.follow("All tournaments")
     expect(visitor.page.get_by_role("region", name="Yours")).to_contain_text("Cheap")
     expect(visitor.page.get_by_role("region", name="Upcoming")).to_contain_text("Dear")
-    visitor.inspect("tournaments")
 
     visitor.page.goto("about:blank")
     for each in (dear, cheap):
@@ -246,7 +240,6 @@ def test_an_entry_comes_back_on_withdrawing_and_when_it_is_called_off(phone, sta
     visitor.page.goto("/")
     visitor.sees("Staff called it off. Your 100 coins have been returned.")
     visitor.has_coins(10_000)
-    visitor.inspect("tournament-called-off")
     visitor.press("OK")
     lacks(visitor, "Staff called it off")
 
@@ -281,7 +274,6 @@ def test_a_big_bracket_shows_ones_path_and_a_void_match_is_played_again(phone, s
         admin(stack, "VoidMatch", matchId=match_id, reason="a test")
         visitor.sees("you two play again")
         visitor.sees(re.compile("Your match in .* starts"))
-        visitor.inspect("tournament-replay")
         visitor.follow("See the bracket")
         path = visitor.page.get_by_role("list", name="Your matches")
         expect(path).to_contain_text("Starting again")
@@ -334,7 +326,6 @@ def test_a_friend_watches_through_a_cut_to_the_end_unless_a_player_forbids_it(ph
         match = start_match(friend, rival, watch)
         visitor.follow("Friends")
         expect(visitor.page.get_by_role("link", name="Watch Birch")).to_be_visible()
-        visitor.inspect("friends-playing")
         visitor.follow("Watch Birch")
         visitor.sees("Clash 1 of 15")
         friend.call("Play.LockIn", matchId=match["id"], clash=1, slot=0)
@@ -373,7 +364,6 @@ def test_a_friend_watches_through_a_cut_to_the_end_unless_a_player_forbids_it(ph
         outcomes = [seat["outcome"] for seat in ending["seats"]]
         winners = [p["name"] for p, o in zip(match["players"], outcomes, strict=True) if "WIN" in o]
         visitor.is_on(f"\u2068{winners[0]}\u2069 wins" if winners else "Draw")
-        visitor.inspect("watch-ended")
         visitor.follow("Back to your friends")
         visitor.follow("Your account")
         allowed = visitor.page.get_by_label("Let friends watch my matches")

@@ -178,3 +178,20 @@ async def test_spectators_of_a_worker_that_stays_silent_are_told_to_come_again()
     assert not viewer.closed
     await gateway.wait(20)
     assert viewer.closed.reason == "UNAVAILABLE"
+
+
+async def test_a_finished_match_is_forgotten_however_often_it_is_asked_for():
+    """Its picture has names that may since have been erased, and its venue says that it is live."""
+    worker = Worker(Play())
+    gateway = Gateway(worker)
+    asleep = gateway.viewer()
+    await worker.deal()
+    await gateway.wait(0)
+    await worker.ask(1, command={"leave": {}})
+    for _ in range(3):
+        await gateway.wait(3)
+    assert gateway.broadcast.picture.has_ended
+    assert not asleep.closed
+    await gateway.wait(60)
+    assert gateway.relay.broadcasts == {}
+    assert asleep.closed.reason == "UNAVAILABLE"

@@ -31,6 +31,8 @@ _STEP_S = (0.05, 0.5)  # the shortest and the longest
 _LINGER_S = 5
 # Longer than a take-over. After that, another gateway may have better luck.
 _GIVE_UP_S = 30
+# Later comers look the match up again, and so get today's names, or are told that it is over.
+_KEPT_AFTER_END_S = 30
 
 
 @dataclass
@@ -143,6 +145,9 @@ class Relay:
             del self.broadcasts[broadcast.match_id]
             return False
         if broadcast.picture.has_ended:
+            broadcast.ended_at_s = min(broadcast.ended_at_s, now_s)
+            if now_s - broadcast.ended_at_s > _KEPT_AFTER_END_S:
+                self._drop(broadcast, UnavailableError("the match has ended; ask for it again", 1))
             return False
         worker = self._workers.get(broadcast.venue.worker_id)
         is_silent = worker is not None and now_s - worker.silent_since_s > _RETRY_S

@@ -1,6 +1,7 @@
 """Spectators' streams, and the pace at which they are written to."""
 
 import asyncio
+import math
 import time
 from collections.abc import Iterable
 from itertools import islice
@@ -26,6 +27,7 @@ class Broadcast:
         self.viewers: set[Viewer] = set()
         self.is_current = False  # so that its worker's next update fits the picture
         self.watched_at_s = self.current_at_s = time.monotonic()
+        self.ended_at_s = math.inf
         self.clock_ahead_ms = now_ms() - steady_ms(time.monotonic())
 
 

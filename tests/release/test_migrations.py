@@ -1,6 +1,7 @@
 """What the migrations owe to the releases."""
 
 import io
+import re
 import runpy
 import tarfile
 
@@ -48,3 +49,14 @@ def test_no_released_migration_has_been_edited(release, service):
         released = {file.name: archive.extractfile(file).read() for file in archive}
     assert released
     assert {name: (migrations_folder(service) / name).read_bytes() for name in released} == released
+
+
+@pytest.mark.parametrize("service", SERVICES)
+def test_no_later_migration_copies_from_a_table_that_its_trigger_has_locked(service):
+    """The lock stops every write to the table until the migration commits."""
+    for file in migrations_folder(service).glob("[0-9]*.py"):
+        if file.name[:4] > RELEASES[0].revisions[service]:
+            source = file.read_text()
+            locked = re.findall(r"CREATE TRIGGER [^;]*?\bON (\w+\.\w+)", source)
+            copied = re.findall(r"(?m)^INSERT INTO [^;]*?\bFROM (\w+\.\w+)", source)
+            assert not {*locked} & {*copied}, file.name

@@ -52,10 +52,6 @@ EXECUTE FUNCTION gateway.note_visibility();
 
 CREATE TRIGGER erasure_ends_replay_links AFTER UPDATE OF erased_at ON gateway.accounts
 FOR EACH ROW WHEN (NEW.erased_at IS NOT NULL) EXECUTE FUNCTION gateway.end_replay_links();
-
-INSERT INTO gateway.board_visibility
-SELECT id, true, extract(epoch FROM now()) * 1e6, false FROM gateway.accounts
-WHERE suspended_at IS NOT NULL;
 """
 
 

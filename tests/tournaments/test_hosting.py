@@ -201,6 +201,17 @@ async def test_at_its_time_it_starts_with_those_who_are_not_in_another(crowd):
         await call_off(crowd, cup)
 
 
+async def test_a_refused_entry_for_the_last_place_costs_nobody_else_theirs(crowd):
+    players = await crowd.guests(6)
+    running, waiting = await schedule(crowd, fee=0), await schedule(crowd, fee=0)
+    await enter(waiting, *players[3:])
+    await enter(running, *players[:4])
+    with refused("ALREADY_ACTIVE"):
+        await enter(waiting, players[0])
+    assert len((await bracket(players[0], waiting)).entrants) == 3
+    await call_off(crowd, running)
+
+
 async def test_the_start_takes_a_ticket_and_waits_a_bounded_time_for_a_match(stack, crowd):
     queued, late, absent, last = players = await crowd.guests(4)
     cup = await schedule(crowd, fee=0, mode="1v1")
@@ -419,6 +430,18 @@ async def test_who_may_not_play_is_refused_or_withdrawn(stack, crowd):
     await has_coins(excluded, GRANT)
     with refused("SELF_EXCLUDED"):
         await enter(cup, excluded)
+
+
+async def test_self_exclusion_ends_an_entry_that_is_free_only_if_it_can_win_coins(crowd):
+    ana = await crowd.guest()
+    for_coins, for_fun = await schedule(crowd, fee=0, house_coins=50), await schedule(crowd, fee=0)
+    for cup in (for_coins, for_fun):
+        await enter(cup, ana)
+    await ana.ExcludeSelf(days=1)
+    await bracket(ana, for_coins, lambda seen: not seen.entrants)
+    assert (await bracket(ana, for_fun)).entrants
+    with refused("SELF_EXCLUDED"):
+        await enter(for_coins, ana)
 
 
 async def test_an_erased_player_forfeits_and_its_words_go(stack, crowd):

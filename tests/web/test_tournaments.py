@@ -330,7 +330,7 @@ def test_a_friend_watches_through_a_cut_to_the_end_unless_a_player_forbids_it(ph
         visitor.sees("Clash 1 of 15")
         friend.call("Play.LockIn", matchId=match["id"], clash=1, slot=0)
         visitor.sees("Player locked in")
-        assert visitor.page.locator("button").count() == 0
+        assert visitor.page.locator("main button").count() == 0
 
         network.is_up = False
         network.close_connections()

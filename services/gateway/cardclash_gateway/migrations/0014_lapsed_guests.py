@@ -2,8 +2,8 @@
 
 from alembic import op
 
-revision = "0013"
-down_revision = "0012"
+revision = "0014"
+down_revision = "0013"
 compatible_with = "0001"
 
 # A trigger, since earlier versions go on deleting expired log-ins.

@@ -96,7 +96,11 @@ class Worker:
         self.now_s += after_s
         self.end.receive_beat(GatewayAlive(gateway_id=gateway_id, behind=behind), self.now_s)
 
-    def end_round(self, after_s=0):
+    def probe(self, after_s=0, overloaded=False):
+        self.now_s += after_s
+        return self.end.probes(overloaded, self.now_s)
+
+    def give_up(self, after_s=0):
         self.now_s += after_s
         return self.end.give_up_on_silent(self.now_s, self)
 

@@ -99,10 +99,20 @@ def test_a_crowd_of_requests_goes_in_several_numbered_messages(gateway):
 @pytest.mark.parametrize(("since_beat_s", "delay_s"), [(0.4, 0.005), (3, 0.2)])
 def test_an_echo_waits_for_players_sockets_and_longer_after_a_stall(gateway, since_beat_s, delay_s):
     gateway.hear(1, probe=9, after_s=since_beat_s)
-    assert (gateway.echoes, gateway.mail()) == ([(delay_s, "w", 9)], [])
+    assert (gateway.echoes, gateway.mail()) == ([(pytest.approx(delay_s), "w", 9)], [])
     gateway.command("read meanwhile")
     gateway.end.echo("w", 9)
     assert [(message.echo, len(message.requests)) for message in gateway.mail()] == [(9, 1)]
+
+
+def test_the_next_probe_after_a_stall_is_not_echoed_any_sooner(gateway):
+    gateway.hear(1, probe=9, after_s=3)
+    gateway.beat()
+    gateway.hear(2, probe=10, after_s=0.05)
+    assert [delay_s for delay_s, *_ in gateway.echoes] == pytest.approx([0.2, 0.15])
+    gateway.end.echo("w", 10)
+    gateway.end.echo("w", 9)
+    assert [message.echo for message in gateway.mail()] == [10]
 
 
 def test_a_worker_is_overloaded_until_it_says_otherwise_or_goes_quiet(gateway):

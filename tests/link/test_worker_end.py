@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 from cardclash_link.timing import WORKER_FORGETS_AFTER_S
@@ -36,39 +38,44 @@ def test_a_command_from_before_an_outage_is_not_applied_once_the_gateway_is_back
     assert worker.done == ["cut off", SUBSCRIBE]
 
 
-def test_a_round_waits_for_every_gateway_that_may_have_players_and_for_no_other(worker):
+def test_every_gateway_that_may_have_players_is_probed_and_no_other(worker):
     worker.hear_beat(gateway_id="idle")
     for gateway_id in "gh":
         worker.hear(1, SUBSCRIBE, gateway_id=gateway_id)
-    probes = worker.end.probes(overloaded=True)
+    probes = worker.probe(overloaded=True)
     assert {g: probe.overloaded for g, probe in probes.items()} == {"g": True, "h": True}
     for gateway_id in "gh":
         assert not worker.end.all_echoed
         worker.hear(2, echo=probes[gateway_id].probe, gateway_id=gateway_id)
     assert worker.end.all_echoed
-    assert worker.end_round() == set()
+    assert worker.give_up(after_s=STALL_S) == set()
 
 
-def test_the_echo_of_an_earlier_probe_vouches_for_nothing(worker):
-    worker.hear(1, SUBSCRIBE)
-    earlier = worker.end.probes(overloaded=False)["g"].probe
-    worker.end.probes(overloaded=False)
-    worker.hear(2, echo=earlier)
-    assert not worker.end.all_echoed
+def test_an_echo_vouches_for_its_own_gateway_and_up_to_its_own_probe(worker):
+    for gateway_id in "gh":
+        worker.hear(1, SUBSCRIBE, gateway_id=gateway_id)
+    first_s, first = worker.now_s, worker.probe()["g"].probe
+    second = worker.probe(after_s=0.5)["g"].probe
+    worker.hear(2, echo=first, gateway_id="g")
+    worker.hear(2, echo=second, gateway_id="h")
+    heard = [worker.end.heard_until_s(ids) for ids in (["g"], ["h"], ["g", "h"], None)]
+    assert heard == [first_s, math.inf, first_s, first_s]
 
 
 def test_a_gateway_that_does_not_echo_is_cut_off_left_a_gap_and_not_waited_for_again(worker):
     worker.hear(1, SUBSCRIBE)
-    worker.end.probes(overloaded=False)
-    assert worker.end_round() == {"g"}
+    worker.probe()
+    worker.probe(after_s=STALL_S - 0.25)
+    assert worker.give_up() == set()
+    assert worker.give_up(after_s=0.25) == {"g"}
     assert (worker.done, worker.send()[0].number) == ([SUBSCRIBE, "cut off"], 2)
-    assert worker.end.probes(overloaded=False) == {}
+    assert (worker.probe(), worker.end.heard_until_s(None)) == ({}, math.inf)
 
 
 @pytest.mark.parametrize(("silent_s", "is_known"), [(10, True), (WORKER_FORGETS_AFTER_S, False)])
 def test_a_gateway_that_stays_silent_is_forgotten(worker, silent_s, is_known):
     worker.hear_beat()
-    worker.end_round(after_s=silent_s)
+    worker.give_up(after_s=silent_s)
     assert bool(worker.send()) is is_known
 
 

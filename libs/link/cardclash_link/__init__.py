@@ -11,7 +11,7 @@ and hands back its unanswered commands. Whichever end sees the gap tells the oth
 `lost` and a worker by skipping a number of its own.
 
 Silence is found by probes. A worker sends them and a gateway echoes them, behind all that its
-players have sent, so after an echo a deadline can be acted on. A worker breaks the link of a
+players have sent, so after an echo their deadlines can be acted on. A worker breaks the link of a
 gateway that does not echo. A gateway that hears no probes doubts its subscriptions, and has them
 looked up. A worker also keeps asking all gateways to subscribe the players that it misses.
 A gateway that is slow but not silent says that it is `behind`, in its messages and its beats.

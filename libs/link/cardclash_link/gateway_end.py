@@ -109,6 +109,7 @@ class GatewayEnd(Generic[F]):
         self._pending: dict[int, _Pending] = {}
         self._command_ids = itertools.count(1)
         self._beat_at_s = now_s
+        self._caught_up_at_s = -math.inf  # after a stall
         self._behind_until_s = -math.inf
 
     # What players do.
@@ -173,8 +174,10 @@ class GatewayEnd(Generic[F]):
             self._hand_back(lambda pending: pending.worker_id == worker_id)
         if message.probe:
             link.overloaded_until_s = now_s + _OVERLOADED_FOR_S if message.overloaded else -math.inf
-            has_stalled = now_s - self._beat_at_s > 2 * BEAT_S
-            delay_s = _ECHO_DELAY_AFTER_STALL_S if has_stalled else _ECHO_DELAY_S
+            if now_s - self._beat_at_s > 2 * BEAT_S:
+                self._caught_up_at_s = now_s + _ECHO_DELAY_AFTER_STALL_S
+            # A later probe must not overtake, since its echo would vouch for this one's time too.
+            delay_s = max(_ECHO_DELAY_S, self._caught_up_at_s - now_s)
             self._echo_later(delay_s, worker_id, message.probe)
         return arrival
 
@@ -229,7 +232,8 @@ class GatewayEnd(Generic[F]):
         return now_s < self._behind_until_s
 
     def echo(self, worker_id: str, probe: int) -> None:
-        self._mail_for(worker_id).echo = probe
+        mail = self._mail_for(worker_id)
+        mail.echo = max(mail.echo, probe)
 
     def beat(self, accepting: bool, now_s: float) -> GatewayAlive | None:
         """Gives a message for all workers, if this gateway accepts streams."""

@@ -6,11 +6,25 @@ from cardclash_engine.table.commands import Connect, Disconnect
 
 
 class Subscribers:
-    __slots__ = ("_seat_of", "gateways")
+    __slots__ = ("_has_strays", "_seat_of", "gateways")
 
     def __init__(self, seat_of: Mapping[str, int]) -> None:
         self._seat_of = seat_of
         self.gateways: dict[str, set[str]] = {player_id: set() for player_id in seat_of}
+        self._has_strays = False
+
+    def note_command(self, player_id: str, gateway_id: str) -> None:
+        if gateway_id not in self.gateways[player_id]:
+            self._has_strays = True
+
+    def ways_in(self) -> set[str] | None:
+        """The gateways through which its players' commands come, or None if that may be any.
+
+        An absent player may come back anywhere, and a balancer spreads calls that are on no stream.
+        """
+        if self._has_strays or not all(self.gateways.values()):
+            return None
+        return set().union(*self.gateways.values())
 
     def add(self, player_id: str, gateway_id: str) -> Connect:
         self.gateways[player_id].add(gateway_id)

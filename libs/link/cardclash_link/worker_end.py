@@ -1,11 +1,11 @@
 """A match worker's end of its links to the gateways."""
 
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from cardclash_link.link import Arrival, Link
 from cardclash_link.timing import PROBE_S, WORKER_FORGETS_AFTER_S
@@ -29,17 +29,25 @@ class Matches(Protocol):
         """End all of that gateway's subscriptions, as a fault of ours."""
 
 
+class _Probe(NamedTuple):
+    number: int
+    sent_at_s: float
+
+
 @dataclass(slots=True)
 class _GatewayLink(Link):
     alive_at_s: float = -math.inf  # when it last said that it accepts streams
     broke_at_s: float = -math.inf  # when it last lost messages or failed to echo
     behind_at_s: float = -math.inf  # when it last said that it keeps players waiting
     may_have_players: bool = False
+    unechoed: deque[_Probe] = field(default_factory=deque)
+    echoed_s: float = -math.inf  # when the last probe that it has echoed was sent
 
 
 class WorkerEnd:
-    """Work in rounds, at most `PROBE_S` apart: send the `probes`, wait up to `stall_s` for
-    `all_echoed`, then `give_up_on_silent`. Every `PROBE_S`, `ask_to_subscribe` whoever is absent.
+    """Send `probes` at most `PROBE_S` apart, and `give_up_on_silent` often. Act on a deadline once
+    a probe has been sent after it, and `heard_until_s` has passed it for the match's gateways.
+    Every `PROBE_S`, `ask_to_subscribe` whoever is absent.
     """
 
     def __init__(self, worker_id: str, stall_s: float) -> None:
@@ -47,7 +55,6 @@ class WorkerEnd:
         self._stall_s = stall_s
         self._links: defaultdict[str, _GatewayLink] = defaultdict(_GatewayLink)
         self._probe = 0
-        self._not_echoed: set[str] = set()
         self._outage_at_s = -math.inf
 
     # Messages.
@@ -73,8 +80,8 @@ class WorkerEnd:
             if is_recovering and request.HasField("unsubscribe_cut_off"):
                 request.unsubscribe_cut_off = True
             matches.handle(gateway_id, request)
-        if message.echo == self._probe:
-            self._not_echoed.discard(gateway_id)
+        while link.unechoed and link.unechoed[0].number <= message.echo:
+            link.echoed_s = link.unechoed.popleft().sent_at_s
         return arrival
 
     def _break(self, gateway_id: str, now_s: float, matches: Matches) -> None:
@@ -102,22 +109,37 @@ class WorkerEnd:
 
     # Probes.
 
-    def probes(self, overloaded: bool) -> dict[str, ToGateway]:
-        """Begins a round. Gives a message for each gateway that may have players here."""
+    def probes(self, overloaded: bool, now_s: float) -> dict[str, ToGateway]:
+        """A message for each gateway that may have players here."""
         self._probe += 1
-        self._not_echoed = {g for g, link in self._links.items() if link.may_have_players}
-        return {g: ToGateway(probe=self._probe, overloaded=overloaded) for g in self._not_echoed}
+        probed = {g: link for g, link in self._links.items() if link.may_have_players}
+        for link in probed.values():
+            link.unechoed.append(_Probe(self._probe, now_s))
+        return {g: ToGateway(probe=self._probe, overloaded=overloaded) for g in probed}
 
     @property
     def all_echoed(self) -> bool:
-        return not self._not_echoed
+        return not any(link.unechoed for link in self._links.values())
+
+    def heard_until_s(self, gateway_ids: Collection[str] | None) -> float:
+        """All that players sent through these gateways before then has arrived. None is for all.
+
+        It is infinite if none of them owes an echo.
+        """
+        links = self._links.values() if gateway_ids is None else map(self._links.get, gateway_ids)
+        return min((link.echoed_s for link in links if link and link.unechoed), default=math.inf)
 
     def give_up_on_silent(self, now_s: float, matches: Matches) -> set[str]:
-        """Ends the round. Breaks the links of the gateways that have not echoed, and names them."""
-        silent, self._not_echoed = self._not_echoed, set()
+        """Breaks the links of the gateways that have owed an echo for too long, and names them."""
+        silent = {
+            gateway_id
+            for gateway_id, link in self._links.items()
+            if link.unechoed and now_s - link.unechoed[0].sent_at_s >= self._stall_s
+        }
         for gateway_id in silent:
             link = self._links[gateway_id]
             link.may_have_players = False
+            link.unechoed.clear()
             link.skip_number()
             self._break(gateway_id, now_s, matches)
         for gateway_id, link in list(self._links.items()):

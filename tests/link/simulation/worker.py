@@ -158,25 +158,32 @@ class Worker(Process):
                 self._world.network.send(self, self._world.processes[gateway_id], ToGateway, data)
 
     def _rounds(self):
+        probed_s = defaultdict(list)  # by gateway, since it was last given up on
         while True:
             began_s = self.clock.now_s
-            probes = self.end.probes(overloaded=False)
+            probes = self.end.probes(False, began_s)
+            for gateway_id in probes:
+                probed_s[gateway_id].append(began_s)
             self._send(probes)
-            while not self.end.all_echoed and self.clock.now_s < began_s + STALL_S:
-                yield _POLL_S
-            self.end.give_up_on_silent(self.clock.now_s, self)
-            self._check_round(probes, began_s)
             self.ask_for(self.matches.values())
-            yield max(0, began_s + PROBE_S - self.clock.now_s)
+            while self.clock.now_s < began_s + PROBE_S:
+                yield _POLL_S
+                silent = self.end.give_up_on_silent(self.clock.now_s, self)
+                for gateway_id, times_s in probed_s.items():
+                    self._check(gateway_id, times_s)
+                for gateway_id in silent or ():
+                    del probed_s[gateway_id]
 
-    def _check_round(self, probed, began_s):
-        """Deadlines up to `began_s` would now be acted on."""
-        for gateway_id in probed:
-            for command in self.on_their_way[gateway_id]:
-                is_overdue = command.sent_at_s < began_s and not command.answers
-                assert not is_overdue, "a round ends with a command missing unnoticed"
-        for match in self.matches.values():
-            for gateway_id in set().union(*match.subscribers.gateways.values()):
-                died_at_s = self._world.processes[gateway_id].died_at_s
-                is_overdue = gateway_id in probed and died_at_s is not None and died_at_s < began_s
-                assert not is_overdue, "a dead gateway's players stay present"
+    def _check(self, gateway_id, probed_s):
+        """Its players' deadlines would now be acted on, up to the time that it has vouched for."""
+        until_s = min(probed_s[-1], self.end.heard_until_s([gateway_id]))
+        for command in self.on_their_way[gateway_id]:
+            is_overdue = command.sent_at_s < until_s and not command.answers
+            assert not is_overdue, "time moves on with a command missing unnoticed"
+        died_at_s = self._world.processes[gateway_id].died_at_s
+        if died_at_s is not None and any(
+            died_at_s < at_s and self.clock.now_s - at_s >= STALL_S for at_s in probed_s
+        ):
+            for match in self.matches.values():
+                is_held = any(gateway_id in ids for ids in match.subscribers.gateways.values())
+                assert not is_held, "a dead gateway's players stay present"

@@ -44,6 +44,11 @@ class Hosted:
     def leave_stream(self, seat):
         self._ask(seat, self.table.start.occupants[seat].player_id, unsubscribe_cut_off=False)
 
+    def ready_through(self, gateway_id, seat):
+        player_id = self.table.start.occupants[seat].player_id
+        request = SeatRequest(player_id=player_id, match_id=self.match.id, command={"ready": {}})
+        self.host.handle(gateway_id, request)
+
     def pick(self, seat):
         move = self.table.game.clock_move(self.table.state, seat, None, self.table.key)[0]
         assert not self.host.apply(self.match, commands.Move(seat, self.table.turn, move))
@@ -121,3 +126,33 @@ def test_a_worker_that_takes_a_pick_long_after_the_deadline_logs_its_stall():
     assert hosted.table.moves[0].made_by is MadeBy.PLAYER
     hosted.host.apply(hosted.match, commands.Leave(1))
     assert hosted.verifies()
+
+
+@pytest.mark.parametrize(
+    ("silent", "meanwhile", "waits"),
+    [
+        ("g", None, True),
+        ("other", None, False),
+        ("other", lambda hosted: hosted.leave_stream(1), True),
+        ("other", lambda hosted: hosted.ready_through("h", seat=0), True),
+    ],
+    ids=["its own", "another", "with a player absent", "with calls apart from a stream"],
+)
+def test_a_deadline_waits_for_the_echo_of_a_gateway_that_its_players_may_use(
+    silent, meanwhile, waits
+):
+    hosted = Hosted()
+    link = hosted.link
+    if meanwhile:
+        meanwhile(hosted)
+    link.hear(1, SeatRequest(subscribe=True), gateway_id=silent)
+    link.now_s = (due_ms(hosted.table) + 1) / 1000
+    probe = link.probe()[silent].probe
+
+    hosted.host.tick(link.now_s, heard_until_s=link.end.heard_until_s)
+    assert hosted.table.turn == (1 if waits else 2)
+    assert hosted.host.next_due(link.now_s) is None  # or each poll would begin a round
+
+    link.hear(2, echo=probe, gateway_id=silent)
+    hosted.host.tick(link.now_s, heard_until_s=link.end.heard_until_s)
+    assert hosted.table.turn == 2

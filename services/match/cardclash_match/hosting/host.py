@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from cardclash_engine.game import MadeBy, Refusal
 from cardclash_engine.table import commands
@@ -37,6 +37,7 @@ class Host:
         self._not_here = _MOVED if matches_move else _OVER
         self._released: set[str] = set()
         self._alarms: list[tuple[float, str]] = []
+        self._awaiting_echoes: set[str] = set()  # matches whose alarms have gone off
 
     def add(self, match: LiveMatch) -> None:
         self.matches[match.id] = match
@@ -99,6 +100,8 @@ class Host:
             command = request.command
             if request.span_id:
                 self._journal.trace(request)
+            if match:
+                match.subscribers.note_command(player_id, gateway_id)
             error = (
                 self._command(match, match.seat_of[player_id], command) if match else self._not_here
             )
@@ -191,8 +194,22 @@ class Host:
                 self._set_alarm(match)
         return None
 
-    def tick(self, by_s: float, was_behind: WasBehind = lambda *_: False) -> None:
+    def tick(
+        self,
+        by_s: float,
+        was_behind: WasBehind = lambda *_: False,
+        heard_until_s: Callable[[Collection[str] | None], float] = lambda _: math.inf,
+    ) -> None:
+        """A match whose own gateways have not been heard up to its deadline waits for the next."""
+        while self._awaiting_echoes:
+            if match := self.matches.get(self._awaiting_echoes.pop()):
+                match.wakes_at_s = math.inf
+                self._set_alarm(match)
         while match := self.next_due(by_s):
+            if heard_until_s(match.subscribers.ways_in()) < self._due_s(match):
+                heapq.heappop(self._alarms)
+                self._awaiting_echoes.add(match.id)
+                continue
             metrics.TIMER_LAG.observe(self.now_s() - self._due_s(match))
             if holding := hold(match, was_behind, self.now_s()):
                 metrics.HELD.inc()

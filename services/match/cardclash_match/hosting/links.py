@@ -40,7 +40,7 @@ class Links:
 
     async def probe(self, overloaded: bool) -> asyncio.Event:
         """The event is set once every gateway that may have players here has echoed."""
-        probes = self.end.probes(overloaded)
+        probes = self.end.probes(overloaded, self._now_s())
         if probes:
             self._echoed.clear()
         else:

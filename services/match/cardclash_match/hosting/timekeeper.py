@@ -1,10 +1,11 @@
 """Moves the matches' clocks, but only across time in which the players could have played.
 
 No deadline is acted on by the clock alone. A round first sends a probe through the database and
-through every gateway. When they have all answered, whatever players sent before the round began
-has arrived, and what they should have been shown has gone out; only then does time move up to the
-round's start. A gateway that does not answer has its seats cut off. If the database does not, no
-gateway is left, or this worker itself stalls, every clock stops.
+through every gateway. When the database and a match's own gateways have answered, whatever its
+players sent before the round began has arrived, and what they should have been shown has gone out;
+only then does its time move up to the round's start. So a slow gateway holds up no other's matches.
+A gateway that does not answer has its seats cut off. If the database does not, no gateway is left,
+or this worker itself stalls, every clock stops.
 """
 
 import asyncio
@@ -42,7 +43,7 @@ class Timekeeper:
         self._links = links
         self._stall_s = stall_s
         self._is_overloaded = is_overloaded
-        self._confirmed_s = host.now_s()
+        self._confirmed_s = self._probed_s = host.now_s()
         self._stopped = False
 
     async def run(self) -> None:
@@ -59,6 +60,9 @@ class Timekeeper:
                 await self._ask_for_absentees(holds_lease=await self._round())
             elif self._host.next_due(woke_s):
                 await self._round()
+            else:
+                self._links.give_up_on_silent(self._host)
+                self._tick()
 
     async def _round(self) -> bool:
         """True if the database has only just confirmed this worker's lease."""
@@ -69,6 +73,7 @@ class Timekeeper:
         with suppress(TimeoutError):
             async with asyncio.timeout(self._stall_s):
                 await saved.wait()
+            async with asyncio.timeout(_POLL_S):
                 await echoed.wait()
         self._links.give_up_on_silent(host)
         has_stalled = host.now_s() - started_s > self._stall_s + _ROUND_S
@@ -83,9 +88,13 @@ class Timekeeper:
         else:
             self._confirmed_s = started_s
             self._resume()
-        # A stopped clock falls due only when its outage has lasted long enough to void the match.
-        host.tick(started_s, self._links.end.was_behind)
+        self._probed_s = started_s
+        self._tick()
         return saved.is_set() and not has_stalled
+
+    def _tick(self) -> None:
+        # A stopped clock falls due only when its outage has lasted long enough to void the match.
+        self._host.tick(self._probed_s, self._links.end.was_behind, self._links.end.heard_until_s)
 
     def _stop(self, cause: OutageCause) -> None:
         host = self._host

@@ -19,11 +19,14 @@ from cardclash_stack.launch import setting_variables, throwaway_stack
 from cardclash_stack.plan import Plan
 
 PEER = Path(__file__).parent / "colyseus"
-# As colyseus/harness.js defines them.
 LOADS = {
+    # As colyseus/harness.js defines them.
     "busy": "--matches 600 --concurrency 200 --warm-up 600",
     "paced": "--matches 500 --concurrency 500 --warm-up 600 --think 0.5-2.5 --steady",
+    # Ours alone, for its latency.
+    "quiet": "--matches 50 --concurrency 50 --warm-up 100 --think 0.5-2.5 --steady",
 }
+SHARED_LOADS = ["busy", "paced"]
 FIGURES = ("cpu_ms_per_match", "p50_ms", "p99_ms")
 
 
@@ -107,9 +110,11 @@ def in_turn(contenders, loads, rounds, baseline):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--loads", nargs="+", choices=LOADS, default=list(LOADS))
+    parser.add_argument("--loads", nargs="+", choices=LOADS, default=SHARED_LOADS)
     parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
     options = parser.parse_args()
+    if "quiet" in options.loads and any(name.startswith("colyseus") for name in options.only):
+        parser.error("Colyseus has no quiet load: name our contenders with --only")
     contenders = {name: CONTENDERS[name] for name in options.only}
     in_turn(contenders, options.loads, options.rounds, baseline="colyseus")
 

@@ -184,6 +184,7 @@ def play() -> dict[str, list[Panel]]:
         ],
         "Matches": [
             graph("Live matches", "short", {label("instance"): "cardclash_live_matches"}),
+            graph("Standing aside", "short", {label("instance"): "cardclash_worker_aside"}),
             graph("Starts", "ops", split("matches_started_total", "game")),
             graph("Endings", "ops", split("matches_ended_total", "reason")),
             graph("Pick to reveal", "s", quantiles("reveal_seconds")),

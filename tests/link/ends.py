@@ -41,8 +41,10 @@ class Gateway:
 
     def __init__(self):
         self.now_s = 100.0
-        self.echoes, self.answers = [], []
-        self.end = GatewayEnd("g", self.now_s, lambda: None, lambda *e: self.echoes.append(e))
+        self.echoes, self.answers, self.urgencies = [], [], []
+        self.end = GatewayEnd(
+            "g", self.now_s, self.urgencies.append, lambda *e: self.echoes.append(e)
+        )
         self.ann = self.end.followers["ann"] = Viewer("ann")
         self.end.subscribe(self.ann, "m", "w", self.now_s)
         self.mail()

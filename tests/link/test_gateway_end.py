@@ -4,6 +4,7 @@ from cardclash_link.gateway_end import DOUBT_AFTER_S
 from cardclash_link.timing import GATEWAY_FORGETS_AFTER_S
 from cardclash_proto.bus.v1.link_pb2 import Delivery, Summons, ToGateway
 from cardclash_proto.v1.errors_pb2 import ERROR_REASON_MATCH_OVER, ERROR_REASON_UNAVAILABLE
+from cardclash_proto.v1.play_pb2 import AttachRequest
 from tests.link.ends import Gateway, news, whole
 
 ASK_FOR_ANN = Summons(worker_id="w", matches={"ann": "m", "somebody elsewhere": "m"})
@@ -198,3 +199,13 @@ def test_commands_are_handed_back_if_their_match_is_found_elsewhere(gateway, fou
     gateway.command("pick")
     gateway.end.found_live(gateway.ann, "m", gateway.now_s, found_at)
     assert gateway.answers == [("pick", ERROR_REASON_UNAVAILABLE)] * answers
+
+
+def test_only_a_highlight_can_wait_and_an_echo_takes_it_along(gateway):
+    gateway.urgencies.clear()
+    for command in ("highlight", "lock_in", "highlight"):
+        request = AttachRequest(**{command: {}})
+        gateway.end.command("w", "ann", "m", request, lambda _: None, gateway.now_s)
+    gateway.end.echo("w", 1)
+    assert gateway.urgencies == [False, True, False, True]
+    assert [(message.echo, len(message.requests)) for message in gateway.mail()] == [(1, 3)]

@@ -19,6 +19,8 @@ class Envelope(NamedTuple):
 class Network:
     """Every process's Bus, as far as the handlers use one."""
 
+    is_direct = False
+
     def __init__(self, replicas, draw, goes_wrong):
         self.waiting: list[Envelope] = []
         self.published: set[tuple[str, bytes]] = set()
@@ -54,7 +56,7 @@ class Network:
         ]
         return self._draw.choice(running) if running else None
 
-    async def call(self, service, request, response, caller=None, timeout_s=None, carrier=None):
+    async def call(self, service, request, response, caller=None, **options):
         replica = self.replica_of(service)
         if replica is None or self._goes_wrong("call lost"):
             raise UnavailableError("the call was lost")

@@ -90,15 +90,15 @@ class _Pending(NamedTuple):
 class GatewayEnd(Generic[F]):
     """Keep the connected players in `followers`. Every `BEAT_S`, `beat` and look up the `doubts`.
 
-    After `mail_waits()`, send what `take_mail` gives. After `echo_later(delay_s, worker, probe)`,
-    wait that long and call `echo(worker, probe)`.
+    After `mail_waits(is_urgent)`, send what `take_mail` gives. After
+    `echo_later(delay_s, worker, probe)`, wait that long and call `echo(worker, probe)`.
     """
 
     def __init__(
         self,
         gateway_id: str,
         now_s: float,
-        mail_waits: Callable[[], object],
+        mail_waits: Callable[[bool], object],
         echo_later: Callable[[float, str, int], object],
     ) -> None:
         self.followers: dict[str, F] = {}
@@ -136,7 +136,8 @@ class GatewayEnd(Generic[F]):
         now_s: float,
         span_id: int = 0,
     ) -> None:
-        asked = self._request(worker_id, player_id, match_id)
+        # Nobody waits for a highlight, and an echo takes it along before any deadline.
+        asked = self._request(worker_id, player_id, match_id, not request.HasField("highlight"))
         if span_id:
             asked.span_id = span_id
         if (follower := self.followers.get(player_id)) and follower.has_several_streams:
@@ -184,7 +185,7 @@ class GatewayEnd(Generic[F]):
     def _subscribe_again(self, worker_id: str, now_s: float) -> None:
         # In a message of its own, since the worker cuts everybody off before it reads the requests.
         self._links[worker_id].waiting.append(ToWorker(lost=True))
-        self._mail_waits()
+        self._mail_waits(True)
         for follower, match_id, subscription in self._subscriptions():
             if subscription.worker_id == worker_id:
                 self.subscribe(follower, match_id, worker_id, now_s)
@@ -291,16 +292,19 @@ class GatewayEnd(Generic[F]):
                 link.sent_at_s = now_s
                 yield worker_id, message
 
-    def _mail_for(self, worker_id: str) -> ToWorker:
+    def _mail_for(self, worker_id: str, is_urgent: bool = True) -> ToWorker:
         waiting = self._links[worker_id].waiting
         if not waiting or len(waiting[-1].requests) >= _MAX_REQUESTS_PER_MESSAGE:
             waiting.append(ToWorker())
-        self._mail_waits()
+        self._mail_waits(is_urgent)
         return waiting[-1]
 
-    def _request(self, worker_id: str, player_id: str, match_id: str) -> SeatRequest:
+    def _request(
+        self, worker_id: str, player_id: str, match_id: str, is_urgent: bool = True
+    ) -> SeatRequest:
         """A request in the next message to that worker, for the caller to fill in."""
-        return self._mail_for(worker_id).requests.add(player_id=player_id, match_id=match_id)
+        requests = self._mail_for(worker_id, is_urgent).requests
+        return requests.add(player_id=player_id, match_id=match_id)
 
 
 def _show(follower: Follower, update: Update, worker_id: str = "") -> None:

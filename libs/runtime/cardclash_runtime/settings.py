@@ -134,6 +134,11 @@ class ServiceSettings(BaseSettings):
     nats_stream_replicas: Annotated[int, Field(ge=1, le=5)] = setting(
         1, "Copies of the event stream. Use 3 on a cluster."
     )
+    direct_notices: bool = setting(
+        False,
+        "Send each notice to its player's gateways alone, which pays when there are many. Turn it "
+        "on in all gateways before any other service, and off in the reverse order.",
+    )
     metrics_address: Address = setting("127.0.0.1:9464", "Serves /metrics, /livez and /readyz.")
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)

@@ -79,7 +79,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
     )
     limits = Limits(settings)
     directory = Directory(db)
-    workers = Links(bus, service.id, settings.overload_lag_s)
+    workers = Links(bus, service.id, settings.overload_lag_s, settings.link_interval_s)
     service.on_lag = workers.note_delay
     metrics.BEHIND.set_function(lambda: workers.is_behind)
 
@@ -147,10 +147,9 @@ async def serve(service: Service[GatewaySettings]) -> None:
     await workers.listen()
     await revocations.listen()
     await suspensions.listen()
-    await bus.subscribe(subjects.ROLL_CALL, RollCall, streams.answer_roll_call)
+    await workers.mail.on(RollCall, streams.answer_roll_call, subjects.ROLL_CALL)
     messenger = Messenger(bus, workers.end.followers, streams.start_afresh)
-    await bus.subscribe(subjects.MATCHMAKER_NOTICES, Notices, messenger.take)
-    await bus.subscribe(subjects.POT_SETTLED, Notices, messenger.take)
+    await workers.mail.on(Notices, messenger.take, *subjects.NOTICES)
     bus.on_reconnect.append(streams.bus_is_back)
 
     async def beat() -> None:
@@ -171,7 +170,7 @@ async def serve(service: Service[GatewaySettings]) -> None:
     )
     service.spawn(web_server.run())
     service.every(CHECK_S, web_server.check_connections)
-    service.spawn(workers.run(settings.link_interval_s))
+    service.spawn(workers.run())
     service.spawn(streams.report_presence())
     service.spawn(sign_ups.wallets.run())
     service.spawn(watch_backends(bus, service.health, settings.sweep_s))

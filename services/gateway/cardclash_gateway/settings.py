@@ -157,7 +157,8 @@ class GatewaySettings(ServiceSettings, MatchClocks, Offer, Site):
     )
     heartbeat_s: Seconds = setting(5, "The longest that a stream stays silent.")
     link_interval_s: SecondsOrZero = setting(
-        0.01, "A gateway sends commands to the workers at most this often, in batches."
+        0.01,
+        "A gateway sends commands at once, or in batches if that would be more often than this.",
     )
     trusted_proxies: Networks = setting((), "Networks whose `X-Forwarded-For` is believed.")
     welcome_grants_per_address: CountOrZero = setting(

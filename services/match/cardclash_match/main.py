@@ -21,6 +21,8 @@ from cardclash_match.hosting.intake import Intake
 from cardclash_match.hosting.journal import Journal
 from cardclash_match.hosting.links import Links
 from cardclash_match.hosting.live import LiveMatch
+from cardclash_match.hosting.model import Load, load_of
+from cardclash_match.hosting.placement import Placement
 from cardclash_match.hosting.store import Store
 from cardclash_match.hosting.takeovers import TakeOvers
 from cardclash_match.hosting.timekeeper import Timekeeper
@@ -53,6 +55,7 @@ from cardclash_runtime.settings import required
 # One each for commits, claims and take-overs.
 _WRITERS = 3
 _TAKE_OVER_S = 1.0
+_COMPARE_LOADS_S = 1.0
 _LAST_WRITES_S = 2.0
 _LAST_RECORDS_S = 1.0
 # No reader waits for that long: a read sets off a round at once.
@@ -96,15 +99,20 @@ async def _host_matches(
     now_s = asyncio.get_running_loop().time
     # Connections of its own, so that no number of players' queries can hold up a commit.
     writer = Database(required(settings.database_url, "database_url"), "match", _WRITERS)
-    store = Store(writer, service.outbox, service.id)
+
+    def load() -> Load | None:
+        return load_of(service.lag_s, settings.overload_lag_s) if service.is_ready else None
+
+    store = Store(writer, service.outbox, service.id, load)
     await wait_for("a lease", store.take_lease)
     matches: dict[str, LiveMatch] = {}
     links = Links(service.bus, service.id, settings.stall_s, now_s)
     audience = Audience(matches, service.id, service.bus.publish, now_s)
     journal = Journal(store, matches, links.send, settings.commit_linger_s, on_ended, audience)
     host = Host(matches, journal, now_s, matches_move=settings.resumes)
-    timekeeper = Timekeeper(host, journal, links, settings.stall_s, lambda: service.is_overloaded)
-    intake = Intake(host, store, links.ask_to_subscribe, settings, draw_seed)
+    placement = Placement(store, service.listen, settings.stall_s)
+    timekeeper = Timekeeper(host, journal, links, settings.stall_s, placement.all_are_overloaded)
+    intake = Intake(host, store, links.announce_starts, settings, draw_seed)
     take_overs = TakeOvers(host, journal, store, links.ask_to_subscribe, settings, intake.arriving)
 
     service.inbox.on(subjects.POT_OPENED, events_pb2.Pairing, intake.start)
@@ -125,6 +133,7 @@ async def _host_matches(
     service.spawn(timekeeper.run())
     await service.start_backend()
     service.every(_TAKE_OVER_S, take_overs.take_over)
+    service.every(_COMPARE_LOADS_S, placement.compare_with_others)
     if settings.resumes:
         await wait_for("the database", partial(store.offer_to_resume, True))
         if settings.lease_s >= settings.grace_s:

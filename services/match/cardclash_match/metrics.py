@@ -7,6 +7,7 @@ from cardclash_engine.table.events import EndReason
 from cardclash_runtime.metrics import LATENCY_BUCKETS_S
 
 LIVE = Gauge("cardclash_live_matches", "Matches that this worker hosts.")
+ASIDE = Gauge("cardclash_worker_aside", "1 while this worker leaves new matches to calmer ones.")
 STARTED = Counter("cardclash_matches_started_total", "Matches started.", ["game", "kind"])
 ENDED = Counter("cardclash_matches_ended_total", "Matches ended.", ["game", "reason"])
 TAKEN_OVER = Counter(

@@ -66,6 +66,7 @@ workers = Table(
     Column("batch", BigInteger, nullable=False, server_default="0"),  # the last that it committed
     Column("resumes", Boolean, nullable=False, server_default="false"),  # what others hand over
     Column("sends_public_views", Boolean, nullable=False, server_default="false"),
+    Column("load", SmallInteger),  # a hosting.model.Load, or null if it takes no new match
     # The last on which the worker has seen that none of its commits is missing.
     Column("timeline", Text, server_default=text("match.timeline()")),
 )
@@ -84,6 +85,7 @@ live = Table(
     Column("timeline", Text, server_default=text("match.timeline()")),
     Column("unreadable_since", DateTime(timezone=True)),  # while its worker cannot read its log
     Index("live_by_player", "player_id"),
+    Index("live_by_worker", "worker_id"),
 )
 
 # Whichever worker holds the match carries the order out. The row stays, to answer a repeat.

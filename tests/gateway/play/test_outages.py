@@ -17,6 +17,8 @@ CLIENT = Client(Identity("ann", "session", "Ann"), None, "")
 
 
 class ScriptedBus:
+    is_direct = False
+
     def __init__(self, frozen=""):
         self.meanwhile = lambda: None
         self._frozen = frozen

@@ -12,7 +12,7 @@ OLDER = Match(id="older", state=MatchState(match_id="older", ending={}))
 
 @pytest.mark.parametrize("arrivals", [(LIVE, OLDER), (OLDER, LIVE)], ids=["first", "last"])
 async def test_a_snapshot_has_the_live_match_whenever_an_older_ones_ending_arrives(arrivals):
-    end = GatewayEnd("gateway", 0, lambda: None, lambda *_: None)
+    end = GatewayEnd("gateway", 0, lambda _: None, lambda *_: None)
     stream = Stream(None, max_unread=10, too_slow=None)
     player = Player("player", streams=[stream])
     for match in arrivals:

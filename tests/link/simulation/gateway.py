@@ -82,7 +82,7 @@ class Gateway(Process):
     def _echo_later(self, delay_s, worker_id, probe):
         self.later(delay_s, self.end.echo, worker_id, probe)
 
-    def _mail_waits(self):
+    def _mail_waits(self, is_urgent):
         if not self._flush_is_due:
             self._flush_is_due = True
             self.later(_FLUSH_S, self._flush)

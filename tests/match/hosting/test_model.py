@@ -1,9 +1,11 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from cardclash_log import codec
 from cardclash_log.games import BY_NAME
 from cardclash_match.hosting import model
-from cardclash_match.hosting.model import Lease, Silence
+from cardclash_match.hosting.model import Lease, Load, Silence
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Pairing
 from tests.match.plays import logged, summary
 from tests.support.matches import CLOCKS, NEW_YEAR_MS, played
@@ -94,3 +96,24 @@ def test_a_break_in_the_silence_starts_the_watch_again():
 def test_a_worker_goes_on_only_if_the_database_has_all_that_it_wrote(last_batch, ours, is_lost):
     lease = Lease(last_batch, set(ours))
     assert model.has_lost_commits(lease, 7, hosted={"a", "b"}, ending={"b"}) == is_lost
+
+
+@pytest.mark.parametrize(
+    ("lag_s", "load"), [(0.05, Load.CALM), (0.06, Load.BUSY), (0.11, Load.OVERLOADED)]
+)
+def test_a_worker_is_busy_before_it_is_overloaded(lag_s, load):
+    assert model.load_of(lag_s, overload_lag_s=0.1) is load
+
+
+@pytest.mark.parametrize(
+    ("own", "others", "is_aside"),
+    [(2, [], False), (2, [1], True), (2, [2], False), (1, [0, 0, 2], True), (1, [0, 1], False)],
+)
+def test_a_worker_stands_aside_if_most_of_the_others_are_better_off(own, others, is_aside):
+    assert model.stands_aside(Load(own), list(map(Load, others))) is is_aside
+
+
+@given(st.lists(st.sampled_from(Load), min_size=1, max_size=9))
+def test_half_of_the_workers_always_take_matches(loads):
+    aside = [model.stands_aside(own, loads[:n] + loads[n + 1 :]) for n, own in enumerate(loads)]
+    assert 2 * sum(aside) <= len(loads)

@@ -95,3 +95,8 @@ def test_coins_that_are_on_their_way_are_waited_for():
     assert isinstance(model.funds_refusal("UNAVAILABLE"), NotYetError)
     for reason in ("INSUFFICIENT_FUNDS", "LOSS_LIMIT_REACHED"):
         assert model.funds_refusal(reason).reason == reason
+
+
+@pytest.mark.parametrize(("matches", "wait_s"), [(0, 5), (50_000, 5), (90_000, 1), (100_000, 0)])
+def test_matches_are_counted_more_often_as_they_near_their_limit(matches, wait_s):
+    assert model.recount_in_s(matches, max_matches=100_000, longest_s=5) == wait_s

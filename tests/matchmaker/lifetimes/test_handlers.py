@@ -152,7 +152,7 @@ class Matchmaker:
         """Returns the players of each."""
         async with self.outbox.transaction() as tx:
             await activities.mark_seen(tx.sql, dict.fromkeys(players, True))
-            tickets = await self.pools.pair(tx)
+            tickets = await self.pools.pair(tx, [FOR_TWO])
             await activities.mark_seen(tx.sql, dict.fromkeys(players, False))
             match_ids = await lifecycle.close(tx.sql, {ticket.match_id for ticket in tickets})
         return [{t.player_id for t in tickets if t.match_id == id} for id in match_ids]

@@ -122,7 +122,9 @@ async def test_the_queue_pairs_by_the_ratings_on_its_tickets(db):
         await store.issue(
             tx.sql, {k: replace(a, rating=ratings[k]) for k, a in asking.items()}, 600
         )
-        match_of = {ratings[ticket.id]: ticket.match_id for ticket in await pools.pair(tx)}
+        match_of = {
+            ratings[ticket.id]: ticket.match_id for ticket in await pools.pair(tx, [FOR_TWO])
+        }
     assert match_of[1200] == match_of[1250] != match_of[1800] == match_of[1900]
 
 

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from cardclash_engine.table.events import HOUSE_ACCOUNT
 from cardclash_proto.bus.v1.calls_pb2 import Caller, OpenAccounts
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Pairing, PotRefused
 from cardclash_runtime.bus import subjects
@@ -15,11 +16,12 @@ from cardclash_wallet.accounts.handlers import Accounts
 from cardclash_wallet.accounts.store import Share, find_share
 from cardclash_wallet.ledger.check.handlers import LedgerCheck
 from cardclash_wallet.ledger.model import player_account
-from cardclash_wallet.ledger.store import read_accounts
+from cardclash_wallet.ledger.store import lock, read_accounts
 from cardclash_wallet.pots.handlers import Pots
 from cardclash_wallet.pots.model import PotError
 from cardclash_wallet.pots.store import totals
 from cardclash_wallet.settings import WalletSettings
+from tests.support.players import eventually
 
 REPLICAS = 4
 SETTINGS = WalletSettings(welcome_grant=1000)
@@ -78,6 +80,23 @@ async def test_pots_that_race_for_the_last_coins_do_not_both_open(db, pots):
     await asyncio.gather(*(pots.open([paired([ana, other], 600)]) for other in others))
     assert await balances(db, [ana]) == [400]
     assert sorted(await balances(db, others)) == [400, 1000, 1000, 1000]
+
+
+async def test_a_lock_on_the_house_does_not_hold_up_the_people_in_the_same_batch(db, pots):
+    *people, alone = await sign_up(db, [new_id() for _ in range(3)])
+    await Accounts(Outbox(db, "wallet"), SETTINGS).open_house()
+    against_the_house = paired([alone])
+    against_the_house.players.add(bot="house")
+
+    async def people_have_paid():
+        return await balances(db, people) == [900, 900]
+
+    async with db.transaction() as other_replica:
+        assert (await lock(other_replica, [HOUSE_ACCOUNT])).accounts
+        opening = asyncio.create_task(pots.open([against_the_house, paired(people)]))
+        await eventually(people_have_paid)
+        assert not opening.done()
+    await opening
 
 
 async def test_one_false_ending_keeps_its_whole_batch_from_paying(db, pots):

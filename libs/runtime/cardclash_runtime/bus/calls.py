@@ -49,7 +49,7 @@ class Calls:
         self._handlers: dict[str, tuple[type[Message], Callable[..., Awaitable[Message]]]] = {}
         self._carriers: dict[str, str] = {}  # subjects, by the request that they carry
         self._running: set[asyncio.Task[None]] = set()
-        self._subscriptions: list[Subscription] = []
+        self.subscriptions: list[Subscription] = []
 
     def answer(
         self,
@@ -66,15 +66,15 @@ class Calls:
     async def start(self) -> None:
         # No wildcard: a replica must not be given the calls that only others can answer.
         for subject in self._handlers:
-            self._subscriptions.append(
+            self.subscriptions.append(
                 await self._bus.client.subscribe(subject, self._bus.service, self._receive)
             )
         await self._bus.flush()  # or the service could say that it is ready before NATS knows
 
     async def finish(self) -> None:
         """Leave new calls to the other replicas, and answer those already here."""
-        while self._subscriptions:
-            await self._subscriptions.pop().unsubscribe()
+        while self.subscriptions:
+            await self.subscriptions.pop().unsubscribe()
         if self._running:
             await asyncio.wait(self._running, timeout=CALL_TIMEOUT_S)
 

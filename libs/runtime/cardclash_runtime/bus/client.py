@@ -73,6 +73,12 @@ class Client(nats.aio.client.Client):
         for subscription in list(self._subs.values()):
             await self._send_subscribe(subscription)
 
+    async def set_interest(self, subscription: Subscription, wanted: bool) -> None:
+        """Unlike `unsubscribe`, it drops nothing that is on its way. It lasts one connection."""
+        sid = subscription._id  # noqa: SLF001
+        if self.is_connected and sid in self._subs:
+            await (self._send_subscribe(subscription) if wanted else self._send_unsubscribe(sid))
+
     async def _attempt_reconnect(self) -> None:
         # nats-py would first wait for a dead server to take what is unsent, and to end its TLS.
         tcp = self._transport

@@ -4,9 +4,10 @@ import asyncio
 import math
 import ssl
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeAlias, TypeVar
 
 import nats.errors
 import structlog
@@ -19,6 +20,7 @@ from cardclash_runtime import metrics
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.client import Client
 from cardclash_runtime.bus.denials import Denials
+from cardclash_runtime.bus.hedging import first_answer
 from cardclash_runtime.errors import NotUpgradedError, TooLargeError, UnavailableError, from_proto
 from cardclash_runtime.ids import now_ms
 from cardclash_runtime.settings import ServiceSettings, SettingsError, required, variable
@@ -26,6 +28,8 @@ from cardclash_runtime.settings import ServiceSettings, SettingsError, required,
 CALL_TIMEOUT_S = 4.0
 
 M = TypeVar("M", bound=Message)
+# By the name of the type of message that each takes.
+Handlers: TypeAlias = Mapping[str, tuple[type[Message], Callable[[Any], None]]]
 
 log = structlog.get_logger()
 
@@ -37,11 +41,13 @@ class Bus:
         self.on_reconnect: list[Callable[[], None]] = []
         # nats-py gives up for good after most errors from the server.
         self.closed = asyncio.Event()
+        self.is_direct = False  # whether what is for a player goes only to its gateways
         self._last_complaint = ""
         self._denials = Denials()
 
     async def connect(self, settings: ServiceSettings) -> None:
         """Waits for as long as NATS is away."""
+        self.is_direct = settings.direct_notices
         urls = [url.strip() for url in required(settings.nats_url, "nats_url").split(",")]
         try:
             ca_file = settings.nats_ca_file
@@ -111,24 +117,38 @@ class Bus:
     async def publish(self, subject: str, message: Message) -> None:
         await self.send(subject, message.SerializeToString())
 
+    async def publish_to_player(self, player_id: str, message: Message) -> None:
+        subject = subjects.to_player(self.service, player_id, message.DESCRIPTOR.name)
+        await self.publish(subject, message)
+
     async def subscribe(
         self, subject: str, kind: type[M], handle: Callable[[M], None], queue: str = ""
     ) -> Subscription:
         """A bug in `handle` closes the bus, and with it the process."""
 
         async def deliver(received: Msg) -> None:
-            try:
-                message = kind.FromString(received.data)
-            except DecodeError:
-                log.error("unreadable message dropped", subject=subject)
-                return
-            try:
-                handle(message)
-            except Exception:
-                log.exception("a handler failed", subject=subject)
-                self.closed.set()
+            self._hand_on(received, kind, handle)
 
         return await self.client.subscribe(subject, queue=queue, cb=deliver)
+
+    async def subscribe_for_player(self, player_id: str, handlers: Handlers) -> Subscription:
+        async def deliver(received: Msg) -> None:
+            if known := handlers.get(received.subject.rpartition(".")[2]):
+                self._hand_on(received, *known)
+
+        return await self.client.subscribe(subjects.to_player("*", player_id, "*"), cb=deliver)
+
+    def _hand_on(self, received: Msg, kind: type[M], handle: Callable[[M], None]) -> None:
+        try:
+            message = kind.FromString(received.data)
+        except DecodeError:
+            log.error("unreadable message dropped", subject=received.subject)
+            return
+        try:
+            handle(message)
+        except Exception:
+            log.exception("a handler failed", subject=received.subject)
+            self.closed.set()
 
     async def call(
         self,
@@ -138,8 +158,11 @@ class Bus:
         caller: calls_pb2.Caller | None = None,
         timeout_s: float = CALL_TIMEOUT_S,
         carrier: type[Message] | None = None,
+        hedged: bool = False,
     ) -> M:
         """Ask any replica of `service`. Raises the ApiError that it answers with.
+
+        A `hedged` call is repeated while it waits. That is for one which a whole batch waits on.
 
         Version 0.1.0 takes its share of every call, and counts one that it does not know as a bug.
         So a newer request travels on the subject of an older `carrier`, which must change nothing
@@ -159,8 +182,9 @@ class Bus:
             data, limit = call.SerializeToString(), self.client.max_payload
             if len(data) > limit:
                 raise TooLargeError(f"the request {request.DESCRIPTOR.name}", len(data), limit)
+            ask, left_s = partial(self.client.request, subject, data), deadline_s - time.monotonic()
             try:
-                answer = await self.client.request(subject, data, deadline_s - time.monotonic())
+                answer = await (first_answer(ask, left_s) if hedged else ask(left_s))
             except nats.errors.Error as error:
                 raise UnavailableError(f"the {service} service is not answering") from error
             reply = calls_pb2.Reply.FromString(answer.data)

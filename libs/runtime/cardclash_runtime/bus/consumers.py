@@ -39,7 +39,7 @@ class Consumers:
         self._inbox = inbox
         self._settings = settings
         self._manager = bus.client.jsm(timeout=2)
-        self._subscriptions: list[Subscription] = []
+        self.subscriptions: list[Subscription] = []
         self._receivers: dict[str, Callable[[Msg], Awaitable[None]]] = {}  # by subject
         self._bypasses: list[Subscription] = []
         # Of the last check, if it passed: our connection's number, and when each consumer was made.
@@ -127,7 +127,7 @@ class Consumers:
 
         self._receivers[subject] = take
         deliveries = subjects.deliveries(self._bus.service, subject)
-        self._subscriptions.append(await self._bus.client.subscribe(deliveries, name, receive))
+        self.subscriptions.append(await self._bus.client.subscribe(deliveries, name, receive))
         while True:
             bodies = await backlog.take()
             try:
@@ -143,7 +143,7 @@ class Consumers:
     async def finish(self) -> None:
         """Leave new events to the other replicas."""
         self._receivers.clear()
-        await _unsubscribe(self._subscriptions)
+        await _unsubscribe(self.subscriptions)
         await _unsubscribe(self._bypasses)
 
 

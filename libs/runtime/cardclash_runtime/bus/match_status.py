@@ -30,7 +30,8 @@ async def ask(
 ) -> MatchStatus:
     if not match_ids:
         return MatchStatus([], set(), {})
-    answer = await bus.call("match", GetFates(match_ids=match_ids), Fates, timeout_s=timeout_s)
+    request = GetFates(match_ids=match_ids)
+    answer = await bus.call("match", request, Fates, timeout_s=timeout_s, hedged=True)
     live, ended = set(answer.live), {ending.summary.id: ending for ending in answer.ended}
     return MatchStatus([m for m in match_ids if m not in live and m not in ended], live, ended)
 

@@ -14,6 +14,7 @@ from sqlalchemy import Float, LargeBinary, MetaData, Text, all_, any_, delete, f
 from cardclash_proto.bus.v1.events_pb2 import Notices
 from cardclash_runtime import metrics
 from cardclash_runtime.batcher import MAX_BATCH, Backlog
+from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.bus.parts import in_parts
 from cardclash_runtime.database.clock import is_before
@@ -24,7 +25,7 @@ from cardclash_runtime.ids import new_id
 from cardclash_runtime.tracing import matches as tracing
 
 SWEEP_S = 1.0
-_PUBLISH_TIMEOUT_S = 2.0
+_PUBLISH_TIMEOUT_S = 2
 # Until then a row is taken to be on its way from the process that committed it.
 _LEFT_BEHIND = timedelta(seconds=2)
 
@@ -82,6 +83,7 @@ class Relay:
 
     def __init__(self, outbox: Outbox, bus: Bus) -> None:
         self._outbox = outbox
+        self._bus = bus
         self._jetstream = bus.client.jetstream()
         self._published: set[str] = set()
         self.trouble = ""  # why rows are left behind, for as long as some cannot be published
@@ -118,7 +120,10 @@ class Relay:
     async def _publish(self, row: Announcement) -> str:
         try:
             with tracing.announcing(row.subject, row.body):
-                await self._jetstream.publish(row.subject, row.body, timeout=_PUBLISH_TIMEOUT_S)
+                if self._bus.is_direct and row.subject in subjects.NOTICES:
+                    await self._publish_to_each_player(Notices.FromString(row.body))
+                else:
+                    await self._jetstream.publish(row.subject, row.body, timeout=_PUBLISH_TIMEOUT_S)
         except nats.errors.MaxPayloadError:
             # It never will go. A match is seen through by asking, and notices by a new snapshot.
             size = len(row.body)
@@ -129,3 +134,12 @@ class Relay:
             return f"cannot publish {row.subject}: {error}"
         self._published.add(row.id)
         return ""
+
+    async def _publish_to_each_player(self, notices: Notices) -> None:
+        """Raises unless NATS has them. No gateway reads notices from the stream in any case."""
+        client = self._bus.client
+        for notice in notices.notices:
+            subject = subjects.to_player(self._bus.service, notice.player_id, Notices.__name__)
+            await client.publish(subject, Notices(notices=[notice]).SerializeToString())
+        await asyncio.sleep(0)  # or nats-py's ping would overtake them
+        await client.flush(_PUBLISH_TIMEOUT_S)

@@ -19,6 +19,8 @@ POT_REFUSED = "event.wallet.pot_refused"
 POT_SETTLED = "event.wallet.pot_settled"
 MATCH_ENDED = "event.match.ended"
 
+NOTICES = MATCHMAKER_NOTICES, POT_SETTLED
+
 # Core NATS.
 GATEWAY_ALIVE = "from.gateway.alive"
 PRESENCE = "from.gateway.presence"
@@ -34,6 +36,11 @@ def to_worker(worker_id: str) -> str:
 
 def to_gateway(gateway_id: str) -> str:
     return f"from.match.to.{gateway_id}"
+
+
+def to_player(service: str, player_id: str, kind: str) -> str:
+    """In place of a broadcast. `kind` is the name of the message's type."""
+    return f"from.{service}.player.{player_id}.{kind}"
 
 
 def watching(worker_id: str) -> str:
@@ -102,6 +109,7 @@ PERMISSIONS: dict[str, Permissions] = {
         [
             f"{inbox_prefix('gateway')}.>",
             to_gateway("*"),
+            to_player("*", "*", "*"),
             SUMMONS,
             ROLL_CALL,
             LOGGED_OUT,

@@ -144,6 +144,11 @@ class Service(Generic[S]):
         self.calls.answer(calls_pb2.ListSetAside, self.inbox.list_set_aside)
         await self.calls.start()
 
+    async def listen(self, wanted: bool) -> None:
+        """Whether to take a share of the events and calls. A new connection to NATS does."""
+        for subscription in (*self._consumers.subscriptions, *self.calls.subscriptions):
+            await self.bus.client.set_interest(subscription, wanted)
+
     async def until_signalled(self) -> None:
         self.every(heap.TIDY_S, heap.Heap().tidy)
         self._serving = True

@@ -214,7 +214,7 @@ class ToGateway(_message.Message):
     probe: _builtins.int
     """If not 0, the gateway echoes it."""
     overloaded: _builtins.bool
-    """With a probe: the worker is falling behind."""
+    """With a probe: the worker is falling behind, and cannot leave new matches to others."""
     sent_at_ms: _builtins.int
     """By the worker's clock, like the deadlines in the deliveries."""
     @_builtins.property

@@ -7,9 +7,11 @@ from collections.abc import Callable
 import structlog
 
 from cardclash_gateway import metrics
+from cardclash_gateway.play.mail import Mail
 from cardclash_gateway.play.players import Player
 from cardclash_link.gateway_end import Answer, GatewayEnd
 from cardclash_link.link import Arrival
+from cardclash_link.pace import Pace
 from cardclash_proto.bus.v1.calls_pb2 import Location
 from cardclash_proto.bus.v1.link_pb2 import GatewayAlive, Summons, ToGateway
 from cardclash_proto.v1.play_pb2 import AttachRequest
@@ -21,29 +23,36 @@ from cardclash_runtime.ids import steady_ms
 _WANTED_FOR_S = 1
 # In multiples of OVERLOAD_LAG_S, so that new matches are refused before any clock is held.
 _BEHIND_AFTER = 2
+# How long mail that is not urgent waits for some that is.
+_LINGER_INTERVALS = 3
 
 log = structlog.get_logger()
 
 
 class Links:
-    def __init__(self, bus: Bus, gateway_id: str, overload_lag_s: float) -> None:
+    def __init__(
+        self, bus: Bus, gateway_id: str, overload_lag_s: float, interval_s: float = 0
+    ) -> None:
         self.on_wanted: Callable[[], None] = lambda: None
         self.on_sending: Callable[[], None] = lambda: None
         self._wanted: dict[str, tuple[float, Summons]] = {}  # until when, by player
         self._behind_after_s = _BEHIND_AFTER * overload_lag_s
         self._bus = bus
+        self.mail = Mail(bus)
         self._id = gateway_id
         self._loop = asyncio.get_running_loop()
-        self._mail_waits = asyncio.Event()
+        self._interval_s = interval_s
+        self._mail_is_due = asyncio.Event()
+        self._lingering: asyncio.TimerHandle | None = None
         self._last_beat: GatewayAlive | None = None
         self.now_s = self._loop.time
         self.end: GatewayEnd[Player] = GatewayEnd(
-            gateway_id, self.now_s(), self._mail_waits.set, self._echo_later
+            gateway_id, self.now_s(), self._mail_waits, self._echo_later
         )
 
     async def listen(self) -> None:
         await self._bus.subscribe(subjects.to_gateway(self._id), ToGateway, self._receive)
-        await self._bus.subscribe(subjects.SUMMONS, Summons, self._asked_to_subscribe)
+        await self.mail.on(Summons, self._asked_to_subscribe, subjects.SUMMONS)
 
     def _receive(self, message: ToGateway) -> None:
         arrival = self.end.receive(message, self.now_s(), steady_ms(time.monotonic()))
@@ -99,15 +108,25 @@ class Links:
     def a_worker_is_overloaded(self) -> bool:
         return self.end.a_worker_is_overloaded(self.now_s())
 
-    async def run(self, interval_s: float) -> None:
+    def _mail_waits(self, is_urgent: bool) -> None:
+        if is_urgent:
+            self._mail_is_due.set()
+        elif self._lingering is None:
+            wait_s = _LINGER_INTERVALS * self._interval_s
+            self._lingering = self._loop.call_later(wait_s, self._mail_is_due.set)
+
+    async def run(self) -> None:
+        pace = Pace(self._interval_s)
         while True:
-            await self._mail_waits.wait()
+            await self._mail_is_due.wait()
             await self.flush()
-            # Each message wakes NATS, a worker and PostgreSQL, which costs more than its commands.
-            await asyncio.sleep(interval_s)
+            await asyncio.sleep(pace.wait_after_sending_s(self.now_s()))
 
     async def flush(self) -> None:
-        self._mail_waits.clear()
+        self._mail_is_due.clear()
+        if self._lingering:
+            self._lingering.cancel()
+            self._lingering = None
         self.on_sending()
         for worker_id, message in self.end.take_mail(self.now_s()):
             # A 0.1.0 worker that has just started crashes if mail reaches it before any beat.

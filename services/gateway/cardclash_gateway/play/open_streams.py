@@ -77,12 +77,13 @@ class OpenStreams:
         player.streams.append(stream)
         metrics.STREAMS.inc()
         try:
-            began_s = time.monotonic()
-            stream.begin_with(await self._snapshot(player, stream))
-            # Its worker has counted it as present since before it could see anything.
-            if stream.match_id:
-                self._links.note_delay((time.monotonic() - began_s) / _STEPS_IN_OPENING)
-            yield stream
+            async with self._links.mail.for_player(player_id):
+                began_s = time.monotonic()
+                stream.begin_with(await self._snapshot(player, stream))
+                # Its worker has counted it as present since before it could see anything.
+                if stream.match_id:
+                    self._links.note_delay((time.monotonic() - began_s) / _STEPS_IN_OPENING)
+                yield stream
         except UnavailableError as error:
             self._close(stream, error)
             raise

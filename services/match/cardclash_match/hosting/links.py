@@ -57,6 +57,15 @@ class Links:
             for data in self.end.encode(gateway_id, message, steady_ms(self._now_s())):
                 await self._bus.send(subjects.to_gateway(gateway_id), data)
 
+    async def announce_starts(self, seated: Iterable[tuple[str, str]]) -> None:
+        """As `ask_to_subscribe`, but only gateways where the player has a stream need hear it."""
+        if not self._bus.is_direct:
+            return await self.ask_to_subscribe(seated)
+        for player_id, match_id in seated:
+            for message in self.end.ask_to_subscribe([(player_id, match_id)]):
+                await self._bus.publish_to_player(player_id, message)
+        return None
+
     async def ask_to_subscribe(self, wanted: Iterable[tuple[str, str]]) -> None:
         """Ask whichever gateways hold these `(player, match)` to subscribe them."""
         for message in self.end.ask_to_subscribe(wanted):

@@ -1,7 +1,9 @@
-"""How a match begins, what its ending says, and how it passes to another worker."""
+"""Where and how a match begins, what its ending says, and how it passes to another worker."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, Set
 from dataclasses import dataclass
+from enum import IntEnum
+from statistics import median_high
 from typing import NamedTuple
 
 from cardclash_engine.games import CURRENT, GAMES
@@ -49,6 +51,26 @@ class Lease:
 
     batch: int  # the last that it committed
     match_ids: Set[str]
+
+
+class Load(IntEnum):
+    CALM = 0
+    BUSY = 1
+    OVERLOADED = 2
+
+
+def load_of(lag_s: float, overload_lag_s: float) -> Load:
+    if lag_s > overload_lag_s:
+        return Load.OVERLOADED
+    return Load.BUSY if lag_s > overload_lag_s / 2 else Load.CALM
+
+
+def stands_aside(own: Load, others: Collection[Load]) -> bool:
+    """Whether a worker leaves new matches to the others: only if most of them are better off.
+
+    If one were enough, the last calm worker of a hundred would be given every match.
+    """
+    return bool(others) and median_high(others) < own
 
 
 def start_of(pairing: Pairing, seed: bytes, clocks: Clocks, now_ms: int) -> MatchStarted:

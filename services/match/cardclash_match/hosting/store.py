@@ -4,7 +4,7 @@ A primary key alone would not fence a stale worker, which could write past its s
 Nothing here touches history or standings, so no lock on those can hold up a live match.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 
 from sqlalchemy import (
@@ -18,6 +18,7 @@ from sqlalchemy import (
     Interval,
     LargeBinary,
     Select,
+    SmallInteger,
     Text,
     Update,
     any_,
@@ -35,7 +36,14 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import insert
 
-from cardclash_match.hosting.model import EndingRow, Lease, PersonRow, Silence, has_lost_commits
+from cardclash_match.hosting.model import (
+    EndingRow,
+    Lease,
+    Load,
+    PersonRow,
+    Silence,
+    has_lost_commits,
+)
 from cardclash_match.logs.model import LogRow
 from cardclash_match.tables import endings, live, log, outbox, unrecorded, void_orders, workers
 from cardclash_runtime.bus import subjects
@@ -73,13 +81,17 @@ _LEASE_CHECK = exists(
         workers.c.batch + literal_column("1") == _BATCH,
         workers.c.timeline == _TIMELINE,
     )
-    .values(renewed_at=func.now(), batch=_BATCH)
+    .values(renewed_at=func.now(), batch=_BATCH, load=bindparam("own_load", type_=SmallInteger))
     .returning(workers.c.id)
     .cte("lease")
     .select()
 )
 _PERSON = live.c.match_id, live.c.player_id, live.c.name
 _OWN_LEASE = select(workers.c.id).where(workers.c.id == _WORKER)
+_SILENT_SINCE = func.now() - bindparam("silent_for", type_=Interval)
+_IS_HEARD = workers.c.renewed_at > _SILENT_SINCE
+_TAKES_MATCHES = _IS_HEARD & workers.c.load.is_not(None)
+_SUCCESSORS = select(workers.c.id).where(workers.c.id != _WORKER, workers.c.resumes, _IS_HEARD)
 
 
 def _append_to_logs() -> CTE:
@@ -128,13 +140,35 @@ def _claim() -> Select[str, int]:
     return select(won.c.match_id, NOW_MS).add_cte(seated)
 
 
+def _drawn_from(worker_ids: Select[str]) -> ColumnElement[str]:
+    """One of them for each live match. Both of its seats draw the same."""
+    draw = func.md5(func.concat(live.c.match_id, workers.c.id))
+    return worker_ids.order_by(draw).limit(1).correlate(live).scalar_subquery()
+
+
+def _owners_without_lease() -> CTE:
+    """It hops along the index from one owner to the next, and so reads one row for each."""
+    held = live.alias("held")
+    lowest = select(held.c.worker_id).order_by(held.c.worker_id).limit(literal_column("1"))
+    owners = select(lowest.scalar_subquery().label("id")).cte("owners", recursive=True)
+    after = lowest.where(held.c.worker_id > owners.c.id).correlate(owners).scalar_subquery()
+    owners = owners.union_all(select(after).where(owners.c.id.is_not(None)))
+    has_lease = exists().where(workers.c.id == owners.c.id)
+    return select(owners.c.id).where(owners.c.id.is_not(None), ~has_lease).cte("gone")
+
+
 def _adopt() -> CTE:
+    """Our share. Each other worker that takes matches comes for its own."""
+    gone = select(_owners_without_lease())
+    adopters = select(workers.c.id).where((workers.c.id == _WORKER) | _TAKES_MATCHES)
     # One adopter at a time, or two could each get one seat of the same match.
     is_alone = select(func.pg_try_advisory_xact_lock(func.hashtext("match.adopt")))
     return (
         update(live)
         .where(
-            live.c.worker_id.not_in(select(workers.c.id)),
+            exists(gone),  # so that as a rule no plan reads a row
+            live.c.worker_id == any_(func.array(gone.scalar_subquery())),
+            _drawn_from(adopters) == _WORKER,
             exists(_OWN_LEASE),
             is_alone.scalar_subquery(),
         )
@@ -158,17 +192,8 @@ def _revoke_lease() -> Update:
     )
 
 
-_SILENT_SINCE = func.now() - bindparam("silent_for", type_=Interval)
-_SUCCESSORS = select(workers.c.id).where(
-    workers.c.id != _WORKER, workers.c.resumes, workers.c.renewed_at > _SILENT_SINCE
-)
-
-
 def _hand_over() -> Update:
     """Spreads the matches over the successors. With none they are orphans, for whoever comes."""
-    # Both seats of a match draw the same worker.
-    draw = func.md5(func.concat(live.c.match_id, workers.c.id))
-    successor = _SUCCESSORS.order_by(draw).limit(1).correlate(live).scalar_subquery()
     nobody: ColumnElement[str] = literal_column(f"'{FIRST_ID}'", ID)
     # Only a match that was being played here was hosted until now.
     was_hosted = live.c.match_id == any_(array("hosted", ID))
@@ -177,7 +202,7 @@ def _hand_over() -> Update:
         update(live)
         .where(live.c.worker_id == _WORKER, exists(_OWN_LEASE))
         .values(
-            worker_id=func.coalesce(successor, nobody),
+            worker_id=func.coalesce(_drawn_from(_SUCCESSORS), nobody),
             hosted_at=case((was_hosted, func.now()), else_=live.c.hosted_at),
             timeline=case((was_hosted, own_timeline), else_=live.c.timeline),
         )
@@ -223,6 +248,7 @@ _SILENT_WORKERS = Precompiled(
         workers.c.id != _WORKER, is_before(workers.c.renewed_at, _SILENT_SINCE)
     )
 )
+_LOADS = Precompiled(select(workers.c.load).where(workers.c.id != _WORKER, _TAKES_MATCHES))
 _ADOPT_ORPHANS = Precompiled(
     union(_adopt().select(), select(*_PERSON).where(live.c.worker_id == _WORKER))
 )
@@ -236,16 +262,15 @@ _GAPS = select(
     func.extract("epoch", func.now() - live.c.hosted_at).cast(Float).label("gap_s"),
 ).where(live.c.match_id == _MATCH_IDS, live.c.hosted_at.is_not(None), live.c.timeline == _TIMELINE)
 _IS_UNREADABLE = live.c.match_id == any_(array("unreadable", ID))
-_NOTE_UNREADABLE_AND_FIND_ORDERS = Precompiled(
+_NOTE_UNREADABLE = (
+    update(live)
+    .where(live.c.worker_id == _WORKER, live.c.unreadable_since.is_(None) == _IS_UNREADABLE)
+    .values(unreadable_since=case((_IS_UNREADABLE, func.now())))
+)
+_OWN_VOID_ORDERS = Precompiled(
     select(void_orders)
     .where(exists().where(live.c.match_id == void_orders.c.match_id, live.c.worker_id == _WORKER))
     .order_by(void_orders.c.match_id)
-    .add_cte(
-        update(live)
-        .where(live.c.worker_id == _WORKER, live.c.unreadable_since.is_(None) == _IS_UNREADABLE)
-        .values(unreadable_since=case((_IS_UNREADABLE, func.now())))
-        .cte("noted")
-    )
 )
 _MATCH_ID = bindparam("match", type_=ID)
 _ORDER_VOID = (
@@ -284,8 +309,16 @@ class CommitsLostError(Exception):
 
 
 class Store:
-    def __init__(self, db: Database, outbox: Outbox, worker_id: str) -> None:
+    def __init__(
+        self,
+        db: Database,
+        outbox: Outbox,
+        worker_id: str,
+        load: Callable[[], Load | None] = lambda: None,
+    ) -> None:
+        """Each commit tells the other workers the `load`, which is None if we take no matches."""
         self.db = db
+        self.load = load
         self._outbox = outbox
         self._id = worker_id
 
@@ -324,7 +357,9 @@ class Store:
             statement, binds = _APPEND, _LOG_ROWS.bind(rows)
         else:
             statement, binds = _RENEW, {}
-        while not await self.db.value(statement, worker=self._id, batch_number=batch, **binds):
+        load = self.load()
+        lease = {"batch_number": batch, "own_load": None if load is None else int(load)}
+        while not await self.db.value(statement, worker=self._id, **lease, **binds):
             # Copied first: a match that is claimed meanwhile would seem to be missing.
             if await self._is_committed(batch, set(hosted), {row.match_id for row in ended}):
                 return
@@ -355,13 +390,19 @@ class Store:
         """Unless that worker has committed again."""
         await self.db.execute(_REVOKE_LEASE, worker=silence.worker_id, batch_number=silence.batch)
 
-    async def adopt_orphans(self) -> dict[str, dict[str, str]]:
-        """Take the matches of workers that have no lease.
+    async def loads_of_others(self, heard_within_s: float) -> list[Load]:
+        silent_for = timedelta(seconds=heard_within_s)
+        rows = await self.db.fetch(_LOADS, worker=self._id, silent_for=silent_for)
+        return [Load(row.load) for row in rows]
+
+    async def adopt_orphans(self, heard_within_s: float) -> dict[str, dict[str, str]]:
+        """Take our share of the matches of workers that have no lease.
 
         Returns every match that is ours, with its people's names by their ids.
         """
         ours: dict[str, dict[str, str]] = {}
-        for row in await self.db.fetch(_ADOPT_ORPHANS, worker=self._id):
+        silent_for = timedelta(seconds=heard_within_s)
+        for row in await self.db.fetch(_ADOPT_ORPHANS, worker=self._id, silent_for=silent_for):
             ours.setdefault(row.match_id, {})[row.player_id] = row.name
         return ours
 
@@ -373,10 +414,13 @@ class Store:
         rows = await self.db.fetch(_GAPS, match_ids=list(match_ids))
         return {row.match_id: row.gap_s for row in rows}
 
-    async def void_orders(self, unreadable: Iterable[str]) -> dict[str, bytes]:
-        """The pairings of our matches that are to be voided. It also notes which we cannot read."""
-        statement = _NOTE_UNREADABLE_AND_FIND_ORDERS
-        rows = await self.db.fetch(statement, worker=self._id, unreadable=list(unreadable))
+    async def note_unreadable(self, match_ids: Iterable[str]) -> None:
+        """Of our matches, these and no others."""
+        await self.db.execute(_NOTE_UNREADABLE, worker=self._id, unreadable=list(match_ids))
+
+    async def void_orders(self) -> dict[str, bytes]:
+        """The pairings of our matches that are to be voided."""
+        rows = await self.db.fetch(_OWN_VOID_ORDERS, worker=self._id)
         return {row.match_id: row.pairing for row in rows}
 
     async def offer_to_resume(self, offer: bool) -> None:

@@ -51,6 +51,7 @@ class TakeOvers:
         self._arriving = arriving
         self._open = True
         self._unreadable: set[str] = set()
+        self._must_note_unreadable = False
         self._stood_in_for: set[str] = set()  # until that has been committed
         self._watched_since_s: dict[Silence, float] = {}
 
@@ -67,9 +68,10 @@ class TakeOvers:
             if not self._open:
                 return
             known = self._host.matches.keys() | self._unreadable | self._stood_in_for
-            names = await self._store.adopt_orphans()
+            names = await self._store.adopt_orphans(self._settings.stall_s)
             self._stood_in_for &= names.keys()
             orphans = sorted(names.keys() - known)
+            self._must_note_unreadable |= bool(orphans)
             for start in range(0, len(orphans), _LOGS_PER_READ):
                 some = orphans[start : start + _LOGS_PER_READ]
                 logs = await read_rows(self._store.db, some)
@@ -79,7 +81,10 @@ class TakeOvers:
                 await self._ask_to_subscribe(
                     (player_id, m.id) for m in taken if m for player_id in m.seat_of
                 )
-            for match_id, pairing in (await self._store.void_orders(self._unreadable)).items():
+            if self._must_note_unreadable:
+                await self._store.note_unreadable(self._unreadable)
+                self._must_note_unreadable = bool(self._unreadable)
+            for match_id, pairing in (await self._store.void_orders()).items():
                 await self._void(match_id, Pairing.FromString(pairing), names.get(match_id, {}))
             metrics.UNREADABLE.set(len(self._unreadable))
 

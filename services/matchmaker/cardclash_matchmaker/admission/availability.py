@@ -1,5 +1,7 @@
 """Whether new matches may begin at all: the fees on offer, operators' pauses, and overload."""
 
+import math
+import time
 from collections.abc import Callable
 
 from cardclash_matchmaker import metrics
@@ -14,28 +16,36 @@ from cardclash_runtime.errors import ApiError
 
 
 class Availability:
-    """Its `load` and `pauses` are as old as the last `refresh`."""
+    """Its `load` and `pauses` are as old as the last `refresh`, and its matches up to a sweep."""
 
     def __init__(
         self, db: Database, settings: MatchmakerSettings, is_overloaded: Callable[[], bool]
     ) -> None:
         self._db = db
-        self._limits = settings.max_queued_players, settings.max_live_matches
+        self._max_waiting = settings.max_queued_players
+        self._max_matches = settings.max_live_matches
+        self._sweep_s = settings.sweep_s
+        self._recount_at_s = -math.inf
         self._is_overloaded = is_overloaded
         self.fees = Fees(db, settings.fees)
         self.load = Load()
         self.pauses: list[Pause] = []
 
     async def refresh(self) -> None:
-        self.load, self.pauses = await store.load_and_pauses(self._db)
+        now_s = time.monotonic()
+        counted = self.load.matches if now_s < self._recount_at_s else None
+        self.load, self.pauses = await store.load_and_pauses(self._db, counted)
+        if counted is None:
+            wait_s = model.recount_in_s(self.load.matches, self._max_matches, self._sweep_s)
+            self._recount_at_s = now_s + wait_s
         metrics.WAITING.labels("queue").set(self.load.queued)
         metrics.WAITING.labels("lobby").set(self.load.in_lobbies)
         metrics.PAIRINGS.set(self.load.matches)
         metrics.PAUSES.set(len(self.pauses))
 
     def refusal(self, format: Format) -> ApiError | None:
-        has_room = not (model.is_full(self.load, *self._limits) or self._is_overloaded())
-        return model.server_refusal(format, self.pauses, has_room)
+        is_full = model.is_full(self.load, self._max_waiting, self._max_matches)
+        return model.server_refusal(format, self.pauses, not (is_full or self._is_overloaded()))
 
     async def set_pause(self, request: SetPause, caller: Caller) -> Pauses:
         """Pausing and resuming both take the place of every pause that they cover."""

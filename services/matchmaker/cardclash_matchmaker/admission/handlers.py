@@ -71,8 +71,9 @@ class Admission:
         if not fees:
             return {}
         try:
-            request = CheckFunds(fees=fees)
-            funds = await self._bus.call("wallet", request, FundsChecked, timeout_s=_ASK_TIMEOUT_S)
+            funds = await self._bus.call(
+                "wallet", CheckFunds(fees=fees), FundsChecked, timeout_s=_ASK_TIMEOUT_S, hedged=True
+            )
         except UnavailableError as error:
             return dict.fromkeys(fees, error)
         refusals = {p: model.funds_refusal(reason_name(n)) for p, n in funds.refusals.items()}

@@ -12,6 +12,8 @@ EXIT_COUNTS_S = 3600
 MAX_COOLDOWN_S = 3600
 _MAX_DOUBLINGS = 30
 _PAUSED_RETRY_S = 30
+# Those of a million players.
+_MOST_STARTS_PER_S = 10_000
 
 _CANNOT_PAY = {
     "INSUFFICIENT_FUNDS": "your balance does not cover the fee",
@@ -78,6 +80,11 @@ def is_paused(pauses: Iterable[Pause], format: Format) -> bool:
 
 def is_full(load: Load, max_waiting: int, max_matches: int) -> bool:
     return load.queued + load.in_lobbies >= max_waiting or load.matches >= max_matches
+
+
+def recount_in_s(matches: int, max_matches: int, longest_s: float) -> float:
+    """A count reads every match. It can wait for as long as the limit cannot have been reached."""
+    return min(longest_s, (max_matches - matches) / _MOST_STARTS_PER_S)
 
 
 def server_refusal(format: Format, pauses: Iterable[Pause], has_room: bool) -> ApiError | None:

@@ -7,6 +7,7 @@ from sqlalchemy import (
     Interval,
     SmallInteger,
     bindparam,
+    case,
     delete,
     func,
     insert,
@@ -105,11 +106,15 @@ _PAUSED = select(
     func.array_agg(pauses.c.game).label("paused_games"),
     func.array_agg(pauses.c.fee).label("paused_fees"),
 ).subquery()
+_COUNTED = bindparam("counted", type_=BigInteger)
 _LOAD = (
     select(
         func.count(activities.c.ticket_id).label("queued"),
         func.count(activities.c.lobby_id).label("in_lobbies"),
-        select(func.count()).select_from(pairings).label("matches"),
+        case(
+            (_COUNTED.is_(None), select(func.count()).select_from(pairings).scalar_subquery()),
+            else_=_COUNTED,
+        ).label("matches"),
         ANY_IS_DUE.label("tournaments_are_due"),
     )
     .where(IS_WAITING)
@@ -118,7 +123,8 @@ _LOAD = (
 _LOAD_AND_PAUSES = Precompiled(select(_LOAD, _PAUSED).select_from(_LOAD.join(_PAUSED, true())))
 
 
-async def load_and_pauses(sql: Sql) -> tuple[Load, list[Pause]]:
-    [row] = await sql.fetch(_LOAD_AND_PAUSES)
+async def load_and_pauses(sql: Sql, matches: int | None) -> tuple[Load, list[Pause]]:
+    """The matches are counted only if no number is given for them."""
+    [row] = await sql.fetch(_LOAD_AND_PAUSES, counted=matches)
     in_force = list(map(Pause, row.paused_games or (), row.paused_fees or ()))
     return Load(row.queued, row.in_lobbies, row.matches, row.tournaments_are_due), in_force

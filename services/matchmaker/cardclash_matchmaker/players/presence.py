@@ -40,13 +40,21 @@ class PresenceTracker:
 
     async def ask_gateways(self) -> None:
         waiting = await activities.waiting(self._outbox.db, self._grace_s)
-        player_ids = list(waiting)
-        for start in range(0, len(player_ids), _PLAYERS_PER_CALL):
-            question = RollCall(player_ids=player_ids[start : start + _PLAYERS_PER_CALL])
-            await self._bus.publish(subjects.ROLL_CALL, question)
+        await self._call_the_roll(list(waiting))
         silent = [player_id for player_id, is_overdue in waiting.items() if is_overdue]
         now_s = asyncio.get_running_loop().time()
         if silent and model.silence_means_gone(self._contact, now_s, self._grace_s):
             async with self._outbox.transaction() as tx:
                 gone = await activities.lock_queued_and_absent(tx.sql, silent)
                 await tickets.end(tx, gone, NOT_CONNECTED)
+
+    async def _call_the_roll(self, player_ids: list[str]) -> None:
+        if self._bus.is_direct and player_ids:
+            for player_id in player_ids:
+                await self._bus.publish_to_player(player_id, RollCall(player_ids=[player_id]))
+            # Every gateway answers this, which tells an absent player from an outage.
+            await self._bus.publish(subjects.ROLL_CALL, RollCall())
+            return
+        for start in range(0, len(player_ids), _PLAYERS_PER_CALL):
+            question = RollCall(player_ids=player_ids[start : start + _PLAYERS_PER_CALL])
+            await self._bus.publish(subjects.ROLL_CALL, question)

@@ -166,7 +166,10 @@ class Queue:
             for t in issued
             if (a := by_id[t.id]).practice_bot
         ]
-        changed = await tickets.match(tx, practice) if practice else await self._pools.pair(tx)
+        if practice:
+            changed = await tickets.match(tx, practice)
+        else:
+            changed = await self._pools.pair(tx, {ticket.format for ticket in issued})
         latest = _by_key(issued + changed)
         tickets.tell_owners(tx, (t for t in latest.values() if t.state == api.TICKET_STATE_QUEUED))
         return latest

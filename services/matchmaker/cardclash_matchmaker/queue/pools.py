@@ -1,6 +1,6 @@
 """Starts the matches that the queue has the people for."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from functools import partial
 
 from cardclash_matchmaker import metrics
@@ -29,11 +29,11 @@ class Pools:
         """For what no Join sets off: the house's turn, a player who is back, a lifted pause."""
         if not self._availability.load.queued:
             return
-        read = partial(store.candidates, self._outbox.db, lock=False)
+        read = partial(store.candidates, self._outbox.db)
         queued = await _not_paused(read, self._availability.pauses)
-        if any(model.matches(queued)):
+        if ready := {people[0].format for people in model.matches(queued)}:
             async with self._outbox.transaction() as tx:
-                await self.pair(tx)
+                await self.pair(tx, ready)
 
     async def overdue_s(self, ticket_grace_s: float) -> float:
         # A pairing that is stuck holds its players' rows, so that they soon seem to have gone.
@@ -41,14 +41,13 @@ class Pools:
         queued = await _not_paused(partial(store.all_queued, db), await pauses_in_force(db))
         return model.overdue_s(queued, ticket_grace_s)
 
-    async def pair(self, tx: Transaction) -> list[Ticket]:
-        """Returns the tickets that it changed."""
+    async def pair(self, tx: Transaction, pools: Collection[Format]) -> list[Ticket]:
+        """Locks nobody in any other pool. Returns the tickets that it changed."""
         # Read afresh, so that a pause holds on every replica once it has been answered.
         pauses = await pauses_in_force(tx.sql)
-        queued = await _not_paused(partial(store.candidates, tx.sql, lock=True), pauses)
-        if queued:
-            offer = await self._availability.fees.offer(tx.sql)
-            queued = [c for c in queued if offer.has(c.format.fee)]
+        offer = await self._availability.fees.offer(tx.sql)
+        open_pools = [f for f in pools if offer.has(f.fee) and not is_paused(pauses, f)]
+        queued = await store.lock_candidates(tx.sql, open_pools)
         outdated = [
             c.entrant.player_id for c in queued if not self._catalog.can_play(c.entrant.deck)
         ]

@@ -155,6 +155,7 @@ async def add_ratings(sql: Sql, by_ticket_id: Mapping[str, int]) -> None:
 
 _HELD = select(tickets).where(tickets.c.id == activities.c.ticket_id).limit(ONE).lateral("held")
 _SKIPPED = Rows("skipped", game=Integer, fee=Integer)
+_POOLS = Rows("pools", game=Integer, mode=Integer, fee=Integer)
 # Joined by commas. As a rule it is null, which costs less to read than an empty array.
 _HAS_BLOCKED = (
     select(func.string_agg(relations.c.other_id.cast(Text), literal_column("','")))
@@ -172,33 +173,36 @@ _QUEUED = (
     )
     .select_from(activities.join(_HELD, true()))
     .where(IS_WAITING)
-    .where(tuple_(_HELD.c.game, _HELD.c.fee).not_in(select(_SKIPPED.table)))
     .order_by(_HELD.c.queued_at, _HELD.c.id)
     .limit(literal_column(str(MAX_CANDIDATES)))
 )
-_ALL_QUEUED = Precompiled(_QUEUED)
+_NOT_SKIPPED = _QUEUED.where(tuple_(_HELD.c.game, _HELD.c.fee).not_in(select(_SKIPPED.table)))
+_ALL_QUEUED = Precompiled(_NOT_SKIPPED)
 # A player with no stream is passed over: its match would be played by the clock, for its fee.
-_CANDIDATES = Precompiled(_QUEUED.where(IS_PRESENT))
+_CANDIDATES = Precompiled(_NOT_SKIPPED.where(IS_PRESENT))
 _LOCK_CANDIDATES = Precompiled(
-    _QUEUED.where(IS_PRESENT).with_for_update(of=activities, skip_locked=True)
+    _QUEUED.where(
+        IS_PRESENT, tuple_(*_HELD.c["game", "mode", "fee"]).in_(select(_POOLS.table))
+    ).with_for_update(of=activities, skip_locked=True)
 )
 
 
-async def candidates(sql: Sql, skipping: Collection[Format], lock: bool) -> list[Candidate]:
-    """The oldest, but none with the game and fee of a format in `skipping`.
-
-    With `lock`, those that another replica has locked are left to it.
-    """
-    return await _read(sql, _LOCK_CANDIDATES if lock else _CANDIDATES, skipping)
+async def candidates(sql: Sql, skipping: Collection[Format]) -> list[Candidate]:
+    """The oldest, but none with the game and fee of a format in `skipping`."""
+    return await _read(sql, _CANDIDATES, _SKIPPED.bind((f.game, f.fee) for f in skipping))
 
 
 async def all_queued(sql: Sql, skipping: Collection[Format]) -> list[Candidate]:
     """As `candidates`, but with those who seem to have no stream."""
-    return await _read(sql, _ALL_QUEUED, skipping)
+    return await _read(sql, _ALL_QUEUED, _SKIPPED.bind((f.game, f.fee) for f in skipping))
 
 
-async def _read(sql: Sql, query: Precompiled, skipping: Collection[Format]) -> list[Candidate]:
-    skipped = _SKIPPED.bind((format.game, format.fee) for format in skipping)
+async def lock_candidates(sql: Sql, pools: Collection[Format]) -> list[Candidate]:
+    """The oldest in these pools. Those that another replica has locked are left to it."""
+    return await _read(sql, _LOCK_CANDIDATES, _POOLS.bind((f.game, f.mode, f.fee) for f in pools))
+
+
+async def _read(sql: Sql, query: Precompiled, binds: Mapping[str, object]) -> list[Candidate]:
     return [
         Candidate(
             ticket_id=row.id,
@@ -211,7 +215,7 @@ async def _read(sql: Sql, query: Precompiled, skipping: Collection[Format]) -> l
             has_blocked=frozenset(row.has_blocked.split(",") if row.has_blocked else ()),
             rating=row.rating,
         )
-        for row in await sql.fetch(query, **skipped)
+        for row in await sql.fetch(query, **binds)
     ]
 
 

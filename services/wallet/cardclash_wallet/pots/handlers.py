@@ -1,7 +1,8 @@
 """Opens a pot for each pairing and settles it on the match's ending, each exactly once."""
 
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager
+from typing import TypeVar
 
 import structlog
 from psycopg.errors import UniqueViolation
@@ -19,6 +20,8 @@ from cardclash_wallet.pots import model, store
 from cardclash_wallet.pots.model import Answer, Ending, Pot, PotError, Settlement
 from cardclash_wallet.settings import WalletSettings
 
+T = TypeVar("T")
+
 log = structlog.get_logger()
 
 
@@ -28,6 +31,15 @@ class Pots:
         self._house_loss_per_player = settings.house_loss_per_player
 
     async def open(self, pairings: list[Pairing]) -> None:
+        for some in _apart_from_the_house(pairings, lambda pairing: pairing.players):
+            await self._open(some)
+
+    async def settle(self, events: list[MatchEnded]) -> None:
+        paid = [event for event in events if event.summary.format.fee]
+        for some in _apart_from_the_house(paid, lambda event: event.summary.players):
+            await self._settle(some)
+
+    async def _open(self, pairings: list[Pairing]) -> None:
         pots = [_pot(p.match_id, p.format.fee, p.players) for p in pairings]
         new: list[tuple[Answer, Pairing]] = []
         async with self._locked(pots) as (tx, books, answers):
@@ -47,10 +59,7 @@ class Pots:
             event = "pot refused" if answer.refusals else "pot opened"
             log.info(event, match_id=answer.pot.match_id, fee=answer.pot.fee)
 
-    async def settle(self, events: list[MatchEnded]) -> None:
-        events = [event for event in events if event.summary.format.fee]
-        if not events:
-            return
+    async def _settle(self, events: list[MatchEnded]) -> None:
         endings = [_ending(event) for event in events]
         new: dict[str, Settlement] = {}
         notices = Notices()
@@ -90,6 +99,15 @@ class Pots:
         metrics.COINS_IN_POTS.set(totals.coins_in_pots)
         metrics.OLDEST_POT.set(totals.oldest_pot_s)
         metrics.HOUSE_BALANCE.set(totals.house_balance)
+
+
+def _apart_from_the_house(
+    events: list[T], players_of: Callable[[T], Iterable[Player]]
+) -> Iterator[list[T]]:
+    """Every replica needs the house's row, so the matches between people do not wait for it."""
+    for with_house in (False, True):
+        if some := [e for e in events if any(p.bot for p in players_of(e)) == with_house]:
+            yield some
 
 
 def _pot(match_id: str, fee: int, players: Iterable[Player]) -> Pot:

@@ -145,7 +145,7 @@ class ServiceSettings(BaseSettings):
     ] = setting("info", "The least severe log lines to write.")
     max_waiting_calls: Count = setting(10_000, "Calls that one process holds before it refuses.")
     overload_lag_s: Seconds = setting(
-        0.1, "New matches are refused while a gateway, matchmaker or worker is this far behind."
+        0.1, "New matches are refused while a gateway, a matchmaker or most workers are this late."
     )
     batch_interval_s: SecondsOrZero = setting(
         0.3, "Joins, pairings, pots and endings are each handled at most this often, in batches."

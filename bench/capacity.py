@@ -9,9 +9,7 @@ import gc
 import os
 import sys
 import time
-from collections import Counter
 
-import psycopg
 import uvloop
 
 from bench.memory import memory_mb
@@ -23,16 +21,6 @@ from cardclash_stack.launch import throwaway_stack
 
 SAMPLE_S = 10
 THINK_S = (0.5, 2.5)
-# The tables that keep rows for each match. Tickets go after a day, and the others never.
-KEPT = [
-    "match.log",
-    "match.endings",
-    "match.history",
-    "wallet.entries",
-    "wallet.pots",
-    "wallet.settlements",
-    "matchmaker.tickets",
-]
 ROW = "{:>6} {:>6} {:>8} {:>8} {:>7} {:>7} {:>6} {:>8} {:>12} {:>9}".format
 
 
@@ -54,13 +42,6 @@ def troubles_of(tally):
 def live_matches(stack):
     replicas = overview.scrape(stack.status().processes)
     return overview.figures(replicas.values())["live_matches"] or 0
-
-
-def stored_bytes(stack):
-    """By table, with its indexes."""
-    query = "SELECT name, pg_total_relation_size(name) FROM unnest(%s::text[]) name"
-    with psycopg.connect(stack.status().credentials.admin_database_url) as sql:
-        return Counter(dict(sql.execute(query, [KEPT])))
 
 
 async def watch(stack, crowd, seconds):
@@ -102,15 +83,12 @@ async def run(stack, options):
     load = Load(options.matches, think_s=THINK_S, transport=options.transport)
     async with crowd_at(stack, load) as crowd:
         gc.disable()  # its pauses would show as the server's latency
-        stored = await asyncio.to_thread(stored_bytes, stack)
         crowd.start(stagger_s=crowd.load.match_length_s(crowd.reveal_pause_s))
         live, peak_mb = await watch(stack, crowd, options.seconds)
         await crowd.stop(hurry=False)
     tally = crowd.tally
     troubles = troubles_of(tally)
     print(f"{tally.completed} played out, {tally.overload_refusals} joins refused, {troubles}")
-    each = {table: size // tally.ended for table, size in (stored_bytes(stack) - stored).items()}
-    print(f"{sum(each.values())} bytes stored for each: {each}")
     each_kb = (peak_mb - sum(idle.values())) * 2**20 / live / 1000
     print(f"{each_kb:.0f} kB for each of {live} live matches\nMiB before: {idle}")
     await asyncio.sleep(options.rest_s)

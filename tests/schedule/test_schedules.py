@@ -4,6 +4,7 @@ import dataclasses
 from collections import Counter
 from contextlib import asynccontextmanager
 
+import nats.errors
 import pytest
 import pytest_asyncio
 from sqlalchemy.dialects.postgresql import insert
@@ -12,14 +13,16 @@ from cardclash_match.hosting import journal, store
 from cardclash_match.records import store as records
 from cardclash_match.tables import workers
 from cardclash_matchmaker.lobbies import store as lobbies
+from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.outbox import Outbox, Transaction
 from cardclash_wallet.pots import store as pot_store
 from cardclash_wallet.pots.model import Answer
 from tests.schedule.ground import prepared
+from tests.schedule.network import Network
 from tests.schedule.world import FAULT_RATES, SCENES, ScheduleError, run_seed
 from tests.support.stack import Servers
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
+pytestmark = [pytest.mark.asyncio(loop_scope="module"), pytest.mark.timeout(900)]
 
 # A search stops at its first catch, which is nearly always among the first few.
 SEEDS_TO_SEARCH = range(1, 101)
@@ -133,9 +136,18 @@ async def test_without_the_outbox_an_event_sent_after_its_commit_is_lost(ground,
             yield transaction
         outbox.hand_over(transaction.announcements)
 
+    store, refused = Network.store, set()
+
+    # Left to chance, few seeds fail the publishing of just a settlement.
+    async def refuse_each_settlement_once(self, subject, body, timeout=None):
+        if subject == subjects.POT_SETTLED and body not in refused:
+            refused.add(body)
+            raise nats.errors.TimeoutError
+        await store(self, subject, body)
+
+    monkeypatch.setattr(Network, "store", refuse_each_settlement_once)
+    await run_seed(ground, 1, resume=False)  # which the outbox makes up for
     monkeypatch.setattr(Outbox, "transaction", commit_then_publish)
-    # At the usual rate, few seeds fail the publishing of just a settlement.
-    monkeypatch.setitem(FAULT_RATES, "publish refused", 0.6)
     monkeypatch.setitem(SCENES, "rematch", 4)
     await assert_caught(ground, "every commit is announced")
 
@@ -180,12 +192,6 @@ async def test_without_the_look_for_old_lobbies_one_stays_open(ground, monkeypat
 
 
 async def test_a_worker_that_looks_for_no_orders_keeps_an_unreadable_match(ground, monkeypatch):
-    void_orders = store.Store.void_orders
-
-    async def find_none(self, unreadable):
-        await void_orders(self, unreadable)
-        return {}
-
-    monkeypatch.setattr(store.Store, "void_orders", find_none)
+    monkeypatch.setattr(store.Store, "void_orders", do_nothing)
     monkeypatch.setitem(SCENES, "damaged log", 4)
     await assert_caught(ground, "no match left")

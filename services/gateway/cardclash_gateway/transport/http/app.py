@@ -79,9 +79,11 @@ class App:
             await _respond(response, send_with_extra)
         else:
             PEER.set(peer)
-            # Connect's library fails on a header that is not UTF-8.
+            # Connect's library fails on a header that is not UTF-8. The others are not copied,
+            # since an idle connection keeps its last request.
             scope["headers"] = [
-                (name, as_ascii(value).encode()) for name, value in scope["headers"]
+                line if line[1].isascii() else (line[0], as_ascii(line[1]).encode())
+                for line in scope["headers"]
             ]
             await self._rpc(scope, receive_and_charge, send_with_extra)
 

@@ -69,7 +69,25 @@ def test_a_gateway_that_does_not_echo_is_cut_off_left_a_gap_and_not_waited_for_a
     assert worker.give_up() == set()
     assert worker.give_up(after_s=0.25) == {"g"}
     assert (worker.done, worker.send()[0].number) == ([SUBSCRIBE, "cut off"], 2)
-    assert (worker.probe(), worker.end.heard_until_s(None)) == ({}, math.inf)
+    assert (worker.probe(), worker.end.heard_until_s(["g"])) == ({}, math.inf)
+
+
+@pytest.mark.parametrize(
+    "then",
+    [lambda w: w.hear_beat(gateway_id="h"), lambda w: w.end.note_outage(w.now_s)],
+    ids=["another is there", "the clocks stop"],
+)
+def test_no_time_passes_for_the_absent_while_the_silent_gateway_may_have_been_the_last(
+    worker, then
+):
+    worker.hear(1, SUBSCRIBE)
+    heard_s = worker.now_s
+    worker.hear(2, echo=worker.probe()["g"].probe)
+    worker.probe(after_s=0.5)
+    assert worker.give_up(after_s=STALL_S) == {"g"}
+    assert worker.end.heard_until_s(None) == heard_s
+    then(worker)
+    assert worker.end.heard_until_s(None) == math.inf
 
 
 @pytest.mark.parametrize(("silent_s", "is_known"), [(10, True), (WORKER_FORGETS_AFTER_S, False)])

@@ -65,6 +65,11 @@ class Follower(ABC):
     def has_several_streams(self) -> bool:
         return False
 
+    @property
+    def is_attached(self) -> bool:
+        """Whether each of its streams takes commands."""
+        return False
+
     @abstractmethod
     def show(self, match_id: str, update: Update, is_whole: bool) -> None:
         """A whole match, or the very next news of it. An ending has ended its subscription."""
@@ -116,7 +121,8 @@ class GatewayEnd(Generic[F]):
 
     def subscribe(self, follower: F, match_id: str, worker_id: str, now_s: float) -> None:
         follower.subscriptions[match_id] = Subscription(worker_id, now_s)
-        self._request(worker_id, follower.id, match_id).subscribe = True
+        request = self._request(worker_id, follower.id, match_id)
+        request.subscribe, request.is_attached = True, follower.is_attached
 
     def remove(self, follower: F, cut_off: bool) -> None:
         """Its last stream has closed. `cut_off` if that was the server's doing."""

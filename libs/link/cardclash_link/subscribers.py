@@ -26,7 +26,8 @@ class Subscribers:
             return None
         return set().union(*self.gateways.values())
 
-    def add(self, player_id: str, gateway_id: str) -> Connect:
+    def add(self, player_id: str, gateway_id: str, is_attached: bool = False) -> Connect:
+        self._has_strays |= not is_attached
         self.gateways[player_id].add(gateway_id)
         return Connect(self._seat_of[player_id])
 

@@ -56,6 +56,8 @@ class WorkerEnd:
         self._links: defaultdict[str, _GatewayLink] = defaultdict(_GatewayLink)
         self._probe = 0
         self._outage_at_s = -math.inf
+        # When a gateway that we have given up on was last heard, until we know if any is left.
+        self._maybe_last_heard_s = math.inf
 
     # Messages.
 
@@ -124,10 +126,11 @@ class WorkerEnd:
     def heard_until_s(self, gateway_ids: Collection[str] | None) -> float:
         """All that players sent through these gateways before then has arrived. None is for all.
 
-        It is infinite if none of them owes an echo.
+        It is infinite if nothing is awaited from them.
         """
         links = self._links.values() if gateway_ids is None else map(self._links.get, gateway_ids)
-        return min((link.echoed_s for link in links if link and link.unechoed), default=math.inf)
+        until_s = min((link.echoed_s for link in links if link and link.unechoed), default=math.inf)
+        return min(until_s, self._maybe_last_heard_s) if gateway_ids is None else until_s
 
     def give_up_on_silent(self, now_s: float, matches: Matches) -> set[str]:
         """Breaks the links of the gateways that have owed an echo for too long, and names them."""
@@ -138,6 +141,7 @@ class WorkerEnd:
         }
         for gateway_id in silent:
             link = self._links[gateway_id]
+            self._maybe_last_heard_s = min(self._maybe_last_heard_s, link.echoed_s)
             link.may_have_players = False
             link.unechoed.clear()
             link.skip_number()
@@ -152,6 +156,7 @@ class WorkerEnd:
     def receive_beat(self, message: GatewayAlive, now_s: float) -> None:
         link = self._links[message.gateway_id]
         link.alive_at_s = now_s
+        self._maybe_last_heard_s = math.inf
         if message.behind:
             link.behind_at_s = now_s
 
@@ -174,6 +179,7 @@ class WorkerEnd:
 
     def note_outage(self, now_s: float) -> None:
         """The worker has stopped its clocks, for whatever cause."""
+        self._maybe_last_heard_s = math.inf
         # Before the first gateway is heard from, nobody can have been cut off.
         if self._links:
             self._outage_at_s = now_s

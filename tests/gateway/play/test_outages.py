@@ -43,6 +43,15 @@ async def streams_on(bus):
     return OpenStreams(bus, links, Settings()), links
 
 
+@pytest.mark.parametrize("second_takes_commands", [False, True])
+async def test_a_worker_is_told_whether_commands_may_come_by_another_gateway(second_takes_commands):
+    streams, links = await streams_on(ScriptedBus())
+    async with streams.open(CLIENT, True), streams.open(CLIENT, second_takes_commands):
+        links.subscribe(links.end.followers["ann"], "m", "w")
+        [(_, mail)] = links.end.take_mail(0)
+    assert [request.is_attached for request in mail.requests] == [second_takes_commands]
+
+
 @pytest.mark.parametrize("frozen", ["match", "matchmaker"])
 async def test_a_player_whose_worker_asks_gets_its_match_although_a_look_up_goes_unanswered(frozen):
     bus = ScriptedBus(frozen)

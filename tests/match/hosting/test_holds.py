@@ -29,7 +29,7 @@ class Hosted:
         self.host = Host({}, Mock(), lambda: self.link.now_s)
         self.host.add(self.match)
         for player_id, seat in self.match.seat_of.items():
-            self._ask(seat, player_id, subscribe=True)
+            self._ask(seat, player_id, subscribe=True, is_attached=True)
             if dealt:
                 self.host.apply(self.match, commands.Ready(seat, b""))
 
@@ -43,6 +43,9 @@ class Hosted:
 
     def leave_stream(self, seat):
         self._ask(seat, self.table.start.occupants[seat].player_id, unsubscribe_cut_off=False)
+
+    def watch(self, seat):
+        self._ask(seat, self.table.start.occupants[seat].player_id, subscribe=True)
 
     def ready_through(self, gateway_id, seat):
         player_id = self.table.start.occupants[seat].player_id
@@ -134,9 +137,16 @@ def test_a_worker_that_takes_a_pick_long_after_the_deadline_logs_its_stall():
         ("g", None, True),
         ("other", None, False),
         ("other", lambda hosted: hosted.leave_stream(1), True),
+        ("other", lambda hosted: hosted.watch(1), True),
         ("other", lambda hosted: hosted.ready_through("h", seat=0), True),
     ],
-    ids=["its own", "another", "with a player absent", "with calls apart from a stream"],
+    ids=[
+        "its own",
+        "another",
+        "with a player absent",
+        "with one on Watch",
+        "with calls apart from a stream",
+    ],
 )
 def test_a_deadline_waits_for_the_echo_of_a_gateway_that_its_players_may_use(
     silent, meanwhile, waits

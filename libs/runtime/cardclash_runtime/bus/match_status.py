@@ -26,12 +26,12 @@ class MatchStatus:
 
 
 async def ask(
-    bus: Bus, match_ids: Collection[str], timeout_s: float = CALL_TIMEOUT_S
+    bus: Bus, match_ids: Collection[str], timeout_s: float = CALL_TIMEOUT_S, hedged: bool = False
 ) -> MatchStatus:
     if not match_ids:
         return MatchStatus([], set(), {})
     request = GetFates(match_ids=match_ids)
-    answer = await bus.call("match", request, Fates, timeout_s=timeout_s, hedged=True)
+    answer = await bus.call("match", request, Fates, timeout_s=timeout_s, hedged=hedged)
     live, ended = set(answer.live), {ending.summary.id: ending for ending in answer.ended}
     return MatchStatus([m for m in match_ids if m not in live and m not in ended], live, ended)
 

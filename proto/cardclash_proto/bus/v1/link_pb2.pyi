@@ -157,6 +157,7 @@ class SeatRequest(_message.Message):
     UNSUBSCRIBE_CUT_OFF_FIELD_NUMBER: _builtins.int
     HAS_SEVERAL_STREAMS_FIELD_NUMBER: _builtins.int
     SPAN_ID_FIELD_NUMBER: _builtins.int
+    IS_ATTACHED_FIELD_NUMBER: _builtins.int
     player_id: _builtins.str
     """The seat's player."""
     match_id: _builtins.str
@@ -169,6 +170,8 @@ class SeatRequest(_message.Message):
     """With a command: the player has more than one stream here, so an answer does not tell them all."""
     span_id: _builtins.int
     """With a command that is traced: the gateway's span, in the match's trace."""
+    is_attached: _builtins.bool
+    """With a subscription: the player's streams here take commands, so those come by no other gateway."""
     @_builtins.property
     def command(self) -> _play_pb2.AttachRequest:
         """A player's command. Its id is the gateway's own."""
@@ -183,10 +186,11 @@ class SeatRequest(_message.Message):
         unsubscribe_cut_off: _builtins.bool = ...,
         has_several_streams: _builtins.bool = ...,
         span_id: _builtins.int = ...,
+        is_attached: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["command", b"command", "kind", b"kind", "subscribe", b"subscribe", "unsubscribe_cut_off", b"unsubscribe_cut_off"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["command", b"command", "has_several_streams", b"has_several_streams", "kind", b"kind", "match_id", b"match_id", "player_id", b"player_id", "span_id", b"span_id", "subscribe", b"subscribe", "unsubscribe_cut_off", b"unsubscribe_cut_off"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["command", b"command", "has_several_streams", b"has_several_streams", "is_attached", b"is_attached", "kind", b"kind", "match_id", b"match_id", "player_id", b"player_id", "span_id", b"span_id", "subscribe", b"subscribe", "unsubscribe_cut_off", b"unsubscribe_cut_off"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["command", "subscribe", "unsubscribe_cut_off"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015

@@ -66,14 +66,14 @@ class OpenStreams:
         return player_id in self._players
 
     @asynccontextmanager
-    async def open(self, client: Client) -> AsyncIterator[Stream]:
+    async def open(self, client: Client, takes_commands: bool = False) -> AsyncIterator[Stream]:
         """The player is connected during the block. Its snapshot is the first message."""
         player_id = client.identity.player_id
         if not self.accepting:
             raise _going_away()
         self._capacity.take(player_id)
         player = self._players.setdefault(player_id, Player(player_id))
-        stream = Stream(client, self._settings.max_unread_updates, self._too_slow)
+        stream = Stream(client, self._settings.max_unread_updates, self._too_slow, takes_commands)
         player.streams.append(stream)
         metrics.STREAMS.inc()
         try:

@@ -21,6 +21,10 @@ class Player(Follower):
     def has_several_streams(self) -> bool:
         return len(self.streams) > 1
 
+    @property
+    def is_attached(self) -> bool:
+        return all(stream.takes_commands for stream in self.streams)
+
     def tell(self, update: Update) -> None:
         if update.HasField("settlement") and update.settlement.match_id in self.subscriptions:
             self.early_settlements[update.settlement.match_id] = update

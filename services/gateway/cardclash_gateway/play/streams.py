@@ -21,9 +21,14 @@ class Stream:
     """Everything that arrives while a write is under way goes out in the next one."""
 
     def __init__(
-        self, client: Client, max_unread: int, too_slow: Callable[["Stream"], None]
+        self,
+        client: Client,
+        max_unread: int,
+        too_slow: Callable[["Stream"], None],
+        takes_commands: bool = False,
     ) -> None:
         self.client = client
+        self.takes_commands = takes_commands
         self.match_id = ""  # the match that it has been sent in full, and so can be sent news of
         self.written_at_s = time.monotonic()
         # Its clock starts as the wall clock and then runs steadily, since clients count down by it.

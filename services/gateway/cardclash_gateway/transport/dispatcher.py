@@ -157,7 +157,8 @@ class Dispatcher:
                     async with self._streams.openings.turn(client.identity.player_id):
                         # A log-out closes only the streams that are open by then.
                         self._refuse_if_revoked(client.identity.session_id)
-                        stream = await exits.enter_async_context(self._streams.open(client))
+                        opening = self._streams.open(client, method.client_streaming)
+                        stream = await exits.enter_async_context(opening)
                     metrics.RPC_TIME.labels(method.name).observe(time.perf_counter() - started_s)
                     try:
                         yield stream

@@ -114,7 +114,7 @@ class Host:
                 if request.has_several_streams or gateways != {gateway_id}:
                     self._journal.changed_for(match, player_id)
         elif kind == "subscribe" and match:
-            self.apply(match, match.subscribers.add(player_id, gateway_id))
+            self.apply(match, match.subscribers.add(player_id, gateway_id, request.is_attached))
             self._journal.introduce(match, player_id, gateway_id)
         elif kind == "subscribe":
             mail = self._journal.mail_for(gateway_id)

@@ -20,7 +20,7 @@ class Placement:
         self._store = store
         self._listen = listen
         self._heard_within_s = heard_within_s
-        self._is_aside = False
+        self._is_aside = self._has_been_aside = False
         self._others: list[Load] = []
 
     def all_are_overloaded(self) -> bool:
@@ -35,6 +35,8 @@ class Placement:
         if self._is_aside != was_aside:
             metrics.ASIDE.set(self._is_aside)
             log.info("leaving new matches to others" if self._is_aside else "taking new matches")
-        # Again each time, since a new connection to NATS listens to everything.
-        if self._is_aside or was_aside:
+        self._has_been_aside |= self._is_aside
+        # Again each time: a new connection listens to everything, and then gets what the last one
+        # had left unsent.
+        if self._has_been_aside:
             await self._listen(not self._is_aside)

@@ -79,7 +79,7 @@ class Lifecycle:
 
     async def close_ended(self, match_ids: Collection[str], timeout_s: float) -> bool:
         """Without waiting for their events. Returns whether any of them had ended."""
-        status = await match_status.ask(self._bus, match_ids, timeout_s)
+        status = await match_status.ask(self._bus, match_ids, timeout_s, hedged=True)
         if status.ended:
             await self.ended(list(status.ended.values()))
         return bool(status.ended)

@@ -49,6 +49,12 @@ def counts(stack):
     return Counter(totals | {"statements": int(statements), "rows": rows.total()}), rows
 
 
+def analyse(stack):
+    """As PostgreSQL would within a minute. Until then its plans are those for empty tables."""
+    with psycopg.connect(stack.status().credentials.admin_database_url) as sql:
+        sql.execute("ANALYZE")
+
+
 async def per_second(stack, seconds, tally):
     before, ended, began_s = await asyncio.to_thread(counts, stack), tally.ended, time.monotonic()
     await asyncio.sleep(seconds)
@@ -75,6 +81,7 @@ async def measure_size(stack, matches):
     async with crowd_at(stack, matches) as crowd:
         idle, idle_rows, _ = await per_second(stack, IDLE_S, crowd.tally)
         await ramp_up(crowd)
+        await asyncio.to_thread(analyse, stack)
         busy, rows, matches_per_s = await per_second(stack, WINDOW_S, crowd.tally)
         await crowd.stop()
 

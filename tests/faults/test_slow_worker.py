@@ -53,14 +53,16 @@ async def test_new_matches_go_to_the_other_until_it_has_caught_up(crowd, stack):
             await crowd.quick_match(next(fees))
 
     await start_until_the_first_has_one_more()  # so that the gateway hears from it
+    pairs = [await crowd.guests(2) for _ in range(8)]
     async with slowed(stack, 1):
         await until(logged, stack, "leaving new matches to others", "match")
         await asyncio.sleep(3 * FROZEN_FOR_S)  # by when it is overloaded, and not only busy
         before = started(stack)
-        await asyncio.gather(*(crowd.quick_match(next(fees)) for _ in range(8)))
-        assert started(stack) == [before[0], before[1] + 8]
+        await asyncio.gather(*(crowd.quick_match(next(fees), players=two) for two in pairs))
+        assert started(stack) == [before[0], before[1] + len(pairs)]
 
     await until(lambda: not metric(stack, "cardclash_worker_aside", "match"))
+    await asyncio.to_thread(stack.wait_until_ready)
     await start_until_the_first_has_one_more()
 
 

@@ -100,17 +100,17 @@ async def _host_matches(
     # Connections of its own, so that no number of players' queries can hold up a commit.
     writer = Database(required(settings.database_url, "database_url"), "match", _WRITERS)
 
-    def load() -> Load | None:
-        return load_of(service.lag_s, settings.overload_lag_s) if service.is_ready else None
+    def load() -> Load:
+        return load_of(service.lag_s, settings.overload_lag_s)
 
-    store = Store(writer, service.outbox, service.id, load)
+    store = Store(writer, service.outbox, service.id, lambda: load() if service.is_ready else None)
     await wait_for("a lease", store.take_lease)
     matches: dict[str, LiveMatch] = {}
     links = Links(service.bus, service.id, settings.stall_s, now_s)
     audience = Audience(matches, service.id, service.bus.publish, now_s)
     journal = Journal(store, matches, links.send, settings.commit_linger_s, on_ended, audience)
     host = Host(matches, journal, now_s, matches_move=settings.resumes)
-    placement = Placement(store, service.listen, settings.stall_s)
+    placement = Placement(store, load, service.listen, settings.stall_s)
     timekeeper = Timekeeper(host, journal, links, settings.stall_s, placement.all_are_overloaded)
     intake = Intake(host, store, links.announce_starts, settings, draw_seed)
     take_overs = TakeOvers(host, journal, store, links.ask_to_subscribe, settings, intake.arriving)

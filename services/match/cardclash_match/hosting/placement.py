@@ -15,9 +15,14 @@ class Placement:
     """NATS deals pairings and calls at random among the workers that `listen`."""
 
     def __init__(
-        self, store: Store, listen: Callable[[bool], Awaitable[None]], heard_within_s: float
+        self,
+        store: Store,
+        load: Callable[[], Load],
+        listen: Callable[[bool], Awaitable[None]],
+        heard_within_s: float,
     ) -> None:
         self._store = store
+        self._load = load
         self._listen = listen
         self._heard_within_s = heard_within_s
         self._is_aside = self._has_been_aside = False
@@ -25,13 +30,13 @@ class Placement:
 
     def all_are_overloaded(self) -> bool:
         """As a rule, that is. Gateways then refuse new matches."""
-        own = self._store.load()
+        own = self._load()
         return own is Load.OVERLOADED and not stands_aside(own, self._others)
 
     async def compare_with_others(self) -> None:
         self._others = await self._store.loads_of_others(self._heard_within_s)
-        own, was_aside = self._store.load(), self._is_aside
-        self._is_aside = own is not None and stands_aside(own, self._others)
+        own, was_aside = self._load(), self._is_aside
+        self._is_aside = stands_aside(own, self._others)
         if self._is_aside != was_aside:
             metrics.ASIDE.set(self._is_aside)
             log.info("leaving new matches to others" if self._is_aside else "taking new matches")

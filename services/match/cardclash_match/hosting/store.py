@@ -318,7 +318,7 @@ class Store:
     ) -> None:
         """Each commit tells the other workers the `load`, which is None if we take no matches."""
         self.db = db
-        self.load = load
+        self._load = load
         self._outbox = outbox
         self._id = worker_id
 
@@ -357,7 +357,7 @@ class Store:
             statement, binds = _APPEND, _LOG_ROWS.bind(rows)
         else:
             statement, binds = _RENEW, {}
-        load = self.load()
+        load = self._load()
         lease = {"batch_number": batch, "own_load": None if load is None else int(load)}
         while not await self.db.value(statement, worker=self._id, **lease, **binds):
             # Copied first: a match that is claimed meanwhile would seem to be missing.

@@ -16,15 +16,15 @@ from urllib.request import urlopen
 
 import psycopg
 import uvloop
-from prometheus_client.parser import text_string_to_metric_families
 
+from bench.capacity import THINK_S
 from cardclash_bench import Crowd, Load, Transport
 from cardclash_bench.measurement import percentile_ms
+from cardclash_ops import overview
 from cardclash_runtime.bus.subjects import SERVICES
 from cardclash_stack.launch import throwaway_stack
 from cardclash_stack.plan import Plan
 
-THINK_S = (0.5, 2.5)
 WINDOW_S = 30
 IDLE_S = 10
 # (replicas of each service, live matches)
@@ -94,19 +94,11 @@ async def measure_size(stack, matches):
     print(f"  voided {crowd.tally.voided}, joins refused {crowd.tally.overload_refusals}")
 
 
-def samples_of(process):
-    with urlopen(process.metrics) as answer:
-        families = text_string_to_metric_families(answer.read().decode())
-    return [sample for family in families for sample in family.samples]
-
-
 def seen_by_healthy_workers(stack):
-    seen = Counter()
-    for sample in (s for process in stack.processes("match")[1:] for s in samples_of(process)):
-        name = sample.name.removeprefix("cardclash_")
-        if name in (*TROUBLES, "matches_started_total"):
-            seen[name] += sample.value
-    return seen
+    workers = overview.scrape(stack.processes("match")[1:]).values()
+    assert all(worker.values for worker in workers), "a healthy worker is not answering"
+    names = (*TROUBLES, "matches_started_total")
+    return {name: sum(worker.values[f"cardclash_{name}"] for worker in workers) for name in names}
 
 
 def strike(stack, fault):

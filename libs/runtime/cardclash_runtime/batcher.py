@@ -37,6 +37,31 @@ class Backlog(Generic[T]):
         return batch
 
 
+class Due:
+    """When to send a batch: now if something in it is urgent, else after lingering for more."""
+
+    def __init__(self, linger_s: float) -> None:
+        self._linger_s = linger_s
+        self._due = asyncio.Event()
+        self._lingering: asyncio.TimerHandle | None = None
+
+    def now(self) -> None:
+        self._due.set()
+
+    def soon(self) -> None:
+        if self._lingering is None and not self._due.is_set():
+            self._lingering = asyncio.get_running_loop().call_later(self._linger_s, self._due.set)
+
+    async def wait(self) -> None:
+        await self._due.wait()
+
+    def clear(self) -> None:
+        self._due.clear()
+        if self._lingering:
+            self._lingering.cancel()
+            self._lingering = None
+
+
 class Batcher(Generic[T, R]):
     """Callers `submit` one item each, and `handle` answers a batch of them, in order."""
 

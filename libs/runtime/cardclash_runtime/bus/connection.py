@@ -4,7 +4,7 @@ import asyncio
 import math
 import ssl
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
@@ -29,7 +29,7 @@ CALL_TIMEOUT_S = 4.0
 
 M = TypeVar("M", bound=Message)
 # By the name of the type of message that each takes.
-Handlers: TypeAlias = Mapping[str, tuple[type[Message], Callable[[Any], None]]]
+Handlers: TypeAlias = dict[str, tuple[type[Message], Callable[[Any], None]]]
 
 log = structlog.get_logger()
 

@@ -15,6 +15,7 @@ from cardclash_link.pace import Pace
 from cardclash_proto.bus.v1.calls_pb2 import Location
 from cardclash_proto.bus.v1.link_pb2 import GatewayAlive, Summons, ToGateway
 from cardclash_proto.v1.play_pb2 import AttachRequest
+from cardclash_runtime.batcher import Due
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.connection import Bus
 from cardclash_runtime.ids import steady_ms
@@ -41,9 +42,8 @@ class Links:
         self.mail = Mail(bus)
         self._id = gateway_id
         self._loop = asyncio.get_running_loop()
-        self._interval_s = interval_s
-        self._mail_is_due = asyncio.Event()
-        self._lingering: asyncio.TimerHandle | None = None
+        self._pace = Pace(interval_s)
+        self._due = Due(_LINGER_INTERVALS * interval_s)
         self._last_beat: GatewayAlive | None = None
         self.now_s = self._loop.time
         self.end: GatewayEnd[Player] = GatewayEnd(
@@ -110,23 +110,18 @@ class Links:
 
     def _mail_waits(self, is_urgent: bool) -> None:
         if is_urgent:
-            self._mail_is_due.set()
-        elif self._lingering is None:
-            wait_s = _LINGER_INTERVALS * self._interval_s
-            self._lingering = self._loop.call_later(wait_s, self._mail_is_due.set)
+            self._due.now()
+        else:
+            self._due.soon()
 
     async def run(self) -> None:
-        pace = Pace(self._interval_s)
         while True:
-            await self._mail_is_due.wait()
+            await self._due.wait()
             await self.flush()
-            await asyncio.sleep(pace.wait_after_sending_s(self.now_s()))
+            await asyncio.sleep(self._pace.wait_after_sending_s(self.now_s()))
 
     async def flush(self) -> None:
-        self._mail_is_due.clear()
-        if self._lingering:
-            self._lingering.cancel()
-            self._lingering = None
+        self._due.clear()
         self.on_sending()
         for worker_id, message in self.end.take_mail(self.now_s()):
             # A 0.1.0 worker that has just started crashes if mail reaches it before any beat.

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from google.protobuf.message import Message
 from nats.aio.subscription import Subscription
 
-from cardclash_runtime.bus.connection import Bus
+from cardclash_runtime.bus.connection import Bus, Handlers
 
 M = TypeVar("M", bound=Message)
 
@@ -16,7 +16,7 @@ M = TypeVar("M", bound=Message)
 class Mail:
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
-        self._handlers: dict[str, tuple[type[Message], Callable[[Any], None]]] = {}
+        self._handlers: Handlers = {}
         self._streams: Counter[str] = Counter()  # by player
         self._subscriptions: dict[str, Subscription] = {}
 

@@ -19,6 +19,7 @@ from cardclash_match.hosting.store import Store
 from cardclash_match.logs.bugs import report_bug
 from cardclash_match.logs.model import LogRow
 from cardclash_proto.bus.v1.link_pb2 import SeatRequest, ToGateway
+from cardclash_runtime.batcher import Due
 from cardclash_runtime.errors import UnavailableError, cause_of
 from cardclash_runtime.tracing import commands as tracing
 from cardclash_runtime.tracing.spans import Span
@@ -61,12 +62,10 @@ class Journal:
         self._store = store
         self._matches = matches
         self._send = send
-        self._linger_s = linger_s
         self._on_ended = on_ended
         self._batch = _Batch()
         self._number = 0
-        self._due = asyncio.Event()
-        self._lingering: asyncio.TimerHandle | None = None
+        self._due = Due(linger_s)
         # Of the commit in progress: when it began, and why it last failed.
         self._committing: tuple[float, str] | None = None
 
@@ -81,12 +80,12 @@ class Journal:
         self._batch.changed.add(match)
         if turns_known is not None:
             self._batch.turns_known.setdefault(match, turns_known)
-        self._linger()
+        self._due.soon()
 
     def changed_for(self, match: LiveMatch, player_id: str) -> None:
         """Something that is not logged, and that the other seats must not learn of."""
         self._batch.private.add((match, player_id))
-        self._linger()
+        self._due.soon()
 
     def revealed(self, now_s: float) -> None:
         self._batch.revealed_at_s.append(now_s)
@@ -94,7 +93,7 @@ class Journal:
 
     def introduce(self, match: LiveMatch, player_id: str, gateway_id: str) -> None:
         self._batch.newcomers.add((match, player_id, gateway_id))
-        self._linger()
+        self._due.soon()
 
     def trace(self, command: SeatRequest) -> None:
         self._batch.spans += tracing.at_worker(command)
@@ -105,17 +104,13 @@ class Journal:
         self.hurry()
 
     def mail_for(self, gateway_id: str) -> ToGateway:
-        self._linger()
+        self._due.soon()
         return self._batch.mail[gateway_id]
 
     def hurry(self) -> asyncio.Event:
         """Commit now. The event is set once all that has happened so far is durable and sent."""
-        self._due.set()
+        self._due.now()
         return self._batch.saved
-
-    def _linger(self) -> None:
-        if self._lingering is None and not self._due.is_set():
-            self._lingering = asyncio.get_running_loop().call_later(self._linger_s, self._due.set)
 
     async def run(self) -> None:
         while True:
@@ -124,9 +119,6 @@ class Journal:
 
     async def flush(self) -> None:
         self._due.clear()
-        if self._lingering:
-            self._lingering.cancel()
-            self._lingering = None
         batch, self._batch = self._batch, _Batch()
         _write_mail(batch)  # first, since it may void a match
         public_mail = self._audience.write(batch.turns_known) if self._audience else None

@@ -2,6 +2,7 @@
 
 import json
 import socket
+import ssl
 import time
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -15,7 +16,12 @@ from tests.web.wire import PATIENCE_S, path_of
 PATH = path_of("Play.Attach")
 
 
-def dial(url, path=PATH, **options):
+def dial(url, path=PATH, ca_file=None, **options):
+    if ca_file:
+        options["ssl"] = context = ssl.create_default_context(cafile=ca_file)
+        # This client reads in one thread and writes in another. If it takes in one of TLS 1.3's
+        # session tickets while it writes the request, no answer ever comes.
+        context.maximum_version = ssl.TLSVersion.TLSv1_2
     sock = socket.socket()
     # Small and fixed, so that a stream that is not read soon backs up into the server.
     sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 16_384)

@@ -95,7 +95,7 @@ def idle_streams(stack, proxies):
                 proxy, player = proxies[name], Player(stack.web)
                 opened[name] = (
                     streams.enter_context(attached_by_grpc(proxy, player)),
-                    streams.enter_context(Attached(player, proxy.url, ssl=proxy.context)),
+                    streams.enter_context(Attached(player, proxy.url, ca_file=proxy.tls.ca_file)),
                     streams.enter_context(player.watch(proxy.url, proxy.context)),
                 )
         stack.wait_until_ready()
@@ -183,11 +183,11 @@ def each_stream_ends_when_its_client_closes_it(stack):
 @each_proxy
 def test_a_socket_from_another_sites_page_is_refused(proxies, name):
     proxy = proxies[name]
-    with dial(proxy.url, ssl=proxy.context, origin=proxy.url):
+    with dial(proxy.url, ca_file=proxy.tls.ca_file, origin=proxy.url):
         pass
     with (
         pytest.raises(InvalidStatus, match="403"),
-        dial(proxy.url, ssl=proxy.context, origin="https://127.0.0.1"),
+        dial(proxy.url, ca_file=proxy.tls.ca_file, origin="https://127.0.0.1"),
     ):
         pass
 

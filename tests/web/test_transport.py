@@ -149,7 +149,7 @@ def test_the_web_port_has_the_gateways_certificate(tmp_path):
     with Stack({"tls_cert_file": cert, "tls_key_file": key}) as stack:
         trusting = ssl.create_default_context(cafile=cert)
         assert json.loads(fetch(stack.web, "POST", CONFIG, b"{}", JSON, trusting).body)["fees"]
-        with dial(stack.web, ssl=trusting) as secure:
+        with dial(stack.web, ca_file=cert) as secure:
             secure.send("nonsense")
             assert ending_of(secure)[2] == "TOKEN_INVALID"
         with pytest.raises(ConnectionError):

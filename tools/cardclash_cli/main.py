@@ -3,6 +3,8 @@
 Each command's module imports its heavy dependencies when it runs, so that the others start quickly.
 """
 
+from functools import cache
+
 import typer
 
 from cardclash_cli import (
@@ -36,6 +38,7 @@ from cardclash_cli import (
 )
 
 
+@cache  # it adds to the modules' own apps
 def build_app() -> typer.Typer:
     app = typer.Typer(
         help="Run, play, audit and operate a Card Clash server.",

@@ -35,6 +35,7 @@ async def test_no_pick_is_made_for_anyone_and_the_clash_reopens_in_full(crowd, s
         await asyncio.sleep(TURN_S + 0.5)
         over_ms = now_ms()
         if cause.startswith("a gateway"):
+            await first.feed.until(lambda: any(s.disconnected for s in first.feed.state.seats))
             second = await come_back(crowd, second)
 
     await asyncio.to_thread(stack.wait_until_ready)

@@ -25,6 +25,8 @@ SETTINGS = PATIENT | {
     "max_waiting_calls": ROOM_FOR_CALLS,
     "database_connections": 2,
     "sweep_s": 0.2,
+    # A commit that waited for the lock would still stop the clocks, or the matches.
+    "stall_s": 8,
     # Readers that are refused ask again at once.
     "calls_per_second": 10_000,
     "address_calls_per_second": 100_000,

@@ -273,6 +273,10 @@ async def test_an_export_has_all_of_a_player_and_deletion_leaves_only_the_id(sta
         print("missing:", missing)
         return not missing
 
+    async def has_its_entry_back():
+        return not (await player.GetBalance()).in_pools
+
+    await eventually(has_its_entry_back)
     await eventually(has_every_kind)
     assert (lines[0]["player_id"], lines[-1]) == (player.id, {"record": "end"})
     assert tables.tables_with(stack, player.id) <= tables.EXPORTED | tables.IN_TRANSIT

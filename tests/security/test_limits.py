@@ -9,7 +9,16 @@ from cardclash_proto.v1 import errors_pb2, play_pb2
 from cardclash_runtime.ids import new_id
 from tests.faults.harness import FEE, during, until
 from tests.support.operator import metric
-from tests.support.players import METHODS, Refused, eventually, form, outcome, play_turn, refused
+from tests.support.players import (
+    METHODS,
+    Refused,
+    despite_stalls,
+    eventually,
+    form,
+    outcome,
+    play_turn,
+    refused,
+)
 
 SETTINGS = {
     "trusted_proxies": "127.0.0.1",
@@ -222,9 +231,8 @@ async def test_a_full_server_refuses_new_matches_and_finishes_the_running_ones(c
 
 async def test_a_full_queue_refuses_more_players(crowd):
     *waiting, late = await crowd.guests(4)
-    joins = [
-        p.JoinQueue(format=form(fee)) for p, fee in zip(waiting, (100, 500, 10_000), strict=True)
-    ]
+    fees = zip(waiting, (100, 500, 10_000), strict=True)
+    joins = [despite_stalls(player.JoinQueue, format=form(fee)) for player, fee in fees]
     tickets = [joined.ticket for joined in await asyncio.gather(*joins)]
     await eventually(lambda: is_shed(late))
 

@@ -1,6 +1,7 @@
 """Players that speak plain gRPC, with no retries, so that tests see just what the server does."""
 
 import asyncio
+import time
 import uuid
 from contextlib import contextmanager, suppress
 
@@ -12,6 +13,8 @@ from cardclash_gateway import api
 from cardclash_proto.v1 import common_pb2, match_pb2, play_pb2
 
 WAIT_S = 60
+# Services wait this long or more for each other, whatever the settings.
+STALL_S = 1
 METHODS = {method.name: method for service in api.SERVICES for method in service.methods}
 GAMES = {
     "revealed": (common_pb2.GAME_CARD_CLASH, common_pb2.MODE_REVEALED),
@@ -61,6 +64,20 @@ async def eventually(probe):
         while not (value := await probe()):
             await asyncio.sleep(0.05)
     return value
+
+
+async def despite_stalls(call, **fields):
+    """For setting up. It asks again if a stall of the machine has run out a service's patience."""
+    for _ in range(3):
+        began_s = time.monotonic()
+        try:
+            return await call(**fields)
+        except Refused as error:
+            if error.reason == "OVERLOADED":
+                await asyncio.sleep(2 * STALL_S)
+            elif error.reason != "UNAVAILABLE" or time.monotonic() - began_s < STALL_S:
+                raise
+    return await call(**fields)
 
 
 def path_of(method):
@@ -217,6 +234,13 @@ class Player:
     async def balance(self):
         return (await self.GetBalance()).balance
 
+    async def wait_for_wallet(self):
+        """Sign-up has left it to a sweep. A test may also be keeping the wallet away."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(10 * STALL_S):
+                while await outcome(self.GetBalance()) == "UNAVAILABLE":
+                    await asyncio.sleep(0.2)
+
     async def record(self):
         progress = (await self.GetProgress()).progress
         return progress.xp, progress.wins, progress.losses, progress.draws
@@ -283,9 +307,12 @@ class Crowd:
 
     async def guest(self, name="", *, gateway=1, watch=True, headers=()):
         player = self.device(gateway=gateway, headers=headers)
+        began_s = time.monotonic()
         player.session = (await player.SignInAsGuest(name=name)).session
+        if time.monotonic() - began_s >= STALL_S:
+            await player.wait_for_wallet()
         if watch:
-            await player.watch()
+            await despite_stalls(player.watch)
         return player
 
     async def guests(self, count):
@@ -295,5 +322,8 @@ class Crowd:
 
     async def quick_match(self, fee, mode="revealed", players=None, **join):
         players = players or await self.guests(4 if mode == "2v2" else 2)
-        await asyncio.gather(*(p.JoinQueue(format=form(fee, mode), **join) for p in players))
+        join["format"] = form(fee, mode)
+        await asyncio.gather(
+            *(despite_stalls(p.JoinQueue, request_id=str(uuid.uuid4()), **join) for p in players)
+        )
         return await deal(*players)

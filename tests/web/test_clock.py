@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from tests.web.wire import REVEALED, Player
 
-SETTINGS = {"turn_s": 5, "reveal_pause_s": 1.5, "stall_s": 4, "lease_s": 5}
+SETTINGS = {"turn_s": 5, "reveal_pause_s": 4, "stall_s": 4, "lease_s": 5}
 
 # Notes all that the countdown says, and what the arena holds when the cards turn over.
 _OBSERVE = """

@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 
 import pytest
@@ -19,7 +19,7 @@ from tests.web.framing import Framed, portal_site
 from tests.web.network import Network
 from tests.web.test_playing import MARKUP
 from tests.web.test_rooms import befriend, lacks, snapshot_of
-from tests.web.wire import REVEALED, Player, fetch, path_of, play_out, start_match, until
+from tests.web.wire import REVEALED, Player, Refused, fetch, path_of, play_out, start_match, until
 
 SETTINGS = {
     "tournament_countdown_s": 0.2,
@@ -190,6 +190,7 @@ def test_eight_people_enter_by_a_link_and_play_to_the_prizes(phone, stack):
     with no_match_starts(stack):
         for number in (4, 5):
             play(number)
+        expect(loser.page.get_by_role("link", name="Watch")).to_have_count(0)
 
     loser.follow("Watch")
 
@@ -262,9 +263,10 @@ def test_a_big_bracket_shows_ones_path_and_a_void_match_is_played_again(phone, s
             if "liveMatchId" in tie and own.id in tie["playerIds"]:
                 return tie["liveMatchId"]
             if "liveMatchId" in tie and tie["round"] == 1 and tie["liveMatchId"] not in left:
-                left.add(tie["liveMatchId"])
                 [leaver] = (other for other in others if other.id == tie["playerIds"][0])
-                leaver.call("Play.Leave", matchId=tie["liveMatchId"])
+                with suppress(Refused):  # the bracket names a match before a worker has it
+                    leaver.call("Play.Leave", matchId=tie["liveMatchId"])
+                    left.add(tie["liveMatchId"])
         return None
 
     left = set()

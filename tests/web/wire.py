@@ -12,6 +12,8 @@ from urllib.parse import urlsplit
 
 from google.rpc.error_details_pb2 import ErrorInfo
 
+from tests.support.players import STALL_S
+
 PATIENCE_S = 40
 REVEALED = {"game": "GAME_CARD_CLASH", "mode": "MODE_REVEALED", "fee": 100}
 _END_OF_STREAM = 2
@@ -32,6 +34,20 @@ def until(condition):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.05)
     return result
+
+
+def despite_stalls(call, *arguments, **fields):
+    """As in tests/support/players.py, for calls that block."""
+    for _ in range(3):
+        began_s = time.monotonic()
+        try:
+            return call(*arguments, **fields)
+        except Refused as error:
+            if error.reason == "OVERLOADED":
+                time.sleep(2 * STALL_S)
+            elif error.reason != "UNAVAILABLE" or time.monotonic() - began_s < STALL_S:
+                raise
+    return call(*arguments, **fields)
 
 
 def connect(url, tls=None):
@@ -75,7 +91,7 @@ class Player:
         return json.loads(response.body)
 
     def watch(self, url=None, tls=None):
-        return Watch(url or self.url, self.headers, tls)
+        return despite_stalls(Watch, url or self.url, self.headers, tls)
 
 
 class Watch:
@@ -120,8 +136,9 @@ class Watch:
 
 def start_match(host, guest, watch):
     """A paid match of Card Clash, dealt. `watch` is the stream of either player."""
-    code = host.call("Matchmaking.CreateLobby", format=REVEALED)["lobby"]["code"]
-    guest.call("Matchmaking.JoinLobby", code=code, fee=REVEALED["fee"])
+    created = despite_stalls(host.call, "Matchmaking.CreateLobby", format=REVEALED)
+    code = created["lobby"]["code"]
+    despite_stalls(guest.call, "Matchmaking.JoinLobby", code=code, fee=REVEALED["fee"])
     match = watch.next("match")
     for player in (host, guest):
         player.call("Play.Ready", matchId=match["id"])

@@ -50,7 +50,9 @@ class Settings(GatewaySettings, MatchmakerSettings, MatchSettings, WalletSetting
     server_plaintext: bool = setting(False, "Call that gateway without TLS.")
     username: str | None = setting(None, "The account as which `audit` and `admin` log in.")
     password: SecretStr | None = setting(None, "Its password. Without it they ask.")
-    token: SecretStr | None = setting(None, "An admin key or an access token, to use instead.")
+    token: SecretStr | None = setting(
+        None, "An admin key, API key or access token, to use instead."
+    )
 
 
 def load_settings() -> Settings:

@@ -42,3 +42,21 @@ asyncio.run(heap.tidy())
 print(alive() is None)
 """
     assert subprocess.check_output([sys.executable, "-c", program]).split() == [b"False", b"True"]
+
+
+def test_a_steady_load_is_not_paused_again_soon_but_its_ebb_is_collected():
+    program = """
+import asyncio, gc
+from cardclash_runtime.service.heap import Heap
+
+def collections_after_tidying():
+    before = gc.get_stats()[2]["collections"]
+    asyncio.run(heap.tidy())
+    return gc.get_stats()[2]["collections"] - before
+
+heap, load = Heap(), [[] for _ in range(90_000)]
+print(collections_after_tidying(), collections_after_tidying())
+del load
+print(collections_after_tidying())
+"""
+    assert subprocess.check_output([sys.executable, "-c", program]).split() == [b"1", b"0", b"1"]

@@ -3,9 +3,12 @@
 import ctypes
 import gc
 import sys
+import time
 
 TIDY_S = 10.0
 _FEW_BLOCKS = 100_000
+# Of the time, under a steady load. Far too little to show in the 99th percentile of a latency.
+_MOST_IN_PAUSES = 0.0005
 
 # glibc keeps what is freed unless it is asked. Other C libraries have no such call.
 _malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
@@ -19,6 +22,7 @@ class Heap:
         gc.set_threshold(50_000, 20, 100)
         self._idle_blocks = sys.getallocatedblocks()
         self._peak = 0
+        self._rests_until_s = 0.0
 
     def _load(self) -> int:
         return sys.getallocatedblocks() - self._idle_blocks
@@ -27,8 +31,11 @@ class Heap:
         load = self._load()
         self._peak = max(self._peak, load)
         # A full collection pauses for as long as the heap is large, so it waits for the ebb.
-        if load < max(_FEW_BLOCKS, self._peak / 2):
+        if load < self._peak / 2 or (load < _FEW_BLOCKS and time.monotonic() > self._rests_until_s):
+            began_s = time.thread_time()
             gc.collect()
+            pause_s = time.thread_time() - began_s
+            self._rests_until_s = time.monotonic() + pause_s / _MOST_IN_PAUSES
             self._peak = self._load()
         if _malloc_trim:
             _malloc_trim(0)

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from typing import NoReturn
 
 from cardclash_gateway.edge.clients import Client
 from cardclash_link.skew import move_deadlines, noticeable_ms, state_in
@@ -40,6 +41,7 @@ class Stream:
         self._unread = 0
         self._number = 0
         self._news = asyncio.Event()
+        self._tell: Callable[[], None] = self._news.set
 
     def push(self, update: Update) -> None:
         self._waiting.updates.append(update)
@@ -52,12 +54,12 @@ class Stream:
 
     def _added(self) -> None:
         self._unread += 1
-        self._news.set()
+        self._tell()
         if self._unread > self._max_unread:
             self._too_slow(self)
 
     def beat(self) -> None:
-        self._news.set()
+        self._tell()
 
     def close(self, reason: ApiError) -> None:
         self.closed = reason
@@ -92,6 +94,21 @@ class Stream:
         if self.closed:
             raise self.closed
         self._news.clear()
+        return self.take()
+
+    async def tell(self, has_news: Callable[[], None]) -> NoReturn:
+        """In place of `next`, which wakes a task for each message. After `has_news`, `take` one."""
+        self._tell = has_news
+        try:
+            has_news()
+            while not self.closed:
+                self._news.clear()
+                await self._news.wait()
+            raise self.closed
+        finally:
+            self._tell = self._news.set
+
+    def take(self) -> Updates:
         message, self._waiting, self._unread = self._waiting, Updates(), 0
         self._number += 1
         message.number = self._number

@@ -79,8 +79,7 @@ class App:
             await _respond(response, send_with_extra)
         else:
             PEER.set(peer)
-            # Connect's library fails on a header that is not UTF-8. The others are not copied,
-            # since an idle connection keeps its last request.
+            # Connect's library fails on a header that is not UTF-8.
             scope["headers"] = [
                 line if line[1].isascii() else (line[0], as_ascii(line[1]).encode())
                 for line in scope["headers"]

@@ -3,6 +3,7 @@
 import re
 import socket
 from collections.abc import Collection
+from contextvars import Context
 from typing import Any
 
 import h11
@@ -10,7 +11,7 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from cardclash_gateway.transport.http.prefix import without
 from cardclash_gateway.transport.http.requests import peer_of, socket_refusal
-from cardclash_gateway.transport.http.silence import CHECK_S, is_silent
+from cardclash_gateway.transport.http.silence import CHECK_S, Silence
 
 # Longer than the 60 s for which load balancers usually keep an idle connection.
 IDLE_S = 65
@@ -68,8 +69,9 @@ class Connection(H11Protocol):
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
         self.conn = _BoundedParser(h11.SERVER, MAX_HEAD_BYTES)
-        self._socket = transport.get_extra_info("socket")
-        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
+        connection = transport.get_extra_info("socket")
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
+        self._silence = Silence(connection)
         self._waiting_on: object = None
         self._waited_s = 0.0
         self._is_unreadable = False
@@ -88,6 +90,13 @@ class Connection(H11Protocol):
         else:
             super().handle_events()
 
+    def on_response_complete(self) -> None:
+        """An idle connection lets go of its last request, which its timer's context holds too."""
+        Context().run(super().on_response_complete)
+        if self.conn.their_state is h11.IDLE:
+            self.cycle = self.scope = self.headers = self._waiting_on = None  # type: ignore[assignment]
+            self._waited_s = 0
+
     def send_400_response(self, msg: str) -> None:
         self._is_unreadable = True
         self.flow.pause_reading()
@@ -104,7 +113,7 @@ class Connection(H11Protocol):
 
     def check(self, heartbeat_s: float) -> None:
         """Call it every `CHECK_S`."""
-        if is_silent(self._socket, heartbeat_s) or self._has_stalled():
+        if self._silence.has_lasted(heartbeat_s) or self._has_stalled():
             self.transport.abort()
 
     def _has_stalled(self) -> bool:

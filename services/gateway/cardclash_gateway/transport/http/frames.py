@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import socket
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +9,7 @@ import picows
 from picows.picows import WSProtocol  # type: ignore[attr-defined]
 
 from cardclash_gateway.transport.http.connection import IDLE_S
-from cardclash_gateway.transport.http.silence import CHECK_S, is_silent
+from cardclash_gateway.transport.http.silence import CHECK_S, Silence
 
 # At most 85 frames, after which the listener can have reading stop.
 _SLICE_BYTES = 512
@@ -30,8 +29,9 @@ class Frames(asyncio.Protocol):
         max_frame_bytes: int,
         connections: set[Any],
     ) -> None:
-        self.writable = asyncio.Event()
-        self.writable.set()
+        self.is_writable = True
+        self._once_writable: list[Callable[[], object]] = []
+        self._loop = asyncio.get_running_loop()
         self._connections = connections
         # picows's own server would need a port to itself.
         self._parser = WSProtocol(
@@ -57,7 +57,7 @@ class Frames(asyncio.Protocol):
 
     def connection_made(self, transport: Any) -> None:
         self.transport: asyncio.Transport = transport
-        self._socket: socket.socket = transport.get_extra_info("socket")
+        self._silence = Silence(transport.get_extra_info("socket"))
         # What waits beyond the kernel's buffer is kept as updates, which are counted and bounded.
         transport.set_write_buffer_limits(high=_WRITE_BUFFER_BYTES)
         self._connections.add(self)
@@ -66,7 +66,8 @@ class Frames(asyncio.Protocol):
     def connection_lost(self, error: Exception | None) -> None:
         self._connections.discard(self)
         self._parser.connection_lost(error)
-        self._parser = None  # picows's objects refer to this one
+        # picows's objects and the listener refer to this one.
+        self._parser, self._once_writable = None, []
 
     def data_received(self, data: bytes) -> None:
         self._unparsed = memoryview(bytes(self._unparsed) + data if self._unparsed else data)
@@ -91,16 +92,25 @@ class Frames(asyncio.Protocol):
             self.transport.resume_reading()
 
     def pause_writing(self) -> None:
-        self.writable.clear()
+        self.is_writable = False
 
     def resume_writing(self) -> None:
-        self.writable.set()
+        self.is_writable = True
+        while self._once_writable:
+            self._loop.call_soon(self._once_writable.pop(0))
+
+    def when_writable(self, write: Callable[[], object]) -> None:
+        """Not before the loop's next turn, so that all of this turn's news shares one write."""
+        if self.is_writable:
+            self._loop.call_soon(write)
+        else:
+            self._once_writable.append(write)
 
     def check(self, heartbeat_s: float) -> None:
         """Call it every `CHECK_S`."""
-        is_stalled = not self.writable.is_set() or self.transport.is_closing()
+        is_stalled = not self.is_writable or self.transport.is_closing()
         self._stalled_s = self._stalled_s + CHECK_S if is_stalled else 0
-        if self._stalled_s > IDLE_S or is_silent(self._socket, heartbeat_s):
+        if self._stalled_s > IDLE_S or self._silence.has_lasted(heartbeat_s):
             self.transport.abort()
 
     def shutdown(self) -> None:

@@ -8,6 +8,7 @@ has only stopped reading, which would then never be told that it was too slow.
 import socket
 import struct
 import sys
+import time
 
 CHECK_S = 1.5
 # With the default heartbeat a silent peer is dropped within 9 s, as on gRPC.
@@ -16,13 +17,21 @@ _ACKNOWLEDGE_S = 2.5
 _TCP_INFO = struct.Struct("=2xBB52xI")
 
 
-def is_silent(connection: socket.socket, heartbeat_s: float) -> bool:
-    if sys.platform != "linux":
-        return False
-    try:
-        info = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size)
-    except (OSError, ValueError):
-        return True  # it has just been closed
-    retransmits, probes, since_ack_ms = _TCP_INFO.unpack(info)
-    is_overdue = since_ack_ms > 1000 * (heartbeat_s + _ACKNOWLEDGE_S)
-    return bool((retransmits or probes > 1) and is_overdue)
+class Silence:
+    __slots__ = ("_connection", "_soonest_s")
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection = connection
+        self._soonest_s = 0.0  # at which an acknowledgement can be overdue
+
+    def has_lasted(self, heartbeat_s: float) -> bool:
+        now_s = time.monotonic()
+        if sys.platform != "linux" or now_s < self._soonest_s:
+            return False
+        try:
+            info = self._connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size)
+        except (OSError, ValueError):
+            return True  # it has just been closed
+        retransmits, probes, since_ack_ms = _TCP_INFO.unpack(info)
+        self._soonest_s = now_s - since_ack_ms / 1000 + heartbeat_s + _ACKNOWLEDGE_S
+        return bool((retransmits or probes > 1) and now_s > self._soonest_s)

@@ -1,7 +1,6 @@
 """Attach over a WebSocket. docs/clients/websocket.md is its specification."""
 
 import asyncio
-from collections import deque
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -50,41 +49,61 @@ class _Attachment(picows.WSListener):
     def __init__(self, sockets: WebSockets, frames: Frames, peer: Peer) -> None:
         self._sockets = sockets
         self._frames = frames
-        self._peer = peer
+        self._headers = dict(peer.headers)
+        self._peer = peer._replace(headers=self._headers)
         self._stream: Stream | None = None
         self._token: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
         self._fragments: list[bytes] = []
         self._early_frames = 0
         # Those that were parsed together with the token, or with a command that was one too many.
-        self._unsent: deque[bytes] = deque()
+        self._unsent: list[bytes] = []
         self._resting: asyncio.Task[None] | None = None
+        self._is_writing = False
         self._has_ended = False
 
     def on_ws_connected(self, transport: picows.WSTransport) -> None:
         self._socket = transport
+        transport.request.headers.clear()
+        transport.response.headers.clear()
         self._serving = asyncio.create_task(self._serve())
         metrics.WEBSOCKETS.inc()
 
     def on_ws_disconnected(self, transport: picows.WSTransport) -> None:
+        self._has_ended = True
         self._serving.cancel()
         if self._resting:
             self._resting.cancel()
         metrics.WEBSOCKETS.dec()
 
     async def _serve(self) -> None:
-        dispatcher, writable = self._sockets.dispatcher, self._frames.writable
+        dispatcher = self._sockets.dispatcher
         try:
             peer = await self._peer_with_token()
             await dispatcher.take_turn(peer, ATTACH)
             async with dispatcher.open_stream(peer, ATTACH) as stream:
+                self._headers.clear()
                 self._stream = stream
                 self._go_on()
-                while True:
-                    self._socket.send(WSMsgType.BINARY, (await stream.next()).SerializeToString())
-                    if not writable.is_set():
-                        await writable.wait()
+                try:
+                    await stream.tell(self._has_news)
+                except ApiError:
+                    # Until then it holds memory, and so keeps its place among the streams.
+                    writable = asyncio.Event()
+                    self._frames.when_writable(writable.set)
+                    await writable.wait()
+                    raise
         except ApiError as error:
             self._end(error)
+
+    def _has_news(self) -> None:
+        if not self._is_writing:
+            self._is_writing = True
+            self._frames.when_writable(self._write)
+
+    def _write(self) -> None:
+        self._is_writing = False
+        if self._stream and not self._stream.closed and not self._has_ended:
+            self._socket.send(WSMsgType.BINARY, self._stream.take().SerializeToString())
 
     async def _peer_with_token(self) -> Peer:
         token = b""
@@ -94,9 +113,8 @@ class _Attachment(picows.WSListener):
             await self._sockets.dispatcher.take_turn(self._peer, None)
             raise ApiError("TOKEN_MISSING", "send the access token as the first message")
         bearer = "Bearer " + token.decode("ascii", "replace").strip().removeprefix("Bearer ")
-        return self._peer._replace(
-            headers={**self._peer.headers, "authorization": bearer}, transport="websocket"
-        )
+        self._headers["authorization"] = bearer
+        return self._peer._replace(transport="websocket")
 
     def on_ws_frame(self, transport: picows.WSTransport, frame: picows.WSFrame) -> None:
         kind = frame.msg_type
@@ -113,7 +131,7 @@ class _Attachment(picows.WSListener):
             transport.send_close(picows.WSCloseCode.OK)
             transport.disconnect()
         else:
-            if kind == WSMsgType.PING and self._frames.writable.is_set() and not self._resting:
+            if kind == WSMsgType.PING and self._frames.is_writable and not self._resting:
                 transport.send_pong(frame.get_payload_as_bytes())
             self._count_extra_frame()
 
@@ -168,7 +186,7 @@ class _Attachment(picows.WSListener):
 
     def _go_on(self) -> None:
         while self._unsent and not self._resting and not self._has_ended:
-            self._take(self._unsent.popleft())
+            self._take(self._unsent.pop(0))
         if not self._resting:
             self._frames.resume()
 

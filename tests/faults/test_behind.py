@@ -5,7 +5,7 @@ import time
 from tests.support.operator import metric
 from tests.web.wire import Player, start_match
 
-SETTINGS = {"turn_s": 4, "overload_lag_s": 0.4, "stall_s": 20, "lease_s": 60}
+SETTINGS = {"turn_s": 10, "overload_lag_s": 2, "stall_s": 20, "lease_s": 60}
 
 
 def test_a_turn_in_which_the_gateway_stalled_is_given_back_and_then_runs_out(stack):

@@ -44,7 +44,7 @@ print(alive() is None)
     assert subprocess.check_output([sys.executable, "-c", program]).split() == [b"False", b"True"]
 
 
-def test_a_steady_load_is_not_paused_again_soon_but_its_ebb_is_collected():
+def test_a_steady_load_is_left_alone_a_while_but_growth_and_an_ebb_are_collected():
     program = """
 import asyncio, gc
 from cardclash_runtime.service.heap import Heap
@@ -54,9 +54,11 @@ def collections_after_tidying():
     asyncio.run(heap.tidy())
     return gc.get_stats()[2]["collections"] - before
 
-heap, load = Heap(), [[] for _ in range(90_000)]
+heap, load = Heap(), [[] for _ in range(70_000)]
 print(collections_after_tidying(), collections_after_tidying())
+load += [[] for _ in range(15_000)]
+print(collections_after_tidying())
 del load
 print(collections_after_tidying())
 """
-    assert subprocess.check_output([sys.executable, "-c", program]).split() == [b"1", b"0", b"1"]
+    assert subprocess.check_output([sys.executable, "-c", program]).split() == b"1 0 1 1".split()

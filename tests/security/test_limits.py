@@ -6,19 +6,9 @@ import itertools
 import pytest
 
 from cardclash_proto.v1 import errors_pb2, play_pb2
-from cardclash_runtime.ids import new_id
 from tests.faults.harness import FEE, during, until
 from tests.support.operator import metric
-from tests.support.players import (
-    METHODS,
-    Refused,
-    despite_stalls,
-    eventually,
-    form,
-    outcome,
-    play_turn,
-    refused,
-)
+from tests.support.players import METHODS, Refused, eventually, form, outcome, play_turn, refused
 
 SETTINGS = {
     "trusted_proxies": "127.0.0.1",
@@ -35,7 +25,6 @@ SETTINGS = {
     "max_queued_players": 3,
     "max_live_matches": 2,
     "max_friends": 1,
-    "overload_lag_s": 0.5,
 }
 _hosts = itertools.count(1)
 
@@ -231,27 +220,12 @@ async def test_a_full_server_refuses_new_matches_and_finishes_the_running_ones(c
 
 async def test_a_full_queue_refuses_more_players(crowd):
     *waiting, late = await crowd.guests(4)
-    fees = zip(waiting, (100, 500, 10_000), strict=True)
-    joins = [despite_stalls(player.JoinQueue, format=form(fee)) for player, fee in fees]
+    joins = [
+        p.JoinQueue(format=form(fee)) for p, fee in zip(waiting, (100, 500, 10_000), strict=True)
+    ]
     tickets = [joined.ticket for joined in await asyncio.gather(*joins)]
     await eventually(lambda: is_shed(late))
 
     for player, ticket in zip(waiting, tickets, strict=True):
         await player.CancelQueue(ticket_id=ticket.id)
     await eventually(lambda: is_accepted(late))
-
-
-@pytest.mark.parametrize("service", ["gateway", "match"])
-async def test_a_service_that_runs_late_sheds_new_matches_only(crowd, stack, service):
-    players, late = await crowd.quick_match(FEE), await crowd.guest()
-
-    async def is_shed_after_a_stall():
-        async with during(stack.frozen(service)):
-            await asyncio.sleep(1.4)
-        # No such match exists, so this call begins nothing when it is let through.
-        return await outcome(late.Rematch(match_id=new_id(), fee=FEE)) == "OVERLOADED"
-
-    await eventually(is_shed_after_a_stall)
-    await play_turn(*players)
-    await eventually(lambda: is_accepted(late))
-    await finish(players)

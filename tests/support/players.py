@@ -73,9 +73,7 @@ async def despite_stalls(call, **fields):
         try:
             return await call(**fields)
         except Refused as error:
-            if error.reason == "OVERLOADED":
-                await asyncio.sleep(2 * STALL_S)
-            elif error.reason != "UNAVAILABLE" or time.monotonic() - began_s < STALL_S:
+            if error.reason != "UNAVAILABLE" or time.monotonic() - began_s < STALL_S:
                 raise
     return await call(**fields)
 

@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import count
 
 import pytest
@@ -264,9 +264,12 @@ def test_a_big_bracket_shows_ones_path_and_a_void_match_is_played_again(phone, s
                 return tie["liveMatchId"]
             if "liveMatchId" in tie and tie["round"] == 1 and tie["liveMatchId"] not in left:
                 [leaver] = (other for other in others if other.id == tie["playerIds"][0])
-                with suppress(Refused):  # the bracket names a match before a worker has it
+                try:
                     leaver.call("Play.Leave", matchId=tie["liveMatchId"])
                     left.add(tie["liveMatchId"])
+                except Refused as error:
+                    # The bracket names a match before a worker has it.
+                    assert error.reason == "NO_SUCH_MATCH"
         return None
 
     left = set()

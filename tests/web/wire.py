@@ -43,9 +43,7 @@ def despite_stalls(call, *arguments, **fields):
         try:
             return call(*arguments, **fields)
         except Refused as error:
-            if error.reason == "OVERLOADED":
-                time.sleep(2 * STALL_S)
-            elif error.reason != "UNAVAILABLE" or time.monotonic() - began_s < STALL_S:
+            if error.reason != "UNAVAILABLE" or time.monotonic() - began_s < STALL_S:
                 raise
     return call(*arguments, **fields)
 
@@ -136,9 +134,10 @@ class Watch:
 
 def start_match(host, guest, watch):
     """A paid match of Card Clash, dealt. `watch` is the stream of either player."""
-    created = despite_stalls(host.call, "Matchmaking.CreateLobby", format=REVEALED)
+    once = {"requestId": str(uuid.uuid4())}
+    created = despite_stalls(host.call, "Matchmaking.CreateLobby", format=REVEALED, **once)
     code = created["lobby"]["code"]
-    despite_stalls(guest.call, "Matchmaking.JoinLobby", code=code, fee=REVEALED["fee"])
+    despite_stalls(guest.call, "Matchmaking.JoinLobby", code=code, fee=REVEALED["fee"], **once)
     match = watch.next("match")
     for player in (host, guest):
         player.call("Play.Ready", matchId=match["id"])

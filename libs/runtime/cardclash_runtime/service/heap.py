@@ -21,7 +21,7 @@ class Heap:
         gc.freeze()
         gc.set_threshold(50_000, 20, 100)
         self._idle_blocks = sys.getallocatedblocks()
-        self._peak = 0
+        self._peak = self._kept = 0
         self._rests_until_s = 0.0
 
     def _load(self) -> int:
@@ -30,12 +30,13 @@ class Heap:
     async def tidy(self) -> None:
         load = self._load()
         self._peak = max(self._peak, load)
+        is_due = time.monotonic() > self._rests_until_s or load > self._kept + _FEW_BLOCKS / 10
         # A full collection pauses for as long as the heap is large, so it waits for the ebb.
-        if load < self._peak / 2 or (load < _FEW_BLOCKS and time.monotonic() > self._rests_until_s):
+        if load < self._peak / 2 or (load < _FEW_BLOCKS and is_due):
             began_s = time.thread_time()
             gc.collect()
             pause_s = time.thread_time() - began_s
             self._rests_until_s = time.monotonic() + pause_s / _MOST_IN_PAUSES
-            self._peak = self._load()
+            self._peak = self._kept = self._load()
         if _malloc_trim:
             _malloc_trim(0)

@@ -6,6 +6,8 @@ import pytest
 
 from cardclash import Client, Mode
 from cardclash_bench import BenchError, Crowd, Load, Record, Window, measure
+from cardclash_bench.load import Transport
+from cardclash_bench.page.calls import Calls
 from cardclash_engine.game import MadeBy
 from cardclash_engine.table.events import Moved
 from cardclash_log import codec
@@ -49,6 +51,21 @@ async def test_players_without_coins_are_replaced(gateways):
         await crowd.finished()
     assert (crowd.tally.completed, crowd.tally.errors) == (4, 0)
     assert len(crowd.record.player_ids) > 2
+
+
+async def test_a_page_plays_though_the_answer_to_its_join_never_comes(stack, monkeypatch):
+    call = Calls.call
+
+    async def losing_the_answer(calls, name, **fields):
+        answer = await call(calls, name, **fields)
+        return await asyncio.Event().wait() if name == "JoinQueue" else answer
+
+    monkeypatch.setattr(Calls, "call", losing_the_answer)
+    web = stack.web.removeprefix("http://")
+    async with Crowd([web], Load(1, transport=Transport.WEBSOCKET)) as crowd:
+        crowd.start(1)
+        await asyncio.wait_for(crowd.finished(), SETTINGS["turn_s"])
+    assert (crowd.tally.completed, crowd.tally.errors) == (1, 0)
 
 
 async def test_a_player_left_without_a_partner_just_stops(gateways):

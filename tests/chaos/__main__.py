@@ -28,6 +28,7 @@ _BACK_WITHIN_S = 15
 _PATIENT_S = 100
 # A turn that players on a busy machine can make, and that is still shorter than each long fault.
 _FOR_A_BUSY_MACHINE = {"turn_s": 10}
+_interrupts = []
 
 
 def say(line):
@@ -71,10 +72,10 @@ def main(
             ]
             for half in range(2)
         ]
-        codes = [
-            run_isolated(*half, mode)
-            for half, mode in zip(halves, ("--no-resume", "--resume"), strict=True)
-        ]
+        codes = []
+        for half, mode in zip(halves, ("--no-resume", "--resume"), strict=True):
+            if not _interrupts:
+                codes.append(run_isolated(*half, mode))
         raise typer.Exit(any(codes))
     if not is_isolated():
         raise typer.Exit(run_isolated(f"--seed={seed}"))
@@ -115,7 +116,8 @@ def main(
 
 def run_isolated(*options):
     """This program again, with later `options` in place of its own. Returns its exit code."""
-    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C reaches that one too
+    # Ctrl-C reaches that one too.
+    signal.signal(signal.SIGINT, lambda number, _: _interrupts.append(number))
     command = isolated(sys.executable, "-m", __package__, *sys.argv[1:], *options)
     return subprocess.run(command).returncode
 

@@ -272,3 +272,17 @@ def test_a_match_whose_log_is_lost_ends_on_screen_when_it_is_voided(visit, stack
     visitor.page.reload()
     visitor.sees("A fault on our side ended the match, so it doesn’t count")
     visitor.follow("Continue")
+
+
+def test_a_match_is_played_though_the_answer_to_its_join_never_comes(visit, stack):
+    visitor, other = visit(phone=True).arrive(), Player(stack.web)
+    held = []
+    visitor.page.route("**/JoinQueue", lambda route: held.append((route, route.fetch())))
+    visitor.network_may_fail = True
+    with other.watch() as watch:
+        visitor.press("Quick match")
+        wait_until(lambda: visitor.page.wait_for_timeout(1) or held)
+        other.call("Matchmaking.JoinQueue", format=REVEALED)
+        other.call("Play.Leave", matchId=play_one_clash(visitor, other, watch))
+    for route, _ in held:
+        route.abort()

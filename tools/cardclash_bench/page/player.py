@@ -100,7 +100,7 @@ class PagePlayer(Player):
         await self._until(lambda: tab.is_connected)
         try:
             if not (tab.ticket or self._unplayed()):
-                await self._join()
+                await self._until_joined_or_seated()
             if tab.ticket:
                 pool.hold(self._id, _Ticket(tab, tab.ticket.id))
         except CardClashError as error:
@@ -116,14 +116,26 @@ class PagePlayer(Player):
         if not self._unplayed():
             pool.release(self._id)
 
+    async def _until_joined_or_seated(self) -> None:
+        """The page shows a match at once, even while it repeats the call whose answer was lost."""
+        joining, seated = (
+            self.tab.spawn(self._join()),
+            self.tab.spawn(self.tab.until(self._unplayed)),
+        )
+        await asyncio.wait((joining, seated), return_when=asyncio.FIRST_COMPLETED)
+        seated.cancel()
+        if joining.done():
+            joining.result()
+
     async def _join(self) -> None:
+        played_before = self._last_played
         answer = await self.tab.calls.call(
             "JoinQueue",
             request_id=secrets.token_hex(16),
             format=self.mode.at_fee(self._shared.fee),
             deck_id=await self._game.page_deck_id(self.tab.calls.call),
         )
-        if self._unplayed():
+        if self._unplayed() or self._last_played != played_before:
             self.tab.note_ticket(answer.ticket)
         else:
             self.tab.take_ticket(answer.ticket)

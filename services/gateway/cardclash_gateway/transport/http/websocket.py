@@ -73,6 +73,9 @@ class _Attachment(picows.WSListener):
         self._serving.cancel()
         if self._resting:
             self._resting.cancel()
+        # A cancelled task keeps a traceback that leads back here, and collections are rare.
+        del self._serving
+        self._resting = None
         metrics.WEBSOCKETS.dec()
 
     async def _serve(self) -> None:
@@ -93,7 +96,7 @@ class _Attachment(picows.WSListener):
                     await writable.wait()
                     raise
         except ApiError as error:
-            self._end(error)
+            self._end(error.with_traceback(None))  # the stream keeps it
 
     def _has_news(self) -> None:
         if not self._is_writing:
@@ -108,7 +111,9 @@ class _Attachment(picows.WSListener):
     async def _peer_with_token(self) -> Peer:
         token = b""
         with suppress(TimeoutError):
-            token = await asyncio.wait_for(self._token, TOKEN_WITHIN_S)
+            # Python 3.11's wait_for would swallow a cancellation that comes with the token.
+            async with asyncio.timeout(TOKEN_WITHIN_S):
+                token = await self._token
         if not token.strip():
             await self._sockets.dispatcher.take_turn(self._peer, None)
             raise ApiError("TOKEN_MISSING", "send the access token as the first message")

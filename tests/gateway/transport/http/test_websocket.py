@@ -1,0 +1,68 @@
+import asyncio
+import gc
+import weakref
+from contextlib import asynccontextmanager
+from unittest.mock import AsyncMock, Mock
+
+import pytest
+
+from cardclash_gateway.play.streams import Stream
+from cardclash_gateway.transport.dispatcher import Peer
+from cardclash_gateway.transport.http.websocket import WebSockets, _Attachment
+from cardclash_runtime.errors import UnavailableError
+
+
+@pytest.fixture
+def no_collector():
+    gc.disable()
+    yield
+    gc.enable()
+
+
+async def turns(count=20):
+    for _ in range(count):
+        await asyncio.sleep(0)
+
+
+async def attached(streams):
+    """It has just been given its token. `streams` holds its stream while that is open."""
+
+    @asynccontextmanager
+    async def open_stream(peer, method):
+        streams.append(Stream(Mock(), 10, print))
+        try:
+            yield streams[0]
+        finally:
+            streams.clear()
+
+    dispatcher = Mock(take_turn=AsyncMock(), open_stream=open_stream)
+    frames = Mock(when_writable=lambda write: write())
+    attachment = _Attachment(WebSockets(dispatcher, Mock(), 100), frames, Peer("", "", {}))
+    attachment.on_ws_connected(Mock())
+    await turns()
+    attachment._token.set_result(b"token")
+    return attachment
+
+
+@pytest.mark.parametrize("after_turns", range(4))
+async def test_a_client_that_leaves_just_after_its_token_keeps_no_stream(after_turns):
+    attachment = await attached(streams := [])
+    await turns(after_turns)
+    attachment.on_ws_disconnected(Mock())
+    await turns()
+    assert streams == []
+
+
+@pytest.mark.usefixtures("no_collector")
+@pytest.mark.parametrize("closer", ["client", "server"])
+async def test_a_closed_socket_is_freed_without_waiting_for_the_collector(closer):
+    attachment = await attached(streams := [])
+    await turns()
+    alive = [weakref.ref(attachment), weakref.ref(streams[0])]
+    if closer == "server":
+        streams[0].close(UnavailableError("this gateway is stopping"))
+        await turns()
+    attachment.on_ws_disconnected(Mock())
+    del attachment
+    await turns()
+    assert [ref() for ref in alive] == [None, None]

@@ -1,4 +1,4 @@
-"""Players that speak plain gRPC, with no retries, so that tests see just what the server does."""
+"""Players on plain gRPC. Only their set-up retries, so tests see just what the server does."""
 
 import asyncio
 import time

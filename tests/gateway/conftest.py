@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 
 from cardclash_runtime.database.connections import Database
@@ -8,3 +10,10 @@ async def db(servers):
     db = Database(servers.database_url("gateway"), "gateway", connections=8)
     yield db
     await db.close()
+
+
+@pytest.fixture
+def no_collector():
+    gc.disable()
+    yield
+    gc.enable()

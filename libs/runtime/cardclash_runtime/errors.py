@@ -1,7 +1,7 @@
 """Failures that a caller is told about. cardclash_proto/v1/errors.proto describes each reason."""
 
 import math
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 from cardclash_proto.v1 import errors_pb2
 
@@ -34,6 +34,12 @@ class ApiError(Exception):
             message=message,
             retry_after_ms=math.ceil(retry_after_s * 1000),
         )
+
+    def copy(self) -> Self:
+        """To raise in place of a kept error, whose traceback would lead back to its keeper."""
+        copy = type(self).__new__(type(self), *self.args)
+        vars(copy).update(vars(self))
+        return copy
 
 
 class UnavailableError(ApiError):

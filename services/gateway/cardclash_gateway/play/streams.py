@@ -92,7 +92,7 @@ class Stream:
         """The next message to write. Raises the reason once the stream is closed."""
         await self._news.wait()
         if self.closed:
-            raise self.closed
+            raise self.closed.copy()
         self._news.clear()
         return self.take()
 
@@ -104,7 +104,7 @@ class Stream:
             while not self.closed:
                 self._news.clear()
                 await self._news.wait()
-            raise self.closed
+            raise self.closed.copy()
         finally:
             self._tell = self._news.set
 

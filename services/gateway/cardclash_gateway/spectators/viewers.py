@@ -54,7 +54,7 @@ class Viewer:
         """The next message to write. Raises the reason once the stream is closed."""
         await self.due.wait()
         if self.closed:
-            raise self.closed
+            raise self.closed.copy()
         self.due.clear()
         picture = self.broadcast.picture
         news, self._place = picture.news_since(self._place), picture.place

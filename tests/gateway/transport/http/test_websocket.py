@@ -1,5 +1,4 @@
 import asyncio
-import gc
 import weakref
 from contextlib import asynccontextmanager
 from unittest.mock import AsyncMock, Mock
@@ -10,13 +9,6 @@ from cardclash_gateway.play.streams import Stream
 from cardclash_gateway.transport.dispatcher import Peer
 from cardclash_gateway.transport.http.websocket import WebSockets, _Attachment
 from cardclash_runtime.errors import UnavailableError
-
-
-@pytest.fixture
-def no_collector():
-    gc.disable()
-    yield
-    gc.enable()
 
 
 async def turns(count=20):

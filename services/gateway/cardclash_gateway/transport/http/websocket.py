@@ -96,7 +96,7 @@ class _Attachment(picows.WSListener):
                     await writable.wait()
                     raise
         except ApiError as error:
-            self._end(error.with_traceback(None))  # the stream keeps it
+            self._end(error)
 
     def _has_news(self) -> None:
         if not self._is_writing:

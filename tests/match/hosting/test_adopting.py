@@ -1,14 +1,24 @@
 """Who gets a lost worker's matches, on real PostgreSQL."""
 
+import asyncio
+import time
+from unittest.mock import AsyncMock
+
 import pytest
 from sqlalchemy import text
 
+from cardclash_match.hosting import takeovers
+from cardclash_match.hosting.host import Host
+from cardclash_match.hosting.journal import Journal
 from cardclash_match.hosting.model import Load, PersonRow
 from cardclash_match.hosting.store import Store
 from cardclash_match.logs.model import LogRow
+from cardclash_match.settings import MatchSettings
 from cardclash_runtime.bus.outbox import Outbox
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.ids import new_id
+from tests.match.plays import log_row
+from tests.support.matches import Play
 
 HEARD_WITHIN_S = 600
 
@@ -61,3 +71,25 @@ async def test_a_look_for_orphans_does_not_read_the_other_workers_matches(server
         before = await sql.value(read)
         assert len(await Store(sql, Outbox(db, "match"), id).adopt_orphans(HEARD_WITHIN_S)) == 1
         assert await sql.value(read) - before < 20
+
+
+@pytest.mark.parametrize("after_crash", ["refund", "resume"])
+async def test_an_adopter_whose_clock_is_ahead_does_not_put_that_into_the_log(
+    servers, db, monkeypatch, after_crash
+):
+    play = Play(match_id=new_id()).deal()
+    lost, store, _ = await a_worker(db)
+    await store.claim([log_row(play)], [PersonRow(play.id, new_id(), "")])
+    servers.admin_sql("DELETE FROM match.workers WHERE id = %s", lost)
+    _, store, _ = await a_worker(db)
+    matches, hour_ms = {}, 3_600_000
+    journal = Journal(store, matches, AsyncMock(), linger_s=0)
+    host = Host(matches, journal, time.monotonic)
+    settings = MatchSettings(after_crash=after_crash, stall_s=HEARD_WITHIN_S, lease_s=3600)
+    monkeypatch.setattr(takeovers, "now_ms", lambda: play.table.start.started_at_ms + hour_ms)
+
+    await takeovers.TakeOvers(
+        host, journal, store, AsyncMock(), settings, asyncio.Lock()
+    ).take_over()
+    assert matches[play.id].logged.at_ms < hour_ms / 2
+    assert bool(matches[play.id].table.ending) == (after_crash == "refund")

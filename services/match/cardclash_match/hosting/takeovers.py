@@ -75,7 +75,7 @@ class TakeOvers:
             for start in range(0, len(orphans), _LOGS_PER_READ):
                 some = orphans[start : start + _LOGS_PER_READ]
                 logs = await read_rows(self._store.db, some)
-                gaps_s = await self._store.gaps_s(some) if self._settings.resumes else {}
+                gaps_s = await self._store.gaps_s(some)
                 taken = [self._take(m, logs[m], names[m], gaps_s.get(m)) for m in logs]
                 # Its players may never have been told that it started.
                 await self._ask_to_subscribe(
@@ -128,10 +128,11 @@ class TakeOvers:
             log.error("a live log cannot be read", match_id=match_id, cause=ascii(error)[:200])
             self._unreadable.add(match_id)
             return None
+        resumable_gap_s = gap_s if self._settings.resumes else None
         try:
             logged = views.read_log(stored)
             match = self._rebuilt(logged, len(stored), names, gap_s)
-            steps = model.taking_over(logged, gap_s, match.at_ms(host.now_s()))
+            steps = model.taking_over(logged, resumable_gap_s, match.at_ms(host.now_s()))
         except Exception:  # noqa: BLE001
             match, steps = self._rebuilt(unplayed, len(stored), names, gap_s), []
             match.play_missing = True
@@ -139,7 +140,7 @@ class TakeOvers:
         host.add(match)
         for command in steps:
             host.apply(match, command)
-        _count(match, gap_s)
+        _count(match, resumable_gap_s)
         return match
 
     def _rebuilt(

@@ -1,6 +1,7 @@
 """The bench as a library, against the real stack."""
 
 import asyncio
+from collections import Counter
 
 import pytest
 
@@ -8,6 +9,8 @@ from cardclash import Client, Mode
 from cardclash_bench import BenchError, Crowd, Load, Record, Window, measure
 from cardclash_bench.load import Transport
 from cardclash_bench.page.calls import Calls
+from cardclash_bench.page.habits import Current
+from cardclash_bench.page.tab import Tab
 from cardclash_engine.game import MadeBy
 from cardclash_engine.table.events import Moved
 from cardclash_log import codec
@@ -66,6 +69,20 @@ async def test_a_page_plays_though_the_answer_to_its_join_never_comes(stack, mon
         crowd.start(1)
         await asyncio.wait_for(crowd.finished(), SETTINGS["turn_s"])
     assert (crowd.tally.completed, crowd.tally.errors) == (1, 0)
+
+
+async def test_a_page_is_sent_to_another_gateway_when_its_own_falls_silent(stack, monkeypatch):
+    sites = [gateway.web.removeprefix("http://") for gateway in stack.processes("gateway")]
+    tab = Tab(Calls(sites, None, Current(), Counter()), Current(), on_socket=True)
+    monkeypatch.setattr(Current, "reconnect_s", lambda *_: 0)
+    monkeypatch.setattr("cardclash_bench.page.tab._SILENCE_S", 2)
+    async with asyncio.timeout(SETTINGS["turn_s"]):
+        await tab.sign_in()
+        await tab.until(lambda: tab.is_connected)
+        with stack.frozen("gateway", 1):
+            await tab.until(lambda: not tab.is_connected)
+            await tab.until(lambda: tab.is_connected)
+    await tab.close()
 
 
 async def test_a_player_left_without_a_partner_just_stops(gateways):

@@ -92,8 +92,12 @@ class Calls:
                 async for data in messages:
                     take(Updates.FromString(data))
             raise unreachable(site.address, "the stream ended")
+        except asyncio.CancelledError:  # as when it falls silent
+            self._move_on(site)
+            raise
         except CardClashError as error:
-            self._move_on(site, error)
+            if isinstance(error, UnreachableError):
+                self._move_on(site)
             await self._renew_after(error)
             raise
 
@@ -114,9 +118,10 @@ class Calls:
             async with asyncio.timeout(_CALL_TIMEOUT_S):
                 data = await site.call(_path(name), request.SerializeToString(), token)
         except TimeoutError:
+            self._move_on(site)
             raise unreachable(site.address, "a call went unanswered") from None
-        except UnreachableError as error:
-            self._move_on(site, error)
+        except UnreachableError:
+            self._move_on(site)
             raise
         return GetMessageClass(_METHODS[name].output_type).FromString(data)
 
@@ -128,7 +133,7 @@ class Calls:
         ).session
         return True
 
-    def _move_on(self, failed: Site, error: CardClashError) -> None:
-        if failed is self._site and isinstance(error, UnreachableError):
+    def _move_on(self, failed: Site) -> None:
+        if failed is self._site:
             failed.close()
             self._site = next(self._sites)

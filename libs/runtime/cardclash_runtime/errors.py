@@ -36,7 +36,7 @@ class ApiError(Exception):
         )
 
     def copy(self) -> Self:
-        """To raise in place of a kept error, whose traceback would lead back to its keeper."""
+        """Without the traceback, which would make a cycle of whatever raises and keeps it."""
         copy = type(self).__new__(type(self), *self.args)
         vars(copy).update(vars(self))
         return copy

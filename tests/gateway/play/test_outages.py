@@ -1,6 +1,8 @@
 """A gateway's part in keeping an outage from costing a turn. The test plays the bus."""
 
 import asyncio
+import weakref
+from contextlib import suppress
 
 import pytest
 
@@ -84,3 +86,14 @@ async def test_leaving_a_gateway_that_drains_counts_as_being_cut_off(draining):
     async with streams.open(CLIENT):
         streams.accepting = not draining
     assert cut_offs == [draining]
+
+
+@pytest.mark.usefixtures("no_collector")
+async def test_a_stream_that_could_not_be_opened_is_freed_without_waiting_for_the_collector():
+    bus, alive = ScriptedBus("matchmaker"), []
+    streams, links = await streams_on(bus)
+    bus.meanwhile = lambda: alive.extend(map(weakref.ref, links.end.followers["ann"].streams))
+    with suppress(UnavailableError):
+        async with streams.open(CLIENT):
+            pass
+    assert [ref() for ref in alive] == [None]

@@ -85,7 +85,7 @@ class OpenStreams:
                     self._links.note_delay((time.monotonic() - began_s) / _STEPS_IN_OPENING)
                 yield stream
         except UnavailableError as error:
-            self._close(stream, error)
+            self._close(stream, error.copy())
             raise
         finally:
             self._close(stream, ApiError("NOT_CONNECTED", "the client has closed the stream"))

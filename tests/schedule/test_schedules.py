@@ -71,10 +71,10 @@ async def test_with_resume_every_invariant_holds_and_matches_outlive_their_worke
 
 
 async def test_a_worker_that_does_not_know_where_a_match_left_off_voids_it(ground, monkeypatch):
-    async def know_nothing(self, match_ids):
+    async def know_nothing(self, match_ids, resuming):
         return {}
 
-    monkeypatch.setattr(store.Store, "gaps_s", know_nothing)
+    monkeypatch.setattr(store.Store, "gaps", know_nothing)
     await assert_caught(ground, "resumed", resume=True)
 
 

@@ -73,14 +73,19 @@ async def test_a_look_for_orphans_does_not_read_the_other_workers_matches(server
         assert await sql.value(read) - before < 20
 
 
-@pytest.mark.parametrize("after_crash", ["refund", "resume"])
+@pytest.mark.parametrize(
+    ("after_crash", "has_failed_over", "ends"),
+    [("refund", False, True), ("resume", False, False), ("resume", True, True)],
+)
 async def test_an_adopter_whose_clock_is_ahead_does_not_put_that_into_the_log(
-    servers, db, monkeypatch, after_crash
+    servers, db, monkeypatch, after_crash, has_failed_over, ends
 ):
     play = Play(match_id=new_id()).deal()
     lost, store, _ = await a_worker(db)
     await store.claim([log_row(play)], [PersonRow(play.id, new_id(), "")])
     servers.admin_sql("DELETE FROM match.workers WHERE id = %s", lost)
+    if has_failed_over:
+        servers.admin_sql("UPDATE match.live SET timeline = 'earlier'")
     _, store, _ = await a_worker(db)
     matches, hour_ms = {}, 3_600_000
     journal = Journal(store, matches, AsyncMock(), linger_s=0)
@@ -92,4 +97,4 @@ async def test_an_adopter_whose_clock_is_ahead_does_not_put_that_into_the_log(
         host, journal, store, AsyncMock(), settings, asyncio.Lock()
     ).take_over()
     assert matches[play.id].logged.at_ms < hour_ms / 2
-    assert bool(matches[play.id].table.ending) == (after_crash == "refund")
+    assert bool(matches[play.id].table.ending) == ends

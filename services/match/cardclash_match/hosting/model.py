@@ -37,6 +37,13 @@ class EndingRow(NamedTuple):
     announcement: bytes
 
 
+class Gap(NamedTuple):
+    """For how long a match has had no worker, by the database's clock, if that is known."""
+
+    seconds: float | None = None
+    may_resume: bool = False
+
+
 @dataclass(frozen=True)
 class Silence:
     """A worker that has committed nothing since the batch with this number."""

@@ -38,6 +38,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from cardclash_match.hosting.model import (
     EndingRow,
+    Gap,
     Lease,
     Load,
     PersonRow,
@@ -260,7 +261,8 @@ _CLAIMED = select(log.c.match_id, NOW_MS).where(
 _GAPS = select(
     live.c.match_id,
     func.extract("epoch", func.now() - live.c.hosted_at).cast(Float).label("gap_s"),
-).where(live.c.match_id == _MATCH_IDS, live.c.hosted_at.is_not(None), live.c.timeline == _TIMELINE)
+    (live.c.timeline == _TIMELINE).label("is_of_this_timeline"),
+).where(live.c.match_id == _MATCH_IDS, live.c.hosted_at.is_not(None))
 _IS_UNREADABLE = live.c.match_id == any_(array("unreadable", ID))
 _NOTE_UNREADABLE = (
     update(live)
@@ -406,13 +408,13 @@ class Store:
             ours.setdefault(row.match_id, {})[row.player_id] = row.name
         return ours
 
-    async def gaps_s(self, match_ids: Iterable[str]) -> dict[str, float]:
-        """How long each has had no worker, unless its players may know the seed.
+    async def gaps(self, match_ids: Iterable[str], resuming: bool) -> dict[str, Gap]:
+        """None may be resumed whose players may know the seed.
 
         Such a match was restored from a backup, or has had no worker since before a fail-over.
         """
         rows = await self.db.fetch(_GAPS, match_ids=list(match_ids))
-        return {row.match_id: row.gap_s for row in rows}
+        return {r.match_id: Gap(r.gap_s, resuming and bool(r.is_of_this_timeline)) for r in rows}
 
     async def note_unreadable(self, match_ids: Iterable[str]) -> None:
         """Of our matches, these and no others."""

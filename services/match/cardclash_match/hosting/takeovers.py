@@ -15,7 +15,7 @@ from cardclash_match.hosting import model
 from cardclash_match.hosting.host import Host
 from cardclash_match.hosting.journal import Journal
 from cardclash_match.hosting.live import LiveMatch
-from cardclash_match.hosting.model import Silence
+from cardclash_match.hosting.model import Gap, Silence
 from cardclash_match.hosting.stand_ins import can_stand_in, stand_in_for
 from cardclash_match.hosting.store import Store
 from cardclash_match.logs.model import LogRow, intact_events
@@ -75,8 +75,8 @@ class TakeOvers:
             for start in range(0, len(orphans), _LOGS_PER_READ):
                 some = orphans[start : start + _LOGS_PER_READ]
                 logs = await read_rows(self._store.db, some)
-                gaps_s = await self._store.gaps_s(some)
-                taken = [self._take(m, logs[m], names[m], gaps_s.get(m)) for m in logs]
+                gaps = await self._store.gaps(some, self._settings.resumes)
+                taken = [self._take(m, logs[m], names[m], gaps.get(m, Gap())) for m in logs]
                 # Its players may never have been told that it started.
                 await self._ask_to_subscribe(
                     (player_id, m.id) for m in taken if m for player_id in m.seat_of
@@ -94,8 +94,9 @@ class TakeOvers:
             self._host.apply(match, Abort(EndReason.SERVER_RESTARTED))
         elif match_id in self._unreadable and can_stand_in(pairing):
             rows = (await read_rows(self._store.db, [match_id]))[match_id]
+            gaps = await self._store.gaps([match_id], resuming=False)
             # It may have been mended since, and then it has the last word.
-            if not self._take(match_id, rows, names, gap_s=None):
+            if not self._take(match_id, rows, names, gaps.get(match_id, Gap())):
                 clocks = self._settings.clocks
                 self._journal.end_with(*stand_in_for(pairing, rows, clocks, now_ms()))
                 self._stood_in_for.add(match_id)
@@ -116,7 +117,7 @@ class TakeOvers:
             await self._store.revoke_lease(silence)
 
     def _take(
-        self, match_id: str, rows: Sequence[LogRow], names: Mapping[str, str], gap_s: float | None
+        self, match_id: str, rows: Sequence[LogRow], names: Mapping[str, str], gap: Gap
     ) -> LiveMatch | None:
         host = self._host
         try:
@@ -128,13 +129,13 @@ class TakeOvers:
             log.error("a live log cannot be read", match_id=match_id, cause=ascii(error)[:200])
             self._unreadable.add(match_id)
             return None
-        resumable_gap_s = gap_s if self._settings.resumes else None
+        resumable_gap_s = gap.seconds if gap.may_resume else None
         try:
             logged = views.read_log(stored)
-            match = self._rebuilt(logged, len(stored), names, gap_s)
+            match = self._rebuilt(logged, len(stored), names, gap.seconds)
             steps = model.taking_over(logged, resumable_gap_s, match.at_ms(host.now_s()))
         except Exception:  # noqa: BLE001
-            match, steps = self._rebuilt(unplayed, len(stored), names, gap_s), []
+            match, steps = self._rebuilt(unplayed, len(stored), names, gap.seconds), []
             match.play_missing = True
             host.void_for_bug(match, "taking it over")
         host.add(match)

@@ -21,6 +21,7 @@ from cardclash_gateway.play.commands import Commands
 from cardclash_gateway.play.streams import Stream
 from cardclash_gateway.settings import GatewaySettings
 from cardclash_gateway.transport.dispatcher import Dispatcher, Peer, response_work
+from cardclash_gateway.transport.grpc.wake_ups import draining_wake_ups
 from cardclash_gateway.transport.grpc.write_lag import WriteLag
 from cardclash_gateway.transport.status import code_name, status_of
 from cardclash_runtime.errors import ApiError
@@ -59,7 +60,8 @@ class GrpcServer:
         # A grpc.aio server takes one new call for each pass through gRPC's queue, which under load
         # is far too few. So several share the port, and Linux spreads the connections over them.
         count = settings.grpc_servers if sys.platform == "linux" else 1
-        self._servers = [grpc.aio.server(options=list(options.items())) for _ in range(count)]
+        with draining_wake_ups():
+            self._servers = [grpc.aio.server(options=list(options.items())) for _ in range(count)]
         self._health: Any = health.aio.HealthServicer()
         self._names = [service.full_name for service in api.SERVICES]
         self._serving: bool | None = None

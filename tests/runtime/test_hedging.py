@@ -1,4 +1,7 @@
 import asyncio
+import gc
+from contextlib import suppress
+from unittest.mock import Mock
 
 import pytest
 
@@ -36,3 +39,20 @@ async def test_a_call_that_nobody_answers_times_out_after_few_attempts():
     with pytest.raises(TimeoutError):
         await first_answer(replicas.ask, timeout_s=0.5)
     assert replicas.asked <= 3
+
+
+async def test_an_attempt_that_fails_as_it_is_dropped_is_not_logged_as_a_bug(monkeypatch):
+    gc.collect()  # other tests' tasks
+    monkeypatch.setattr(asyncio.get_running_loop(), "call_exception_handler", logged := Mock())
+    replicas = Replicas(frozen=1)
+
+    async def ask(timeout_s):
+        with suppress(asyncio.CancelledError):
+            return await replicas.ask(timeout_s)
+        raise ConnectionError
+
+    assert await first_answer(ask, timeout_s=300) == 2
+    for _ in range(3):
+        await asyncio.sleep(0)
+    gc.collect()
+    logged.assert_not_called()

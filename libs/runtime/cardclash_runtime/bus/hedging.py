@@ -31,3 +31,5 @@ async def first_answer(ask: Callable[[float], Coroutine[Any, Any, T]], timeout_s
     finally:
         for attempt in attempts:
             attempt.cancel()
+            # One whose refusal has just arrived still raises that, which asyncio logs as a bug.
+            attempt.add_done_callback(lambda ended: ended.cancelled() or ended.exception())

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import uvloop
 
-from cardclash import Mode
+from cardclash import CardClashError, Mode
 from cardclash_bench import BenchError, Crowd, Load, Record
 from cardclash_bench.load import Transport
 from tests.chaos.friends import Friends
@@ -57,7 +57,7 @@ async def main(gateways, style, modes, concurrency, file):
         try:
             async with asyncio.timeout(PATIENCE_S):
                 await crowd.stop()
-        except (TimeoutError, BenchError) as error:
+        except (TimeoutError, BenchError, CardClashError) as error:
             errors["STUCK"] = f"the players did not finish their matches: {error!r}"
         Path(file).write_bytes(pickle.dumps((crowd.record, errors)))
 

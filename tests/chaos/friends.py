@@ -3,7 +3,7 @@
 import asyncio
 import random
 
-from cardclash import RefusedError
+from cardclash import CardClashError
 from cardclash_bench import Crowd
 from cardclash_bench.crowd import _all
 
@@ -53,7 +53,7 @@ class Friends(Crowd):
             else:
                 lobbies.append(await host.create(pair[0].mode, fee=fee))
                 lobbies.append(await guest.join(lobbies[0].code, fee=fee))
-        except RefusedError as error:
+        except CardClashError as error:
             await self._give_up(error, lobbies)
         waiting = zip(pair, lobbies, strict=False)
         ids = await asyncio.gather(*(self._play_in(*each, lobbies, pool) for each in waiting))
@@ -62,7 +62,7 @@ class Friends(Crowd):
     async def _play_in(self, player, lobby, lobbies, pool):
         try:
             match = await lobby.match()
-        except RefusedError as error:
+        except CardClashError as error:
             await self._give_up(error, lobbies)
             return None
         await player._play(match, pool)

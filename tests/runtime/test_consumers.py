@@ -1,5 +1,7 @@
 import asyncio
 
+from nats.js.api import ClusterInfo
+from nats.js.manager import JetStreamManager
 from prometheus_client import REGISTRY
 
 from cardclash_proto.bus.v1.events_pb2 import MatchEnded, Pairing
@@ -9,7 +11,7 @@ from cardclash_runtime.bus.inbox import Inbox
 from cardclash_runtime.bus.outbox import Outbox, Relay
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.settings import ServiceSettings
-from tests.support.players import eventually
+from tests.support.players import WAIT_S, eventually
 from tests.support.services import bus_of
 
 
@@ -90,6 +92,45 @@ async def test_every_copy_of_an_event_is_acknowledged_once_one_has_been_handled(
         finally:
             running.cancel()
         assert 0 < len(handled) < copies
+
+
+async def test_events_come_over_core_nats_only_while_the_stream_has_no_leader(servers, monkeypatch):
+    stream_info, handled = JetStreamManager.stream_info, asyncio.Queue()
+
+    async def leaderless(*arguments):
+        """As a node answers for up to 12 s after another has come back from a split."""
+        return (await stream_info(*arguments)).evolve(cluster=ClusterInfo(name="cluster"))
+
+    async with bus_of(servers, "match") as bus, bus_of(servers, "wallet") as wallet:
+
+        async def announce(match_id):
+            """Returns once NATS has passed it to whoever listens."""
+            await bus.flush()
+            body = Pairing(match_id=match_id).SerializeToString()
+            await wallet.client.jetstream().publish(subjects.POT_OPENED, body, timeout=60)
+
+        async def is_running():
+            return consumers.subscriptions
+
+        inbox = Inbox(None, "match")
+        inbox.on(subjects.POT_OPENED, Pairing, handled.put)
+        consumers = Consumers(bus, inbox, ServiceSettings())
+        await consumers.check()
+        running = asyncio.create_task(consumers.run(subjects.POT_OPENED))
+        try:
+            await eventually(is_running)
+            await consumers.subscriptions.pop().unsubscribe()  # nothing comes from the stream
+            for match_id in ("first election", "second election"):
+                await consumers.check()
+                await announce("with a leader")
+                with monkeypatch.context() as patch:
+                    patch.setattr(JetStreamManager, "stream_info", leaderless)
+                    await consumers.check()
+                await announce(match_id)
+                async with asyncio.timeout(WAIT_S):
+                    assert await handled.get() == [Pairing(match_id=match_id)]
+        finally:
+            running.cancel()
 
 
 async def test_an_event_is_no_longer_set_aside_once_any_replica_has_handled_a_repeat(servers):

@@ -51,7 +51,7 @@ class Consumers:
         seen_before, self._seen = self._seen, None
         created = []
         try:
-            await self._require_stream()
+            cluster = (await self._require_stream()).cluster
             for subject in self._inbox.handlers:
                 name = subjects.consumer(self._bus.service, subject)
                 try:
@@ -66,7 +66,11 @@ class Consumers:
             await self._bypass()
             raise UnavailableError("JetStream is not answering") from error
         self.trouble = ""
-        await _unsubscribe(self._bypasses)
+        # A stream that is electing its leader still answers questions, but takes no event.
+        if cluster and not cluster.leader:
+            await self._bypass()
+        else:
+            await _unsubscribe(self._bypasses)
         self._seen = self._bus.client.stats["reconnects"], created
         if self._seen != seen_before:
             self._inbox.interruptions += 1
@@ -77,11 +81,11 @@ class Consumers:
                 group = subjects.consumer(self._bus.service, subject)
                 self._bypasses.append(await self._bus.client.subscribe(subject, group, receive))
 
-    async def _require_stream(self) -> None:
+    async def _require_stream(self) -> api.StreamInfo:
         try:
-            await self._manager.stream_info(subjects.STREAM)
+            return await self._manager.stream_info(subjects.STREAM)
         except NotFoundError:
-            await self._manager.add_stream(
+            return await self._manager.add_stream(
                 name=subjects.STREAM,
                 subjects=[subjects.EVENTS],
                 max_age=_KEEP_S,

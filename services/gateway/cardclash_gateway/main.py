@@ -28,7 +28,7 @@ from cardclash_gateway.identity.renames import POLL_S as RENAMES_POLL_S
 from cardclash_gateway.identity.renames import Renames
 from cardclash_gateway.identity.reserved import ReservedNames, read_banned
 from cardclash_gateway.identity.revocations import POLL_S, Revocations
-from cardclash_gateway.identity.sessions import Sessions
+from cardclash_gateway.identity.sessions.handlers import Sessions
 from cardclash_gateway.identity.sign_ups import SWEEP_S, SignUps
 from cardclash_gateway.identity.tokens import Tokens
 from cardclash_gateway.keys.handlers import Keys

@@ -6,6 +6,7 @@ import pytest
 
 from cardclash_gateway.identity import store
 from cardclash_gateway.identity.model import Link
+from cardclash_gateway.identity.sessions import store as session_store
 from cardclash_runtime.database.connections import Database
 from cardclash_runtime.ids import LAST_ID
 
@@ -49,9 +50,9 @@ READERS = {
     "accounts_awaiting_wallet": store.awaited_wallets,
     "accounts_with_stale_skeletons": lambda sql: sql.fetch(store._STALE),
     "accounts_by_skeleton": lambda sql: store._claim(sql, "ana"),
-    "sessions_revoked": lambda sql: store.revoked_within(sql, DAY),
-    "sessions_refresh_digest_key": lambda sql: store.extend_session(sql, b"digest", DAY),
-    "sessions_by_account": lambda sql: store.revoke_sessions_of(sql, LAST_ID),
+    "sessions_revoked": lambda sql: session_store.revoked_within(sql, DAY),
+    "sessions_refresh_digest_key": lambda sql: session_store.extend_session(sql, b"digest", DAY),
+    "sessions_by_account": lambda sql: session_store.revoke_sessions_of(sql, LAST_ID),
 }
 
 

@@ -17,6 +17,7 @@ from cardclash_gateway.identity.model import (
     WalletOpening,
     register,
 )
+from cardclash_gateway.identity.sessions import store as session_store
 from cardclash_gateway.own_account.store import set_password
 from cardclash_runtime.ids import new_id
 
@@ -32,7 +33,11 @@ async def guest(db, sign_in_key=None):
 async def session_of(db, account, life=DAY):
     """Its digest is its id. None if it is refused."""
     session = Session(new_id(), account)
-    return session if await store.open_session(db, session, session.id.encode(), life) else None
+    return (
+        session
+        if await session_store.open_session(db, session, session.id.encode(), life)
+        else None
+    )
 
 
 def registering(db, account, username):
@@ -101,17 +106,18 @@ async def test_a_session_waits_for_a_suspension_that_is_under_way_and_is_refused
 async def test_a_refresh_sees_the_account_as_it_is_now(db):
     session = await session_of(db, await guest(db))
     suspended = await store.change_account(db, session.account.id, suspend)
-    found = await store.extend_session(db, session.id.encode(), DAY)
+    found = await session_store.extend_session(db, session.id.encode(), DAY)
     assert found == Session(session.id, suspended)
 
 
 async def test_only_a_live_session_is_extended(db, servers):
     account = await guest(db)
     live, revoked, expired = [await session_of(db, account, life) for life in (DAY, DAY, -DAY)]
-    await store.revoke_session(db, revoked.id)
+    await session_store.revoke_session(db, revoked.id)
 
     found = [
-        await store.extend_session(db, s.id.encode(), 9 * DAY) for s in (live, revoked, expired)
+        await session_store.extend_session(db, s.id.encode(), 9 * DAY)
+        for s in (live, revoked, expired)
     ]
 
     assert found == [live, replace(revoked, is_revoked=True), None]
@@ -123,10 +129,10 @@ async def test_logging_out_makes_a_guests_sign_in_unrepeatable(db):
     session = await session_of(db, await guest(db, b"logs out"))
     assert await store.account_by_sign_in_key(db, b"logs out") == session.account
 
-    assert await store.revoke_session(db, session.id) == [session.id]
+    assert await session_store.revoke_session(db, session.id) == [session.id]
 
     assert await store.account_by_sign_in_key(db, b"logs out") is None
-    assert session.id in await store.revoked_within(db, DAY)
+    assert session.id in await session_store.revoked_within(db, DAY)
 
 
 async def test_a_wallet_is_awaited_until_it_is_opened(db):
@@ -147,7 +153,7 @@ async def test_a_purge_takes_only_old_sign_in_keys_and_sessions_long_expired(db,
 
     assert (await store.account_by_sign_in_key(db, b"young")).id == young.id
     assert await store.account_by_sign_in_key(db, b"old") is None
-    assert await store.revoke_sessions_of(db, old.id) == [recent.id]
+    assert await session_store.revoke_sessions_of(db, old.id) == [recent.id]
 
 
 async def test_usernames_that_look_alike_and_are_wanted_at_once_go_to_one(db):

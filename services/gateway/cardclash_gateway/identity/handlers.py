@@ -8,7 +8,7 @@ from cardclash_gateway.identity.options import SignInOptions
 from cardclash_gateway.identity.passwords import Passwords
 from cardclash_gateway.identity.reserved import ReservedNames
 from cardclash_gateway.identity.revocations import Revocations
-from cardclash_gateway.identity.sessions import Sessions, profile_of
+from cardclash_gateway.identity.sessions.handlers import Sessions, profile_of
 from cardclash_gateway.identity.sign_ups import SignUps
 from cardclash_proto.v1 import account_pb2 as api
 from cardclash_runtime.database.connections import Database

@@ -9,7 +9,7 @@ from cardclash_gateway.identity import model, names, store
 from cardclash_gateway.identity.model import Account, Link, NewAccount
 from cardclash_gateway.identity.oidc.provider import Provider
 from cardclash_gateway.identity.reserved import ReservedNames
-from cardclash_gateway.identity.sessions import Sessions
+from cardclash_gateway.identity.sessions.handlers import Sessions
 from cardclash_gateway.identity.sign_ups import SignUps
 from cardclash_proto.v1 import account_pb2 as api
 from cardclash_proto.v1.sessions_pb2 import CreateSessionRequest, CreateSessionResponse

@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Iterable
 from datetime import timedelta
 
-from cardclash_gateway.identity import store
 from cardclash_gateway.identity.departures import Departures
 from cardclash_gateway.identity.model import RevokedSessions
+from cardclash_gateway.identity.sessions import store
 from cardclash_proto.bus.v1.calls_pb2 import DEPARTURE_LOGGED_OUT, DEPARTURE_SUSPENDED, LoggedOut
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.connection import Bus

@@ -8,6 +8,7 @@ from cardclash_gateway import metrics
 from cardclash_gateway.edge.clients import Identity
 from cardclash_gateway.identity import model, store
 from cardclash_gateway.identity.model import Account, Session
+from cardclash_gateway.identity.sessions import store as session_store
 from cardclash_gateway.identity.tokens import Tokens
 from cardclash_proto.v1 import account_pb2 as api
 from cardclash_proto.v1.common_pb2 import Player
@@ -35,7 +36,7 @@ class Sessions:
     async def open(self, account: Account, method: Method, user_agent: str = "") -> api.Session:
         session, refresh_token = Session(new_id(), account), secrets.token_urlsafe(32)
         digest = model.refresh_digest(refresh_token)
-        if not await store.open_session(self._db, session, digest, self._life, user_agent):
+        if not await session_store.open_session(self._db, session, digest, self._life, user_agent):
             latest = await store.account_by_id(self._db, account.id)
             if latest and not latest.suspended_at and latest.credentials != account.credentials:
                 raise model.wrong_credentials()
@@ -45,7 +46,7 @@ class Sessions:
 
     async def refresh(self, refresh_token: str) -> api.Session:
         digest = model.refresh_digest(refresh_token)
-        if (session := await store.extend_session(self._db, digest, self._life)) is None:
+        if (session := await session_store.extend_session(self._db, digest, self._life)) is None:
             raise model.token_invalid()
         account = session.account
         until = await store.suspension_end(self._db, account.id) if account.suspended_at else None

@@ -126,6 +126,9 @@ async def test_events_come_over_core_nats_only_while_the_stream_has_no_leader(se
                 with monkeypatch.context() as patch:
                     patch.setattr(JetStreamManager, "stream_info", leaderless)
                     await consumers.check()
+                await consumers.listen(False)
+                await announce("while it stands aside")
+                await consumers.listen(True)
                 await announce(match_id)
                 async with asyncio.timeout(WAIT_S):
                     assert await handled.get() == [Pairing(match_id=match_id)]

@@ -144,6 +144,10 @@ class Consumers:
                 for reply in [reply for body in bodies for reply in held.pop(body).values()]:
                     await self._bus.send(reply, b"")
 
+    async def listen(self, wanted: bool) -> None:
+        for subscription in (*self.subscriptions, *self._bypasses):
+            await self._bus.client.set_interest(subscription, wanted)
+
     async def finish(self) -> None:
         """Leave new events to the other replicas."""
         self._receivers.clear()

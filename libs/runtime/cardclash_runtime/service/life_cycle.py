@@ -146,7 +146,8 @@ class Service(Generic[S]):
 
     async def listen(self, wanted: bool) -> None:
         """Whether to take a share of the events and calls. A new connection to NATS does."""
-        for subscription in (*self._consumers.subscriptions, *self.calls.subscriptions):
+        await self._consumers.listen(wanted)
+        for subscription in tuple(self.calls.subscriptions):
             await self.bus.client.set_interest(subscription, wanted)
 
     async def until_signalled(self) -> None:

@@ -8,6 +8,7 @@ from cardclash_proto.v1.care_pb2 import ExcludeSelfRequest
 from cardclash_runtime.bus import subjects
 from cardclash_runtime.bus.calls import Calls
 from cardclash_runtime.errors import NotUpgradedError, UnavailableError
+from tests.support.players import WAIT_S
 from tests.support.services import bus_of
 from tests.support.stack import Servers
 
@@ -37,6 +38,23 @@ def test_a_socket_that_has_just_closed_is_an_outage_and_no_crash():
 
     with Servers() as servers:
         uvloop.run(use_dead_socket(servers))
+
+
+async def test_half_a_message_from_a_connection_that_is_left_is_not_joined_to_the_next(servers):
+    async with bus_of(servers, "matchmaker") as bus, bus_of(servers, "gateway") as gateway:
+        client, is_back = bus.client, asyncio.Event()
+        bus.on_reconnect.append(is_back.set)
+        subscription = await client.subscribe(subjects.PRESENCE)
+        await client.flush(WAIT_S)
+
+        # It has arrived, and is read in the same pass of the loop in which the client leaves.
+        half = f"MSG {subjects.PRESENCE} {subscription._id} 8\r\nhalf"
+        client._transport._io_reader.feed_data(half.encode())
+        await client.force_reconnect()
+        await asyncio.wait_for(is_back.wait(), WAIT_S)
+        await gateway.send(subjects.PRESENCE, b"whole")
+
+        assert (await subscription.next_msg(WAIT_S)).data == b"whole"
 
 
 async def test_a_replica_that_knows_only_the_carrier_sees_none_of_the_requests_fields(servers):

@@ -1,4 +1,4 @@
-"""nats-py's client, mended where it crashes, hangs or misreads a URL, and able to change node."""
+"""nats-py's client, mended where it crashes, hangs or misreads, and able to change node."""
 
 import struct
 from collections.abc import Mapping
@@ -37,6 +37,12 @@ class Client(nats.aio.client.Client):
         self._server_pool.sort(key=lambda server: _address(server.uri) != self._moving_to)
         self._moving_to = None
         await super()._select_next_server()
+
+    async def _process_connect_init(self) -> None:
+        # nats-py reads once more from a connection that it has given up. It would complete half a
+        # message of that one with the first bytes of the next.
+        self._ps.reset()
+        await super()._process_connect_init()
 
     async def _process_info(self, info: dict[str, Any], initial_connection: bool = False) -> None:
         self.node_info = info

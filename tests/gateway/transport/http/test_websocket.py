@@ -1,6 +1,6 @@
 import asyncio
 import weakref
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from unittest.mock import AsyncMock, Mock
 
 import pytest
@@ -16,11 +16,13 @@ async def turns(count=20):
         await asyncio.sleep(0)
 
 
-async def attached(streams):
+async def attached(streams, opening=None):
     """It has just been given its token. `streams` holds its stream while that is open."""
 
     @asynccontextmanager
     async def open_stream(peer, method):
+        if opening:
+            await opening()
         streams.append(Stream(Mock(), 10, print))
         try:
             yield streams[0]
@@ -43,6 +45,23 @@ async def test_a_client_that_leaves_just_after_its_token_keeps_no_stream(after_t
     attachment.on_ws_disconnected(Mock())
     await turns()
     assert streams == []
+
+
+@pytest.mark.parametrize("is_refused", [False, True])
+async def test_a_socket_that_closes_while_its_stream_opens_needs_no_cancellation(is_refused):
+    async def deaf_opening():
+        with suppress(asyncio.CancelledError):
+            await asyncio.Event().wait()
+        if is_refused:
+            raise UnavailableError("the match service is not answering")
+
+    attachment = await attached(streams := [], deaf_opening)
+    await turns()
+    serving = attachment._serving
+    attachment.on_ws_disconnected(Mock())
+    await turns()
+    assert streams == []
+    assert serving.result() is None
 
 
 @pytest.mark.usefixtures("no_collector")

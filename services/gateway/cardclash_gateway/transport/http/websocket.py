@@ -84,6 +84,9 @@ class _Attachment(picows.WSListener):
             peer = await self._peer_with_token()
             await dispatcher.take_turn(peer, ATTACH)
             async with dispatcher.open_stream(peer, ATTACH) as stream:
+                # On Python 3.11 nats-py swallows a cancellation that comes with an answer.
+                if self._has_ended:
+                    return
                 self._headers.clear()
                 self._stream = stream
                 self._go_on()
@@ -196,6 +199,8 @@ class _Attachment(picows.WSListener):
             self._frames.resume()
 
     def _end(self, error: ApiError) -> None:
+        if self._has_ended:
+            return
         self._has_ended = True
         self._socket.send(
             WSMsgType.TEXT, json_format.MessageToJson(error.proto, indent=None).encode()

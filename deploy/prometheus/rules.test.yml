@@ -485,6 +485,22 @@ tests:
               runbook: docs/operators/runbook.md#consumerlagging
       - { alertname: ConsumerLagging, eval_time: 3m }
 
+  - name: a consumer that stays stalled pages
+    interval: 10s
+    input_series:
+      - series: cardclash_stalled_consumers{job="cardclash-wallet", instance="w1"}
+        values: 1 0 2x10 0
+    alert_rule_test:
+      - { alertname: ConsumerStalled, eval_time: 70s }
+      - alertname: ConsumerStalled
+        eval_time: 100s
+        exp_alerts:
+          - exp_labels: { severity: page, job: cardclash-wallet }
+            exp_annotations:
+              summary: JetStream has stopped delivering some events to cardclash-wallet.
+              runbook: docs/operators/runbook.md#consumerstalled
+      - { alertname: ConsumerStalled, eval_time: 3m }
+
   - name: an event set aside pages at once
     interval: 10s
     input_series:

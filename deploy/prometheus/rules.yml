@@ -259,6 +259,14 @@ groups:
           summary: "{{ $labels.consumer }} is {{ $value }} events behind."
           runbook: docs/operators/runbook.md#consumerlagging
 
+      - alert: ConsumerStalled
+        expr: max by (job) (cardclash_stalled_consumers) > 0
+        for: 1m
+        labels: { severity: page }
+        annotations:
+          summary: JetStream has stopped delivering some events to {{ $labels.job }}.
+          runbook: docs/operators/runbook.md#consumerstalled
+
       - alert: BoardsLagging
         expr: max(cardclash_boards_lag_seconds and on (instance) cardclash_ready == 1) > 600
         for: 5m

@@ -1,6 +1,9 @@
 import asyncio
+import itertools
+from contextlib import asynccontextmanager
 
-from nats.js.api import ClusterInfo
+import pytest
+from nats.js.api import ClusterInfo, PeerInfo, SequenceInfo
 from nats.js.manager import JetStreamManager
 from prometheus_client import REGISTRY
 
@@ -94,13 +97,9 @@ async def test_every_copy_of_an_event_is_acknowledged_once_one_has_been_handled(
         assert 0 < len(handled) < copies
 
 
-async def test_events_come_over_core_nats_only_while_the_stream_has_no_leader(servers, monkeypatch):
-    stream_info, handled = JetStreamManager.stream_info, asyncio.Queue()
-
-    async def leaderless(*arguments):
-        """As a node answers for up to 12 s after another has come back from a split."""
-        return (await stream_info(*arguments)).evolve(cluster=ClusterInfo(name="cluster"))
-
+@asynccontextmanager
+async def only_bypasses(servers, handle):
+    """A worker to which nothing comes from the stream, and a way to announce a match to it."""
     async with bus_of(servers, "match") as bus, bus_of(servers, "wallet") as wallet:
 
         async def announce(match_id):
@@ -113,27 +112,113 @@ async def test_events_come_over_core_nats_only_while_the_stream_has_no_leader(se
             return consumers.subscriptions
 
         inbox = Inbox(None, "match")
-        inbox.on(subjects.POT_OPENED, Pairing, handled.put)
+        inbox.on(subjects.POT_OPENED, Pairing, handle)
         consumers = Consumers(bus, inbox, ServiceSettings())
         await consumers.check()
         running = asyncio.create_task(consumers.run(subjects.POT_OPENED))
         try:
             await eventually(is_running)
-            await consumers.subscriptions.pop().unsubscribe()  # nothing comes from the stream
-            for match_id in ("first election", "second election"):
-                await consumers.check()
-                await announce("with a leader")
-                with monkeypatch.context() as patch:
-                    patch.setattr(JetStreamManager, "stream_info", leaderless)
-                    await consumers.check()
-                await consumers.listen(False)
-                await announce("while it stands aside")
-                await consumers.listen(True)
-                await announce(match_id)
-                async with asyncio.timeout(WAIT_S):
-                    assert await handled.get() == [Pairing(match_id=match_id)]
+            await consumers.subscriptions.pop().unsubscribe()
+            yield consumers, inbox, announce
         finally:
             running.cancel()
+            async with bus_of(servers, subjects.RESTORER) as restorer:
+                await restorer.client.jsm().delete_stream(subjects.STREAM)
+
+
+async def check_during_an_election(consumers, monkeypatch):
+    stream_info = JetStreamManager.stream_info
+
+    async def leaderless(*arguments):
+        """As a node answers for up to 12 s after another has come back from a split."""
+        return (await stream_info(*arguments)).evolve(cluster=ClusterInfo(name="cluster"))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(JetStreamManager, "stream_info", leaderless)
+        await consumers.check()
+
+
+async def next_of(handled):
+    async with asyncio.timeout(WAIT_S):
+        [pairing] = await handled.get()
+    return pairing.match_id
+
+
+async def test_events_come_over_core_nats_only_while_the_stream_has_no_leader(servers, monkeypatch):
+    handled = asyncio.Queue()
+    async with only_bypasses(servers, handled.put) as (consumers, _, announce):
+        for match_id in ("first election", "second election"):
+            await consumers.check()
+            await announce("with a leader")
+            await check_during_an_election(consumers, monkeypatch)
+            await consumers.listen(False)
+            await announce("while it stands aside")
+            await consumers.listen(True)
+            await announce(match_id)
+            assert await next_of(handled) == match_id
+
+
+async def test_an_election_brings_no_events_to_a_worker_that_stands_aside(servers, monkeypatch):
+    handled = asyncio.Queue()
+    async with only_bypasses(servers, handled.put) as (consumers, _, announce):
+        for wanted, match_id in ((False, "aside"), (True, "back")):
+            await consumers.listen(wanted)
+            await check_during_an_election(consumers, monkeypatch)
+            await announce(match_id)
+        assert await next_of(handled) == "back"
+
+
+ON_A_COPY_THAT_IS_BEHIND = {"cluster": ClusterInfo(leader="behind")}
+
+
+@pytest.mark.parametrize(
+    ("reported", "is_delivering", "is_stalled"),
+    [
+        ({"num_pending": 3437}, False, True),
+        (ON_A_COPY_THAT_IS_BEHIND, False, True),
+        ({"num_pending": 3437} | ON_A_COPY_THAT_IS_BEHIND, True, False),
+        ({"cluster": ClusterInfo(leader="trailing")}, False, False),
+        ({"num_pending": 3437, "num_ack_pending": 4000}, False, False),
+        ({"num_pending": 3437, "push_bound": None}, False, False),
+    ],
+    ids=["at a gap", "behind", "busy", "idle", "held back by us", "nobody listens"],
+)
+async def test_events_come_over_core_nats_while_their_consumer_is_stalled(
+    servers, monkeypatch, reported, is_delivering, is_stalled
+):
+    """The answers are those of a cluster of nats-server 2.9 whose one node stayed behind."""
+    stream_info, consumer_info = JetStreamManager.stream_info, JetStreamManager.consumer_info
+    copies = [PeerInfo(name="behind", lag=31), PeerInfo(name="trailing", lag=1)]
+    deliveries = itertools.count()  # a stalled consumer still repeats what is unacknowledged
+    places, handled = itertools.count(5001, is_delivering), asyncio.Queue()
+
+    async def of_the_stream(*arguments):
+        cluster = ClusterInfo(leader="leader", replicas=copies)
+        return (await stream_info(*arguments)).evolve(cluster=cluster)
+
+    async def of_the_consumer(*arguments):
+        idle = {"num_pending": 0, "num_ack_pending": 0, "push_bound": True}
+        delivered = SequenceInfo(consumer_seq=next(deliveries), stream_seq=next(places))
+        return (await consumer_info(*arguments)).evolve(delivered=delivered, **idle | reported)
+
+    async with only_bypasses(servers, handled.put) as (consumers, inbox, announce):
+        with monkeypatch.context() as patch:
+            patch.setattr(JetStreamManager, "stream_info", of_the_stream)
+            patch.setattr(JetStreamManager, "consumer_info", of_the_consumer)
+            await consumers.check()
+            await announce("too soon to tell")
+            await consumers.check()
+            await consumers.check()
+            assert inbox.interruptions == 1 + is_stalled
+            assert REGISTRY.get_sample_value("cardclash_stalled_consumers") == is_stalled
+            await announce("meanwhile")
+            if is_stalled:
+                assert await next_of(handled) == "meanwhile"
+        await consumers.check()
+        await announce("when it has recovered")
+        await check_during_an_election(consumers, monkeypatch)
+        await announce("last")
+        assert await next_of(handled) == "last"
 
 
 async def test_an_event_is_no_longer_set_aside_once_any_replica_has_handled_a_repeat(servers):

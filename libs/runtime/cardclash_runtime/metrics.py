@@ -23,6 +23,7 @@ PUBLISH_FAILURES = Counter(
     "cardclash_publish_failures_total", "Events that JetStream did not take."
 )
 CONSUMER_LAG = Gauge("cardclash_consumer_lag_events", "Events not yet handled.", ["consumer"])
+STALLED_CONSUMERS = Gauge("cardclash_stalled_consumers", "Consumers that deliver nothing.")
 REDELIVERIES = Counter("cardclash_redeliveries_total", "Events delivered again.", ["consumer"])
 SET_ASIDE = Gauge("cardclash_set_aside_events", "Events that could not be handled.")
 SWEPT = Counter("cardclash_swept_total", "Unfinished work that a sweep announced again.")
